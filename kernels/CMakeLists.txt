@@ -1,0 +1,25 @@
+add_library(halfnn_kernels STATIC
+  cpu/backend.cpp cpu/parallel.cpp cpu/score.cpp cpu/search.cpp cpu/simd.cpp)
+target_include_directories(halfnn_kernels PUBLIC include)
+target_link_libraries(halfnn_kernels PRIVATE Threads::Threads)
+# Honours `omp simd` without linking an OpenMP runtime.
+set_source_files_properties(cpu/simd.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+
+if(HALFNN_CUDA)
+  target_sources(halfnn_kernels PRIVATE
+    cuda/backend.cpp cuda/plan.cpp cuda/retry.cpp cuda/runtime.cpp cuda/scratch.cpp cuda/search.cpp
+    cuda/workspace.cpp
+    cuda/bound.cu cuda/group.cu cuda/pick.cu cuda/pool.cu cuda/rows.cu cuda/scan.cu cuda/score.cu
+    cuda/select.cu)
+  # CMake knows nvcc's flag for C++20 only from 3.25.2.
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)
+    target_compile_options(halfnn_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
+  else()
+    set_target_properties(halfnn_kernels PROPERTIES CUDA_STANDARD 20)
+  endif()
+  target_compile_options(halfnn_kernels PRIVATE
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")
+  target_link_libraries(halfnn_kernels PRIVATE CUDA::cudart_static)
+else()
+  target_sources(halfnn_kernels PRIVATE cuda/absent.cpp)
+endif()

@@ -1,0 +1,160 @@
+#include <algorithm>
+#include <string>
+#include <tuple>
+
+#include "kernels/cuda.hpp"
+#include "scratch.hpp"
+#include "search.hpp"
+
+namespace halfnn::kernels {
+namespace {
+
+using gpu::Carver;
+
+/// Operations other than a search go through scratch in parts of about this size.
+constexpr std::int64_t part_bytes = std::int64_t{64} << 20;
+
+std::int64_t rows_per_part(std::int64_t rows, std::int64_t bytes_each) {
+  return std::min(rows, std::max<std::int64_t>(1, part_bytes / bytes_each));
+}
+
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(int ordinal, const CudaTuning& tuning) : ordinal_(ordinal), tuning_(tuning) {
+    const gpu::DeviceScope scope(ordinal);
+    cudaDeviceProp properties{};
+    gpu::check(cudaGetDeviceProperties(&properties, ordinal), "reading the GPU's properties");
+    name_ = "cuda:" + std::to_string(ordinal) + " (" + properties.name + ")";
+    multiprocessors_ = properties.multiProcessorCount;
+    if (!gpu::kernels_run_here()) {
+      throw DeviceError("this build of halfnn has no code for " + name_ +
+                        ", of compute capability " + std::to_string(properties.major) + "." +
+                        std::to_string(properties.minor));
+    }
+  }
+
+  std::string name() const override { return name_; }
+
+  Buffer allocate(std::int64_t bytes, std::string_view purpose) override {
+    const gpu::DeviceScope scope(ordinal_);
+    return gpu::allocate(bytes, purpose);
+  }
+
+  void copy(void* to, const void* from, std::int64_t bytes) override {
+    run([&](gpu::Workspace&, cudaStream_t stream) { gpu::copy_bytes(to, from, bytes, stream); });
+  }
+
+  void upload(Matrix from, Rows to) override {
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      const std::int64_t part = rows_per_part(from.count, from.row_bytes());
+      std::byte* dense = workspace.carve(
+          [&](Carver& carver) { return carver.take<std::byte>(gpu::dense_bytes(from, part)); });
+      for (std::int64_t first = 0; first < from.count; first += part) {
+        const std::int64_t count = std::min(part, from.count - first);
+        gpu::upload_rows(from.slice(first, count), dense,
+                         {to.row(first), to.element, count, to.dim}, stream);
+      }
+    });
+  }
+
+  void assign(Rows rows, CentroidTable centroids, std::span<std::int32_t> labels,
+              std::span<std::int64_t> sums) override {
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      const auto [keys, device_labels, device_sums] = workspace.carve([&](Carver& carver) {
+        return std::tuple{carver.take<std::uint64_t>(rows.count),
+                          carver.take<std::int32_t>(rows.count),
+                          carver.take<std::int64_t>(std::ssize(sums))};
+      });
+      gpu::label_rows(rows, centroids, keys, device_labels, stream);
+      if (!sums.empty()) {
+        gpu::fill_bytes(device_sums, 0, std::ssize(sums), stream);
+        gpu::sum_by_label(rows, device_labels, device_sums, stream);
+        gpu::copy(sums.data(), device_sums, std::ssize(sums), stream);
+      }
+      gpu::copy(labels.data(), device_labels, rows.count, stream);
+    });
+  }
+
+  void append(Rows rows, std::span<const std::int32_t> labels, std::span<const std::int64_t> ids,
+              Lists lists) override {
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      const auto [device_labels, device_ids, order, starts] = workspace.carve([&](Carver& carver) {
+        return std::tuple{
+            carver.take<std::int32_t>(rows.count), carver.take<std::int64_t>(rows.count),
+            carver.take<std::int32_t>(rows.count), carver.take<std::int32_t>(lists.count)};
+      });
+      gpu::copy(device_labels, labels.data(), rows.count, stream);
+      gpu::copy(device_ids, ids.data(), rows.count, stream);
+      gpu::append_rows(rows, device_labels, device_ids, lists, order, starts, stream);
+    });
+  }
+
+  void rank_lists(Matrix queries, CentroidTable centroids, std::span<std::int32_t> lists) override {
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      const std::int64_t per_query = std::ssize(lists) / queries.count;
+      Rows padded{nullptr, queries.element, 0, queries.dim};
+      const std::int64_t part =
+          rows_per_part(queries.count, padded.stride() + 4 * (centroids.pitch() + per_query));
+      const auto [dense, data, scores, ranks] = workspace.carve([&](Carver& carver) {
+        return std::tuple{carver.take<std::byte>(gpu::dense_bytes(queries, part)),
+                          carver.take<std::byte>(part * padded.stride()),
+                          carver.take<std::uint32_t>(part * centroids.pitch()),
+                          carver.take<std::int32_t>(part * per_query)};
+      });
+      padded.data = data;
+      for (std::int64_t first = 0; first < queries.count; first += part) {
+        padded.count = std::min(part, queries.count - first);
+        std::int32_t* own = &lists[first * per_query];
+        gpu::upload_rows(queries.slice(first, padded.count), dense, padded, stream);
+        gpu::copy(ranks, own, padded.count * per_query, stream);
+        gpu::score_centroids(padded, centroids, scores, stream);
+        gpu::rank_lists(scores, static_cast<int>(padded.count), centroids, ranks,
+                        static_cast<int>(per_query), stream);
+        gpu::copy(own, ranks, padded.count * per_query, stream);
+      }
+    });
+  }
+
+  void search(const SearchTask& task) override {
+    run([&](gpu::Workspace& workspace, cudaStream_t /*stream*/) {
+      gpu::search(task, workspace, tuning_, multiprocessors_);
+    });
+  }
+
+ private:
+  /// Runs `operation` to completion on this device, in a leased workspace.
+  template <class Operation>
+  void run(const Operation& operation) {
+    const gpu::DeviceScope scope(ordinal_);
+    const auto workspace = pool_.lease();
+    operation(*workspace, workspace->stream());
+    gpu::wait(workspace->stream());
+  }
+
+  int ordinal_;
+  CudaTuning tuning_;
+  std::string name_;
+  int multiprocessors_ = 0;
+  gpu::WorkspacePool pool_;
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_cuda_backend(int ordinal, const CudaTuning& tuning) {
+  int devices = 0;
+  const cudaError_t status = cudaGetDeviceCount(&devices);
+  if (status != cudaSuccess) {
+    cudaGetLastError();
+    throw DeviceError(status == cudaErrorInsufficientDriver
+                          ? "the NVIDIA driver is missing or too old for CUDA " +
+                                std::to_string(CUDART_VERSION / 1000)
+                          : cudaGetErrorString(status));
+  }
+  if (ordinal >= devices) {
+    throw DeviceError("there is no cuda:" + std::to_string(ordinal) +
+                      "; the last GPU is cuda:" + std::to_string(devices - 1));
+  }
+  return std::make_shared<CudaBackend>(ordinal, tuning);
+}
+
+}  // namespace halfnn::kernels

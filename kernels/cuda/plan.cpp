@@ -1,0 +1,75 @@
+#include "plan.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace halfnn::kernels::gpu {
+namespace {
+
+/// The bound pass reduces eight rows to one score, and needs several such groups per neighbour.
+constexpr double sampled_rows_per_neighbor = 32;
+
+int or_default(int chosen, double fallback) {
+  return chosen > 0 ? chosen : static_cast<int>(fallback);
+}
+
+/// Items should be long, to repay staging their queries, yet many enough to end together.
+int tiles_per_item(const SearchTask& task, std::int64_t batch, int probes, int step,
+                   int multiprocessors) {
+  const auto pairs = static_cast<double>(batch * probes);
+  const double lists = std::min<double>(pairs, task.lists.count);
+  const double query_tiles =
+      std::max(lists, pairs / queries_per_item(slabs_in(task.lists.stride())));
+  const double tiles =
+      query_tiles * static_cast<double>(task.lists.rows) / task.lists.count / step / tile_rows;
+  const double items = 16.0 * multiprocessors;
+  return round_up(static_cast<int>(std::clamp(tiles / items, 4.0, 64.0)), 4);
+}
+
+}  // namespace
+
+SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTuning& tuning,
+                       int multiprocessors) {
+  const double k = task.k;
+  const double list_rows = std::max(1.0, static_cast<double>(task.lists.rows) / task.lists.count);
+  const double wanted_rows = sampled_rows_per_neighbor * k;
+  SearchPlan plan;
+
+  const double near = std::max(std::ceil(task.probes / 10.0), std::ceil(wanted_rows / list_rows));
+  plan.near_probes =
+      task.probes_all()
+          ? task.probes
+          : std::min(or_default(tuning.near_probes, std::max(near, 2.0)), task.probes);
+
+  // Reading one row in s divides the bound pass by s and multiplies the survivors by s, so the best
+  // s goes as the root of rows per neighbour.
+  const double near_rows = plan.near_probes * list_rows;
+  const double rows_per_survivor = task.probes_all() ? 256 : 64;
+  plan.bound.step = or_default(tuning.sample_step,
+                               std::clamp(std::sqrt(near_rows / k / rows_per_survivor), 1.0, 32.0));
+  plan.groups = static_cast<int>(std::bit_ceil(std::max(64U, 4U * task.k)));
+
+  // If the sampled rows were no nearer than the other probed rows, k * thinning would survive on
+  // average. With too small a sample there may be no bound, and then every probed row survives.
+  const double thinning = static_cast<double>(plan.bound.step) * task.probes / plan.near_probes;
+  const auto probed_rows = static_cast<double>(std::clamp<std::int64_t>(
+      task.lists.rows, 1, std::int64_t{task.probes} * std::max(task.lists.longest, 1)));
+  const bool bounded = near_rows / plan.bound.step >= wanted_rows / 2;
+  const double likely_most = bounded ? (2 * k + 24) * thinning + 1024 : probed_rows;
+  plan.capacity =
+      or_default(tuning.survivor_capacity, std::min({likely_most, probed_rows, 0x1p22}));
+
+  plan.bound.tiles_per_item =
+      tiles_per_item(task, batch, plan.near_probes, plan.bound.step, multiprocessors);
+  plan.scan.tiles_per_item = or_default(
+      tuning.tiles_per_item, tiles_per_item(task, batch, task.probes, 1, multiprocessors));
+
+  // The pool holds at least one query's best k and one more row from each of its lists.
+  const std::int64_t least_pool = 2 * (std::int64_t{task.k} + task.probes);
+  const double roomy = std::min(0x1p21, static_cast<double>(tuning.scratch_bytes) / 256);
+  plan.pool = std::max<std::int64_t>(least_pool, or_default(tuning.pool_capacity, roomy));
+  return plan;
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,52 @@
+// Chooses the sizes and tiles of a GPU search from its shape. Plain host arithmetic.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/cuda.hpp"
+
+namespace halfnn::kernels::gpu {
+
+/// A warp of the scan multiplies this many rows at a time.
+inline constexpr int tile_rows = 64;
+/// Bytes of a row that one pair of tensor-core instructions consumes.
+inline constexpr int slab_bytes = 64;
+/// Rows of up to this many slabs stay in registers while queries pass.
+inline constexpr int most_resident_slabs = 4;
+/// Above this k the survivors go to a device-wide sort.
+inline constexpr int most_block_k = 2048;
+
+constexpr int slabs_in(std::int64_t stride) {
+  return static_cast<int>(ceil_div(stride, slab_bytes));
+}
+
+/// The most queries in a work item: what fits the shared memory, or for wide rows the registers.
+constexpr int queries_per_item(int slabs) {
+  if (slabs > most_resident_slabs) return 64;
+  return slabs > 2 ? 128 : 256;
+}
+
+/// How one pass of the scan is cut into work items.
+struct PassShape {
+  int step = 1;  ///< One row in this many is read.
+  int tiles_per_item = 0;
+
+  constexpr int tiles_in(int list_size) const {
+    return ceil_div(ceil_div(list_size, step), tile_rows);
+  }
+};
+
+struct SearchPlan {
+  int near_probes = 0;  ///< A query's bound comes from this many of its nearest lists.
+  int groups = 0;       ///< Disjoint groups of rows in the bound pass; a power of two.
+  int capacity = 0;     ///< Survivors kept per query.
+  PassShape bound;
+  PassShape scan;
+  std::int64_t pool = 0;  ///< Hits that the retry path sorts at once.
+};
+
+/// `batch` is the number of queries searched together.
+SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTuning& tuning,
+                       int multiprocessors);
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,151 @@
+// Selection by a device-wide sort, for large k and for the retry path.
+#include <thrust/binary_search.h>
+#include <thrust/execution_policy.h>
+
+#include <algorithm>
+#include <cub/device/device_merge_sort.cuh>
+
+#include "hit.cuh"
+#include "runtime.hpp"
+#include "traits.cuh"
+#include "warp.cuh"
+
+namespace halfnn::kernels::gpu {
+namespace {
+
+constexpr int threads = 128;
+constexpr int lanes_per_row = 8;
+constexpr int rows_per_block = 512;
+
+struct ByMemberThenNearer {
+  __device__ bool operator()(const Hit& a, const Hit& b) const {
+    return a.query != b.query ? a.query < b.query : Nearer{}(a, b);
+  }
+};
+
+__device__ int query_of(const Pool& pool, int member) {
+  return pool.queries == nullptr ? member : pool.queries[member];
+}
+
+// The kernels run one block per member, but for `rows_kernel`.
+
+__global__ void survivors_kernel(Survivors survivors, Pool pool) {
+  __shared__ unsigned long long first;
+  const int count = survivors.counts[blockIdx.x];
+  if (count > survivors.capacity) return;
+  if (threadIdx.x == 0) first = atomicAdd(pool.size, count);
+  __syncthreads();
+  const Hit* hits = survivors.hits + std::int64_t{blockIdx.x} * survivors.capacity;
+  for (int i = threadIdx.x; i < count; i += threads) pool.hits[first + i] = hits[i];
+}
+
+template <class T>
+__global__ void seed_kernel(const Bound* bounds, int k, Pool pool) {
+  std::uint32_t limit = ~0U;
+  if (bounds != nullptr) {
+    const Bound bound = bounds[query_of(pool, blockIdx.x)];
+    // The farthest that a row within the bound can be is where its norm is odd.
+    if (bound.cost != Bound::none) {
+      limit = Traits<T>::distance(bound.norm, 1, Traits<T>::score(bound.cost));
+    }
+  }
+  Hit* own = pool.hits + std::int64_t{blockIdx.x} * k;
+  for (int i = threadIdx.x; i < k; i += threads) own[i] = placeholder(blockIdx.x, limit);
+}
+
+/// Blocks go across (member, probe) pairs in x and along the list in y.
+template <class Query, class T>
+__global__ void rows_kernel(Rows queries, Probes probes, Lists lists, int first, int last, int k,
+                            Pool pool) {
+  const int member = blockIdx.x / probes.per_query;
+  const int probe = blockIdx.x % probes.per_query;
+  const std::int64_t query = query_of(pool, member);
+  const List list =
+      lists.table[probes.pairs == nullptr ? probe
+                                          : probes.pairs[query * probes.per_query + probe].list];
+  const Hit kth = pool.hits[std::int64_t{member} * k + k - 1];
+  const auto* query_chunks = chunks_of<Query>(queries.row(query));
+  const int part = threadIdx.x % lanes_per_row;
+  last = min(last, list.size);
+
+  for (std::int64_t start = first + std::int64_t{blockIdx.y} * rows_per_block; start < last;
+       start += std::int64_t{gridDim.y} * rows_per_block) {
+    const std::int64_t stop = min(start + rows_per_block, std::int64_t{last});
+    for (std::int64_t round = start; round < stop; round += threads / lanes_per_row) {
+      const std::int64_t row = round + threadIdx.x / lanes_per_row;
+      typename Traits<Query>::Distance sum = 0;
+      if (row < stop) {
+        const auto* chunks = chunks_of<T>(list.rows + row * lists.stride());
+        for (int c = part; c < padded_dim(lists.dim) / chunk_elements; c += lanes_per_row) {
+          const auto query_chunk = query_chunks[c];
+          sum = Traits<Query>::add_squared_differences(sum, query_chunk, __ldg(chunks + c));
+        }
+      }
+      const std::uint32_t distance = Traits<Query>::bits(lanes_sum<lanes_per_row>(sum));
+      if (row >= stop || part != 0 || distance > kth.distance) continue;
+      const Hit hit = {static_cast<std::uint32_t>(member), distance, list.ids[row]};
+      if (!Nearer{}(hit, kth)) continue;
+      const auto at = static_cast<std::int64_t>(atomicAdd(pool.size, 1ULL));
+      if (at < pool.capacity) pool.hits[at] = hit;
+    }
+  }
+}
+
+/// Copies each member's first k sorted hits to `pool.spare`.
+__global__ void keep_kernel(std::int64_t size, int k, Pool pool) {
+  const std::uint32_t member = blockIdx.x;
+  const Hit* end = pool.hits + size;
+  const Hit* first = thrust::lower_bound(thrust::seq, static_cast<const Hit*>(pool.hits), end,
+                                         Hit{member, 0, 0}, ByMemberThenNearer{});
+  Hit* kept = pool.spare + std::int64_t{member} * k;
+  for (int i = threadIdx.x; i < k; i += threads) {
+    kept[i] = i < end - first && first[i].query == member ? first[i] : placeholder(member);
+  }
+}
+
+__global__ void write_kernel(Pool pool, Results results) {
+  const Hit* own = pool.hits + std::int64_t{blockIdx.x} * results.k;
+  const int query = query_of(pool, blockIdx.x);
+  for (int i = threadIdx.x; i < results.k; i += threads) write_result(results, query, i, own[i]);
+}
+
+}  // namespace
+
+void pool_survivors(Survivors survivors, Pool pool, cudaStream_t stream) {
+  survivors_kernel<<<pool.members, threads, 0, stream>>>(survivors, pool);
+  check_launch("pooling survivors");
+}
+
+void seed_pool(const Bound* bounds, int k, Pool pool, cudaStream_t stream) {
+  seed_kernel<std::uint8_t><<<pool.members, threads, 0, stream>>>(bounds, k, pool);
+  check_launch("starting a retry");
+}
+
+void pool_rows(Rows queries, Probes probes, Lists lists, int first, int last, int k, Pool pool,
+               cudaStream_t stream) {
+  const int pairs = pool.members * probes.per_query;
+  const int most_along = std::clamp((1 << 20) / pairs, 1, 65535);
+  const dim3 blocks(pairs, std::min(ceil_div(last - first, rows_per_block), most_along));
+  visit(queries.element, [&]<class Query>(Query) {
+    rows_kernel<Query, std::uint8_t>
+        <<<blocks, threads, 0, stream>>>(queries, probes, lists, first, last, k, pool);
+  });
+  check_launch("scanning rows directly");
+}
+
+void settle_pool(std::int64_t size, int k, Pool pool, cudaStream_t stream) {
+  std::size_t spare_bytes = Pool::spare_for(pool.capacity) * sizeof(Hit);
+  check(cub::DeviceMergeSort::SortKeys(pool.spare, spare_bytes, pool.hits, size,
+                                       ByMemberThenNearer{}, stream),
+        "sorting hits");
+  keep_kernel<<<pool.members, threads, 0, stream>>>(size, k, pool);
+  check_launch("keeping the nearest rows");
+  copy(pool.hits, pool.spare, std::int64_t{pool.members} * k, stream);
+}
+
+void write_pool(Pool pool, Results results, cudaStream_t stream) {
+  write_kernel<<<pool.members, threads, 0, stream>>>(pool, results);
+  check_launch("writing results");
+}
+
+}  // namespace halfnn::kernels::gpu

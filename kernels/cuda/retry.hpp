@@ -1,0 +1,18 @@
+// The selections that need the host between their steps.
+#pragma once
+
+#include <span>
+
+#include "scratch.hpp"
+
+namespace halfnn::kernels::gpu {
+
+/// Writes the results of `queries` by a path that is right for any data, in the pool's memory.
+/// Their lists are picked already, and their bounds set if the batch was scanned.
+void search_directly(const Scratch& scratch, const Lists& lists, std::span<const int> queries,
+                     cudaStream_t stream);
+
+/// Writes the results of every query whose survivors fit, for a k too large for a block.
+void select_by_sorting(const Scratch& scratch, cudaStream_t stream);
+
+}  // namespace halfnn::kernels::gpu

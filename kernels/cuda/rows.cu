@@ -1,0 +1,119 @@
+// Moves rows: pads them, sums them by label and groups them into lists.
+#include <thrust/binary_search.h>
+#include <thrust/execution_policy.h>
+#include <thrust/iterator/counting_iterator.h>
+#include <thrust/sequence.h>
+#include <thrust/sort.h>
+
+#include "launch.hpp"
+#include "runtime.hpp"
+#include "traits.cuh"
+#include "warp.cuh"
+
+namespace halfnn::kernels::gpu {
+namespace {
+
+constexpr int threads = 256;
+constexpr int lanes_per_row = 8;
+
+unsigned blocks_for(std::int64_t count) { return static_cast<unsigned>(ceil_div(count, threads)); }
+
+/// One thread per four bytes of output.
+__global__ void pad_kernel(const std::uint8_t* dense, int row_bytes, Rows to) {
+  const std::int64_t word = thread_in_grid();
+  if (word * 4 >= to.bytes()) return;
+  const std::int64_t row = word * 4 / to.stride();
+  const auto offset = static_cast<int>(word * 4 - row * to.stride());
+  unsigned value = 0;
+#pragma unroll
+  for (int i = 0; i < 4; ++i) {
+    if (offset + i < row_bytes) value |= unsigned{dense[row * row_bytes + offset + i]} << (8 * i);
+  }
+  reinterpret_cast<unsigned*>(to.data)[word] = value;
+}
+
+/// One warp per row.
+template <class T>
+__global__ void sum_kernel(Rows rows, const std::int32_t* labels, unsigned long long* sums) {
+  const std::int64_t row = thread_in_grid() / warp_size;
+  if (row >= rows.count) return;
+  const T* values = reinterpret_cast<const T*>(rows.row(row));
+  sums += std::int64_t{labels[row]} * rows.dim;
+  for (int d = lane_id(); d < rows.dim; d += warp_size) {
+    atomicAdd(sums + d, static_cast<unsigned long long>(values[d]));
+  }
+}
+
+/// `labels` is sorted, `order` gives each label's row, and `starts` each list's first label.
+template <class T>
+__global__ void place_kernel(Rows rows, const std::int32_t* labels, const std::int32_t* order,
+                             const std::int32_t* starts, const std::int64_t* ids, Lists lists) {
+  using Chunk = typename Traits<T>::Chunk;
+  const std::int64_t i = thread_in_grid() / lanes_per_row;
+  const int part = threadIdx.x % lanes_per_row;
+  const bool present = i < rows.count;
+  List list;
+  std::int64_t place = 0;
+  unsigned norm = 0;
+  if (present) {
+    list = lists.table[labels[i]];
+    place = list.size + (i - starts[labels[i]]);
+    const Chunk* from = chunks_of<T>(rows.row(order[i]));
+    auto* to = reinterpret_cast<Chunk*>(list.rows + place * rows.stride());
+    for (int c = part; c < padded_dim(rows.dim) / chunk_elements; c += lanes_per_row) {
+      const Chunk chunk = from[c];
+      to[c] = chunk;
+      norm = Traits<T>::add_squares(norm, chunk);
+    }
+  }
+  norm = lanes_sum<lanes_per_row>(norm);
+  if (present && part == 0) {
+    list.norms[place] = static_cast<std::int32_t>(norm);
+    list.ids[place] = ids[order[i]];
+  }
+}
+
+}  // namespace
+
+bool kernels_run_here() {
+  cudaFuncAttributes attributes;
+  const cudaError_t status = cudaFuncGetAttributes(&attributes, pad_kernel);
+  if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
+    cudaGetLastError();
+    return false;
+  }
+  check(status, "loading kernels");
+  return true;
+}
+
+void pad_rows(const std::byte* dense, Rows to, cudaStream_t stream) {
+  pad_kernel<<<blocks_for(to.bytes() / 4), threads, 0, stream>>>(
+      reinterpret_cast<const std::uint8_t*>(dense), static_cast<int>(to.dim * size_of(to.element)),
+      to);
+  check_launch("padding rows");
+}
+
+void sum_by_label(Rows rows, const std::int32_t* labels, std::int64_t* sums, cudaStream_t stream) {
+  sum_kernel<std::uint8_t><<<blocks_for(rows.count * warp_size), threads, 0, stream>>>(
+      rows, labels, reinterpret_cast<unsigned long long*>(sums));
+  check_launch("summing rows");
+}
+
+void append_rows(Rows rows, std::int32_t* labels, const std::int64_t* ids, Lists lists,
+                 std::int32_t* order, std::int32_t* starts, cudaStream_t stream) {
+  const auto on_stream = thrust::cuda::par_nosync.on(stream);
+  const thrust::counting_iterator<std::int32_t> list_numbers(0);
+  try {
+    thrust::sequence(on_stream, order, order + rows.count);
+    thrust::stable_sort_by_key(on_stream, labels, labels + rows.count, order);
+    thrust::lower_bound(on_stream, labels, labels + rows.count, list_numbers,
+                        list_numbers + lists.count, starts);
+  } catch (const std::bad_alloc&) {
+    check(cudaErrorMemoryAllocation, "grouping rows into lists");
+  }
+  place_kernel<std::uint8_t><<<blocks_for(rows.count * lanes_per_row), threads, 0, stream>>>(
+      rows, labels, order, starts, ids, lists);
+  check_launch("grouping rows into lists");
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,50 @@
+// Error checks and owners for the CUDA runtime's handles.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstdint>
+#include <string_view>
+
+#include "kernels/backend.hpp"
+
+namespace halfnn::kernels::gpu {
+
+/// Throws OutOfDeviceMemory or DeviceError unless `status` is success.
+void check(cudaError_t status, std::string_view doing);
+
+inline void check_launch(std::string_view doing) { check(cudaGetLastError(), doing); }
+
+/// Memory on the current device.
+Buffer allocate(std::int64_t bytes, std::string_view purpose);
+
+/// Enqueues a copy in any direction.
+void copy_bytes(void* to, const void* from, std::int64_t bytes, cudaStream_t stream);
+
+template <class T>
+void copy(T* to, const T* from, std::int64_t count, cudaStream_t stream) {
+  copy_bytes(to, from, count * std::int64_t{sizeof(T)}, stream);
+}
+
+/// Enqueues setting every byte of `count` values.
+template <class T>
+void fill_bytes(T* to, int byte, std::int64_t count, cudaStream_t stream) {
+  check(cudaMemsetAsync(to, byte, count * sizeof(T), stream), "clearing scratch");
+}
+
+inline void wait(cudaStream_t stream) { check(cudaStreamSynchronize(stream), "running kernels"); }
+
+/// Makes a device current, and gives the caller's back afterwards.
+class DeviceScope {
+ public:
+  explicit DeviceScope(int ordinal);
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+  ~DeviceScope();
+
+ private:
+  int previous_ = 0;
+  int current_;
+};
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,156 @@
+// What the two passes of the scan do with scores, and which rows each reads.
+#pragma once
+
+#include "scan_tiles.cuh"
+
+namespace halfnn::kernels::gpu {
+
+/// The first of the two queries of octet `o` whose scores this lane holds.
+__device__ inline int own_query(int o) { return o * octet + 2 * fragment_quarter(); }
+
+/// The bound pass: keeps the best score of each group of rows.
+template <class T, int MostQueries>
+class GroupSink {
+ public:
+  using Target = Groups;
+  struct Shared {
+    alignas(8) int numbers[MostQueries];
+  };
+
+  __device__ GroupSink(const Groups& groups, Shared& shared, const PassShape& shape)
+      : groups_(groups), shared_(shared), step_(shape.step) {}
+
+  __device__ void admit(int place, int query) { shared_.numbers[place] = query; }
+
+  /// A lane's rows share a group, so they are taken from far apart: in sorted data, the nearest
+  /// rows then fall in different groups. The row taken from each step varies, so that periodic data
+  /// is sampled fairly too.
+  __device__ int row_at(const WorkItem& item, int tile, int i) const {
+    const int sample = (i * item.tiles + tile) * octet + fragment_row();
+    return sample * step_ + static_cast<int>(__umulhi(sample * 0x9e3779b1U, step_));
+  }
+
+  __device__ void take(const WorkItem& item, int tile, int o, const Scores<T>& scores) {
+    const unsigned group = ((tile + item.list * 0x9e3779b1U / 0x400U) * octet + fragment_row()) &
+                           (groups_.per_query - 1);
+    const int2 pair = *reinterpret_cast<const int2*>(shared_.numbers + own_query(o));
+    const int numbers[] = {pair.x, pair.y};
+#pragma unroll
+    for (int column = 0; column < 2; ++column) {
+      if (numbers[column] < 0) continue;
+      atomicMin(groups_.costs + std::int64_t{numbers[column]} * groups_.per_query + group,
+                Traits<T>::cost(scores.best(column)));
+    }
+  }
+
+  __device__ void flush(const WorkItem& /*item*/) {}
+
+ private:
+  const Groups& groups_;
+  Shared& shared_;
+  int step_;
+};
+
+/// The main pass: keeps the rows within their query's bound.
+///
+/// The inner loop only asks whether any of a lane's eight rows passes. If so, it parks all eight
+/// scores in the warp's queue. Finding which ones passed, and every access to global memory, waits
+/// until the queue has work for the whole warp.
+template <class T, int MostQueries>
+class SurvivorSink {
+  using Score = typename Traits<T>::Score;
+  static constexpr int flush_size = 24;
+  static constexpr int queue_capacity = flush_size + 2 * warp_size;
+
+  struct Queue {
+    Score scores[lane_rows][queue_capacity];
+    int first_rows[queue_capacity];
+    int places[queue_capacity];
+  };
+
+ public:
+  using Target = Survivors;
+  struct Shared {
+    alignas(8) Score least_scores[MostQueries];
+    int numbers[MostQueries];
+    int norms[MostQueries];
+    Queue queues[scan_warps];
+  };
+
+  __device__ SurvivorSink(const Survivors& survivors, Shared& shared, const PassShape& /*shape*/)
+      : survivors_(survivors), shared_(shared) {}
+
+  __device__ void admit(int place, int query) {
+    shared_.numbers[place] = query;
+    shared_.least_scores[place] = Traits<T>::unreachable;
+    if (query < 0) return;
+    const Bound bound = survivors_.bounds[query];
+    shared_.least_scores[place] = Traits<T>::score(bound.cost);
+    shared_.norms[place] = bound.norm;
+  }
+
+  __device__ int row_at(const WorkItem& /*item*/, int tile, int i) const {
+    return tile * tile_rows + i * octet + fragment_row();
+  }
+
+  __device__ void take(const WorkItem& item, int tile, int o, const Scores<T>& scores) {
+    const int place = own_query(o);
+    const bool passes[] = {scores.best(0) >= shared_.least_scores[place],
+                           scores.best(1) >= shared_.least_scores[place + 1]};
+    if (!__any_sync(all_lanes, passes[0] || passes[1])) return;
+
+    Queue& queue = shared_.queues[warp_id()];
+#pragma unroll
+    for (int column = 0; column < 2; ++column) {
+      const unsigned passing = __ballot_sync(all_lanes, passes[column]);
+      if (passes[column]) {
+        const int at = queued_ + lanes_before(passing);
+#pragma unroll
+        for (int i = 0; i < lane_rows; ++i) queue.scores[i][at] = scores.of(i, column);
+        queue.first_rows[at] = row_at(item, tile, 0);
+        queue.places[at] = place + column;
+      }
+      queued_ += __popc(passing);
+    }
+    if (queued_ > flush_size) flush(item);
+  }
+
+  __device__ void flush(const WorkItem& item) {
+    __syncwarp();
+#pragma unroll 1
+    for (int at = lane_id(); at < queued_; at += warp_size) append(item, at);
+    __syncwarp();
+    queued_ = 0;
+  }
+
+ private:
+  __device__ void append(const WorkItem& item, int at) const {
+    const Queue& queue = shared_.queues[warp_id()];
+    const int place = queue.places[at];
+    const int query = shared_.numbers[place];
+    unsigned passing = 0;
+#pragma unroll
+    for (int i = 0; i < lane_rows; ++i) {
+      passing |= unsigned{queue.scores[i][at] >= shared_.least_scores[place]} << i;
+    }
+    int slot = atomicAdd(survivors_.counts + query, __popc(passing));
+#pragma unroll 1
+    for (; passing != 0; passing &= passing - 1, ++slot) {
+      const int i = __ffs(passing) - 1;
+      const int row = queue.first_rows[at] + i * octet;
+      const Hit hit = {
+          static_cast<std::uint32_t>(query),
+          Traits<T>::distance(shared_.norms[place], __ldg(item.norms + row), queue.scores[i][at]),
+          __ldg(item.ids + row)};
+      if (slot < survivors_.capacity) {
+        survivors_.hits[std::int64_t{query} * survivors_.capacity + slot] = hit;
+      }
+    }
+  }
+
+  const Survivors& survivors_;
+  Shared& shared_;
+  int queued_ = 0;
+};
+
+}  // namespace halfnn::kernels::gpu

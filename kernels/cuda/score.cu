@@ -1,0 +1,193 @@
+// Scores queries against the half2 centroid table: squared differences, accumulated in float.
+//
+// A block takes 128 queries x 128 centroids and walks the columns a panel at a time through shared
+// memory. Each thread keeps 8 x 8 sums, so a half2 that it widens serves eight queries.
+#include <cuda_fp16.h>
+#include <cuda_pipeline_primitives.h>
+
+#include "launch.hpp"
+#include "runtime.hpp"
+#include "traits.cuh"
+#include "warp.cuh"
+
+namespace halfnn::kernels::gpu {
+namespace {
+
+constexpr int tile = CentroidTable::tile;
+constexpr int threads = 256;
+constexpr int per_thread = 8;
+constexpr int threads_across = tile / per_thread;
+constexpr int panel_pairs = 32;
+constexpr int chunk_pairs = chunk_elements / 2;
+
+struct alignas(16) FourCentroids {
+  __half2 pairs[4];
+};
+
+struct Panel {
+  alignas(16) float2 queries[panel_pairs][tile];
+  FourCentroids centroids[panel_pairs][tile / 4];
+};
+
+using Sums = float[per_thread][per_thread];
+
+/// A thread's queries are consecutive. Its centroids are two runs of four, half a tile apart, so
+/// that neighbouring threads read neighbouring banks.
+__device__ int first_own_query() { return threadIdx.x / threads_across * per_thread; }
+__device__ int own_run(int run) { return run * threads_across + threadIdx.x % threads_across; }
+
+__device__ float add_squared_difference(float sum, float2 query, float2 centroid) {
+  const float dx = query.x - centroid.x;
+  const float dy = query.y - centroid.y;
+  return fmaf(dy, dy, fmaf(dx, dx, sum));
+}
+
+__device__ void stage_centroids(Panel& panel, const CentroidTable& table, int first_centroid,
+                                int first_pair, int pairs) {
+  const auto* source = static_cast<const __half2*>(table.pairs) + first_centroid + 4 * lane_id();
+  for (int pair = warp_id(); pair < pairs; pair += threads / warp_size) {
+    __pipeline_memcpy_async(&panel.centroids[pair][lane_id()],
+                            source + std::int64_t{first_pair + pair} * table.pitch(),
+                            sizeof(FourCentroids));
+  }
+  __pipeline_commit();
+}
+
+/// Brings the queries into the table's frame. Past the last query, that one is repeated.
+template <class Query>
+__device__ void stage_queries(Panel& panel, const Rows& queries, const CentroidTable& table,
+                              std::int64_t first_query, int first_pair, int pairs) {
+  const int own = threadIdx.x % tile;
+  const auto* chunks = chunks_of<Query>(queries.row(min(first_query + own, queries.count - 1)));
+  for (int pair = threadIdx.x / tile * chunk_pairs; pair < pairs;
+       pair += threads / tile * chunk_pairs) {
+    const auto chunk = chunks[(first_pair + pair) / chunk_pairs];
+    const auto* offsets = reinterpret_cast<const float2*>(table.offsets) + first_pair + pair;
+#pragma unroll
+    for (int i = 0; i < chunk_pairs; ++i) {
+      const float2 offset = __ldg(offsets + i);
+      panel.queries[pair + i][own] = {
+          fmaf(Traits<Query>::element(chunk, 2 * i), table.scale, offset.x),
+          fmaf(Traits<Query>::element(chunk, 2 * i + 1), table.scale, offset.y)};
+    }
+  }
+}
+
+__device__ void accumulate(Sums& sums, const Panel& panel, int pair) {
+  float2 centroids[per_thread];
+#pragma unroll
+  for (int run = 0; run < 2; ++run) {
+    const FourCentroids four = panel.centroids[pair][own_run(run)];
+#pragma unroll
+    for (int c = 0; c < 4; ++c) centroids[4 * run + c] = __half22float2(four.pairs[c]);
+  }
+#pragma unroll
+  for (int q = 0; q < per_thread; ++q) {
+    const float2 query = panel.queries[pair][first_own_query() + q];
+#pragma unroll
+    for (int c = 0; c < per_thread; ++c) {
+      sums[q][c] = add_squared_difference(sums[q][c], query, centroids[c]);
+    }
+  }
+}
+
+/// Stores every score.
+struct KeepAll {
+  std::uint32_t* scores;
+  int pitch;
+
+  __device__ void operator()(std::int64_t query, bool present, int first_centroid,
+                             const std::uint32_t (&bits)[per_thread]) const {
+    if (!present) return;
+    auto* row = reinterpret_cast<uint4*>(scores + query * pitch + first_centroid);
+    row[own_run(0)] = {bits[0], bits[1], bits[2], bits[3]};
+    row[own_run(1)] = {bits[4], bits[5], bits[6], bits[7]};
+  }
+};
+
+/// Keeps each query's lowest `probe_key`.
+struct KeepNearest {
+  unsigned long long* keys;
+
+  __device__ void operator()(std::int64_t query, bool present, int first_centroid,
+                             const std::uint32_t (&bits)[per_thread]) const {
+    unsigned long long best = ~0ULL;
+#pragma unroll
+    for (int c = 0; c < per_thread; ++c) {
+      const int centroid = first_centroid + 4 * own_run(c / 4) + c % 4;
+      best = min(best, static_cast<unsigned long long>(probe_key(bits[c], centroid)));
+    }
+    best = lanes_min<threads_across>(best);
+    if (present && own_run(0) == 0) atomicMin(keys + query, best);
+  }
+};
+
+template <class Query, class Keep>
+__global__ __launch_bounds__(threads, 2) void score_kernel(Rows queries, CentroidTable table,
+                                                           Keep keep) {
+  __shared__ Panel panel;
+  const int tiles_across = table.pitch() / tile;
+  const int first_centroid = blockIdx.x % tiles_across * tile;
+  const std::int64_t first_query = std::int64_t{blockIdx.x / tiles_across} * tile;
+  const int all_pairs = padded_dim(table.dim) / 2;
+
+  Sums sums = {};
+  for (int first_pair = 0; first_pair < all_pairs; first_pair += panel_pairs) {
+    const int pairs = min(panel_pairs, all_pairs - first_pair);
+    if (first_pair > 0) __syncthreads();
+    stage_centroids(panel, table, first_centroid, first_pair, pairs);
+    stage_queries<Query>(panel, queries, table, first_query, first_pair, pairs);
+    __pipeline_wait_prior(0);
+    __syncthreads();
+    for (int pair = 0; pair < pairs; pair += 4) {
+#pragma unroll
+      for (int i = 0; i < 4; ++i) accumulate(sums, panel, pair + i);
+    }
+  }
+
+#pragma unroll
+  for (int q = 0; q < per_thread; ++q) {
+    std::uint32_t bits[per_thread];
+#pragma unroll
+    for (int c = 0; c < per_thread; ++c) {
+      const bool real = first_centroid + 4 * own_run(c / 4) + c % 4 < table.count;
+      bits[c] = real ? __float_as_uint(sums[q][c]) : ~0U;
+    }
+    const std::int64_t query = first_query + first_own_query() + q;
+    keep(query, query < queries.count, first_centroid, bits);
+  }
+}
+
+__global__ void keys_to_labels(const std::uint64_t* keys, std::int64_t count,
+                               std::int32_t* labels) {
+  const std::int64_t i = thread_in_grid();
+  if (i < count) labels[i] = list_of(keys[i]);
+}
+
+template <class Query, class Keep>
+void launch(Rows queries, CentroidTable table, Keep keep, cudaStream_t stream) {
+  const auto blocks = static_cast<unsigned>(ceil_div(queries.count, tile) * (table.pitch() / tile));
+  score_kernel<Query><<<blocks, threads, 0, stream>>>(queries, table, keep);
+  check_launch("scoring centroids");
+}
+
+}  // namespace
+
+void score_centroids(Rows queries, CentroidTable table, std::uint32_t* scores,
+                     cudaStream_t stream) {
+  visit(queries.element, [&]<class Query>(Query) {
+    launch<Query>(queries, table, KeepAll{scores, table.pitch()}, stream);
+  });
+}
+
+void label_rows(Rows rows, CentroidTable table, std::uint64_t* keys, std::int32_t* labels,
+                cudaStream_t stream) {
+  fill_bytes(keys, 0xff, rows.count, stream);
+  launch<std::uint8_t>(rows, table, KeepNearest{reinterpret_cast<unsigned long long*>(keys)},
+                       stream);
+  const auto blocks = static_cast<unsigned>(ceil_div(rows.count, threads));
+  keys_to_labels<<<blocks, threads, 0, stream>>>(keys, rows.count, labels);
+  check_launch("labelling rows");
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,69 @@
+#include "scratch.hpp"
+
+#include <algorithm>
+
+namespace halfnn::kernels::gpu {
+
+Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan, std::int64_t batch)
+    : dense_queries(carver.take<std::byte>(dense_bytes(task.queries, batch))),
+      queries{nullptr, task.queries.element, batch, task.queries.dim},
+      probes{.per_query = task.probes, .near = plan.near_probes},
+      bound{plan.bound},
+      scan{plan.scan} {
+  queries.data = carver.take<std::byte>(queries.bytes());
+  if (!task.probes_all()) {
+    scores = carver.take<std::uint32_t>(batch * task.centroids.pitch());
+    probes.pairs = carver.take<Probe>(batch * task.probes);
+    probes.tallies = carver.take<Tally>(task.lists.count);
+  }
+
+  const bool scanned = task.queries.element == task.lists.element;
+  const std::int64_t survivor_hits = scanned ? batch * plan.capacity : 0;
+  if (scanned) {
+    for (Pass* pass : {&bound, &scan}) {
+      pass->shares = carver.take<Share>(task.lists.count + 1);
+      pass->ticket = carver.take<int>(1);
+    }
+    if (!task.probes_all()) {
+      bound.pair_queries = scan.pair_queries = carver.take<int>(batch * task.probes);
+    }
+    groups = {carver.take<std::uint32_t>(batch * plan.groups), plan.groups};
+    survivors = {carver.take<Bound>(batch), carver.take<int>(batch), nullptr, plan.capacity};
+  }
+
+  const bool sorts_survivors = scanned && task.k > most_block_k;
+  pool.capacity =
+      std::max(plan.pool, sorts_survivors ? std::max(survivor_hits, batch * task.k) : 0);
+  pool.hits = carver.take<Hit>(pool.capacity);
+  pool.size = carver.take<unsigned long long>(1);
+  pool.spare = survivors.hits =
+      carver.take<Hit>(std::max(survivor_hits, Pool::spare_for(pool.capacity)));
+  retried_queries = carver.take<int>(batch);
+
+  results = {.ids = carver.take<std::int64_t>(batch * task.k),
+             .distances = carver.take<float>(batch * task.k),
+             .k = task.k,
+             .take_root = task.take_root,
+             .float_ranked = !scanned};
+}
+
+std::int64_t batch_within(std::int64_t budget, const SearchTask& task, const SearchPlan& plan) {
+  // Keeps pairs and work items countable in 32 bits.
+  const std::int64_t most = std::min(1 << 16, (1 << 30) / task.probes);
+  std::int64_t batch = std::min(task.queries.count, most);
+  while (batch > 1) {
+    Carver measure;
+    const Scratch sized(measure, task, plan, batch);
+    if (measure.used() <= budget) break;
+    batch = std::max<std::int64_t>(1, batch * budget / measure.used());
+  }
+  return ceil_div(task.queries.count, ceil_div(task.queries.count, batch));
+}
+
+void upload_rows(Matrix from, std::byte* dense, Rows to, cudaStream_t stream) {
+  if (dense_bytes(from, from.count) == 0) return copy(to.data, from.row(0), to.bytes(), stream);
+  copy(dense, from.row(0), dense_bytes(from, from.count), stream);
+  pad_rows(dense, to, stream);
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,156 @@
+#include "search.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "retry.hpp"
+#include "scratch.hpp"
+#include "stage_timer.hpp"
+
+namespace halfnn::kernels::gpu {
+namespace {
+
+/// The queries of a task that fit the scratch together.
+class Batch {
+ public:
+  Batch(const SearchTask& task, std::int64_t first, const Scratch& scratch, Workspace& workspace,
+        int multiprocessors)
+      : task_(task),
+        first_(first),
+        count_(static_cast<int>(std::min(scratch.queries.count, task.queries.count - first))),
+        scratch_(scratch),
+        stream_(workspace.stream()),
+        overflowed_(workspace.host_flag()),
+        multiprocessors_(multiprocessors),
+        timer_(task.profile, stream_) {
+    scratch_.queries.count = count_;
+  }
+
+  void run() {
+    upload_rows(task_.queries.slice(first_, count_), scratch_.dense_queries, scratch_.queries,
+                stream_);
+    timer_.finished("upload");
+    if (!task_.probes_all()) pick();
+    if (scratch_.results.float_ranked) {
+      std::vector<int> all(count_);
+      std::iota(all.begin(), all.end(), 0);
+      retry(all);
+    } else {
+      scan();
+      select();
+    }
+    timer_.report();
+  }
+
+ private:
+  void pick() {
+    fill_bytes(scratch_.probes.tallies, 0, task_.lists.count, stream_);
+    score_centroids(scratch_.queries, task_.centroids, scratch_.scores, stream_);
+    timer_.finished("score");
+    pick_lists(scratch_.scores, count_, task_.centroids, scratch_.probes, stream_);
+  }
+
+  void scan() {
+    const Scratch& s = scratch_;
+    group_pairs(s.probes, count_, task_.lists, s.bound, s.scan, stream_);
+    timer_.finished("pick");
+    fill_bytes(s.groups.costs, 0xff, std::int64_t{count_} * s.groups.per_query, stream_);
+    scan_for_groups(s.queries, task_.lists, s.bound, s.groups, multiprocessors_, stream_);
+    set_bounds(s.queries, s.groups, task_.k, s.survivors, stream_);
+    timer_.finished("bound");
+    scan_for_survivors(s.queries, task_.lists, s.scan, s.survivors, multiprocessors_, stream_);
+    timer_.finished("scan");
+  }
+
+  void select() {
+    if (task_.k > most_block_k) {
+      select_by_sorting(scratch_, stream_);
+      timer_.finished("select");
+      return retry(overflowed_queries());
+    }
+    // Overflow is rare, so the results are sent before the host knows of any.
+    *overflowed_ = 0;
+    select_best(scratch_.survivors, count_, scratch_.results, overflowed_, stream_);
+    timer_.finished("select");
+    download();
+    if (*overflowed_ == 0 && task_.profile == nullptr) return;
+    const std::vector<int> queries = overflowed_queries();
+    if (!queries.empty()) retry(queries);
+  }
+
+  std::vector<int> overflowed_queries() const {
+    std::vector<int> counts(count_);
+    copy(counts.data(), scratch_.survivors.counts, count_, stream_);
+    wait(stream_);
+    std::vector<int> queries;
+    for (int q = 0; q < count_; ++q) {
+      if (counts[q] > scratch_.survivors.capacity) queries.push_back(q);
+      if (task_.profile != nullptr) task_.profile->survivors += counts[q];
+    }
+    return queries;
+  }
+
+  void retry(const std::vector<int>& queries) {
+    if (!queries.empty()) {
+      search_directly(scratch_, task_.lists, queries, stream_);
+      timer_.finished("retry");
+      if (task_.profile != nullptr) task_.profile->retried += std::ssize(queries);
+    }
+    download();
+  }
+
+  void download() {
+    const std::int64_t values = std::int64_t{count_} * task_.k;
+    copy(task_.ids + first_ * task_.k, scratch_.results.ids, values, stream_);
+    copy(task_.distances + first_ * task_.k, scratch_.results.distances, values, stream_);
+    timer_.finished("download");
+    wait(stream_);
+  }
+
+  const SearchTask& task_;
+  std::int64_t first_;
+  int count_;
+  Scratch scratch_;
+  cudaStream_t stream_;
+  int* overflowed_;
+  int multiprocessors_;
+  StageTimer timer_;
+};
+
+/// Lays out the scratch, for smaller batches if the GPU has too little memory free.
+Scratch reserve_scratch(const SearchTask& task, Workspace& workspace, CudaTuning tuning,
+                        int multiprocessors) {
+  constexpr std::int64_t least_budget = 1 << 20;
+  for (;; tuning.scratch_bytes /= 2) {
+    const std::int64_t batch =
+        batch_within(tuning.scratch_bytes, task, plan_search(task, 1, tuning, multiprocessors));
+    const SearchPlan plan = plan_search(task, batch, tuning, multiprocessors);
+    try {
+      std::int64_t bytes = 0;
+      const Scratch scratch = workspace.carve([&](Carver& carver) {
+        const Scratch carved(carver, task, plan, batch);
+        bytes = carver.used();
+        return carved;
+      });
+      if (task.profile != nullptr) {
+        task.profile->scratch_bytes = std::max(task.profile->scratch_bytes, bytes);
+      }
+      return scratch;
+    } catch (const OutOfDeviceMemory&) {
+      if (tuning.scratch_bytes <= least_budget) throw;
+    }
+  }
+}
+
+}  // namespace
+
+void search(const SearchTask& task, Workspace& workspace, const CudaTuning& tuning,
+            int multiprocessors) {
+  const Scratch scratch = reserve_scratch(task, workspace, tuning, multiprocessors);
+  for (std::int64_t first = 0; first < task.queries.count; first += scratch.queries.count) {
+    Batch(task, first, scratch, workspace, multiprocessors).run();
+  }
+}
+
+}  // namespace halfnn::kernels::gpu

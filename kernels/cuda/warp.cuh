@@ -1,0 +1,79 @@
+// Pieces that one warp runs together.
+#pragma once
+
+#include <cstdint>
+
+namespace halfnn::kernels::gpu {
+
+inline constexpr int warp_size = 32;
+inline constexpr unsigned all_lanes = 0xffffffffU;
+
+__device__ inline int lane_id() { return threadIdx.x % warp_size; }
+__device__ inline int warp_id() { return threadIdx.x / warp_size; }
+
+__device__ inline std::int64_t thread_in_grid() {
+  return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+/// How many of the lanes below this one are set in `ballot`.
+__device__ inline int lanes_before(unsigned ballot) {
+  return __popc(ballot & ((1U << lane_id()) - 1));
+}
+
+/// Combines a value over each run of `Lanes` lanes; every lane gets the result.
+template <int Lanes = warp_size, class T, class Combine>
+__device__ T across_lanes(T value, Combine combine) {
+#pragma unroll
+  for (int offset = Lanes / 2; offset > 0; offset /= 2) {
+    value = combine(value, __shfl_xor_sync(all_lanes, value, offset));
+  }
+  return value;
+}
+
+template <int Lanes = warp_size, class T>
+__device__ T lanes_sum(T value) {
+  return across_lanes<Lanes>(value, [](T a, T b) { return a + b; });
+}
+
+template <int Lanes = warp_size, class T>
+__device__ T lanes_min(T value) {
+  if constexpr (Lanes == warp_size && sizeof(T) == 4) return __reduce_min_sync(all_lanes, value);
+  return across_lanes<Lanes>(value, [](T a, T b) { return a < b ? a : b; });
+}
+
+template <class T>
+__device__ T lanes_max(T value) {
+  if constexpr (sizeof(T) == 4) return __reduce_max_sync(all_lanes, value);
+  return across_lanes(value, [](T a, T b) { return a > b ? a : b; });
+}
+
+/// Finds, by bisection, a threshold with at least `least` of the warp's keys at or under it, and no
+/// more than `most` unless ties force that. With fewer than `least` keys it admits them all.
+///
+/// `for_each_key(f)` calls `f(key)` on this lane's share of the unsigned keys.
+template <class Key, class ForEachKey>
+__device__ Key warp_threshold(const ForEachKey& for_each_key, int least, int most) {
+  Key low = ~Key{0};
+  Key high = 0;
+  for_each_key([&](Key key) {
+    low = key < low ? key : low;
+    high = key > high ? key : high;
+  });
+  low = lanes_min(low);
+  high = lanes_max(high);
+  while (low < high) {
+    const Key middle = low + (high - low) / 2;
+    int count = 0;
+    for_each_key([&](Key key) { count += key <= middle; });
+    count = __reduce_add_sync(all_lanes, count);
+    if (count < least) {
+      low = middle + 1;
+    } else {
+      high = middle;
+      if (count <= most) break;
+    }
+  }
+  return high;
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,105 @@
+// The compute seam: the batch-level operations that index logic is written against.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "kernels/types.hpp"
+
+namespace halfnn::kernels {
+
+/// The device is missing or reported a fault.
+struct DeviceError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// The device has too little free memory. It stays usable.
+struct OutOfDeviceMemory : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Memory of a back end, freed with its last owner.
+using Buffer = std::shared_ptr<std::byte>;
+
+/// What a search did. Each call adds to it.
+struct Profile {
+  struct Stage {
+    std::string_view name;
+    double seconds = 0;
+  };
+  std::vector<Stage> stages;
+  std::int64_t survivors = 0;      ///< Rows that passed their query's bound.
+  std::int64_t retried = 0;        ///< Queries that took the retry path.
+  std::int64_t scratch_bytes = 0;  ///< The most scratch that one call needed.
+
+  /// `name` must be a literal.
+  void add(std::string_view name, double seconds) {
+    for (Stage& stage : stages) {
+      if (stage.name != name) continue;
+      stage.seconds += seconds;
+      return;
+    }
+    stages.push_back({name, seconds});
+  }
+};
+
+/// Find the k nearest rows of each query among its `probes` nearest lists.
+///
+/// Results are ordered by distance and then by id. Where those lists hold fewer than k rows, the
+/// rest is id -1 at distance +inf. u8 queries are ranked in integers, f32 queries in float.
+struct SearchTask {
+  Lists lists;
+  CentroidTable centroids;  ///< Unused when every list is probed.
+  Matrix queries;           ///< At least one, and finite.
+  int k = 0;
+  int probes = 0;               ///< 1 to `lists.count`.
+  bool take_root = false;       ///< Report distances, not their squares.
+  std::int64_t* ids = nullptr;  ///< Host memory for k values per query.
+  float* distances = nullptr;   ///< Likewise.
+  Profile* profile = nullptr;
+
+  constexpr bool probes_all() const { return probes == lists.count; }
+};
+
+/// Every call is complete when it returns, and any number may run at once. Spans are host memory.
+/// Rows that are stored or summed are u8.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  /// Such as "cpu (8 threads, avx2)".
+  virtual std::string name() const = 0;
+
+  /// Uninitialised memory. `purpose` goes into the error if there is too little.
+  virtual Buffer allocate(std::int64_t bytes, std::string_view purpose) = 0;
+
+  /// Copies between the host's memory and the back end's, in either direction.
+  virtual void copy(void* to, const void* from, std::int64_t bytes) = 0;
+
+  /// Pads `from` into `to`, which has the same shape.
+  virtual void upload(Matrix from, Rows to) = 0;
+
+  /// Labels each row with its nearest centroid, ties to the lower. Unless it is empty, `sums`
+  /// receives the sum of each centroid's rows, `dim` values each.
+  virtual void assign(Rows rows, CentroidTable centroids, std::span<std::int32_t> labels,
+                      std::span<std::int64_t> sums) = 0;
+
+  /// Writes rows, norms and ids past the `size` of the lists that `labels` name, keeping their
+  /// order. The lists must have room, and the caller publishes their new sizes.
+  virtual void append(Rows rows, std::span<const std::int32_t> labels,
+                      std::span<const std::int64_t> ids, Lists lists) = 0;
+
+  /// `lists` holds equally many list numbers for each query. Replaces each by its place in that
+  /// query's probing order, 0 for the nearest.
+  virtual void rank_lists(Matrix queries, CentroidTable centroids,
+                          std::span<std::int32_t> lists) = 0;
+
+  virtual void search(const SearchTask& task) = 0;
+};
+
+}  // namespace halfnn::kernels

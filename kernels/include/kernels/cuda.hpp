@@ -1,0 +1,28 @@
+// Opens the CUDA back end. Needs none of CUDA's headers, and links in builds without CUDA.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <memory_resource>
+
+#include "kernels/backend.hpp"
+
+namespace halfnn::kernels {
+
+/// Overrides for tests and tuning; 0 leaves a choice to the planner. None changes a result.
+struct CudaTuning {
+  std::int64_t scratch_bytes = std::int64_t{1} << 30;  ///< The limit for one search.
+  int survivor_capacity = 0;                           ///< Survivors kept per query.
+  int pool_capacity = 0;                               ///< Hits in one device-wide sort.
+  int near_probes = 0;                                 ///< Lists that set a query's bound.
+  int sample_step = 0;     ///< One row in this many of those lists is read.
+  int tiles_per_item = 0;  ///< Row tiles in a work item of the scan.
+};
+
+/// Throws DeviceError, saying why, if GPU `ordinal` cannot be used.
+std::shared_ptr<Backend> make_cuda_backend(int ordinal, const CudaTuning& tuning = {});
+
+/// Page-locked host memory, or ordinary memory where there is no GPU.
+std::pmr::memory_resource* pinned_memory();
+
+}  // namespace halfnn::kernels
