@@ -1,0 +1,33 @@
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
+
+# The tests link these objects themselves, to reach what the shared library hides.
+add_library(halfnn_engine OBJECT
+  build.cpp calibrate.cpp centroids.cpp device.cpp index.cpp index_file.cpp input.cpp kmeans.cpp
+  list_store.cpp log.cpp names.cpp output_file.cpp recall_curves.cpp search.cpp sections.cpp
+  snapshot.cpp)
+target_include_directories(halfnn_engine PUBLIC include)
+target_link_libraries(halfnn_engine PUBLIC halfnn_kernels spdlog::spdlog PkgConfig::xxhash)
+set_source_files_properties(index.cpp PROPERTIES
+  COMPILE_DEFINITIONS HALFNN_VERSION="${PROJECT_VERSION}")
+
+add_library(halfnn SHARED)
+add_library(halfnn::halfnn ALIAS halfnn)
+target_link_libraries(halfnn PRIVATE halfnn_engine)
+target_include_directories(halfnn PUBLIC
+  $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_features(halfnn INTERFACE cxx_std_20)
+target_link_options(halfnn PRIVATE
+  LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(halfnn PROPERTIES
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+  LINKER_LANGUAGE CXX)
+
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/halfnn)
+write_basic_package_version_file(halfnn-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS halfnn EXPORT halfnn)
+install(DIRECTORY include/halfnn TYPE INCLUDE)
+install(EXPORT halfnn NAMESPACE halfnn:: FILE halfnn-config.cmake DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/halfnn-config-version.cmake DESTINATION ${package_dir})

@@ -1,0 +1,170 @@
+#include "build.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+#include "calibrate.hpp"
+#include "fail.hpp"
+#include "input.hpp"
+#include "kmeans.hpp"
+#include "log.hpp"
+#include "search.hpp"
+#include "staging.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+/// Below this, scanning every row costs little more than choosing lists would.
+constexpr std::int64_t fewest_rows_for_lists = 50'000;
+/// With fewer queries than this, a recall curve is little more than a guess.
+constexpr std::int64_t fewest_tuning_queries = 200;
+
+Kind choose_kind(std::int64_t rows, const BuildOptions& options) {
+  if (options.lists) {
+    if (options.kind == Kind::exact) {
+      fail(ErrorCode::invalid_argument, "an exact index has no lists; leave out one of the two");
+    }
+    if (*options.lists < 1 || *options.lists > max_lists) {
+      fail(ErrorCode::invalid_argument, "lists is {}; it must be from 1 to {}", *options.lists,
+           max_lists);
+    }
+    return Kind::ivf_flat;
+  }
+  if (options.kind != Kind::automatic) return options.kind;
+  return rows < fewest_rows_for_lists ? Kind::exact : Kind::ivf_flat;
+}
+
+/// About the root of the rows. The scorer works in whole tiles of centroids, so they are filled.
+std::int64_t default_lists(std::int64_t rows) {
+  const double root = std::sqrt(static_cast<double>(rows));
+  constexpr int tile = kernels::CentroidTable::tile;
+  return root < tile ? std::max(1L, std::lround(root)) : std::lround(root / tile) * tile;
+}
+
+/// The rows of a build as blocks in the back end's memory.
+class Blocks {
+ public:
+  Blocks(const Compute& compute, const kernels::Matrix& rows, std::int64_t block_bytes)
+      : rows_(rows),
+        threads_(compute.threads),
+        block_rows_(Staging::block_rows(rows.count, rows.dim, block_bytes)),
+        staging_(*compute.backend, block_rows_, rows.dim, "a block of rows") {}
+
+  /// Calls `use(block, first_row)` for each block in turn. A single block is uploaded only once.
+  template <class Use>
+  void for_each(const Progress& progress, std::string_view stage, const Use& use) {
+    for (std::int64_t first = 0; first < rows_.count; first += block_rows_) {
+      const std::int64_t count = std::min(block_rows_, rows_.count - first);
+      if (first != staged_) upload(rows_.slice(first, count));
+      staged_ = first;
+      use(staging_.rows(), first);
+      report(progress, stage, first + count, rows_.count);
+    }
+  }
+
+ private:
+  void upload(const kernels::Matrix& block) {
+    if (block.element == kernels::Element::u8) {
+      staging_.upload(block);
+      return;
+    }
+    std::vector<std::int64_t> all(block.count);
+    std::iota(all.begin(), all.end(), 0);
+    staging_.upload(gather(block, all, kernels::Element::u8, threads_).matrix());
+  }
+
+  kernels::Matrix rows_;
+  int threads_;
+  std::int64_t block_rows_;
+  Staging staging_;
+  std::int64_t staged_ = -1;
+};
+
+/// Labels every row first, so that each list can be given exactly the room that it needs.
+ListStore fill_lists(const Compute& compute, const kernels::Matrix& rows,
+                     const Centroids& centroids, std::span<std::int32_t> labels,
+                     std::int64_t block_bytes, const Progress& progress) {
+  Blocks blocks(compute, rows, block_bytes);
+  if (centroids.table().count > 0) {
+    blocks.for_each(progress, "assigning rows", [&](kernels::Rows block, std::int64_t first) {
+      compute.backend->assign(block, centroids.table(), labels.subspan(first, block.count), {});
+    });
+  }
+  std::vector<std::int32_t> sizes(std::max(1, centroids.table().count));
+  for (const std::int32_t label : labels) ++sizes[label];
+
+  ListStore lists(compute.backend, rows.dim, sizes);
+  std::vector<std::int64_t> ids;
+  blocks.for_each(progress, "filling lists", [&](kernels::Rows block, std::int64_t first) {
+    ids.resize(block.count);
+    std::iota(ids.begin(), ids.end(), first);
+    lists.append(block, labels.subspan(first, block.count), ids);
+  });
+  return lists;
+}
+
+/// Random rows to train on, and others to stand in for queries. A centroid leans toward the rows
+/// that trained it, so those would make recall look better than it is.
+struct Samples {
+  std::vector<std::int64_t> training;
+  std::vector<std::int64_t> held_out;
+
+  Samples(std::int64_t rows, std::int64_t lists, bool hold_out, Random& random) {
+    const std::int64_t held = hold_out ? std::min(calibration_queries, (rows + 3) / 4) : 0;
+    training = sample_numbers(rows, std::min(rows, lists * training_rows_per_list + held), random);
+    held_out.assign(training.end() - held, training.end());
+    training.resize(std::max(std::ssize(training) - held, std::min(rows, lists)));
+  }
+};
+
+std::optional<kernels::Matrix> tuning_queries(const BuildOptions& options, int dim, int threads) {
+  if (!options.tune_with) return std::nullopt;
+  const kernels::Matrix queries = checked_queries(*options.tune_with, dim, "tuning query", threads);
+  if (queries.count == 0) fail(ErrorCode::invalid_argument, "there are no queries to tune with");
+  if (queries.count < fewest_tuning_queries) {
+    log(LogLevel::warning, "tuning with only {} queries; recall is measured well with {} or more",
+        queries.count, fewest_tuning_queries);
+  }
+  return queries;
+}
+
+}  // namespace
+
+Snapshot build(const Compute& compute, View view, const BuildOptions& options,
+               std::int64_t block_bytes) {
+  const Settings settings{choose_kind(view.rows, options), options.metric, options.seed, view.rows};
+  const kernels::Matrix rows = checked(view, "row", compute.threads);
+  require_bytes(rows, compute.threads);
+  const auto tuning = tuning_queries(options, rows.dim, compute.threads);
+
+  Random random(options.seed);
+  Centroids centroids;
+  std::vector<std::int64_t> held_out;
+  if (settings.kind == Kind::ivf_flat) {
+    const std::int64_t lists = options.lists.value_or(default_lists(rows.count));
+    Samples samples(rows.count, lists, !tuning, random);
+    centroids = train_centroids(compute, rows, samples.training, static_cast<int>(lists), random,
+                                options.progress);
+    held_out = std::move(samples.held_out);
+    if (const int made = std::max(1, centroids.table().count); made < lists) {
+      log(LogLevel::info, "too few distinct rows for {} lists; making {}", lists, made);
+    }
+  }
+
+  std::vector<std::int32_t> labels(rows.count);
+  ListStore lists = fill_lists(compute, rows, centroids, labels, block_bytes, options.progress);
+  Snapshot snapshot{compute, settings, std::move(lists), std::move(centroids), {}};
+  if (snapshot.lists.view().count == 1) return snapshot;
+
+  const kernels::Matrix source = tuning.value_or(rows);
+  const auto chosen =
+      tuning ? sample_numbers(source.count, std::min(source.count, calibration_queries), random)
+             : held_out;
+  const OwnedMatrix queries = gather(source, chosen, source.element, compute.threads);
+  snapshot.curves = calibrate(snapshot, queries.matrix(), held_out, labels, options.progress);
+  return snapshot;
+}
+
+}  // namespace halfnn::engine

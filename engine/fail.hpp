@@ -1,0 +1,32 @@
+// Throws halfnn::Error, and turns the exceptions of lower layers into it.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <new>
+#include <utility>
+
+#include "halfnn/error.hpp"
+#include "kernels/backend.hpp"
+
+namespace halfnn::engine {
+
+template <class... Args>
+[[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(code, fmt::format(format, std::forward<Args>(args)...));
+}
+
+template <class Function>
+decltype(auto) with_public_errors(const Function& function) {
+  try {
+    return function();
+  } catch (const kernels::OutOfDeviceMemory& error) {
+    throw Error(ErrorCode::out_of_memory, error.what());
+  } catch (const kernels::DeviceError& error) {
+    throw Error(ErrorCode::device, error.what());
+  } catch (const std::bad_alloc&) {
+    throw Error(ErrorCode::out_of_memory, "out of host memory");
+  }
+}
+
+}  // namespace halfnn::engine

@@ -1,0 +1,33 @@
+// The one exception that the library throws.
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "halfnn/export.hpp"
+
+namespace halfnn {
+
+enum class ErrorCode : std::uint8_t {
+  invalid_argument = 1,  ///< A shape or option is wrong, or past a limit.
+  bad_value,             ///< A row holds NaN, infinity, or a value that the storage cannot.
+  io,                    ///< A file cannot be read or written.
+  corrupt_index,         ///< The file is no index, or is truncated or damaged.
+  newer_index,           ///< The file needs a later release.
+  device,                ///< The GPU is missing or reported a fault.
+  out_of_memory,         ///< On the host or the GPU.
+};
+
+/// After any error but a GPU fault, every index is as it was and stays usable.
+class HALFNN_API Error : public std::runtime_error {
+ public:
+  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+
+  ErrorCode code() const noexcept { return code_; }
+
+ private:
+  ErrorCode code_;
+};
+
+}  // namespace halfnn

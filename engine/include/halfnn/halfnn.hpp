@@ -1,0 +1,10 @@
+// The whole public interface.
+#pragma once
+
+#include "halfnn/error.hpp"
+#include "halfnn/index.hpp"
+#include "halfnn/log.hpp"
+#include "halfnn/memory.hpp"
+#include "halfnn/options.hpp"
+#include "halfnn/output_file.hpp"
+#include "halfnn/view.hpp"

@@ -1,0 +1,108 @@
+// The index: build or open one, search it, save it.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "halfnn/export.hpp"
+#include "halfnn/options.hpp"
+#include "halfnn/view.hpp"
+
+namespace halfnn {
+
+namespace engine {
+struct Snapshot;
+}
+
+/// k hits per query, nearest first and ties to the lower id. Where the index holds fewer than k
+/// rows, the rest is id -1 at distance +inf.
+struct Neighbors {
+  std::int64_t queries = 0;
+  std::int64_t k = 0;
+  std::vector<std::int64_t> ids;
+  std::vector<float> distances;
+
+  std::span<const std::int64_t> ids_of(std::int64_t query) const {
+    return std::span(ids).subspan(query * k, k);
+  }
+  std::span<const float> distances_of(std::int64_t query) const {
+    return std::span(distances).subspan(query * k, k);
+  }
+};
+
+struct IndexInfo {
+  /// The probes that a search for `k` neighbours at `recall` uses.
+  struct Effort {
+    std::int64_t k = 0;
+    double recall = 0;
+    std::int64_t probes = 0;
+  };
+
+  Kind kind = Kind::exact;
+  Metric metric = Metric::euclidean;
+  Element storage = Element::u8;
+  std::int64_t rows = 0;
+  std::int64_t dim = 0;
+  std::int64_t lists = 0;
+  std::int64_t shortest_list = 0;
+  std::int64_t longest_list = 0;
+  std::uint64_t seed = 0;
+  std::vector<Effort> efforts;    ///< For some common choices. Empty with one list.
+  std::string device;             ///< Empty for a file.
+  std::int64_t memory_bytes = 0;  ///< Held on that device, without a search's scratch.
+};
+
+/// Any number of threads may call an index's const members at once. Every failure is an Error.
+class HALFNN_API Index {
+ public:
+  /// Trains on `rows` and copies them; a row's id is its number. Floats must be whole numbers from
+  /// 0 to 255.
+  static Index build(View rows, const BuildOptions& options = {});
+
+  static Index open(const std::filesystem::path& path, const OpenOptions& options = {});
+
+  Index(Index&&) noexcept = default;
+  Index& operator=(Index&&) noexcept = default;
+  Index(const Index&) = delete;
+  Index& operator=(const Index&) = delete;
+  ~Index() = default;
+
+  /// Replaces `path` in one step, so that a failed or killed save leaves the old file whole.
+  void save(const std::filesystem::path& path, const Progress& progress = {}) const;
+
+  Neighbors search(View queries, const SearchOptions& options = {}) const;
+
+  /// Writes k values per query to the start of each buffer. On a GPU this is fastest with the
+  /// queries and both buffers in `pinned_memory()`.
+  void search(View queries, std::span<std::int64_t> ids, std::span<float> distances,
+              const SearchOptions& options = {}) const;
+
+  /// The lists per query that a search with these options starts with.
+  std::int64_t probes_for(const SearchOptions& options) const;
+
+  std::int64_t size() const;
+  std::int64_t dim() const;
+  IndexInfo info() const;
+
+ private:
+  explicit Index(std::shared_ptr<const engine::Snapshot> snapshot);
+
+  const engine::Snapshot& snapshot() const;
+
+  std::shared_ptr<const engine::Snapshot> snapshot_;
+};
+
+/// Whether a file starts as an index does. Throws if it cannot be read.
+HALFNN_API bool is_index_file(const std::filesystem::path& path);
+
+/// Describes an index file and checks all of it, without loading it onto a device.
+HALFNN_API IndexInfo inspect(const std::filesystem::path& path);
+
+/// Such as "0.1.0".
+HALFNN_API std::string_view version();
+
+}  // namespace halfnn

@@ -1,0 +1,92 @@
+// What a caller can choose. Option structs only ever grow at the end.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "halfnn/export.hpp"
+#include "halfnn/view.hpp"
+
+namespace halfnn {
+
+inline constexpr std::int64_t max_dim = 16'384;
+inline constexpr std::int64_t max_k = 100'000;
+inline constexpr std::int64_t max_rows = 2'000'000'000;
+inline constexpr std::int64_t max_lists = 262'144;
+inline constexpr double default_recall = 0.95;
+
+enum class Metric : std::uint8_t { euclidean, sqeuclidean };
+
+/// `automatic` is exact for small data and IVF-Flat otherwise.
+enum class Kind : std::uint8_t { automatic, exact, ivf_flat };
+
+/// Where an index lives and searches.
+struct Device {
+  /// `automatic` takes the first GPU if it can be used, and otherwise the CPU.
+  enum class Type : std::uint8_t { automatic, cpu, cuda };
+
+  Type type = Type::automatic;
+  int ordinal = 0;
+
+  static constexpr Device cpu() { return {Type::cpu}; }
+  static constexpr Device cuda(int number = 0) { return {Type::cuda, number}; }
+};
+
+/// The names are those of the command line. Parsing an unknown one throws, listing the choices.
+HALFNN_API std::string_view name_of(Element element);
+HALFNN_API std::string_view name_of(Metric metric);
+HALFNN_API std::string_view name_of(Kind kind);
+HALFNN_API Metric parse_metric(std::string_view name);
+HALFNN_API Kind parse_kind(std::string_view name);
+HALFNN_API Device parse_device(std::string_view name);
+
+/// Told, on the calling thread, how much of a stage is done, from 0 to 1. An exception that it
+/// throws abandons the work and reaches the caller.
+using Progress = std::function<void(std::string_view stage, double done)>;
+
+struct BuildOptions {
+  Metric metric = Metric::euclidean;
+  Kind kind = Kind::automatic;
+  /// Implies IVF-Flat. By default about the square root of the number of rows.
+  std::optional<std::int64_t> lists{};
+  /// Queries like those to come, on which recall is measured. By default, a sample of the rows.
+  std::optional<View> tune_with{};
+  std::uint64_t seed = 0;
+  Device device{};
+  int threads = 0;  ///< Host threads for this index; 0 is every core.
+  Progress progress{};
+};
+
+struct OpenOptions {
+  Device device{};
+  int threads = 0;
+  Progress progress{};
+};
+
+/// What a search did.
+struct SearchReport {
+  struct Stage {
+    std::string name;
+    double seconds = 0;
+  };
+  std::vector<Stage> stages;
+  std::int64_t survivors = 0;      ///< Rows that passed their query's bound, on a GPU.
+  std::int64_t retried = 0;        ///< Queries that took the GPU's retry path.
+  std::int64_t scratch_bytes = 0;  ///< GPU memory needed besides the index.
+};
+
+struct SearchOptions {
+  std::int64_t k = 10;
+  /// The mean recall wanted, `default_recall` unless `probes` is given. 1 searches every list.
+  std::optional<double> recall{};
+  /// Lists searched per query, in place of `recall`.
+  std::optional<std::int64_t> probes{};
+  /// Overwritten if given. Timing the stages slows a search a little.
+  SearchReport* report = nullptr;
+};
+
+}  // namespace halfnn

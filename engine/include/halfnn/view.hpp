@@ -1,0 +1,47 @@
+// Borrowed matrices of rows or queries.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <ranges>
+#include <string>
+
+#include "halfnn/error.hpp"
+
+namespace halfnn {
+
+enum class Element : std::uint8_t { u8, f32 };
+
+template <class T>
+concept ElementType = std::same_as<T, std::uint8_t> || std::same_as<T, float>;
+
+template <ElementType T>
+inline constexpr Element element_of = std::same_as<T, float> ? Element::f32 : Element::u8;
+
+/// Dense, row-major vectors in host memory. A call reads them only until it returns.
+struct View {
+  const void* data = nullptr;
+  Element element = Element::u8;
+  std::int64_t rows = 0;
+  std::int64_t dim = 0;
+};
+
+template <ElementType T>
+View view(const T* data, std::int64_t rows, std::int64_t dim) {
+  return {data, element_of<T>, rows, dim};
+}
+
+/// Views a vector, array or span as rows of `dim` values.
+template <std::ranges::contiguous_range Range>
+requires ElementType<std::ranges::range_value_t<Range>> View view(const Range& values,
+                                                                  std::int64_t dim) {
+  const auto size = static_cast<std::int64_t>(std::ranges::size(values));
+  if (dim < 1 || size % dim != 0) {
+    throw Error(
+        ErrorCode::invalid_argument,
+        std::to_string(size) + " values are not a whole number of rows of " + std::to_string(dim));
+  }
+  return view(std::ranges::data(values), size / dim, dim);
+}
+
+}  // namespace halfnn

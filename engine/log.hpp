@@ -1,0 +1,25 @@
+// The library's own messages, and its reports of progress.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "halfnn/log.hpp"
+#include "halfnn/options.hpp"
+
+namespace halfnn::engine {
+
+void write_log(LogLevel level, std::string_view message);
+
+template <class... Args>
+void log(LogLevel level, fmt::format_string<Args...> format, Args&&... args) {
+  write_log(level, fmt::format(format, std::forward<Args>(args)...));
+}
+
+inline void report(const Progress& progress, std::string_view stage, std::int64_t done,
+                   std::int64_t total) {
+  if (progress) progress(stage, static_cast<double>(done) / static_cast<double>(total));
+}
+
+}  // namespace halfnn::engine

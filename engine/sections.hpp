@@ -1,0 +1,120 @@
+// The container of an index file: a header, a table, and checksummed sections.
+// docs/file-format.md gives the layout.
+#pragma once
+
+#include <xxhash.h>
+
+#include <array>
+#include <cstdint>
+#include <cstdio>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "halfnn/output_file.hpp"
+
+namespace halfnn::engine {
+
+inline constexpr std::uint32_t format_version = 1;
+
+struct SectionEntry {
+  /// A reader that does not know the tag must refuse the file.
+  static constexpr std::uint32_t required = 1;
+
+  std::array<char, 4> tag{};
+  std::uint32_t flags = 0;
+  std::int64_t offset = 0;
+  std::int64_t length = 0;
+  std::uint64_t checksum = 0;
+
+  std::string_view name() const { return {tag.data(), tag.size()}; }
+};
+
+/// XXH3 of bytes that arrive in pieces.
+class Checksum {
+ public:
+  Checksum();
+  void add(std::span<const std::byte> bytes);
+  std::uint64_t value() const;
+
+ private:
+  std::unique_ptr<XXH3_state_t, XXH_errorcode (*)(XXH3_state_t*)> state_;
+};
+
+class SectionWriter {
+ public:
+  explicit SectionWriter(const std::filesystem::path& path) : file_(path) {}
+
+  /// Later writes go to this section.
+  void begin(std::string_view tag, std::uint32_t flags = SectionEntry::required);
+
+  template <class T, std::size_t Extent>
+  void write(std::span<T, Extent> values) {
+    write_bytes(std::as_bytes(values));
+  }
+
+  /// Writes the table and puts the file in place.
+  void commit();
+
+ private:
+  void write_bytes(std::span<const std::byte> bytes);
+
+  OutputFile file_;
+  std::vector<SectionEntry> table_;
+  Checksum checksum_;
+};
+
+class SectionFile {
+ public:
+  /// Reads one section from start to end. Reading its last byte checks its checksum.
+  class Reader {
+   public:
+    Reader(const SectionFile& file, const SectionEntry& entry) : file_(file), entry_(entry) {}
+
+    std::int64_t remaining() const { return entry_.length - done_; }
+
+    template <class T, std::size_t Extent>
+    void read(std::span<T, Extent> values) {
+      read_bytes(std::as_writable_bytes(values));
+    }
+
+   private:
+    void read_bytes(std::span<std::byte> bytes);
+
+    const SectionFile& file_;
+    SectionEntry entry_;
+    std::int64_t done_ = 0;
+    Checksum checksum_;
+  };
+
+  /// Checks the header and the table, and that no section outside `known` is required.
+  SectionFile(const std::filesystem::path& path, std::span<const std::string_view> known);
+
+  static bool has_magic(const std::filesystem::path& path);
+
+  Reader section(std::string_view tag) const;
+
+  /// Also checks that the section is `bytes` long.
+  Reader section(std::string_view tag, std::int64_t bytes) const;
+
+  [[noreturn]] void fail_corrupt(std::string_view why) const;
+
+ private:
+  explicit SectionFile(const std::filesystem::path& path);
+
+  bool starts_with_magic() const;
+  void read_table();
+  void read_at(std::int64_t offset, std::span<std::byte> bytes) const;
+  void require_size(std::int64_t bytes) const;
+  [[noreturn]] void fail_reading(int error) const;
+
+  std::string name_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;
+  std::int64_t size_ = 0;
+  std::vector<SectionEntry> table_;
+};
+
+}  // namespace halfnn::engine
