@@ -1,0 +1,142 @@
+// halfnn bench
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "console.hpp"
+#include "inputs.hpp"
+#include "trial.hpp"
+
+namespace halfnn::cli {
+namespace {
+
+using datasets::Location;
+
+/// Probe counts to measure, each with what it stands for.
+using Sweep = std::map<std::int64_t, std::vector<std::string>>;
+
+/// The file's own truth serves only if its rows and queries are the usual ones.
+std::optional<Location> find_truth(const BenchCommand& command) {
+  if (!command.truth.empty()) return Location::parse(command.truth);
+  const Location data = Location::parse(command.recipe.data);
+  if (!command.queries.empty() || !data.dataset.empty() || command.recipe.metric) return {};
+  for (const datasets::MatrixInfo& matrix : datasets::describe_file(data.file).matrices) {
+    if (matrix.dataset == "/neighbors" && matrix.columns >= command.k) return data;
+  }
+  return {};
+}
+
+datasets::Truth true_neighbors(const BenchCommand& command, IndexSource& source, View queries) {
+  if (const auto location = find_truth(command)) {
+    const std::string metric(name_of(source.options().metric));
+    return datasets::TruthFile(*location, queries.rows, command.k, metric).read(0, queries.rows);
+  }
+  log_info("finding the true neighbours by exact search");
+  Neighbors exact = source.build_exact().search(queries, {.k = command.k});
+  return {command.k, std::move(exact.ids), std::move(exact.distances)};
+}
+
+Sweep plan_sweep(const BenchCommand& command, const Index& index, Trial& trial) {
+  const std::int64_t lists = index.info().lists;
+  Sweep sweep;
+  for (const std::int64_t probes : command.probes) sweep[std::min(probes, lists)];
+  if (!sweep.empty()) return sweep;
+  sweep[index.probes_for({.k = command.k})].emplace_back("default");
+  for (const double recall : {0.9, 0.95, 0.99}) {
+    sweep[trial.fewest_probes(index, recall)].push_back(fmt::format("fewest for {}", recall));
+  }
+  const std::int64_t end = std::min(lists, 2 * sweep.rbegin()->first);
+  for (std::int64_t probes = 1; probes <= end; probes *= 2) sweep[probes];
+  return sweep;
+}
+
+/// Prints a line for each measurement as it is made, and keeps them for the JSON summary.
+class Table {
+ public:
+  Table(std::int64_t queries, bool json) : queries_(static_cast<double>(queries)), json_(json) {}
+
+  void add(const Measurement& measured, const std::vector<std::string>& notes, bool exact) {
+    Json stages = Json::object();
+    std::string stage_text;
+    for (const SearchReport::Stage& stage : measured.report.stages) {
+      stages[stage.name] = stage.seconds;
+      stage_text += fmt::format("{} {:.3f}  ", stage.name, stage.seconds * 1e3);
+    }
+    const double pinned = queries_ / measured.pinned_seconds;
+    const double pageable = queries_ / measured.pageable_seconds;
+    const auto survivors = static_cast<double>(measured.report.survivors);
+    if (rows_.empty()) say("\nprobes  recall  queries/s   pageable  stages (ms)\n");
+    rows_.push_back({{"exact", exact},
+                     {"probes", measured.probes},
+                     {"notes", notes},
+                     {"recall", measured.recall},
+                     {"seconds", measured.pinned_seconds},
+                     {"queries_per_second", pinned},
+                     {"pageable_queries_per_second", pageable},
+                     {"stage_seconds", stages},
+                     {"survivors_per_query", survivors / queries_},
+                     {"retried_queries", measured.report.retried},
+                     {"scratch_bytes", measured.report.scratch_bytes}});
+    for (const std::string& note : notes) stage_text += "[" + note + "] ";
+    stage_text.erase(stage_text.find_last_not_of(' ') + 1);
+    say(fmt::format("{:>6}  {:.4f}  {:>9}  {:>9}  {}\n",
+                    exact ? "exact" : std::to_string(measured.probes), measured.recall,
+                    rate_text(pinned), rate_text(pageable), stage_text));
+  }
+
+  void say(const std::string& text) const {
+    if (!json_) print(text);
+  }
+
+  const Json& rows() const { return rows_; }
+
+ private:
+  double queries_;
+  bool json_;
+  Json rows_ = Json::array();
+};
+
+}  // namespace
+
+Json run(const BenchCommand& command, const Common& common) {
+  IndexSource source(command.recipe, common);
+  const datasets::MatrixFile query_file =
+      open_matrix(command.queries.empty() ? Location::parse(command.recipe.data).file.string()
+                                          : command.queries,
+                  datasets::Role::queries);
+  require_width(query_file, source.file().columns(), source.file().name());
+  if (query_file.rows() == 0) throw std::runtime_error(query_file.name() + " holds no queries");
+  const datasets::Vectors queries = load(query_file);
+  source.load_rows();
+
+  // The first build also starts the device. Quick ones are repeated for a warm figure.
+  std::optional<Index> index;
+  double build_seconds = seconds_of([&] { index = source.build(); });
+  set_log_handler([](LogLevel /*level*/, std::string_view message) { log_debug(message); });
+  const bool warm = build_seconds < 5;
+  if (warm) build_seconds = median_seconds([&] { index = source.build(); }, 1);
+
+  const datasets::Truth truth = true_neighbors(command, source, view_of(queries));
+  Trial trial(view_of(queries), truth);
+  Table table(queries.rows, common.json);
+  const IndexInfo info = index->info();
+  table.say(fmt::format(
+      "{}: {} rows x {}, {} queries, k = {}, on {}\n{} with {} lists, built in {}{}, holds {}\n",
+      printable(source.file().name()), count_text(info.rows), info.dim, count_text(queries.rows),
+      command.k, info.device, name_of(info.kind), count_text(info.lists),
+      seconds_text(build_seconds), warm ? " (warm)" : "", bytes_text(info.memory_bytes)));
+
+  if (info.kind != Kind::exact) {
+    for (const auto& [probes, notes] : plan_sweep(command, *index, trial)) {
+      table.add(trial.measure(*index, probes), notes, false);
+    }
+    if (command.recipe.kind == Kind::automatic && command.probes.empty()) {
+      index = source.build_exact();
+    }
+  }
+  if (index->info().kind == Kind::exact) table.add(trial.measure(*index, 1), {}, true);
+  return {{"index", describe(info)},        {"queries", queries.rows}, {"k", command.k},
+          {"build_seconds", build_seconds}, {"build_is_warm", warm},   {"runs", table.rows()}};
+}
+
+}  // namespace halfnn::cli

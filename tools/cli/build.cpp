@@ -1,0 +1,34 @@
+// halfnn build
+#include <nlohmann/json.hpp>
+
+#include "console.hpp"
+#include "inputs.hpp"
+
+namespace halfnn::cli {
+
+Json run(const BuildCommand& command, const Common& common) {
+  IndexSource source(command.recipe, common);
+  check_output(command.output, {command.recipe.data, command.recipe.tune_with});
+
+  std::optional<Index> index;
+  const double reading = seconds_of([&] { source.load_rows(); });
+  const double building = seconds_of([&] { index = source.build(); });
+  const double saving = seconds_of([&] { index->save(command.output, show_progress); });
+
+  const IndexInfo info = index->info();
+  log_debug(fmt::format("read in {}, built in {}, saved in {}", seconds_text(reading),
+                        seconds_text(building), seconds_text(saving)));
+  const double seconds = reading + building + saving;
+  log_info(fmt::format("wrote {}: {}, {} rows x {}{}, in {} ({} rows/s)", command.output,
+                       name_of(info.kind), count_text(info.rows), info.dim,
+                       info.lists > 1 ? ", " + count_text(info.lists) + " lists" : "",
+                       seconds_text(seconds), rate_text(static_cast<double>(info.rows) / seconds)));
+  Json summary = describe(info);
+  summary.update({{"output", command.output},
+                  {"read_seconds", reading},
+                  {"build_seconds", building},
+                  {"save_seconds", saving}});
+  return summary;
+}
+
+}  // namespace halfnn::cli

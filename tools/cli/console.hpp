@@ -1,0 +1,43 @@
+// What the user sees: log lines and a progress bar on stderr, and text on stdout.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "commands.hpp"
+
+namespace halfnn::cli {
+
+/// Sets the log's level, and sends the library's messages to it.
+void start_console(const Common& common);
+
+void log_debug(std::string_view message);
+void log_info(std::string_view message);
+void log_error(std::string_view message);
+
+/// Draws a bar if stderr is a terminal, once a stage has lasted a moment.
+void show_progress(std::string_view stage, double done);
+
+/// Writes to stdout. Throws if that fails, as on a full disk.
+void print(std::string_view text);
+
+/// Replaces control characters, so that a name from a file stays text, on one line.
+std::string printable(std::string_view text);
+
+std::string count_text(std::int64_t count);  ///< 1,000,000
+std::string rate_text(double per_second);    ///< 14.2M
+std::string seconds_text(double seconds);    ///< 0.54 ms
+std::string bytes_text(std::int64_t bytes);  ///< 134 MiB
+
+template <class Work>
+double seconds_of(const Work& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+}  // namespace halfnn::cli
