@@ -1,0 +1,89 @@
+// The half2 centroid scorer, against float64 and against the portable code.
+#include <algorithm>
+#include <numeric>
+
+#include "engine/staging.hpp"
+#include "kernels/cpu.hpp"
+#include "support/backends.hpp"
+#include "support/oracle.hpp"
+
+namespace halfnn::testing {
+namespace {
+
+HALFNN_SUITE(Scorer, variants());
+
+template <class T>
+kernels::Matrix matrix_of(const Vectors<T>& vectors) {
+  const auto element = sizeof(T) == 1 ? kernels::Element::u8 : kernels::Element::f32;
+  return {vectors.values.data(), element, vectors.rows(), static_cast<int>(vectors.dim)};
+}
+
+/// For each query, every list's place in its probing order.
+template <class T>
+std::vector<std::int32_t> all_ranks(kernels::Backend& backend, const Floats& centroids,
+                                    const Vectors<T>& queries) {
+  const engine::Centroids packed(backend, centroids.values, static_cast<int>(centroids.dim));
+  std::vector<std::int32_t> ranks(queries.rows() * centroids.rows());
+  for (std::int64_t i = 0; i < std::ssize(ranks); ++i) {
+    ranks[i] = static_cast<std::int32_t>(i % centroids.rows());
+  }
+  backend.rank_lists(matrix_of(queries), packed.table(), ranks);
+  return ranks;
+}
+
+TEST_P(Scorer, OrdersListsAsFloat64DoesToHalfPrecision) {
+  for (const int dim : {1, 3, 25, 65, 128, 960}) {
+    const Floats centroids = as_floats(uniform(131, dim, 1), 0.3F);
+    const Bytes queries = uniform(133, dim, 2);
+    const auto ranks = all_ranks(backend(), centroids, queries);
+    // No element of a centroid moves by more than 1/16 when it is narrowed.
+    const double slack = 2 * std::sqrt(dim) / 16;
+    for (std::int64_t q = 0; q < queries.rows(); ++q) {
+      std::vector<double> in_order(centroids.rows(), -1000);
+      for (std::int64_t c = 0; c < centroids.rows(); ++c) {
+        in_order.at(ranks[q * centroids.rows() + c]) =
+            std::sqrt(squared_distance(queries.row(q), centroids.row(c)));
+      }
+      double farthest = 0;
+      for (const double distance : in_order) {
+        ASSERT_GE(distance, farthest - slack) << "dim " << dim << ", query " << q;
+        farthest = std::max(farthest, distance);
+      }
+    }
+  }
+}
+
+TEST_P(Scorer, AgreesWithThePortableCodeExactly) {
+  const auto portable = kernels::make_cpu_backend(1, kernels::Simd::portable);
+  for (const int dim : {2, 70, 300}) {
+    const Floats centroids = as_floats(uniform(300, dim, 3, 3), 0.1F);
+    const Bytes queries = uniform(200, dim, 4, 3);
+    const Floats fractions = as_floats(queries, -0.37F);
+    EXPECT_EQ(all_ranks(backend(), centroids, queries), all_ranks(*portable, centroids, queries));
+    EXPECT_EQ(all_ranks(backend(), centroids, fractions),
+              all_ranks(*portable, centroids, fractions));
+  }
+}
+
+TEST_P(Scorer, AssignsEachRowToItsFirstListAndSumsThem) {
+  constexpr int dim = 21;
+  const Floats centroids = as_floats(uniform(70, dim, 5)).repeated(2);
+  const Bytes rows = uniform(1000, dim, 6);
+  const engine::Centroids packed(backend(), centroids.values, dim);
+  engine::Staging staging(backend(), rows.rows(), dim, "test rows");
+  std::vector<std::int32_t> labels(rows.rows(), -1);
+  std::vector<std::int64_t> sums(centroids.values.size(), -1);
+  backend().assign(staging.upload(matrix_of(rows)), packed.table(), labels, sums);
+
+  const auto ranks = all_ranks(backend(), centroids, rows);
+  std::vector<std::int64_t> expected(sums.size());
+  for (std::int64_t i = 0; i < rows.rows(); ++i) {
+    ASSERT_LT(labels[i], 70) << "a tie goes to the lower list";
+    ASSERT_EQ(ranks.at(i * centroids.rows() + labels[i]), 0);
+    for (int d = 0; d < dim; ++d) expected[labels[i] * dim + d] += rows.row(i)[d];
+  }
+  EXPECT_EQ(sums, expected);
+}
+
+}  // namespace
+}  // namespace halfnn::testing

@@ -1,0 +1,55 @@
+#include "backends.hpp"
+
+#include "engine/search.hpp"
+#include "kernels/cpu.hpp"
+#include "kernels/cuda.hpp"
+
+namespace halfnn::testing {
+
+std::vector<std::string> devices() { return {"cpu", "cuda"}; }
+
+std::vector<std::string> variants() {
+  return {"cpu_portable", "cpu_avx2", "cpu_avx512", "cuda", "cuda_tiny"};
+}
+
+void BackendTest::SetUp() {
+  using kernels::Simd;
+  compute_.threads = 3;
+  if (on_gpu()) {
+    const kernels::CudaTuning tiny{
+        .scratch_bytes = 2 << 20, .survivor_capacity = 12, .pool_capacity = 20'000};
+    try {
+      compute_.backend =
+          kernels::make_cuda_backend(0, GetParam() == "cuda" ? kernels::CudaTuning{} : tiny);
+    } catch (const kernels::DeviceError& error) {
+      GTEST_SKIP() << "no GPU: " << error.what();
+    }
+    return;
+  }
+  Simd simd = kernels::best_simd();
+  if (GetParam() == "cpu_portable") simd = Simd::portable;
+  if (GetParam() == "cpu_avx2") simd = Simd::avx2;
+  if (GetParam() == "cpu_avx512") simd = Simd::avx512;
+  if (simd > kernels::best_simd()) GTEST_SKIP() << "this processor lacks the instructions";
+  compute_.backend = kernels::make_cpu_backend(compute_.threads, simd);
+}
+
+Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOptions& options) {
+  const std::size_t values = queries.rows * options.k;
+  Neighbors found{queries.rows, options.k, std::vector<std::int64_t>(values, 0x5a5a5a5a5a),
+                  std::vector<float>(values, -7)};
+  engine::search(snapshot, engine::checked_queries(queries, snapshot.lists.view().dim, "query", 1),
+                 options, found.ids, found.distances);
+  return found;
+}
+
+std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapshot) {
+  std::vector<std::vector<std::int64_t>> lists;
+  for (const std::int32_t size : snapshot.lists.sizes()) {
+    lists.emplace_back(size);
+    snapshot.lists.read_ids(static_cast<int>(lists.size()) - 1, 0, lists.back());
+  }
+  return lists;
+}
+
+}  // namespace halfnn::testing

@@ -1,0 +1,51 @@
+// Runs one test on every back end. One that this machine lacks is reported as skipped.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+#include <vector>
+
+#include "engine/build.hpp"
+#include "vectors.hpp"
+
+namespace halfnn::testing {
+
+/// The best CPU code, and CUDA.
+std::vector<std::string> devices();
+
+/// Those, the narrower instruction sets, and CUDA with buffers so small that queries overflow them.
+std::vector<std::string> variants();
+
+class BackendTest : public ::testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override;
+
+  const engine::Compute& compute() const { return compute_; }
+  kernels::Backend& backend() const { return *compute_.backend; }
+  bool on_gpu() const { return GetParam().starts_with("cuda"); }
+
+  /// The device of the public API that comes closest.
+  Device device() const { return on_gpu() ? Device::cuda() : Device::cpu(); }
+
+  engine::Snapshot build(const Bytes& rows, const BuildOptions& options = {}) const {
+    return engine::build(compute_, rows.view(), options);
+  }
+
+ private:
+  engine::Compute compute_;
+};
+
+/// The buffers start full of junk.
+Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOptions& options);
+
+/// The ids in each list.
+std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapshot);
+
+}  // namespace halfnn::testing
+
+/// Declares a suite whose TEST_P cases run on each of `names`.
+#define HALFNN_SUITE(Suite, names)                              \
+  using Suite = ::halfnn::testing::BackendTest;                 \
+  INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(names), \
+                           [](const auto& instance) { return instance.param; })
