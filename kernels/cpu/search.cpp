@@ -18,6 +18,14 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
+/// Multiples of the result visit each of `count` places once, far apart. In that order the bound
+/// tightens early even where rows are sorted from farthest to nearest.
+std::int64_t scattering_step(std::int64_t count) {
+  std::int64_t step = count * 618 / 1000;
+  while (std::gcd(step, count) > 1) ++step;
+  return step;
+}
+
 /// The k best rows seen. It gathers 2k and then drops the worse half, which costs constant time per
 /// row in whatever order the rows come.
 template <class Distance>
@@ -131,7 +139,10 @@ class Block {
     constexpr int tile = 128;
     const List& list = task_.lists.table[number];
     std::array<Distance, tile> distances{};
-    for (std::int64_t first = 0; first < list.size; first += tile) {
+    const std::int64_t tiles = ceil_div(std::int64_t{list.size}, tile);
+    const std::int64_t step = scattering_step(tiles);
+    for (std::int64_t turn = 0; turn < tiles; ++turn) {
+      const std::int64_t first = turn * step % tiles * tile;
       const auto count = static_cast<int>(std::min<std::int64_t>(tile, list.size - first));
       const auto* rows = reinterpret_cast<const std::uint8_t*>(list.rows) + first * width_;
       for (const std::int64_t q : visitors) {

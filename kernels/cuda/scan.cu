@@ -1,7 +1,4 @@
 // The list-by-list scan. Resident blocks claim work items until none is left.
-#ifndef HALFNN_BLOCKS
-#define HALFNN_BLOCKS 3
-#endif
 #include "runtime.hpp"
 #include "scan_sinks.cuh"
 

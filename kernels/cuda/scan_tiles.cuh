@@ -109,7 +109,7 @@ __device__ void multiply(Scores<T>& out, const Slab& slab, uint4 queries, const 
 template <class T, int Slabs>
 struct Resident {
   static constexpr int most_queries = queries_per_item(Slabs);
-  static constexpr int blocks_per_multiprocessor = Slabs <= 2 ? HALFNN_BLOCKS : 2;
+  static constexpr int blocks_per_multiprocessor = Slabs <= 2 ? 3 : 2;
 
   static constexpr int staged_bytes(int /*slabs*/) { return most_queries * Slabs * slab_bytes; }
 

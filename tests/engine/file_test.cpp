@@ -43,9 +43,10 @@ TEST_P(Saving, AFileOpensOnEitherDeviceAndSavesTheSameBytes) {
 TEST_P(Saving, ListsThatSpanSeveralBlocks) {
   const TemporaryFolder folder;
   const Bytes rows = uniform(1'500'000, 5, 1);
-  const Index built = Index::build(rows.view(), {.lists = 2, .device = device()});
-  built.save(folder / "index");
   const Bytes queries = rows.slice(1'499'990, 10);
+  const Bytes tuning = queries.repeated(20);
+  Index::build(rows.view(), {.lists = 2, .tune_with = tuning.view(), .device = device()})
+      .save(folder / "index");
   EXPECT_TRUE(same(
       Index::open(folder / "index", {.device = device()}).search(queries.view(), {.recall = 1}),
       oracle(rows, queries, 10)));

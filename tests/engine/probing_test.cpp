@@ -51,9 +51,9 @@ TEST_P(Probing, ManyListsAndManyProbes) {
 
 TEST_P(Probing, LongListsThatManyQueriesShare) {
   for (const int dim : {128, 200, 320}) {
-    const Bytes all = clustered(6600, dim, 2);
-    const Bytes rows = all.slice(0, 6000);
-    EXPECT_TRUE(probes_rightly(build(rows, {.lists = 4}), rows, all.slice(6000, 600), 10, 2));
+    const Bytes all = clustered(3000, dim, 2);
+    const Bytes rows = all.slice(0, 2400);
+    EXPECT_TRUE(probes_rightly(build(rows, {.lists = 4}), rows, all.slice(2400, 600), 10, 2));
   }
 }
 

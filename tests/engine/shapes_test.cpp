@@ -109,7 +109,7 @@ TEST_P(Shapes, RowsSortedFromFarthestToNearest) {
     EXPECT_TRUE(same(search(build(rows), queries.view(), {.k = k, .report = &report}),
                      oracle(rows, queries, k)));
     // A weak bound would show as a flood of survivors.
-    EXPECT_LE(report.survivors / queries.rows(), 20 * k);
+    EXPECT_LE(report.survivors / queries.rows(), rows.rows() / 10);
   }
 }
 

@@ -1,0 +1,65 @@
+"""Runs the command line, and makes and checks its files."""
+
+import json
+import os
+import resource
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+PROGRAM = os.environ.get("HALFNN_PROGRAM", str(ROOT / "build/bin/halfnn"))
+
+
+def run(*arguments, code=0, file_limit=None, stdout=subprocess.PIPE):
+    def limit():
+        if file_limit is not None:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
+
+    done = subprocess.run(
+        [PROGRAM, *map(str, arguments)],
+        stdout=stdout,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=limit,
+        timeout=600,
+    )
+    assert done.returncode == code, done.stderr
+    return done
+
+
+def summary(*arguments):
+    return json.loads(run(*arguments, "--json").stdout)
+
+
+def error(*arguments, code=1, **options):
+    """The one line that a failing command logs."""
+    done = run(*arguments, "--quiet", code=code, **options)
+    assert not done.stdout
+    (line,) = done.stderr.splitlines()
+    assert line.startswith("error: ")
+    return line
+
+
+def save(path, metric=None, **matrices):
+    with h5py.File(path, "w") as file:
+        for name, values in matrices.items():
+            file[name] = values
+        if metric is not None:
+            file.attrs["distance"] = metric
+    return path
+
+
+def load(path):
+    with h5py.File(path, "r") as file:
+        return file["neighbors"][:], file["distances"][:]
+
+
+def nearest(rows, queries, k):
+    """Ids and squared distances in float64, which is exact for bytes. Ties go to the lower id."""
+    rows, queries = rows.astype(np.float64), queries.astype(np.float64)
+    squared = (queries**2).sum(1)[:, None] - 2 * queries @ rows.T + (rows**2).sum(1)
+    ids = np.argsort(squared, axis=1, kind="stable")[:, :k]
+    return ids, np.take_along_axis(squared, ids, 1)
