@@ -9,7 +9,7 @@ namespace halfnn::engine {
 inline constexpr std::int64_t build_block_bytes = std::int64_t{256} << 20;
 
 /// Ignores the device and threads of `options`.
-Snapshot build(const Compute& compute, View rows, const BuildOptions& options,
+Snapshot build(const Compute& compute, View view, const BuildOptions& options,
                std::int64_t block_bytes = build_block_bytes);
 
 }  // namespace halfnn::engine

@@ -46,6 +46,6 @@ std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapsh
 
 /// Declares a suite whose TEST_P cases run on each of `names`.
 #define HALFNN_SUITE(Suite, names)                              \
-  using Suite = ::halfnn::testing::BackendTest;                 \
+  struct Suite : ::halfnn::testing::BackendTest {};             \
   INSTANTIATE_TEST_SUITE_P(, Suite, ::testing::ValuesIn(names), \
                            [](const auto& instance) { return instance.param; })
