@@ -48,6 +48,7 @@ void MatrixFile::read_as(std::int64_t first, std::span<T> to) const {
 }
 
 void MatrixFile::read(std::int64_t first, std::span<std::uint8_t> to) const { read_as(first, to); }
+void MatrixFile::read(std::int64_t first, std::span<std::int8_t> to) const { read_as(first, to); }
 void MatrixFile::read(std::int64_t first, std::span<float> to) const { read_as(first, to); }
 void MatrixFile::read(std::int64_t first, std::span<std::int64_t> to) const { read_as(first, to); }
 

@@ -43,7 +43,8 @@ TruthFile::TruthFile(const Location& location, std::int64_t queries, std::int64_
   if (distances_ && (distances_->rows() != queries || distances_->columns() < k))
     distances_.reset();
 
-  const std::string own = ids_.metric().value_or("euclidean");
+  std::string own = ids_.metric().value_or(metric == "sqeuclidean" ? "euclidean" : metric);
+  if (own == "angular") own = "cosine";
   if (own == "euclidean" && metric == "sqeuclidean") {
     power_ = 2;
   } else if (own == "sqeuclidean" && metric == "euclidean") {

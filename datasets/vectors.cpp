@@ -35,6 +35,11 @@ Vectors load_vectors(const MatrixFile& file, std::int64_t first, std::int64_t co
                      const std::function<void(double)>& progress) {
   const std::int64_t dim = file.columns();
   const std::int64_t block_rows = file.block_rows();
+  if (file.info().type == "i8") {
+    std::vector<std::int8_t> values(count * dim);
+    file.read(first, std::span(values));
+    return {std::move(values), count, dim};
+  }
   // Both only grow a block at a time, so that memory is first touched just before it is filled.
   std::vector<std::uint8_t> bytes;
   std::vector<float> floats;

@@ -46,11 +46,15 @@ std::int64_t default_lists(std::int64_t rows) {
 /// The rows of a build as blocks in the back end's memory.
 class Blocks {
  public:
-  Blocks(const Compute& compute, const kernels::Matrix& rows, std::int64_t block_bytes)
+  Blocks(const Compute& compute, const kernels::Matrix& rows, kernels::Element storage,
+         std::int64_t block_bytes)
       : rows_(rows),
         threads_(compute.threads),
-        block_rows_(Staging::block_rows(rows.count, rows.dim, block_bytes)),
-        staging_(*compute.backend, block_rows_, rows.dim, "a block of rows") {}
+        block_rows_(Staging::block_rows(storage, rows.count, rows.dim, block_bytes)),
+        converted_(storage, storage == rows.element ? 0 : block_rows_, rows.dim),
+        staging_(*compute.backend, storage, block_rows_, rows.dim, "a block of rows") {}
+
+  kernels::Element storage() const { return staging_.rows().element; }
 
   /// Calls `use(block, first_row)` for each block in turn. A single block is uploaded only once.
   template <class Use>
@@ -66,36 +70,32 @@ class Blocks {
 
  private:
   void upload(const kernels::Matrix& block) {
-    if (block.element == kernels::Element::u8) {
-      staging_.upload(block);
-      return;
-    }
-    std::vector<std::int64_t> all(block.count);
-    std::iota(all.begin(), all.end(), 0);
-    staging_.upload(gather(block, all, kernels::Element::u8, threads_).matrix());
+    staging_.upload(block.element == storage() ? block : convert(block, converted_, threads_));
   }
 
   kernels::Matrix rows_;
   int threads_;
   std::int64_t block_rows_;
+  OwnedMatrix converted_;
   Staging staging_;
   std::int64_t staged_ = -1;
 };
 
 /// Labels every row first, so that each list can be given exactly the room that it needs.
-ListStore fill_lists(const Compute& compute, const kernels::Matrix& rows,
-                     const Centroids& centroids, std::span<std::int32_t> labels,
-                     std::int64_t block_bytes, const Progress& progress) {
-  Blocks blocks(compute, rows, block_bytes);
-  if (centroids.table().count > 0) {
+ListStore fill_lists(const Compute& compute, Blocks blocks, const Frame& frame,
+                     Centroids& centroids, std::span<std::int32_t> labels,
+                     const Progress& progress) {
+  if (const kernels::CentroidTable& table = centroids.table(); table.count > 0) {
+    std::vector<float> reaches(table.frame.metric == kernels::Metric::ip ? table.count : 0);
     blocks.for_each(progress, "assigning rows", [&](kernels::Rows block, std::int64_t first) {
-      compute.backend->assign(block, centroids.table(), labels.subspan(first, block.count), {});
+      compute.backend->assign(block, table, {labels.subspan(first, block.count), {}, reaches});
     });
+    if (!reaches.empty()) centroids.set_reaches(*compute.backend, std::move(reaches));
   }
   std::vector<std::int32_t> sizes(std::max(1, centroids.table().count));
   for (const std::int32_t label : labels) ++sizes[label];
 
-  ListStore lists(compute.backend, rows.dim, sizes);
+  ListStore lists(compute.backend, blocks.storage(), frame, sizes);
   std::vector<std::int64_t> ids;
   blocks.for_each(progress, "filling lists", [&](kernels::Rows block, std::int64_t first) {
     ids.resize(block.count);
@@ -121,7 +121,8 @@ struct Samples {
 
 std::optional<kernels::Matrix> tuning_queries(const BuildOptions& options, int dim, int threads) {
   if (!options.tune_with) return std::nullopt;
-  const kernels::Matrix queries = checked_queries(*options.tune_with, dim, "tuning query", threads);
+  const kernels::Matrix queries = checked_queries(*options.tune_with, dim, "tuning query");
+  require_finite(queries, "tuning query", threads);
   if (queries.count == 0) fail(ErrorCode::invalid_argument, "there are no queries to tune with");
   if (queries.count < fewest_tuning_queries) {
     log(LogLevel::warning, "tuning with only {} queries; recall is measured well with {} or more",
@@ -135,18 +136,24 @@ std::optional<kernels::Matrix> tuning_queries(const BuildOptions& options, int d
 Snapshot build(const Compute& compute, View view, const BuildOptions& options,
                std::int64_t block_bytes) {
   const Settings settings{choose_kind(view.rows, options), options.metric, options.seed, view.rows};
-  const kernels::Matrix rows = checked(view, "row", compute.threads);
-  require_bytes(rows, compute.threads);
+  const kernels::Matrix rows = checked(view, "row");
+  const kernels::Element storage = choose_storage(rows, options.storage, compute.threads);
   const auto tuning = tuning_queries(options, rows.dim, compute.threads);
 
   Random random(options.seed);
+  const auto stored = [&](std::span<const std::int64_t> chosen) {
+    return gather(rows, chosen, storage, compute.threads);
+  };
+  const auto framing = sample_numbers(rows.count, std::min(rows.count, frame_sample_rows), random);
+  const Frame frame = Frame::fit(*compute.backend, options.metric, stored(framing).matrix());
+
   Centroids centroids;
   std::vector<std::int64_t> held_out;
   if (settings.kind == Kind::ivf_flat) {
     const std::int64_t lists = options.lists.value_or(default_lists(rows.count));
     Samples samples(rows.count, lists, !tuning, random);
-    centroids = train_centroids(compute, rows, samples.training, static_cast<int>(lists), random,
-                                options.progress);
+    centroids = train_centroids(compute, frame, stored(samples.training), static_cast<int>(lists),
+                                random, options.progress);
     held_out = std::move(samples.held_out);
     if (const int made = std::max(1, centroids.table().count); made < lists) {
       log(LogLevel::info, "too few distinct rows for {} lists; making {}", lists, made);
@@ -154,15 +161,17 @@ Snapshot build(const Compute& compute, View view, const BuildOptions& options,
   }
 
   std::vector<std::int32_t> labels(rows.count);
-  ListStore lists = fill_lists(compute, rows, centroids, labels, block_bytes, options.progress);
+  ListStore lists = fill_lists(compute, Blocks(compute, rows, storage, block_bytes), frame,
+                               centroids, labels, options.progress);
   Snapshot snapshot{compute, settings, std::move(lists), std::move(centroids), {}};
   if (snapshot.lists.view().count == 1) return snapshot;
 
-  const kernels::Matrix source = tuning.value_or(rows);
-  const auto chosen =
-      tuning ? sample_numbers(source.count, std::min(source.count, calibration_queries), random)
-             : held_out;
-  const OwnedMatrix queries = gather(source, chosen, source.element, compute.threads);
+  OwnedMatrix queries = stored(held_out);
+  if (tuning) {
+    const std::int64_t count = std::min(tuning->count, calibration_queries);
+    queries = gather(*tuning, sample_numbers(tuning->count, count, random), tuning->element,
+                     compute.threads);
+  }
   snapshot.curves = calibrate(snapshot, queries.matrix(), held_out, labels, options.progress);
   return snapshot;
 }

@@ -6,6 +6,7 @@
 #include "build.hpp"
 #include "fail.hpp"
 #include "index_file.hpp"
+#include "input.hpp"
 #include "search.hpp"
 #include "sections.hpp"
 
@@ -20,8 +21,7 @@ namespace {
 kernels::Matrix accept_search(const Snapshot& snapshot, View queries,
                               const SearchOptions& options) {
   engine::choose_probes(snapshot, options);
-  return engine::checked_queries(queries, snapshot.lists.view().dim, "query",
-                                 snapshot.compute.threads);
+  return engine::checked_queries(queries, snapshot.lists.view().dim, "query");
 }
 
 }  // namespace
@@ -88,8 +88,8 @@ std::int64_t Index::dim() const { return snapshot().lists.view().dim; }
 
 IndexInfo Index::info() const {
   const Snapshot& held = snapshot();
-  IndexInfo info =
-      engine::describe(held.settings, held.lists.view().dim, held.lists.sizes(), held.curves);
+  IndexInfo info = engine::describe(held.settings, engine::to_public(held.lists.view().element),
+                                    held.lists.view().dim, held.lists.sizes(), held.curves);
   info.device = held.compute.backend->name();
   info.memory_bytes = held.lists.memory_bytes() + held.centroids.memory_bytes();
   return info;

@@ -1,11 +1,11 @@
 #include "index_file.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 #include <utility>
 
 #include "fail.hpp"
+#include "input.hpp"
 #include "log.hpp"
 #include "sections.hpp"
 #include "staging.hpp"
@@ -15,7 +15,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array known_sections = {"META"sv, "SIZE"sv, "CENT"sv, "CURV"sv, "RIDS"sv, "ROWS"sv};
+constexpr std::array known_sections = {"META"sv, "FRAM"sv, "SIZE"sv, "CENT"sv,
+                                       "RECH"sv, "CURV"sv, "RIDS"sv, "ROWS"sv};
 constexpr std::int64_t block_bytes = std::int64_t{32} << 20;
 
 /// The META section. Kind, metric and storage are the values of their public enumerators.
@@ -53,11 +54,16 @@ class StoredIndex {
       file_.fail_corrupt("its list sizes do not add up to its rows");
     }
     // Before anything is sized by the number of rows, the file must prove that long.
-    file_.section("ROWS", meta.rows * meta.dim);
+    file_.section("ROWS", meta.rows * row_bytes());
+    offsets = read_finite("FRAM", meta.dim + 1);
+    scale = offsets.back();
+    offsets.pop_back();
+    if (scale <= 0) file_.fail_corrupt("its scale is not positive");
     if (meta.lists == 1) return;
-    centroids = read_all<float>("CENT", std::int64_t{meta.lists} * meta.dim);
-    if (!std::ranges::all_of(centroids, [](float value) { return std::isfinite(value); })) {
-      file_.fail_corrupt("a centroid is not finite");
+    centroids = read_finite("CENT", std::int64_t{meta.lists} * meta.dim);
+    if (settings().metric == Metric::ip) {
+      reaches = read_finite("RECH", meta.lists);
+      if (std::ranges::min(reaches) < 0) file_.fail_corrupt("a list's reach is negative");
     }
     read_curves();
   }
@@ -67,7 +73,11 @@ class StoredIndex {
             meta.next_id};
   }
 
-  std::int64_t block_rows() const { return Staging::block_rows(meta.rows, meta.dim, block_bytes); }
+  kernels::Element storage() const { return to_kernels(static_cast<Element>(meta.storage)); }
+  std::int64_t row_bytes() const { return meta.dim * size_of(storage()); }
+  std::int64_t block_rows() const {
+    return Staging::block_rows(storage(), meta.rows, meta.dim, block_bytes);
+  }
 
   /// Calls `use(rows, ids, first_row)` for each block. The checksums are checked with the last.
   template <class Use>
@@ -78,18 +88,20 @@ class StoredIndex {
     std::vector<std::int64_t> ids;
     for (std::int64_t first = 0; first < meta.rows; first += block_rows()) {
       ids.resize(std::min(block_rows(), meta.rows - first));
-      rows.resize(ids.size() * meta.dim);
+      rows.resize(ids.size() * row_bytes());
       row_reader.read(std::span(rows));
       id_reader.read(std::span(ids));
       if (std::ranges::min(ids) < 0) file_.fail_corrupt("an id is negative");
-      use(kernels::Matrix{rows.data(), kernels::Element::u8, std::ssize(ids), meta.dim}, ids,
-          first);
+      use(kernels::Matrix{rows.data(), storage(), std::ssize(ids), meta.dim}, ids, first);
     }
   }
 
   Meta meta{};
   std::vector<std::int32_t> sizes;
+  float scale = 1;
+  std::vector<float> offsets;
   std::vector<float> centroids;
+  std::vector<float> reaches;
   std::vector<RecallCurve> curves;
 
  private:
@@ -101,11 +113,19 @@ class StoredIndex {
     return values;
   }
 
+  std::vector<float> read_finite(std::string_view tag, std::int64_t count) const {
+    std::vector<float> values = read_all<float>(tag, count);
+    if (!std::ranges::all_of(values, kernels::Traits<float>::accepts)) {
+      file_.fail_corrupt(fmt::format("its {} section holds a value that is not finite", tag));
+    }
+    return values;
+  }
+
   void read_meta(const std::filesystem::path& path) {
     meta = read_all<Meta>("META", 1).front();
     if (meta.kind > static_cast<std::uint32_t>(Kind::ivf_flat) ||
-        meta.metric > static_cast<std::uint32_t>(Metric::sqeuclidean) ||
-        meta.storage != static_cast<std::uint32_t>(Element::u8)) {
+        meta.metric > static_cast<std::uint32_t>(Metric::ip) ||
+        meta.storage > static_cast<std::uint32_t>(Element::f32)) {
       fail(ErrorCode::newer_index,
            "{} needs a newer halfnn: its kind, metric or storage is unknown to this release",
            path.string());
@@ -139,7 +159,7 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
   const kernels::Lists& lists = snapshot.lists.view();
   const Meta meta{.kind = static_cast<std::uint32_t>(snapshot.settings.kind),
                   .metric = static_cast<std::uint32_t>(snapshot.settings.metric),
-                  .storage = static_cast<std::uint32_t>(Element::u8),
+                  .storage = static_cast<std::uint32_t>(to_public(lists.element)),
                   .dim = lists.dim,
                   .rows = lists.rows,
                   .next_id = snapshot.settings.next_id,
@@ -148,9 +168,16 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
                   .curves = static_cast<std::int32_t>(snapshot.curves.size())};
   file.begin("META");
   file.write(std::span(&meta, 1));
+  file.begin("FRAM");
+  file.write(std::span(snapshot.lists.frame().offsets()));
+  file.write(std::span(&lists.frame.scale, 1));
   if (lists.count == 1) return;
   file.begin("CENT");
   file.write(std::span(snapshot.centroids.values()));
+  if (snapshot.settings.metric == Metric::ip) {
+    file.begin("RECH");
+    file.write(std::span(snapshot.centroids.reaches()));
+  }
   file.begin("CURV");
   for (const RecallCurve& curve : snapshot.curves) {
     file.write(std::span(&curve.k, 1));
@@ -162,7 +189,9 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
 void write_lists(SectionWriter& file, const ListStore& store, const Progress& progress) {
   const kernels::Lists& lists = store.view();
   const std::vector<std::int32_t> sizes = store.sizes();
-  const std::int64_t most = Staging::block_rows(lists.longest, lists.dim, block_bytes);
+  const std::int64_t most =
+      Staging::block_rows(lists.element, lists.longest, lists.dim, block_bytes);
+  const std::int64_t row_bytes = lists.dim * size_of(lists.element);
   file.begin("SIZE");
   file.write(std::span(sizes));
 
@@ -174,11 +203,11 @@ void write_lists(SectionWriter& file, const ListStore& store, const Progress& pr
   });
 
   file.begin("ROWS");
-  std::vector<std::byte> rows(most * lists.dim);
+  std::vector<std::byte> rows(most * row_bytes);
   std::int64_t done = 0;
   for_each_piece(sizes, most, [&](int list, std::int64_t first, std::int64_t count) {
-    store.read_rows(list, first, std::span(rows).first(count * lists.dim));
-    file.write(std::span(rows).first(count * lists.dim));
+    store.read_rows(list, first, std::span(rows).first(count * row_bytes));
+    file.write(std::span(rows).first(count * row_bytes));
     report(progress, "saving", done += count, lists.rows);
   });
 }
@@ -197,14 +226,16 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
                        const Progress& progress) {
   StoredIndex stored(path);
   const Compute opened = compute();
-  const int dim = stored.meta.dim;
-  Snapshot snapshot{opened, stored.settings(), ListStore(opened.backend, dim, stored.sizes),
-                    Centroids(), std::move(stored.curves)};
-  if (!stored.centroids.empty()) {
-    snapshot.centroids = Centroids(*opened.backend, std::move(stored.centroids), dim);
-  }
+  kernels::Backend& backend = *opened.backend;
+  const Frame frame(backend, stored.settings().metric, stored.scale, stored.offsets);
+  Centroids centroids;
+  if (!stored.centroids.empty()) centroids = Centroids(backend, frame, std::move(stored.centroids));
+  if (!stored.reaches.empty()) centroids.set_reaches(backend, std::move(stored.reaches));
+  Snapshot snapshot{opened, stored.settings(),
+                    ListStore(opened.backend, stored.storage(), frame, stored.sizes),
+                    std::move(centroids), std::move(stored.curves)};
 
-  Staging staging(*opened.backend, stored.block_rows(), dim, "a block of rows");
+  Staging staging(backend, stored.storage(), stored.block_rows(), frame.dim(), "a block of rows");
   std::vector<std::int32_t> labels;
   int list = 0;
   std::int64_t list_end = stored.sizes[0];
@@ -223,7 +254,8 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
 IndexInfo inspect_file(const std::filesystem::path& path) {
   const StoredIndex stored(path);
   stored.for_each_block([](const auto&...) {});
-  return describe(stored.settings(), stored.meta.dim, stored.sizes, stored.curves);
+  return describe(stored.settings(), to_public(stored.storage()), stored.meta.dim, stored.sizes,
+                  stored.curves);
 }
 
 }  // namespace halfnn::engine

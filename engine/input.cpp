@@ -1,11 +1,9 @@
 #include "input.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <cstring>
-#include <limits>
-#include <mutex>
-#include <optional>
 
 #include "fail.hpp"
 #include "halfnn/options.hpp"
@@ -14,31 +12,11 @@
 namespace halfnn::engine {
 namespace {
 
+using kernels::Matrix;
+using kernels::Traits;
+
 /// Enough rows to repay starting a thread.
-std::int64_t grain_for(int dim) { return (std::int64_t{1} << 21) / dim; }
-
-std::span<const float> floats_of(const kernels::Matrix& matrix, std::int64_t i) {
-  return {reinterpret_cast<const float*>(matrix.row(i)), static_cast<std::size_t>(matrix.dim)};
-}
-
-constexpr auto is_finite = [](float value) {
-  return std::abs(value) <= std::numeric_limits<float>::max();
-};
-
-constexpr auto is_byte = [](float value) {
-  // Floats from 2^23 up have no fraction, so adding it rounds.
-  const bool whole = (value + 0x1p23F) - 0x1p23F == value;
-  return (static_cast<int>(whole) & static_cast<int>(value >= 0) &
-          static_cast<int>(value <= 255)) != 0;
-};
-
-/// With no early exit, so that the loop is vectorised.
-template <class Test>
-bool all_pass(std::span<const float> values, Test test) {
-  int failures = 0;
-  for (const float value : values) failures += static_cast<int>(!test(value));
-  return failures == 0;
-}
+std::int64_t grain_for(int dim) { return (std::int64_t{1} << 20) / dim; }
 
 struct Fault {
   std::int64_t row;
@@ -46,23 +24,69 @@ struct Fault {
   float value;
 };
 
-/// The first value of a float matrix that fails `test`.
-template <class Test>
-std::optional<Fault> first_fault(const kernels::Matrix& matrix, int threads, Test test) {
-  std::mutex mutex;
-  std::optional<Fault> fault;
+template <class From, class Test>
+std::optional<Fault> first_fault_in(const Matrix& matrix, int threads, Test test) {
+  const auto values_of = [&](std::int64_t i) {
+    return std::span(reinterpret_cast<const From*>(matrix.row(i)), matrix.dim);
+  };
+  std::atomic<std::int64_t> lowest = matrix.count;
   const auto check_rows = [&](std::int64_t first, std::int64_t last) {
-    for (std::int64_t i = first; i < last; ++i) {
-      const std::span<const float> values = floats_of(matrix, i);
-      if (all_pass(values, test)) continue;
-      const auto bad = std::ranges::find_if_not(values, test);
-      const std::lock_guard lock(mutex);
-      if (!fault || i < fault->row) fault = {i, bad - values.begin(), *bad};
-      return;
+    for (std::int64_t i = first; i < last && i < lowest; ++i) {
+      int passed = 0;  // With no early exit, so that the loop is vectorised.
+      for (const From value : values_of(i))
+        passed += static_cast<int>(test(Traits<From>::widen(value)));
+      if (passed == matrix.dim) continue;
+      for (auto seen = lowest.load(); i < seen && !lowest.compare_exchange_weak(seen, i);) {
+      }
     }
   };
   kernels::parallel_for(threads, matrix.count, grain_for(matrix.dim), check_rows);
-  return fault;
+  if (lowest == matrix.count) return std::nullopt;
+  const auto values = values_of(lowest);
+  const auto bad = std::ranges::find_if_not(values, test, Traits<From>::widen);
+  return Fault{lowest, bad - values.begin(), Traits<From>::widen(*bad)};
+}
+
+/// The first value that `element` does not accept or, if `exactly`, would round.
+std::optional<Fault> first_misfit(const Matrix& matrix, kernels::Element element, bool exactly,
+                                  int threads) {
+  const bool widens = element == matrix.element || !is_integral(element);
+  if (is_integral(matrix.element) && widens) return std::nullopt;
+  return kernels::visit(matrix.element, [&]<class From>(From) {
+    if (exactly && element == kernels::Element::f16) {
+      return first_fault_in<From>(matrix, threads, [](float value) {
+        using Half = Traits<kernels::Half>;
+        return (static_cast<int>(Half::accepts(value)) &
+                static_cast<int>(Half::widen(Half::narrow(value)) == value)) != 0;
+      });
+    }
+    return kernels::visit(element, [&]<class To>(To) {
+      return first_fault_in<From>(matrix, threads,
+                                  [](float value) { return Traits<To>::accepts(value); });
+    });
+  });
+}
+
+/// Copies row `source(i)` of `from` to row i of `to`, for `count` rows.
+template <class Source>
+void copy_rows(const Matrix& from, const Source& source, std::int64_t count, OwnedMatrix& to,
+               int threads) {
+  const auto copy = [&]<class From, class To>(From, To, std::int64_t first, std::int64_t last) {
+    for (std::int64_t i = first; i < last; ++i) {
+      const auto* values = reinterpret_cast<const From*>(from.row(source(i)));
+      if constexpr (std::is_same_v<From, To>) {
+        std::memcpy(to.row(i), values, from.row_bytes());
+      } else {
+        std::transform(values, values + from.dim, reinterpret_cast<To*>(to.row(i)),
+                       [](From value) { return Traits<To>::narrow(Traits<From>::widen(value)); });
+      }
+    }
+  };
+  kernels::parallel_for(threads, count, grain_for(from.dim), [&](auto first, auto last) {
+    kernels::visit(from.element, [&](auto one) {
+      kernels::visit(to.matrix().element, [&](auto other) { copy(one, other, first, last); });
+    });
+  });
 }
 
 }  // namespace
@@ -71,7 +95,7 @@ OwnedMatrix::OwnedMatrix(kernels::Element element, std::int64_t count, int dim)
     : bytes_(std::make_unique_for_overwrite<std::byte[]>(count * dim * size_of(element))),
       matrix_{bytes_.get(), element, count, dim} {}
 
-kernels::Matrix checked(View view, std::string_view noun, int threads) {
+Matrix checked(View view, std::string_view noun) {
   if (view.dim < 1 || view.dim > max_dim) {
     fail(ErrorCode::invalid_argument, "each {} has {} values; the dimension must be from 1 to {}",
          noun, view.dim, max_dim);
@@ -83,45 +107,47 @@ kernels::Matrix checked(View view, std::string_view noun, int threads) {
   if (view.data == nullptr && view.rows > 0) {
     fail(ErrorCode::invalid_argument, "the {} data is a null pointer", noun);
   }
-  const bool floats = view.element == Element::f32;
-  const kernels::Matrix matrix{view.data, floats ? kernels::Element::f32 : kernels::Element::u8,
-                               view.rows, static_cast<int>(view.dim)};
-  if (!floats) return matrix;
-  if (const auto fault = first_fault(matrix, threads, is_finite)) {
+  return {view.data, to_kernels(view.element), view.rows, static_cast<int>(view.dim)};
+}
+
+void require_finite(const Matrix& vectors, std::string_view noun, int threads) {
+  if (const auto fault = first_misfit(vectors, kernels::Element::f32, false, threads)) {
     fail(ErrorCode::bad_value, "{} {} holds {} in column {}; every value must be finite", noun,
          fault->row, fault->value, fault->column);
   }
-  return matrix;
 }
 
-bool holds_bytes(const kernels::Matrix& matrix, std::int64_t i) {
-  return matrix.element == kernels::Element::u8 || all_pass(floats_of(matrix, i), is_byte);
-}
-
-void require_bytes(const kernels::Matrix& rows, int threads) {
-  if (rows.element == kernels::Element::u8) return;
-  if (const auto fault = first_fault(rows, threads, is_byte)) {
-    fail(ErrorCode::bad_value,
-         "row {} holds {} in column {}; an index stores whole numbers from 0 to 255", fault->row,
-         fault->value, fault->column);
+kernels::Element choose_storage(const Matrix& rows, std::optional<Element> named, int threads) {
+  using enum kernels::Element;
+  if (named) {
+    const auto fault = first_misfit(rows, to_kernels(*named), false, threads);
+    if (!fault) return to_kernels(*named);
+    require_finite(rows.slice(0, fault->row + 1), "row", threads);
+    fail(
+        ErrorCode::bad_value,
+        "row {} holds {} in column {}, which {} storage cannot hold; choose a wider storage, since "
+        "values are never clamped and this release has no lossy --quantize",
+        fault->row, fault->value, fault->column, name_of(*named));
   }
+  if (is_integral(rows.element)) return rows.element;
+  for (const kernels::Element element : {u8, i8, f16}) {
+    if (!first_misfit(rows, element, true, threads)) return element;
+  }
+  require_finite(rows, "row", threads);
+  return f32;
 }
 
-OwnedMatrix gather(const kernels::Matrix& from, std::span<const std::int64_t> chosen,
+OwnedMatrix gather(const Matrix& from, std::span<const std::int64_t> chosen,
                    kernels::Element element, int threads) {
   OwnedMatrix to(element, std::ssize(chosen), from.dim);
-  const auto copy_rows = [&](std::int64_t first, std::int64_t last) {
-    for (std::int64_t i = first; i < last; ++i) {
-      if (element == from.element) {
-        std::memcpy(to.row(i), from.row(chosen[i]), from.row_bytes());
-      } else {
-        std::ranges::transform(floats_of(from, chosen[i]), to.row(i),
-                               [](float value) { return static_cast<std::byte>(value); });
-      }
-    }
-  };
-  kernels::parallel_for(threads, std::ssize(chosen), grain_for(from.dim), copy_rows);
+  copy_rows(
+      from, [&](std::int64_t i) { return chosen[i]; }, std::ssize(chosen), to, threads);
   return to;
+}
+
+Matrix convert(const Matrix& from, OwnedMatrix& to, int threads) {
+  copy_rows(from, std::identity{}, from.count, to, threads);
+  return to.matrix().slice(0, from.count);
 }
 
 }  // namespace halfnn::engine

@@ -1,8 +1,9 @@
-// Checks a caller's rows and queries, and narrows floats that hold bytes.
+// Checks a caller's rows and queries, chooses their storage, and converts them.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -10,6 +11,12 @@
 #include "kernels/types.hpp"
 
 namespace halfnn::engine {
+
+/// The public enumeration and that of the kernels have the same values.
+constexpr kernels::Element to_kernels(Element element) {
+  return static_cast<kernels::Element>(element);
+}
+constexpr Element to_public(kernels::Element element) { return static_cast<Element>(element); }
 
 /// Dense rows that own their memory, which starts uninitialised.
 class OwnedMatrix {
@@ -25,17 +32,22 @@ class OwnedMatrix {
   kernels::Matrix matrix_;
 };
 
-/// Checks the shape, and that every value is finite. `noun` is what an error calls one vector.
-kernels::Matrix checked(View view, std::string_view noun, int threads);
+/// Checks the shape. Here and below, `noun` is what an error calls one vector.
+kernels::Matrix checked(View view, std::string_view noun);
 
-/// Whether row `i` holds only whole numbers from 0 to 255.
-bool holds_bytes(const kernels::Matrix& matrix, std::int64_t i);
+/// Throws, naming the first vector that holds NaN or infinity.
+void require_finite(const kernels::Matrix& vectors, std::string_view noun, int threads);
 
-/// Throws, naming the first row that does not hold bytes.
-void require_bytes(const kernels::Matrix& rows, int threads);
+/// The named storage, once every value is known to fit it, or else the narrowest that holds the
+/// rows exactly. Throws, naming the first row that does not fit.
+kernels::Element choose_storage(const kernels::Matrix& rows, std::optional<Element> named,
+                                int threads);
 
-/// Copies the chosen rows. To narrow them to u8, they must hold bytes.
+/// Copies the chosen rows as `element`, which must accept their values.
 OwnedMatrix gather(const kernels::Matrix& from, std::span<const std::int64_t> chosen,
                    kernels::Element element, int threads);
+
+/// Likewise for all the rows, into the start of `to`.
+kernels::Matrix convert(const kernels::Matrix& from, OwnedMatrix& to, int threads);
 
 }  // namespace halfnn::engine

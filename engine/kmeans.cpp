@@ -9,7 +9,6 @@
 #include <numeric>
 #include <utility>
 
-#include "input.hpp"
 #include "kernels/parallel.hpp"
 #include "log.hpp"
 #include "staging.hpp"
@@ -49,10 +48,6 @@ std::int64_t keep_distinct(OwnedMatrix& sample, int threads) {
   return kept;
 }
 
-const std::uint8_t* bytes_of(const kernels::Matrix& rows, std::int64_t i) {
-  return reinterpret_cast<const std::uint8_t*>(rows.row(i));
-}
-
 /// One assignment of training rows to centroids.
 struct Round {
   std::vector<std::int32_t> labels;
@@ -62,7 +57,7 @@ struct Round {
   void run(kernels::Backend& backend, kernels::Rows rows, const Centroids& centroids) {
     labels.resize(rows.count);
     sums.resize(centroids.values().size());
-    backend.assign(rows, centroids.table(), labels, sums);
+    backend.assign(rows, centroids.table(), {labels, sums});
     sizes.assign(centroids.table().count, 0);
     for (const std::int32_t label : labels) ++sizes[label];
   }
@@ -71,7 +66,7 @@ struct Round {
   void move_to_means(std::vector<float>& values, int dim) const {
     for (std::size_t list = 0; list < sizes.size(); ++list) {
       if (sizes[list] == 0) continue;
-      const double share = 1.0 / static_cast<double>(sizes[list]);
+      const double share = kernels::sum_unit / static_cast<double>(sizes[list]);
       for (std::size_t i = list * dim; i < (list + 1) * dim; ++i) {
         values[i] = static_cast<float>(static_cast<double>(sums[i]) * share);
       }
@@ -81,8 +76,8 @@ struct Round {
 
 /// Pairs the shortest lists with the longest. Each pair's centroids go to either side of the long
 /// list's, along the line to one of its rows, so that the next round cuts that list in two.
-void rebalance(std::vector<float>& values, const Round& round, const kernels::Matrix& rows,
-               Random& random) {
+void rebalance(std::vector<float>& values, const Round& round, const Frame& frame,
+               const kernels::Matrix& rows, Random& random) {
   const auto count = std::ssize(round.labels);
   const std::int64_t start = below(count, random);
   std::vector<std::int64_t> member(round.sizes.size());
@@ -92,16 +87,17 @@ void rebalance(std::vector<float>& values, const Round& round, const kernels::Ma
   std::vector<std::int64_t> order(round.sizes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::int64_t list) { return round.sizes[list]; });
+  std::vector<float> row(rows.dim);
   for (std::size_t i = 0; i < order.size() / 2; ++i) {
     const std::int64_t shorter = order[i];
     const std::int64_t longer = order[order.size() - 1 - i];
     if (round.sizes[longer] <= std::max<std::int64_t>(1, tolerated_ratio * round.sizes[shorter])) {
       return;
     }
-    const std::uint8_t* row = bytes_of(rows, member[longer]);
+    frame.place(rows, member[longer], row);
     for (int d = 0; d < rows.dim; ++d) {
       float& centre = values[longer * rows.dim + d];
-      const float step = (static_cast<float>(row[d]) - centre) / 8;
+      const float step = (row[d] - centre) / 8;
       values[shorter * rows.dim + d] = centre + step;
       centre -= step;
     }
@@ -110,27 +106,30 @@ void rebalance(std::vector<float>& values, const Round& round, const kernels::Ma
 
 }  // namespace
 
-Centroids train_centroids(const Compute& compute, const kernels::Matrix& rows,
-                          std::span<const std::int64_t> sample, int lists, Random& random,
-                          const Progress& progress) {
-  OwnedMatrix gathered = gather(rows, sample, kernels::Element::u8, compute.threads);
-  const std::int64_t count = keep_distinct(gathered, compute.threads);
-  const kernels::Matrix distinct = gathered.matrix().slice(0, count);
+Centroids train_centroids(const Compute& compute, const Frame& frame, OwnedMatrix sample, int lists,
+                          Random& random, const Progress& progress) {
+  const std::int64_t count = keep_distinct(sample, compute.threads);
+  const kernels::Matrix distinct = sample.matrix().slice(0, count);
+  const std::int64_t dim = distinct.dim;
   lists = static_cast<int>(std::min<std::int64_t>(lists, count));
   if (lists < 2) return {};
 
   kernels::Backend& backend = *compute.backend;
-  Staging staging(backend, count, rows.dim, "the training rows");
+  Staging staging(backend, distinct.element, count, distinct.dim, "the training rows");
   kernels::Rows training = staging.upload(distinct);
-  Centroids centroids(backend, {bytes_of(distinct, 0), bytes_of(distinct, lists)}, rows.dim);
+  std::vector<float> values(lists * dim);
+  for (int list = 0; list < lists; ++list) {
+    frame.place(distinct, list, std::span(values).subspan(list * dim, dim));
+  }
+  Centroids centroids(backend, frame, values);
   Round round;
   for (int turn = 0; turn < std::ssize(schedule); ++turn) {
     training.count = std::min(count, schedule[turn] * lists);
     round.run(backend, training, centroids);
-    std::vector<float> values = centroids.values();
-    round.move_to_means(values, rows.dim);
-    if (turn + settling_rounds < std::ssize(schedule)) rebalance(values, round, distinct, random);
-    centroids.update(backend, std::move(values));
+    round.move_to_means(values, distinct.dim);
+    if (turn + settling_rounds < std::ssize(schedule))
+      rebalance(values, round, frame, distinct, random);
+    centroids.update(backend, values);
     report(progress, "training", turn + 1, std::ssize(schedule));
   }
   return centroids;

@@ -6,27 +6,35 @@
 
 namespace halfnn::engine {
 
-ListStore::ListStore(std::shared_ptr<kernels::Backend> backend, int dim,
-                     std::span<const std::int32_t> capacities)
+ListStore::ListStore(std::shared_ptr<kernels::Backend> backend, kernels::Element element,
+                     Frame frame, std::span<const std::int32_t> capacities)
     : backend_(std::move(backend)),
-      view_{.count = static_cast<int>(capacities.size()), .dim = dim} {
+      frame_(std::move(frame)),
+      lists_(capacities.size()),
+      view_{.count = static_cast<int>(capacities.size()),
+            .dim = frame_.dim(),
+            .element = element,
+            .frame = frame_.view()},
+      memory_bytes_(frame_.memory_bytes() + std::span(lists_).size_bytes()) {
+  using kernels::List;
   const std::int64_t total = std::accumulate(capacities.begin(), capacities.end(), std::int64_t{0});
-  const auto allocate = [&](std::int64_t bytes_each, std::string_view purpose) {
-    memory_bytes_ += total * bytes_each;
-    return backend_->allocate(total * bytes_each, purpose);
+  const auto allocate = [&]<class T>(T* List::*array, std::int64_t each, std::string_view purpose) {
+    const std::int64_t bytes = total * each * std::int64_t{sizeof(T)};
+    memory_bytes_ += bytes;
+    auto* next =
+        reinterpret_cast<T*>(arrays_.emplace_back(backend_->allocate(bytes, purpose)).get());
+    for (std::size_t i = 0; i < lists_.size(); ++i) {
+      lists_[i].*array = std::exchange(next, next + capacities[i] * each);
+      lists_[i].capacity = capacities[i];
+    }
   };
-  rows_ = allocate(view_.stride(), "the index's rows");
-  norms_ = allocate(sizeof(std::int32_t), "the index's norms");
-  ids_ = allocate(sizeof(std::int64_t), "the index's ids");
-  memory_bytes_ += static_cast<std::int64_t>(capacities.size() * sizeof(kernels::List));
-
-  std::int64_t first = 0;
-  for (const std::int32_t capacity : capacities) {
-    lists_.push_back({.rows = rows_.get() + first * view_.stride(),
-                      .norms = reinterpret_cast<std::int32_t*>(norms_.get()) + first,
-                      .ids = reinterpret_cast<std::int64_t*>(ids_.get()) + first,
-                      .capacity = capacity});
-    first += capacity;
+  allocate(&List::rows, view_.stride(), "the index's rows");
+  allocate(&List::ids, 1, "the index's ids");
+  allocate(&List::extents, 1, "the rows' lengths");
+  if (view_.frame.metric == kernels::Metric::cosine) {
+    allocate(&List::multipliers, 1, "the rows' lengths");
+  } else if (view_.frame.metric == kernels::Metric::l2 && is_integral(element)) {
+    allocate(&List::norms, 1, "the rows' lengths");
   }
   publish();
 }
@@ -60,14 +68,15 @@ std::vector<std::int32_t> ListStore::sizes() const {
 
 void ListStore::read_rows(int list, std::int64_t first, std::span<std::byte> to) const {
   const std::int64_t stride = view_.stride();
+  const std::int64_t row_bytes = view_.dim * size_of(view_.element);
   const std::byte* from = lists_[list].rows + first * stride;
-  if (stride == view_.dim) return backend_->copy(to.data(), from, std::ssize(to));
+  if (stride == row_bytes) return backend_->copy(to.data(), from, std::ssize(to));
 
-  const std::int64_t count = std::ssize(to) / view_.dim;
+  const std::int64_t count = std::ssize(to) / row_bytes;
   std::vector<std::byte> padded(count * stride);
   backend_->copy(padded.data(), from, std::ssize(padded));
   for (std::int64_t i = 0; i < count; ++i) {
-    std::copy_n(&padded[i * stride], view_.dim, &to[i * view_.dim]);
+    std::copy_n(&padded[i * stride], row_bytes, &to[i * row_bytes]);
   }
 }
 

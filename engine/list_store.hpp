@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/backend.hpp"
+#include "frame.hpp"
 
 namespace halfnn::engine {
 
@@ -16,7 +16,7 @@ namespace halfnn::engine {
 class ListStore {
  public:
   /// Empty lists with room for `capacities` rows.
-  ListStore(std::shared_ptr<kernels::Backend> backend, int dim,
+  ListStore(std::shared_ptr<kernels::Backend> backend, kernels::Element element, Frame frame,
             std::span<const std::int32_t> capacities);
 
   /// Adds each row to the list that its label names, which must have room.
@@ -24,6 +24,7 @@ class ListStore {
               std::span<const std::int64_t> ids);
 
   const kernels::Lists& view() const { return view_; }
+  const Frame& frame() const { return frame_; }
   std::vector<std::int32_t> sizes() const;
   std::int64_t memory_bytes() const { return memory_bytes_; }
 
@@ -38,9 +39,8 @@ class ListStore {
   void publish();
 
   std::shared_ptr<kernels::Backend> backend_;
-  kernels::Buffer rows_;
-  kernels::Buffer norms_;
-  kernels::Buffer ids_;
+  Frame frame_;
+  std::vector<kernels::Buffer> arrays_;
   kernels::Buffer table_;
   std::vector<kernels::List> lists_;
   std::vector<std::int64_t> smallest_totals_;

@@ -14,8 +14,8 @@ namespace {
 using namespace std::string_view_literals;
 
 // In the order of the enumerators.
-constexpr std::array element_names = {"u8"sv, "f32"sv};
-constexpr std::array metric_names = {"euclidean"sv, "sqeuclidean"sv};
+constexpr std::array element_names = {"u8"sv, "i8"sv, "f16"sv, "f32"sv};
+constexpr std::array metric_names = {"euclidean"sv, "sqeuclidean"sv, "cosine"sv, "ip"sv};
 constexpr std::array kind_names = {"auto"sv, "exact"sv, "ivf-flat"sv};
 
 template <class Enum, std::size_t Count>
@@ -45,8 +45,16 @@ std::string_view name_of(Element element) { return name_in(element_names, elemen
 std::string_view name_of(Metric metric) { return name_in(metric_names, metric); }
 std::string_view name_of(Kind kind) { return name_in(kind_names, kind); }
 
-Metric parse_metric(std::string_view name) { return parse<Metric>(metric_names, name, "metric"); }
+Metric parse_metric(std::string_view name) {
+  return name == "angular" ? Metric::cosine : parse<Metric>(metric_names, name, "metric");
+}
+
 Kind parse_kind(std::string_view name) { return parse<Kind>(kind_names, name, "index kind"); }
+
+std::optional<Element> parse_storage(std::string_view name) {
+  if (name == "auto") return std::nullopt;
+  return parse<Element>(element_names, name, "storage");
+}
 
 Device parse_device(std::string_view name) {
   if (name == "auto") return {};

@@ -12,21 +12,17 @@ namespace {
 
 using kernels::SearchTask;
 
-/// Runs `search` on copies of some of the task's queries, and puts their results in place.
-template <class Search>
-void search_some(const SearchTask& task, std::span<const std::int64_t> chosen,
-                 kernels::Element element, int threads, const Search& search) {
-  if (chosen.empty()) return;
-  const OwnedMatrix queries = gather(task.queries, chosen, element, threads);
+/// Searches for copies of some of the task's queries, and puts their results in place.
+void search_some(const Compute& compute, const SearchTask& task,
+                 std::span<const std::int64_t> chosen) {
+  const OwnedMatrix queries = gather(task.queries, chosen, task.queries.element, compute.threads);
   SearchTask part = task;
   part.queries = queries.matrix();
-  if (std::ssize(chosen) == task.queries.count) return search(part);
-
   std::vector<std::int64_t> ids(chosen.size() * task.k);
   std::vector<float> distances(ids.size());
   part.ids = ids.data();
   part.distances = distances.data();
-  search(part);
+  compute.backend->search(part);
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     std::copy_n(&ids[i * task.k], task.k, task.ids + chosen[i] * task.k);
     std::copy_n(&distances[i * task.k], task.k, task.distances + chosen[i] * task.k);
@@ -35,9 +31,14 @@ void search_some(const SearchTask& task, std::span<const std::int64_t> chosen,
 
 /// Searches, then doubles the probes of the queries whose lists held too few rows until none does.
 void search_until_full(const Snapshot& snapshot, SearchTask task) {
-  kernels::Backend& backend = *snapshot.compute.backend;
   const std::int64_t expected = std::min<std::int64_t>(task.k, task.lists.rows);
-  backend.search(task);
+  try {
+    snapshot.compute.backend->search(task);
+  } catch (const kernels::QueryNotFinite&) {
+    // The back end reads each value anyway. The host does so only now, to name the query.
+    require_finite(task.queries, "query", snapshot.compute.threads);
+    fail(ErrorCode::bad_value, "a query changed while it was being searched");
+  }
   std::vector<std::int64_t> unfilled;
   while (snapshot.lists.fewest_rows_in(task.probes) < expected) {
     unfilled.clear();
@@ -46,23 +47,8 @@ void search_until_full(const Snapshot& snapshot, SearchTask task) {
     }
     if (unfilled.empty()) return;
     task.probes = std::min(2 * task.probes, task.lists.count);
-    search_some(task, unfilled, task.queries.element, snapshot.compute.threads,
-                [&](const SearchTask& part) { backend.search(part); });
+    search_some(snapshot.compute, task, unfilled);
   }
-}
-
-/// Float queries that hold bytes take the integer path. Each is judged alone, so that its result
-/// does not depend on the rest of the batch.
-void search_by_type(const Snapshot& snapshot, const SearchTask& task) {
-  if (task.queries.element == kernels::Element::u8) return search_until_full(snapshot, task);
-  std::vector<std::int64_t> whole;
-  std::vector<std::int64_t> other;
-  for (std::int64_t q = 0; q < task.queries.count; ++q) {
-    (holds_bytes(task.queries, q) ? whole : other).push_back(q);
-  }
-  const auto search = [&](const SearchTask& part) { search_until_full(snapshot, part); };
-  search_some(task, whole, kernels::Element::u8, snapshot.compute.threads, search);
-  search_some(task, other, kernels::Element::f32, snapshot.compute.threads, search);
 }
 
 SearchReport report_of(const kernels::Profile& profile) {
@@ -98,13 +84,13 @@ int choose_probes(const Snapshot& snapshot, const SearchOptions& options) {
                     static_cast<double>(lists.rows) / lists.count);
 }
 
-kernels::Matrix checked_queries(View queries, int dim, std::string_view noun, int threads) {
+kernels::Matrix checked_queries(View queries, int dim, std::string_view noun) {
   if (queries.dim != dim) {
     fail(ErrorCode::invalid_argument,
          "each {} has {} values, but the index holds {}-dimensional vectors", noun, queries.dim,
          dim);
   }
-  return checked(queries, noun, threads);
+  return checked(queries, noun);
 }
 
 void search(const Snapshot& snapshot, const kernels::Matrix& queries, const SearchOptions& options,
@@ -120,10 +106,11 @@ void search(const Snapshot& snapshot, const kernels::Matrix& queries, const Sear
                         .distances = distances.data(),
                         .profile = options.report == nullptr ? nullptr : &profile};
   if (task.lists.rows == 0) {
+    require_finite(queries, "query", snapshot.compute.threads);
     std::ranges::fill(ids, -1);
     std::ranges::fill(distances, std::numeric_limits<float>::infinity());
   } else if (queries.count > 0) {
-    search_by_type(snapshot, task);
+    search_until_full(snapshot, task);
   }
   if (options.report != nullptr) *options.report = report_of(profile);
 }

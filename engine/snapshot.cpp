@@ -5,11 +5,12 @@
 
 namespace halfnn::engine {
 
-IndexInfo describe(const Settings& settings, int dim, std::span<const std::int32_t> sizes,
-                   std::span<const RecallCurve> curves) {
+IndexInfo describe(const Settings& settings, Element storage, int dim,
+                   std::span<const std::int32_t> sizes, std::span<const RecallCurve> curves) {
   IndexInfo info;
   info.kind = settings.kind;
   info.metric = settings.metric;
+  info.storage = storage;
   info.seed = settings.seed;
   info.rows = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
   info.dim = dim;

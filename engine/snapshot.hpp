@@ -30,7 +30,7 @@ struct Snapshot {
 };
 
 /// All but the device and its memory.
-IndexInfo describe(const Settings& settings, int dim, std::span<const std::int32_t> sizes,
-                   std::span<const RecallCurve> curves);
+IndexInfo describe(const Settings& settings, Element storage, int dim,
+                   std::span<const std::int32_t> sizes, std::span<const RecallCurve> curves);
 
 }  // namespace halfnn::engine

@@ -9,17 +9,22 @@
 
 namespace halfnn::engine {
 
-/// Room for up to `capacity` u8 rows in a back end's memory.
+/// Room for up to `capacity` rows in a back end's memory.
 class Staging {
  public:
-  Staging(kernels::Backend& backend, std::int64_t capacity, int dim, std::string_view purpose)
+  Staging(kernels::Backend& backend, kernels::Element element, std::int64_t capacity, int dim,
+          std::string_view purpose)
       : backend_(backend),
-        memory_(backend.allocate(capacity * kernels::padded_dim(dim), purpose)),
-        rows_{memory_.get(), kernels::Element::u8, 0, dim} {}
+        rows_{nullptr, element, 0, dim},
+        memory_(backend.allocate(capacity * rows_.stride(), purpose)) {
+    rows_.data = memory_.get();
+  }
 
   /// Rows per block, for blocks of about `bytes`. Counts the label, id and sort keys of a row too.
-  static std::int64_t block_rows(std::int64_t rows, int dim, std::int64_t bytes) {
-    return std::max<std::int64_t>(1, std::min(rows, bytes / (kernels::padded_dim(dim) + 32)));
+  static std::int64_t block_rows(kernels::Element element, std::int64_t rows, int dim,
+                                 std::int64_t bytes) {
+    const std::int64_t bytes_each = kernels::padded_dim(dim) * size_of(element) + 32;
+    return std::max<std::int64_t>(1, std::min(rows, bytes / bytes_each));
   }
 
   /// Replaces the rows held.
@@ -33,8 +38,8 @@ class Staging {
 
  private:
   kernels::Backend& backend_;
-  kernels::Buffer memory_;
   kernels::Rows rows_;
+  kernels::Buffer memory_;
 };
 
 }  // namespace halfnn::engine

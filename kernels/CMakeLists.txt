@@ -1,16 +1,17 @@
 add_library(halfnn_kernels STATIC
-  cpu/backend.cpp cpu/parallel.cpp cpu/score.cpp cpu/search.cpp cpu/simd.cpp)
+  cpu/avx2.cpp cpu/avx512.cpp cpu/backend.cpp cpu/batch.cpp cpu/parallel.cpp cpu/portable.cpp
+  cpu/scan.cpp cpu/score.cpp cpu/search.cpp cpu/shortlist.cpp)
 target_include_directories(halfnn_kernels PUBLIC include)
 target_link_libraries(halfnn_kernels PRIVATE Threads::Threads)
 # Honours `omp simd` without linking an OpenMP runtime.
-set_source_files_properties(cpu/simd.cpp PROPERTIES COMPILE_OPTIONS -fopenmp-simd)
+target_compile_options(halfnn_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
 
 if(HALFNN_CUDA)
   target_sources(halfnn_kernels PRIVATE
     cuda/backend.cpp cuda/plan.cpp cuda/retry.cpp cuda/runtime.cpp cuda/scratch.cpp cuda/search.cpp
     cuda/workspace.cpp
-    cuda/bound.cu cuda/group.cu cuda/pick.cu cuda/pool.cu cuda/rows.cu cuda/scan.cu cuda/score.cu
-    cuda/select.cu)
+    cuda/bound.cu cuda/group.cu cuda/pick.cu cuda/pool.cu cuda/queries.cu cuda/rescore.cu
+    cuda/rows.cu cuda/scan_bytes.cu cuda/scan_halves.cu cuda/score.cu cuda/select.cu)
   # CMake knows nvcc's flag for C++20 only from 3.25.2.
   if(CMAKE_VERSION VERSION_LESS 3.25.2)
     target_compile_options(halfnn_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)

@@ -3,10 +3,11 @@ find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 add_executable(halfnn_tests
-  support/backends.cpp support/oracle.cpp
+  support/backends.cpp support/oracle.cpp support/vectors.cpp
   kernels/half_test.cpp kernels/parallel_test.cpp kernels/scorer_test.cpp
-  engine/api_test.cpp engine/file_test.cpp engine/probing_test.cpp engine/recall_test.cpp
-  engine/shapes_test.cpp engine/slow_test.cpp engine/training_test.cpp
+  engine/api_test.cpp engine/file_test.cpp engine/precision_test.cpp engine/probing_test.cpp
+  engine/property_test.cpp engine/recall_test.cpp engine/shapes_test.cpp engine/slow_test.cpp
+  engine/storage_test.cpp engine/training_test.cpp
   datasets/recall_test.cpp)
 target_include_directories(halfnn_tests PRIVATE . ${PROJECT_SOURCE_DIR})
 target_link_libraries(halfnn_tests PRIVATE

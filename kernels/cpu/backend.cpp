@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cstring>
+#include <mutex>
 #include <new>
-#include <numeric>
 #include <vector>
 
 #include "kernels/cpu.hpp"
@@ -12,14 +12,18 @@
 namespace halfnn::kernels {
 namespace {
 
-const std::uint8_t* elements_of(const Rows& rows, std::int64_t i) {
-  return reinterpret_cast<const std::uint8_t*>(rows.row(i));
+const cpu::InnerLoops& loops_for([[maybe_unused]] Simd simd) {
+#ifdef __x86_64__
+  if (simd == Simd::avx512) return cpu::avx512_loops();
+  if (simd == Simd::avx2) return cpu::avx2_loops();
+#endif
+  return cpu::portable_loops();
 }
 
 class CpuBackend final : public Backend {
  public:
   CpuBackend(int threads, Simd simd)
-      : threads_(resolve_threads(threads)), loops_(cpu::inner_loops(simd)) {}
+      : threads_(resolve_threads(threads)), loops_(loops_for(simd)) {}
 
   std::string name() const override {
     return "cpu (" + std::to_string(threads_) + (threads_ == 1 ? " thread, " : " threads, ") +
@@ -45,20 +49,24 @@ class CpuBackend final : public Backend {
     });
   }
 
-  void assign(Rows rows, CentroidTable centroids, std::span<std::int32_t> labels,
-              std::span<std::int64_t> sums) override {
+  void assign(Rows rows, CentroidTable centroids, const Assignment& out) override {
+    std::ranges::fill(out.sums, 0);
+    std::vector<std::mutex> locks(centroids.count);
+    const auto take = [&](std::int64_t i, const float* framed, std::span<const float> scores) {
+      const int list = out.labels[i] = cpu::nearest_list(scores);
+      if (out.sums.empty() && out.reaches.empty()) return;
+      const std::lock_guard lock(locks[list]);
+      if (!out.reaches.empty()) out.reaches[list] = std::max(out.reaches[list], scores[list]);
+      if (out.sums.empty()) return;
+      std::int64_t* sum = &out.sums[std::int64_t{list} * rows.dim];
+      for (int d = 0; d < rows.dim; ++d) {
+        sum[d] += static_cast<std::int64_t>(std::clamp(framed[d], -largest_half, largest_half) /
+                                            sum_unit);
+      }
+    };
     parallel_for(threads_, rows.count, 1024, [&](std::int64_t first, std::int64_t last) {
-      cpu::for_each_scored(loops_, centroids, rows.element, rows.data, rows.stride(), first, last,
-                           [&](std::int64_t i, std::span<std::uint64_t> keys) {
-                             labels[i] = list_of(std::ranges::min(keys));
-                           });
+      cpu::for_each_scored(loops_, centroids, cpu::Scored(rows), first, last, take);
     });
-    if (sums.empty()) return;
-    std::ranges::fill(sums, 0);
-    for (std::int64_t i = 0; i < rows.count; ++i) {
-      const auto sum = sums.subspan(std::int64_t{labels[i]} * rows.dim, rows.dim);
-      std::transform(sum.begin(), sum.end(), elements_of(rows, i), sum.begin(), std::plus{});
-    }
   }
 
   void append(Rows rows, std::span<const std::int32_t> labels, std::span<const std::int64_t> ids,
@@ -68,13 +76,23 @@ class CpuBackend final : public Backend {
     for (std::int64_t i = 0; i < rows.count; ++i) {
       places[i] = lists.table[labels[i]].size + added[labels[i]]++;
     }
-    parallel_for(threads_, rows.count, 1 << 16, [&](std::int64_t first, std::int64_t last) {
+    const int width = padded_dim(rows.dim);
+    parallel_for(threads_, rows.count, 1 << 14, [&](std::int64_t first, std::int64_t last) {
+      std::vector<float> floats(width);
       for (std::int64_t i = first; i < last; ++i) {
         const List& list = lists.table[labels[i]];
-        const std::uint8_t* row = elements_of(rows, i);
-        std::memcpy(list.rows + places[i] * rows.stride(), row, rows.stride());
-        list.norms[places[i]] = std::inner_product(row, row + rows.dim, row, 0);
+        const double squares =
+            loops_.direct(rows.row(i), rows.element, width, floats.data(), Metric::cosine)
+                .row_squares;
+        const float multiplier = lists.frame.row_multiplier(squares);
+        loops_.to_frame(rows.row(i), rows.element, width, multiplier, lists.frame.offsets,
+                        floats.data());
+        const auto framed_squares = static_cast<float>(loops_.squares_of(floats.data(), width));
+        std::memcpy(list.rows + places[i] * rows.stride(), rows.row(i), rows.stride());
         list.ids[places[i]] = ids[i];
+        list.extents[places[i]] = lists.frame.row_extent(squares, framed_squares);
+        if (list.multipliers != nullptr) list.multipliers[places[i]] = multiplier;
+        if (list.norms != nullptr) list.norms[places[i]] = static_cast<std::int32_t>(squares);
       }
     });
   }
@@ -82,14 +100,16 @@ class CpuBackend final : public Backend {
   void rank_lists(Matrix queries, CentroidTable centroids, std::span<std::int32_t> lists) override {
     const std::int64_t per_query = std::ssize(lists) / queries.count;
     parallel_for(threads_, queries.count, 128, [&](std::int64_t first, std::int64_t last) {
+      std::vector<std::uint64_t> keys(centroids.count);
       std::vector<std::int32_t> rank(centroids.count);
-      const auto rank_query = [&](std::int64_t q, std::span<std::uint64_t> keys) {
+      const auto take = [&](std::int64_t q, const float* /*framed*/,
+                            std::span<const float> scores) {
+        for (int i = 0; i < centroids.count; ++i) keys[i] = probe_key(ordered_bits(scores[i]), i);
         std::ranges::sort(keys);
         for (int i = 0; i < centroids.count; ++i) rank[list_of(keys[i])] = i;
         for (std::int32_t& list : lists.subspan(q * per_query, per_query)) list = rank[list];
       };
-      cpu::for_each_scored(loops_, centroids, queries.element, queries.data, queries.row_bytes(),
-                           first, last, rank_query);
+      cpu::for_each_scored(loops_, centroids, cpu::Scored(queries), first, last, take);
     });
   }
 
@@ -101,6 +121,17 @@ class CpuBackend final : public Backend {
 };
 
 }  // namespace
+
+Simd best_simd() {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
+      __builtin_cpu_supports("avx512vl")) {
+    return Simd::avx512;
+  }
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return Simd::avx2;
+#endif
+  return Simd::portable;
+}
 
 std::shared_ptr<Backend> make_cpu_backend(int threads, Simd simd) {
   return std::make_shared<CpuBackend>(threads, simd);

@@ -1,42 +1,90 @@
 #include "score.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
-#include <vector>
+#include <array>
 
 namespace halfnn::kernels::cpu {
+namespace {
 
-void for_each_scored(const InnerLoops& loops, const CentroidTable& table, Element element,
-                     const void* data, std::int64_t stride, std::int64_t first, std::int64_t last,
-                     const KeyVisitor& visitor) {
+/// Sets each of `minima` to the lowest of a disjoint group of scores.
+void group_minima(std::span<const float> scores, std::span<float> minima) {
+  std::ranges::fill(minima, INFINITY);
+  for (std::size_t first = 0; first < scores.size(); first += minima.size()) {
+    const std::size_t count = std::min(minima.size(), scores.size() - first);
+#pragma omp simd
+    for (std::size_t i = 0; i < count; ++i) {
+      const float score = scores[first + i];
+      const float minimum = minima[i];
+      minima[i] = score < minimum ? score : minimum;
+    }
+  }
+}
+
+}  // namespace
+
+void widen(const std::byte* vector, Element element, int dim, float* to) {
+  visit(element, [&]<class T>(T) {
+    const T* values = reinterpret_cast<const T*>(vector);
+    for (int d = 0; d < dim; ++d) to[d] = Traits<T>::widen(values[d]);
+  });
+}
+
+void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored& vectors,
+                     std::int64_t first, std::int64_t last, const ScoreVisitor& visitor) {
+  const Frame& frame = table.frame;
+  if (!vectors.are_queries) table.biases = nullptr;
   // Enough vectors to repay widening the table, and few enough for their scores to stay in cache.
   const std::int64_t block = std::min<std::int64_t>(128, round_up(last - first, query_block));
-  const std::int64_t width = padded_dim(table.dim);
+  const int width = padded_dim(table.dim);
+  std::vector<float> values(width);
   std::vector<float> framed(block * width);
   std::vector<float> scores(block * table.pitch());
-  std::vector<std::uint64_t> keys(table.count);
 
   for (; first < last; first += block) {
     const auto count = static_cast<int>(std::min(block, last - first));
-    visit(element, [&]<class T>(T) {
-      for (int i = 0; i < count; ++i) {
-        const T* vector = static_cast<const T*>(data) + (first + i) * (stride / sizeof(T));
-        for (int d = 0; d < table.dim; ++d) {
-          framed[i * width + d] =
-              std::fma(static_cast<float>(vector[d]), table.scale, table.offsets[d]);
-        }
-      }
-    });
+    for (std::int64_t i = 0; i < count; ++i) {
+      widen(vectors.data + (first + i) * vectors.stride, vectors.element, table.dim, values.data());
+      const double squares =
+          frame.metric == Metric::l2 ? 0 : loops.squares_of(values.data(), width);
+      loops.to_frame(
+          reinterpret_cast<const std::byte*>(values.data()), Element::f32, width,
+          vectors.are_queries ? frame.query_multiplier(squares) : frame.row_multiplier(squares),
+          vectors.are_queries ? frame.query_offsets : frame.offsets, &framed[i * width]);
+    }
     loops.score_centroids(framed.data(), round_up(count, query_block), table, scores.data());
     for (std::int64_t i = 0; i < count; ++i) {
-      const float* row = &scores[i * table.pitch()];
-      for (int c = 0; c < table.count; ++c) {
-        keys[c] = probe_key(std::bit_cast<std::uint32_t>(row[c]), c);
-      }
-      visitor(first + i, keys);
+      visitor(first + i, &framed[i * width],
+              std::span(scores).subspan(i * table.pitch(), table.count));
     }
   }
+}
+
+int nearest_list(std::span<const float> scores) {
+  std::array<float, 32> minima{};
+  group_minima(scores, minima);
+  const float lowest = std::ranges::min(minima);
+  std::size_t nearest = scores.size() - 1;
+  for (std::size_t group = 0; group < minima.size(); ++group) {
+    if (minima[group] != lowest) continue;
+    for (std::size_t list = group; list < nearest; list += minima.size()) {
+      if (scores[list] == lowest) nearest = list;
+    }
+  }
+  return static_cast<int>(nearest);
+}
+
+void nearest_lists(std::span<const float> scores, int wanted, std::vector<std::uint64_t>& keys) {
+  // `wanted` groups reach the limit, so as many lists do, and few more.
+  std::vector<float> minima(round_up(2 * wanted, 16));
+  group_minima(scores, minima);
+  std::nth_element(minima.begin(), minima.begin() + wanted - 1, minima.end());
+  const float limit = minima[wanted - 1];
+  keys.clear();
+  for (int list = 0; list < std::ssize(scores); ++list) {
+    if (scores[list] <= limit) keys.push_back(probe_key(ordered_bits(scores[list]), list));
+  }
+  std::nth_element(keys.begin(), keys.begin() + wanted - 1, keys.end());
+  keys.resize(wanted);
 }
 
 }  // namespace halfnn::kernels::cpu

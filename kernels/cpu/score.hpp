@@ -4,17 +4,42 @@
 #include <cstdint>
 #include <functional>
 #include <span>
+#include <vector>
 
 #include "simd.hpp"
 
 namespace halfnn::kernels::cpu {
 
-/// Receives a vector's number and one `probe_key` per centroid, which it may reorder.
-using KeyVisitor = std::function<void(std::int64_t, std::span<std::uint64_t>)>;
+/// Writes a dense vector as floats, leaving the padding of `to` alone.
+void widen(const std::byte* vector, Element element, int dim, float* to);
 
-/// Scores vectors [first, last) of `data`, which lie `stride` bytes apart.
-void for_each_scored(const InnerLoops& loops, const CentroidTable& table, Element element,
-                     const void* data, std::int64_t stride, std::int64_t first, std::int64_t last,
-                     const KeyVisitor& visitor);
+/// Receives a vector's number, the vector in the frame, and its score for each centroid.
+using ScoreVisitor = std::function<void(std::int64_t, const float*, std::span<const float>)>;
+
+/// Vectors in host memory, `stride` bytes apart, and whether they are queries or rows.
+struct Scored {
+  const std::byte* data;
+  Element element;
+  std::int64_t stride;
+  bool are_queries;
+
+  explicit Scored(const Matrix& queries)
+      : data(queries.row(0)),
+        element(queries.element),
+        stride(queries.row_bytes()),
+        are_queries(true) {}
+  explicit Scored(const Rows& rows)
+      : data(rows.data), element(rows.element), stride(rows.stride()), are_queries(false) {}
+};
+
+/// Scores vectors [first, last).
+void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored& vectors,
+                     std::int64_t first, std::int64_t last, const ScoreVisitor& visitor);
+
+/// The list with the lowest score, ties to the lower.
+int nearest_list(std::span<const float> scores);
+
+/// Leaves the `probe_key`s of the `wanted` nearest lists in `keys`, in any order.
+void nearest_lists(std::span<const float> scores, int wanted, std::vector<std::uint64_t>& keys);
 
 }  // namespace halfnn::kernels::cpu

@@ -1,201 +1,135 @@
 #include "search.hpp"
 
 #include <algorithm>
-#include <array>
+#include <atomic>
 #include <chrono>
-#include <cmath>
-#include <limits>
-#include <mutex>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include "kernels/parallel.hpp"
+#include "scan.hpp"
 #include "score.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {
 
-using Clock = std::chrono::steady_clock;
+/// Multiply-adds that repay starting a thread.
+constexpr std::int64_t work_per_thread = 1 << 22;
 
-/// Multiples of the result visit each of `count` places once, far apart. In that order the bound
-/// tightens early even where rows are sorted from farthest to nearest.
-std::int64_t scattering_step(std::int64_t count) {
-  std::int64_t step = count * 618 / 1000;
-  while (std::gcd(step, count) > 1) ++step;
-  return step;
+/// The queries that probe each list.
+class Visitors {
+ public:
+  Visitors(const SearchTask& task, Matrix queries, const InnerLoops& loops, int threads) {
+    if (task.probes_all()) {
+      queries_.resize(queries.count);
+      std::iota(queries_.begin(), queries_.end(), 0);
+      return;
+    }
+    std::vector<int> probed(queries.count * task.probes);
+    parallel_for(threads, queries.count, 128, [&](std::int64_t first, std::int64_t last) {
+      std::vector<std::uint64_t> keys;
+      for_each_scored(loops, task.centroids, Scored(queries), first, last,
+                      [&](std::int64_t q, const float* /*framed*/, std::span<const float> scores) {
+                        nearest_lists(scores, task.probes, keys);
+                        std::ranges::transform(keys, &probed[q * task.probes], list_of);
+                      });
+    });
+    starts_.resize(task.lists.count + 1);
+    for (const int list : probed) ++starts_[list];
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    queries_.resize(probed.size());
+    for (auto pair = static_cast<int>(probed.size()) - 1; pair >= 0; --pair) {
+      queries_[--starts_[probed[pair]]] = pair / task.probes;
+    }
+  }
+
+  std::span<const int> of(int list) const {
+    if (starts_.empty()) return queries_;
+    return std::span(queries_).subspan(starts_[list], starts_[list + 1] - starts_[list]);
+  }
+
+ private:
+  std::vector<int> queries_;
+  std::vector<int> starts_;  ///< Empty if every query probes every list.
+};
+
+/// Threads share out the lists, not the queries, so that each list is read once for all of them.
+void scan_lists(const Batch& batch, const Visitors& visitors, Shortlists& shortlists, int threads) {
+  const Lists& lists = batch.lists();
+  const int tile_rows = Scanner::tile_rows(batch);
+  const std::int64_t most = Scanner::item_queries(batch);
+  // Each list's items go across its queries first, so that threads seldom share a shortlist.
+  const int item_turns = std::max(64, ceil_div(lists.longest, tile_rows) / (8 * threads));
+  std::vector<std::int64_t> first_items(lists.count + 1);
+  std::int64_t work = 0;
+  for (int list = 0; list < lists.count; ++list) {
+    const std::int64_t queries = std::ssize(visitors.of(list));
+    const int size = lists.table[list].size;
+    first_items[list + 1] = first_items[list] + ceil_div(queries, most) *
+                                                    ceil_div(ceil_div(size, tile_rows), item_turns);
+    work += round_up(queries, 8) * size * batch.row_words();
+  }
+
+  std::atomic<std::int64_t> ticket = 0;
+  const std::int64_t workers = std::clamp<std::int64_t>(work / work_per_thread, 1, threads);
+  parallel_for(threads, workers, 1, [&](std::int64_t /*first*/, std::int64_t /*last*/) {
+    Scanner scanner(batch, shortlists);
+    int list = 0;
+    for (std::int64_t item = ticket++; item < first_items.back(); item = ticket++) {
+      while (first_items[list + 1] <= item) ++list;
+      const std::span<const int> queries = visitors.of(list);
+      const std::int64_t across = ceil_div(std::ssize(queries), most);
+      const std::int64_t first = (item - first_items[list]) % across * most;
+      const auto turn = static_cast<int>((item - first_items[list]) / across * item_turns);
+      scanner.scan({list, turn,
+                    std::min(turn + item_turns, ceil_div(lists.table[list].size, tile_rows)),
+                    queries.subspan(first, std::min(most, std::ssize(queries) - first))});
+    }
+  });
 }
 
-/// The k best rows seen. It gathers 2k and then drops the worse half, which costs constant time per
-/// row in whatever order the rows come.
-template <class Distance>
-class Best {
- public:
-  explicit Best(int k) : k_(k) {}
+void search_batch(const SearchTask& task, std::int64_t first_query, std::int64_t count,
+                  const InnerLoops& loops, int threads) {
+  using Clock = std::chrono::steady_clock;
+  auto mark = Clock::now();
+  const auto finished = [&](std::string_view stage) {
+    if (task.profile == nullptr) return;
+    const auto started = std::exchange(mark, Clock::now());
+    task.profile->add(stage, std::chrono::duration<double>(mark - started).count());
+  };
+  const Matrix queries = task.queries.slice(first_query, count);
+  const Batch batch(task, queries, loops, threads);
+  const Visitors visitors(task, queries, loops, threads);
+  finished("score");
+  Shortlists shortlists(batch, task.k);
+  scan_lists(batch, visitors, shortlists, threads);
+  finished("scan");
 
-  void offer(const Distance* distances, const std::int64_t* ids, int count) {
-    for (int i = 0; i < count; ++i) {
-      if (distances[i] > bound_.first || Hit(distances[i], ids[i]) > bound_) continue;
-      hits_.emplace_back(distances[i], ids[i]);
-      ++survivors_;
-      if (std::ssize(hits_) == 2 * k_) keep_best();
-    }
-  }
-
-  void write(bool take_root, std::int64_t* ids, float* distances) {
-    if (std::ssize(hits_) > k_) keep_best();
-    std::sort(hits_.begin(), hits_.end());
-    std::fill_n(ids, k_, -1);
-    std::fill_n(distances, k_, std::numeric_limits<float>::infinity());
-    for (const auto& [distance, id] : hits_) {
-      const auto squared = static_cast<double>(distance);
-      *distances++ = static_cast<float>(take_root ? std::sqrt(squared) : squared);
-      *ids++ = id;
-    }
-  }
-
-  std::int64_t survivors() const { return survivors_; }
-
- private:
-  using Hit = std::pair<Distance, std::int64_t>;
-  using Limits = std::numeric_limits<Distance>;
-
-  void keep_best() {
-    std::nth_element(hits_.begin(), hits_.begin() + (k_ - 1), hits_.end());
-    hits_.resize(k_);
-    bound_ = hits_.back();
-  }
-
-  std::int64_t k_;
-  std::int64_t survivors_ = 0;
-  std::vector<Hit> hits_;
-  Hit bound_{Limits::has_infinity ? Limits::infinity() : Limits::max(),
-             std::numeric_limits<std::int64_t>::max()};
-};
-
-/// One thread's queries, searched list by list so that they share the rows in cache.
-template <class Query>
-class Block {
- public:
-  Block(const SearchTask& task, const InnerLoops& loops, std::int64_t first, std::int64_t last)
-      : task_(task),
-        loops_(loops),
-        first_(first),
-        width_(padded_dim(task.lists.dim)),
-        queries_((last - first) * width_),
-        best_(last - first, Best<Distance>(task.k)) {
+  std::atomic<std::int64_t> survivors = 0;
+  parallel_for(threads, count, ceil_div(2048, task.k), [&](std::int64_t first, std::int64_t last) {
+    std::int64_t offered = 0;
     for (std::int64_t q = first; q < last; ++q) {
-      const auto* query = static_cast<const Query*>(task.queries.data) + q * task.queries.dim;
-      std::copy_n(query, task.queries.dim, &queries_[(q - first) * width_]);
+      const std::int64_t at = (first_query + q) * task.k;
+      offered += shortlists.finish(q, task.ids + at, task.distances + at);
     }
-  }
-
-  void pick_lists() {
-    if (task_.probes_all()) return;
-    const Matrix& queries = task_.queries;
-    for_each_scored(loops_, task_.centroids, queries.element, queries.data, queries.row_bytes(),
-                    first_, first_ + std::ssize(best_),
-                    [&](std::int64_t q, std::span<std::uint64_t> keys) {
-                      std::nth_element(keys.begin(), keys.begin() + task_.probes, keys.end());
-                      for (const std::uint64_t key : keys.first(task_.probes)) {
-                        pairs_.emplace_back(list_of(key), static_cast<int>(q - first_));
-                      }
-                    });
-    std::sort(pairs_.begin(), pairs_.end());
-  }
-
-  void scan_lists() {
-    std::vector<int> visitors;
-    if (task_.probes_all()) {
-      visitors.resize(best_.size());
-      std::iota(visitors.begin(), visitors.end(), 0);
-      for (int list = 0; list < task_.lists.count; ++list) scan(list, visitors);
-    }
-    for (auto pair = pairs_.begin(); pair != pairs_.end();) {
-      const int list = pair->first;
-      visitors.clear();
-      for (; pair != pairs_.end() && pair->first == list; ++pair) visitors.push_back(pair->second);
-      scan(list, visitors);
-    }
-  }
-
-  /// Returns the number of survivors.
-  std::int64_t write_results() {
-    std::int64_t survivors = 0;
-    std::int64_t at = first_ * task_.k;
-    for (Best<Distance>& best : best_) {
-      best.write(task_.take_root, task_.ids + at, task_.distances + at);
-      survivors += best.survivors();
-      at += task_.k;
-    }
-    return survivors;
-  }
-
- private:
-  static constexpr bool integral = std::is_integral_v<Query>;
-  using Distance = std::conditional_t<integral, std::uint32_t, float>;
-
-  void scan(int number, const std::vector<int>& visitors) {
-    constexpr int tile = 128;
-    const List& list = task_.lists.table[number];
-    std::array<Distance, tile> distances{};
-    const std::int64_t tiles = ceil_div(std::int64_t{list.size}, tile);
-    const std::int64_t step = scattering_step(tiles);
-    for (std::int64_t turn = 0; turn < tiles; ++turn) {
-      const std::int64_t first = turn * step % tiles * tile;
-      const auto count = static_cast<int>(std::min<std::int64_t>(tile, list.size - first));
-      const auto* rows = reinterpret_cast<const std::uint8_t*>(list.rows) + first * width_;
-      for (const std::int64_t q : visitors) {
-        if constexpr (integral) {
-          loops_.u8_distances(&queries_[q * width_], rows, count, width_, distances.data());
-        } else {
-          loops_.f32_distances(&queries_[q * width_], rows, count, width_, distances.data());
-        }
-        best_[q].offer(distances.data(), list.ids + first, count);
-      }
-    }
-  }
-
-  const SearchTask& task_;
-  const InnerLoops& loops_;
-  std::int64_t first_;
-  int width_;
-  std::vector<Query> queries_;
-  std::vector<Best<Distance>> best_;
-  std::vector<std::pair<int, int>> pairs_;  ///< (list, query of this block)
-};
+    survivors += offered;
+  });
+  finished("select");
+  if (task.profile != nullptr) task.profile->survivors += survivors;
+}
 
 }  // namespace
 
 void search(const SearchTask& task, const InnerLoops& loops, int threads) {
-  // Large blocks share more rows; the cap keeps a block's hits and pairs to some tens of MB.
-  const std::int64_t most = std::clamp((1 << 20) / std::max(task.k, task.probes), 1, 512);
-  const std::int64_t rounds = ceil_div(task.queries.count, most * threads);
-  const std::int64_t grain = ceil_div(task.queries.count, rounds * threads);
-  const auto workers = std::min<std::int64_t>(threads, ceil_div(task.queries.count, grain));
-  std::mutex profile_mutex;
-
-  parallel_for(threads, task.queries.count, grain, [&](std::int64_t first, std::int64_t last) {
-    visit(task.queries.element, [&]<class Query>(Query) {
-      const auto started = Clock::now();
-      Block<Query> block(task, loops, first, last);
-      block.pick_lists();
-      const auto picked = Clock::now();
-      block.scan_lists();
-      const auto scanned = Clock::now();
-      const std::int64_t survivors = block.write_results();
-      if (task.profile == nullptr) return;
-
-      const auto per_worker = [&](std::chrono::duration<double> time) {
-        return time.count() / static_cast<double>(workers);
-      };
-      const std::lock_guard lock(profile_mutex);
-      task.profile->add("score", per_worker(picked - started));
-      task.profile->add("scan", per_worker(scanned - picked));
-      task.profile->add("select", per_worker(Clock::now() - scanned));
-      task.profile->survivors += survivors;
-    });
-  });
+  constexpr std::int64_t scratch_bytes = std::int64_t{128} << 20;
+  const std::int64_t bytes_each = 20 * Shortlists::capacity_for(task.k, task.lists) +
+                                  8 * (padded_dim(task.lists.dim) + task.probes) + 128;
+  const std::int64_t most = std::clamp<std::int64_t>(scratch_bytes / bytes_each, 1, 1 << 15);
+  const std::int64_t batch = ceil_div(task.queries.count, ceil_div(task.queries.count, most));
+  for (std::int64_t first = 0; first < task.queries.count; first += batch) {
+    search_batch(task, first, std::min(batch, task.queries.count - first), loops, threads);
+  }
 }
 
 }  // namespace halfnn::kernels::cpu

@@ -9,22 +9,68 @@ namespace halfnn::kernels::cpu {
 
 /// The scorer takes this many queries at a time.
 inline constexpr int query_block = 4;
+/// A filter takes this many rows at a time.
+inline constexpr int row_block = 6;
 
+/// Rows as a filter reads them: floats in the frame, or bytes with their top bits flipped. A row's
+/// score is its product with a query, times its multiplier, plus its bias.
+struct Tile {
+  const std::uint32_t* words;  ///< Row by row.
+  const float* multipliers;
+  const float* biases;
+  int count;  ///< All three arrays go on to a multiple of `row_block`.
+  int row_words;
+};
+
+/// Up to two vectors' worth of queries, one in each lane. With rows broadcast to all lanes, a
+/// product needs no sum across lanes, and the rows need no transposing.
+struct Panel {
+  const std::uint32_t* words;  ///< `lanes` queries' first words, then their second, and so on.
+  const std::int32_t* starts;  ///< What products of bytes start from.
+  const float* least;          ///< The lowest score that passes.
+  int lanes;                   ///< One or two vectors' lanes, or for floats a single query.
+};
+
+struct Passer {
+  float score;  ///< NaN passes too.
+  std::uint16_t row;
+  std::uint16_t lane;
+};
+
+/// Writes the pairs that pass, and returns their number.
+using Filter = int (*)(const Tile& tile, const Panel& panel, Passer* passers);
+
+/// Every `width` is a padded dimension.
 struct InnerLoops {
   const char* name;
+  int lanes;  ///< Floats in a vector.
 
-  /// Scores `count` queries (a multiple of `query_block`; in the table's frame, `padded_dim` values
-  /// each) against every centroid. `scores` holds `pitch()` values per query.
+  /// Scores `count` queries (a multiple of `query_block`; in the frame, `padded_dim` values each)
+  /// against every centroid. `scores` holds `pitch()` values per query.
   void (*score_centroids)(const float* queries, int count, const CentroidTable& table,
                           float* scores);
 
-  /// Squared distances from one query to `count` rows, all `width` elements wide.
-  void (*u8_distances)(const std::uint8_t* query, const std::uint8_t* rows, int count, int width,
-                       std::uint32_t* distances);
-  void (*f32_distances)(const float* query, const std::uint8_t* rows, int count, int width,
-                        float* distances);
+  /// Brings a row into a frame.
+  void (*to_frame)(const std::byte* row, Element element, int width, float multiplier,
+                   const float* offsets, float* framed);
+
+  DirectSums (*direct)(const std::byte* row, Element element, int width, const float* query,
+                       Metric metric);
+
+  Filter filter_floats;
+  /// For u8 and for i8. Null where bytes are multiplied no faster than floats.
+  Filter filter_unsigned = nullptr;
+  Filter filter_signed = nullptr;
+
+  double squares_of(const float* vector, int width) const {
+    return direct(reinterpret_cast<const std::byte*>(vector), Element::f32, width, vector,
+                  Metric::cosine)
+        .row_squares;
+  }
 };
 
-const InnerLoops& inner_loops(Simd simd);
+const InnerLoops& portable_loops();
+const InnerLoops& avx2_loops();
+const InnerLoops& avx512_loops();
 
 }  // namespace halfnn::kernels::cpu

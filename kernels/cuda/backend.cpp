@@ -57,21 +57,28 @@ class CudaBackend final : public Backend {
     });
   }
 
-  void assign(Rows rows, CentroidTable centroids, std::span<std::int32_t> labels,
-              std::span<std::int64_t> sums) override {
+  void assign(Rows rows, CentroidTable centroids, const Assignment& out) override {
     run([&](gpu::Workspace& workspace, cudaStream_t stream) {
-      const auto [keys, device_labels, device_sums] = workspace.carve([&](Carver& carver) {
-        return std::tuple{carver.take<std::uint64_t>(rows.count),
-                          carver.take<std::int32_t>(rows.count),
-                          carver.take<std::int64_t>(std::ssize(sums))};
+      const bool normalises = centroids.frame.metric == Metric::cosine;
+      const auto [facts, keys, labels, sums, reaches] = workspace.carve([&](Carver& carver) {
+        return std::tuple{
+            normalises ? carver.take<QueryFacts>(rows.count) : nullptr,
+            carver.take<std::uint64_t>(rows.count), carver.take<std::int32_t>(rows.count),
+            carver.take<std::int64_t>(std::ssize(out.sums)),
+            out.reaches.empty() ? nullptr : carver.take<float>(std::ssize(out.reaches))};
       });
-      gpu::label_rows(rows, centroids, keys, device_labels, stream);
-      if (!sums.empty()) {
-        gpu::fill_bytes(device_sums, 0, std::ssize(sums), stream);
-        gpu::sum_by_label(rows, device_labels, device_sums, stream);
-        gpu::copy(sums.data(), device_sums, std::ssize(sums), stream);
+      if (normalises) {
+        gpu::measure_queries(rows, {.frame = centroids.frame}, facts, workspace.signals(), stream);
       }
-      gpu::copy(labels.data(), device_labels, rows.count, stream);
+      gpu::copy(reaches, out.reaches.data(), std::ssize(out.reaches), stream);
+      gpu::label_rows(rows, facts, centroids, keys, labels, reaches, stream);
+      if (!out.sums.empty()) {
+        gpu::fill_bytes(sums, 0, std::ssize(out.sums), stream);
+        gpu::sum_by_label(rows, facts, centroids.frame, labels, sums, stream);
+        gpu::copy(out.sums.data(), sums, std::ssize(out.sums), stream);
+      }
+      gpu::copy(out.reaches.data(), reaches, std::ssize(out.reaches), stream);
+      gpu::copy(out.labels.data(), labels, rows.count, stream);
     });
   }
 
@@ -95,9 +102,10 @@ class CudaBackend final : public Backend {
       Rows padded{nullptr, queries.element, 0, queries.dim};
       const std::int64_t part =
           rows_per_part(queries.count, padded.stride() + 4 * (centroids.pitch() + per_query));
-      const auto [dense, data, scores, ranks] = workspace.carve([&](Carver& carver) {
+      const auto [dense, data, facts, scores, ranks] = workspace.carve([&](Carver& carver) {
         return std::tuple{carver.take<std::byte>(gpu::dense_bytes(queries, part)),
                           carver.take<std::byte>(part * padded.stride()),
+                          carver.take<QueryFacts>(part),
                           carver.take<std::uint32_t>(part * centroids.pitch()),
                           carver.take<std::int32_t>(part * per_query)};
       });
@@ -107,7 +115,9 @@ class CudaBackend final : public Backend {
         std::int32_t* own = &lists[first * per_query];
         gpu::upload_rows(queries.slice(first, padded.count), dense, padded, stream);
         gpu::copy(ranks, own, padded.count * per_query, stream);
-        gpu::score_centroids(padded, centroids, scores, stream);
+        gpu::measure_queries(padded, {.frame = centroids.frame}, facts, workspace.signals(),
+                             stream);
+        gpu::score_centroids(padded, facts, centroids, scores, stream);
         gpu::rank_lists(scores, static_cast<int>(padded.count), centroids, ranks,
                         static_cast<int>(per_query), stream);
         gpu::copy(own, ranks, padded.count * per_query, stream);

@@ -21,8 +21,8 @@ struct Totals {
   }
 };
 
-__device__ int items_in(const Lists& lists, const PassShape& shape, int size, int queries) {
-  return ceil_div(queries, queries_per_item(slabs_in(lists.stride()))) *
+__device__ int items_in(const PassShape& shape, int size, int queries) {
+  return ceil_div(queries, shape.queries_per_item) *
          ceil_div(shape.tiles_in(size), shape.tiles_per_item);
 }
 
@@ -44,8 +44,8 @@ __global__ __launch_bounds__(share_threads) void share_kernel(Probes probes, int
         own.pairs = all;
       }
       const int size = lists.table[list].size;
-      own.bound_items = items_in(lists, bound.shape, size, near);
-      own.scan_items = items_in(lists, scan.shape, size, all);
+      own.bound_items = items_in(bound.shape, size, near);
+      own.scan_items = items_in(scan.shape, size, all);
     }
     Totals before;
     Totals total;

@@ -4,7 +4,9 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <variant>
 
+#include "kernels/ranking.hpp"
 #include "kernels/types.hpp"
 #include "plan.hpp"
 
@@ -17,22 +19,42 @@ bool kernels_run_here();
 
 void pad_rows(const std::byte* dense, Rows to, cudaStream_t stream);
 
-/// Adds each row to `sums[label * dim ...]`. Integer sums do not depend on the order of atomics.
-void sum_by_label(Rows rows, const std::int32_t* labels, std::int64_t* sums, cudaStream_t stream);
+/// Adds each framed row to `sums[label * dim ...]`. Integer sums do not depend on the order of
+/// atomics. Here and below, `facts` gives each vector's multiplier; null stands for the scale.
+void sum_by_label(Rows rows, const QueryFacts* facts, Frame frame, const std::int32_t* labels,
+                  std::int64_t* sums, cudaStream_t stream);
 
 /// As Backend::append. Sorts `labels`; `order` is scratch for one value per row and `starts` for
 /// one per list.
 void append_rows(Rows rows, std::int32_t* labels, const std::int64_t* ids, Lists lists,
                  std::int32_t* order, std::int32_t* starts, cudaStream_t stream);
 
+// ---- queries.cu
+
+/// What kernels tell the host, in its own memory. Each is set to 1 or left alone.
+struct Signals {
+  int not_finite;  ///< A query holds NaN or infinity.
+  int misfit;      ///< The lists' element type cannot hold a query.
+  int overflowed;  ///< A query has more survivors than fit.
+};
+
+/// Of `lists`, only the element type and the frame are used.
+void measure_queries(Rows queries, Lists lists, QueryFacts* facts, Signals* signals,
+                     cudaStream_t stream);
+
+/// Converts queries to the type of `operands`: bytes as they are, or halves in the frame.
+void make_operands(Rows queries, const QueryFacts* facts, Frame frame, Rows operands,
+                   cudaStream_t stream);
+
 // ---- score.cu
 
-/// Writes `table.pitch()` scores per query, as float bits; padding scores as all ones.
-void score_centroids(Rows queries, CentroidTable table, std::uint32_t* scores, cudaStream_t stream);
+/// Writes `table.pitch()` scores per query, as `ordered_bits`; padding scores as all ones.
+void score_centroids(Rows queries, const QueryFacts* facts, CentroidTable table,
+                     std::uint32_t* scores, cudaStream_t stream);
 
-/// `keys` is scratch for one value per row.
-void label_rows(Rows rows, CentroidTable table, std::uint64_t* keys, std::int32_t* labels,
-                cudaStream_t stream);
+/// `keys` is scratch for one value per row. `reaches` is null, or as in Assignment.
+void label_rows(Rows rows, const QueryFacts* facts, CentroidTable table, std::uint64_t* keys,
+                std::int32_t* labels, float* reaches, cudaStream_t stream);
 
 // ---- pick.cu
 
@@ -83,13 +105,21 @@ struct Pass {
 void group_pairs(Probes probes, int queries, Lists lists, Pass bound, Pass scan,
                  cudaStream_t stream);
 
-// ---- scan.cu and bound.cu
+// ---- scan_bytes.cu, scan_halves.cu, bound.cu and rescore.cu
 
-/// A row found for a query. The distance is squared: an integer, or the bits of a float.
+/// A row found for a query.
 struct alignas(16) Hit {
   std::uint32_t query;
-  std::uint32_t distance;
+  std::uint32_t key;
   std::int64_t id;
+};
+
+/// What a scan that only filters leaves in a hit's place.
+struct alignas(16) Candidate {
+  float best;
+  float worst;
+  int list;
+  int row;
 };
 
 /// For each query, the lowest cost seen in each of `per_query` disjoint groups of rows. All ones
@@ -100,11 +130,8 @@ struct Groups {
 };
 
 struct alignas(8) Bound {
-  /// Passes every row, but no absent one.
-  static constexpr std::uint32_t none = ~0U - 1;
-
-  std::uint32_t cost;  ///< Rows that cost more are not among the k nearest.
-  std::int32_t norm;   ///< The query's squared length.
+  std::uint32_t least;  ///< The bits of the lowest score that can be among the k nearest.
+  std::int32_t norm;    ///< The query's squared length, for exact scores.
 };
 
 struct Survivors {
@@ -114,14 +141,36 @@ struct Survivors {
   int capacity = 0;
 };
 
-void scan_for_groups(Rows queries, Lists lists, Pass pass, Groups groups, int multiprocessors,
-                     cudaStream_t stream);
+/// The queries of a batch, and how they are compared with rows.
+struct Comparison {
+  Rows queries;
+  Rows operands;
+  const QueryFacts* facts = nullptr;
+  Lists lists;
+  Ranking ranking;
+  Margins margins;
 
-/// Sets each query's bound to its k-th best group, and its survivor count to zero.
-void set_bounds(Rows queries, Groups groups, int k, Survivors survivors, cudaStream_t stream);
+  /// Whether scores are exact, so that the scan leaves hits and not candidates.
+  constexpr bool exact() const {
+    return is_integral(operands.element) && lists.ranks_in_integers();
+  }
+};
 
-void scan_for_survivors(Rows queries, Lists lists, Pass pass, Survivors survivors,
-                        int multiprocessors, cudaStream_t stream);
+/// The bound pass fills groups, and the main pass survivors.
+using ScanTarget = std::variant<Groups, Survivors>;
+
+void scan_bytes(const Comparison& comparison, Pass pass, const ScanTarget& target,
+                int multiprocessors, cudaStream_t stream);
+void scan_halves(const Comparison& comparison, Pass pass, const ScanTarget& target,
+                 int multiprocessors, cudaStream_t stream);
+
+/// Sets each query's bound from its k-th best group, and its survivor count to zero. A stray query
+/// is marked as overflowed.
+void set_bounds(const Comparison& comparison, Groups groups, int k, Survivors survivors,
+                cudaStream_t stream);
+
+/// Drops the candidates that k others surely beat, and turns the rest into hits.
+void rescore(const Comparison& comparison, int k, Survivors survivors, cudaStream_t stream);
 
 // ---- select.cu
 
@@ -129,8 +178,8 @@ struct Results {
   std::int64_t* ids = nullptr;
   float* distances = nullptr;
   int k = 0;
-  bool take_root = false;
-  bool float_ranked = false;  ///< Hits hold float bits.
+  Ranking ranking{};
+  const QueryFacts* facts = nullptr;
 };
 
 /// Writes the results of the queries whose survivors fit, and sets `*overflowed` if any did not.
@@ -158,12 +207,13 @@ struct Pool {
 /// Appends the survivors of each query whose survivors fit.
 void pool_survivors(Survivors survivors, Pool pool, cudaStream_t stream);
 
-/// Starts each member with k placeholders at its bound, or with no bound if `bounds` is null.
-void seed_pool(const Bound* bounds, int k, Pool pool, cudaStream_t stream);
+/// Starts each member with k placeholders: at its bound if scores were exact, or else at none.
+void seed_pool(const Comparison& comparison, const Bound* bounds, int k, Pool pool,
+               cudaStream_t stream);
 
 /// Appends the rows at [first, last) of each member's lists that beat the member's k-th hit, by
-/// direct differences. The pool starts with k hits per member.
-void pool_rows(Rows queries, Probes probes, Lists lists, int first, int last, int k, Pool pool,
+/// direct computation. The pool starts with k hits per member.
+void pool_rows(const Comparison& comparison, Probes probes, int first, int last, int k, Pool pool,
                cudaStream_t stream);
 
 /// Sorts the first `size` hits and leaves each member's best k, padded, at the start of the pool.

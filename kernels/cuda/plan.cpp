@@ -19,8 +19,8 @@ int tiles_per_item(const SearchTask& task, std::int64_t batch, int probes, int s
                    int multiprocessors) {
   const auto pairs = static_cast<double>(batch * probes);
   const double lists = std::min<double>(pairs, task.lists.count);
-  const double query_tiles =
-      std::max(lists, pairs / queries_per_item(slabs_in(task.lists.stride())));
+  const Element likely_operand = operand_for(task.lists.element, true);
+  const double query_tiles = std::max(lists, pairs / queries_per_item(task.lists, likely_operand));
   const double tiles =
       query_tiles * static_cast<double>(task.lists.rows) / task.lists.count / step / tile_rows;
   const double items = 16.0 * multiprocessors;

@@ -20,16 +20,28 @@ constexpr int slabs_in(std::int64_t stride) {
   return static_cast<int>(ceil_div(stride, slab_bytes));
 }
 
-/// The most queries in a work item: what fits the shared memory, or for wide rows the registers.
-constexpr int queries_per_item(int slabs) {
-  if (slabs > most_resident_slabs) return 64;
-  return slabs > 2 ? 128 : 256;
+/// The most queries in a work item: what fits the shared memory, or for wide rows the registers,
+/// of which rows of floats need more on their way in.
+constexpr int queries_per_item(int slabs, std::int64_t element_bytes) {
+  if (slabs <= most_resident_slabs) return 256;
+  return element_bytes == 4 ? 48 : 64;
+}
+
+/// What the scan multiplies: bytes if both the rows and all the queries are, and otherwise halves.
+constexpr Element operand_for(Element rows, bool queries_fit) {
+  return is_integral(rows) && queries_fit ? rows : Element::f16;
+}
+
+constexpr int queries_per_item(const Lists& lists, Element operand) {
+  return queries_per_item(slabs_in(padded_dim(lists.dim) * size_of(operand)),
+                          size_of(lists.element));
 }
 
 /// How one pass of the scan is cut into work items.
 struct PassShape {
   int step = 1;  ///< One row in this many is read.
   int tiles_per_item = 0;
+  int queries_per_item = 0;  ///< Set once the operand is known.
 
   constexpr int tiles_in(int list_size) const {
     return ceil_div(ceil_div(list_size, step), tile_rows);

@@ -5,16 +5,15 @@
 #include <algorithm>
 #include <cub/device/device_merge_sort.cuh>
 
+#include "direct.cuh"
 #include "hit.cuh"
 #include "runtime.hpp"
-#include "traits.cuh"
-#include "warp.cuh"
+#include "scores.cuh"
 
 namespace halfnn::kernels::gpu {
 namespace {
 
 constexpr int threads = 128;
-constexpr int lanes_per_row = 8;
 constexpr int rows_per_block = 512;
 
 struct ByMemberThenNearer {
@@ -39,24 +38,22 @@ __global__ void survivors_kernel(Survivors survivors, Pool pool) {
   for (int i = threadIdx.x; i < count; i += threads) pool.hits[first + i] = hits[i];
 }
 
-template <class T>
-__global__ void seed_kernel(const Bound* bounds, int k, Pool pool) {
+__global__ void seed_kernel(const Bound* bounds, Metric metric, int k, Pool pool) {
   std::uint32_t limit = ~0U;
   if (bounds != nullptr) {
     const Bound bound = bounds[query_of(pool, blockIdx.x)];
+    const auto least = static_cast<int>(bound.least);
     // The farthest that a row within the bound can be is where its norm is odd.
-    if (bound.cost != Bound::none) {
-      limit = Traits<T>::distance(bound.norm, 1, Traits<T>::score(bound.cost));
-    }
+    if (least != Order<int>::lowest) limit = exact_key(metric, bound.norm, 1, least);
   }
   Hit* own = pool.hits + std::int64_t{blockIdx.x} * k;
   for (int i = threadIdx.x; i < k; i += threads) own[i] = placeholder(blockIdx.x, limit);
 }
 
 /// Blocks go across (member, probe) pairs in x and along the list in y.
-template <class Query, class T>
-__global__ void rows_kernel(Rows queries, Probes probes, Lists lists, int first, int last, int k,
-                            Pool pool) {
+__global__ void rows_kernel(const __grid_constant__ Comparison comparison, Probes probes, int first,
+                            int last, int k, Pool pool) {
+  const Lists& lists = comparison.lists;
   const int member = blockIdx.x / probes.per_query;
   const int probe = blockIdx.x % probes.per_query;
   const std::int64_t query = query_of(pool, member);
@@ -64,8 +61,6 @@ __global__ void rows_kernel(Rows queries, Probes probes, Lists lists, int first,
       lists.table[probes.pairs == nullptr ? probe
                                           : probes.pairs[query * probes.per_query + probe].list];
   const Hit kth = pool.hits[std::int64_t{member} * k + k - 1];
-  const auto* query_chunks = chunks_of<Query>(queries.row(query));
-  const int part = threadIdx.x % lanes_per_row;
   last = min(last, list.size);
 
   for (std::int64_t start = first + std::int64_t{blockIdx.y} * rows_per_block; start < last;
@@ -73,17 +68,10 @@ __global__ void rows_kernel(Rows queries, Probes probes, Lists lists, int first,
     const std::int64_t stop = min(start + rows_per_block, std::int64_t{last});
     for (std::int64_t round = start; round < stop; round += threads / lanes_per_row) {
       const std::int64_t row = round + threadIdx.x / lanes_per_row;
-      typename Traits<Query>::Distance sum = 0;
-      if (row < stop) {
-        const auto* chunks = chunks_of<T>(list.rows + row * lists.stride());
-        for (int c = part; c < padded_dim(lists.dim) / chunk_elements; c += lanes_per_row) {
-          const auto query_chunk = query_chunks[c];
-          sum = Traits<Query>::add_squared_differences(sum, query_chunk, __ldg(chunks + c));
-        }
-      }
-      const std::uint32_t distance = Traits<Query>::bits(lanes_sum<lanes_per_row>(sum));
-      if (row >= stop || part != 0 || distance > kth.distance) continue;
-      const Hit hit = {static_cast<std::uint32_t>(member), distance, list.ids[row]};
+      const std::uint32_t key =
+          direct_key(comparison, query, row < stop ? list.rows + row * lists.stride() : nullptr);
+      if (row >= stop || part_of_row() != 0 || key > kth.key) continue;
+      const Hit hit = {static_cast<std::uint32_t>(member), key, list.ids[row]};
       if (!Nearer{}(hit, kth)) continue;
       const auto at = static_cast<std::int64_t>(atomicAdd(pool.size, 1ULL));
       if (at < pool.capacity) pool.hits[at] = hit;
@@ -116,20 +104,19 @@ void pool_survivors(Survivors survivors, Pool pool, cudaStream_t stream) {
   check_launch("pooling survivors");
 }
 
-void seed_pool(const Bound* bounds, int k, Pool pool, cudaStream_t stream) {
-  seed_kernel<std::uint8_t><<<pool.members, threads, 0, stream>>>(bounds, k, pool);
+void seed_pool(const Comparison& comparison, const Bound* bounds, int k, Pool pool,
+               cudaStream_t stream) {
+  seed_kernel<<<pool.members, threads, 0, stream>>>(comparison.exact() ? bounds : nullptr,
+                                                    comparison.ranking.metric, k, pool);
   check_launch("starting a retry");
 }
 
-void pool_rows(Rows queries, Probes probes, Lists lists, int first, int last, int k, Pool pool,
+void pool_rows(const Comparison& comparison, Probes probes, int first, int last, int k, Pool pool,
                cudaStream_t stream) {
   const int pairs = pool.members * probes.per_query;
   const int most_along = std::clamp((1 << 20) / pairs, 1, 65535);
   const dim3 blocks(pairs, std::min(ceil_div(last - first, rows_per_block), most_along));
-  visit(queries.element, [&]<class Query>(Query) {
-    rows_kernel<Query, std::uint8_t>
-        <<<blocks, threads, 0, stream>>>(queries, probes, lists, first, last, k, pool);
-  });
+  rows_kernel<<<blocks, threads, 0, stream>>>(comparison, probes, first, last, k, pool);
   check_launch("scanning rows directly");
 }
 

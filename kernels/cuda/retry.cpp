@@ -20,18 +20,19 @@ std::int64_t read_size(const Pool& pool, cudaStream_t stream) {
 /// k-th hit and then cutting back to k. A window of `safe` rows cannot overflow the pool. As the
 /// k-th hits improve few rows beat them, so windows grow; one that overflows is done again as a
 /// safe one.
-void search_members(const Scratch& scratch, const Lists& lists, const Pool& pool,
+void search_members(const Scratch& scratch, const Comparison& comparison, const Pool& pool,
                     cudaStream_t stream) {
   const int k = scratch.results.k;
   const std::int64_t kept = std::int64_t{pool.members} * k;
   const std::int64_t safe = (pool.capacity - kept) / pool.members / scratch.probes.per_query;
 
-  seed_pool(scratch.survivors.bounds, k, pool, stream);
+  seed_pool(comparison, scratch.survivors.bounds, k, pool, stream);
   std::int64_t window = safe;
-  for (int first = 0; first < lists.longest;) {
-    const auto last = static_cast<int>(std::min<std::int64_t>(first + window, lists.longest));
+  for (int first = 0; first < comparison.lists.longest;) {
+    const auto last =
+        static_cast<int>(std::min<std::int64_t>(first + window, comparison.lists.longest));
     set_size(pool, kept, stream);
-    pool_rows(scratch.queries, scratch.probes, lists, first, last, k, pool, stream);
+    pool_rows(comparison, scratch.probes, first, last, k, pool, stream);
     const std::int64_t size = read_size(pool, stream);
     if (size > pool.capacity) {
       window = safe;
@@ -46,8 +47,8 @@ void search_members(const Scratch& scratch, const Lists& lists, const Pool& pool
 
 }  // namespace
 
-void search_directly(const Scratch& scratch, const Lists& lists, std::span<const int> queries,
-                     cudaStream_t stream) {
+void search_directly(const Scratch& scratch, const Comparison& comparison,
+                     std::span<const int> queries, cudaStream_t stream) {
   copy(scratch.retried_queries, queries.data(), std::ssize(queries), stream);
   Pool pool = scratch.pool;
   const std::int64_t per_member = 4 * (std::int64_t{scratch.results.k} + scratch.probes.per_query);
@@ -55,7 +56,7 @@ void search_directly(const Scratch& scratch, const Lists& lists, std::span<const
   for (std::int64_t first = 0; first < std::ssize(queries); first += together) {
     pool.queries = scratch.retried_queries + first;
     pool.members = static_cast<int>(std::min(together, std::ssize(queries) - first));
-    search_members(scratch, lists, pool, stream);
+    search_members(scratch, comparison, pool, stream);
   }
 }
 

@@ -5,16 +5,13 @@
 #include <thrust/sequence.h>
 #include <thrust/sort.h>
 
-#include "launch.hpp"
+#include "direct.cuh"
 #include "runtime.hpp"
-#include "traits.cuh"
-#include "warp.cuh"
 
 namespace halfnn::kernels::gpu {
 namespace {
 
 constexpr int threads = 256;
-constexpr int lanes_per_row = 8;
 
 unsigned blocks_for(std::int64_t count) { return static_cast<unsigned>(ceil_div(count, threads)); }
 
@@ -34,43 +31,41 @@ __global__ void pad_kernel(const std::uint8_t* dense, int row_bytes, Rows to) {
 
 /// One warp per row.
 template <class T>
-__global__ void sum_kernel(Rows rows, const std::int32_t* labels, unsigned long long* sums) {
+__global__ void sum_kernel(Rows rows, const QueryFacts* facts, Frame frame,
+                           const std::int32_t* labels, unsigned long long* sums) {
   const std::int64_t row = thread_in_grid() / warp_size;
   if (row >= rows.count) return;
-  const T* values = reinterpret_cast<const T*>(rows.row(row));
+  const auto* values = reinterpret_cast<const typename Traits<T>::Scalar*>(rows.row(row));
+  const float multiplier = facts == nullptr ? frame.scale : facts[row].multiplier;
   sums += std::int64_t{labels[row]} * rows.dim;
   for (int d = lane_id(); d < rows.dim; d += warp_size) {
-    atomicAdd(sums + d, static_cast<unsigned long long>(values[d]));
+    const float framed = fmaf(Traits<T>::scalar(values[d]), multiplier, frame.offsets[d]);
+    atomicAdd(sums + d,
+              __float2ll_rz(fminf(fmaxf(framed, -largest_half), largest_half) / sum_unit));
   }
 }
 
 /// `labels` is sorted, `order` gives each label's row, and `starts` each list's first label.
-template <class T>
 __global__ void place_kernel(Rows rows, const std::int32_t* labels, const std::int32_t* order,
                              const std::int32_t* starts, const std::int64_t* ids, Lists lists) {
-  using Chunk = typename Traits<T>::Chunk;
   const std::int64_t i = thread_in_grid() / lanes_per_row;
-  const int part = threadIdx.x % lanes_per_row;
-  const bool present = i < rows.count;
-  List list;
-  std::int64_t place = 0;
-  unsigned norm = 0;
-  if (present) {
-    list = lists.table[labels[i]];
-    place = list.size + (i - starts[labels[i]]);
-    const Chunk* from = chunks_of<T>(rows.row(order[i]));
-    auto* to = reinterpret_cast<Chunk*>(list.rows + place * rows.stride());
-    for (int c = part; c < padded_dim(rows.dim) / chunk_elements; c += lanes_per_row) {
-      const Chunk chunk = from[c];
-      to[c] = chunk;
-      norm = Traits<T>::add_squares(norm, chunk);
-    }
+  const std::byte* row = i < rows.count ? rows.row(order[i]) : nullptr;
+  const double squares = squares_of(row, rows);
+  const float multiplier = lists.frame.row_multiplier(squares);
+  const float framed_squares = framed_squares_of(row, rows, multiplier, lists.frame.offsets);
+  if (row == nullptr) return;
+
+  const List list = lists.table[labels[i]];
+  const std::int64_t place = list.size + (i - starts[labels[i]]);
+  auto* to = reinterpret_cast<uint4*>(list.rows + place * rows.stride());
+  for (int c = part_of_row(); c < rows.stride() / sizeof(uint4); c += lanes_per_row) {
+    to[c] = reinterpret_cast<const uint4*>(row)[c];
   }
-  norm = lanes_sum<lanes_per_row>(norm);
-  if (present && part == 0) {
-    list.norms[place] = static_cast<std::int32_t>(norm);
-    list.ids[place] = ids[order[i]];
-  }
+  if (part_of_row() != 0) return;
+  list.ids[place] = ids[order[i]];
+  list.extents[place] = lists.frame.row_extent(squares, framed_squares);
+  if (list.multipliers != nullptr) list.multipliers[place] = multiplier;
+  if (list.norms != nullptr) list.norms[place] = static_cast<std::int32_t>(squares);
 }
 
 }  // namespace
@@ -93,9 +88,12 @@ void pad_rows(const std::byte* dense, Rows to, cudaStream_t stream) {
   check_launch("padding rows");
 }
 
-void sum_by_label(Rows rows, const std::int32_t* labels, std::int64_t* sums, cudaStream_t stream) {
-  sum_kernel<std::uint8_t><<<blocks_for(rows.count * warp_size), threads, 0, stream>>>(
-      rows, labels, reinterpret_cast<unsigned long long*>(sums));
+void sum_by_label(Rows rows, const QueryFacts* facts, Frame frame, const std::int32_t* labels,
+                  std::int64_t* sums, cudaStream_t stream) {
+  visit(rows.element, [&]<class T>(T) {
+    sum_kernel<T><<<blocks_for(rows.count * warp_size), threads, 0, stream>>>(
+        rows, facts, frame, labels, reinterpret_cast<unsigned long long*>(sums));
+  });
   check_launch("summing rows");
 }
 
@@ -111,8 +109,8 @@ void append_rows(Rows rows, std::int32_t* labels, const std::int64_t* ids, Lists
   } catch (const std::bad_alloc&) {
     check(cudaErrorMemoryAllocation, "grouping rows into lists");
   }
-  place_kernel<std::uint8_t><<<blocks_for(rows.count * lanes_per_row), threads, 0, stream>>>(
-      rows, labels, order, starts, ids, lists);
+  place_kernel<<<blocks_for(rows.count * lanes_per_row), threads, 0, stream>>>(rows, labels, order,
+                                                                               starts, ids, lists);
   check_launch("grouping rows into lists");
 }
 

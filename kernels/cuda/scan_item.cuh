@@ -21,8 +21,10 @@ __device__ inline int fragment_quarter() { return lane_id() % 4; }
 /// No initialisers, so that it can live in shared memory.
 struct WorkItem {
   const std::byte* rows;
-  const std::int32_t* norms;
   const std::int64_t* ids;
+  const float* extents;
+  const float* multipliers;
+  const std::int32_t* norms;
   int size;   ///< Of the list.
   int tiles;  ///< Of the list.
   int list;
@@ -33,6 +35,9 @@ struct WorkItem {
   int number;
 
   __device__ int octets() const { return ceil_div(queries, octet); }
+
+  /// Zero, but the compiler cannot tell.
+  __device__ unsigned hidden_zero() const { return static_cast<unsigned>(queries) >> 16U; }
 
   /// The warps take turns to start, or the last of them would get the fewest tiles of every item.
   __device__ int own_tile_offset() const { return (warp_id() + number) % scan_warps; }
@@ -75,8 +80,10 @@ __device__ inline void claim_item(WorkItem& item, const Pass& pass, const Lists&
   const int first_tile = (number - share.first_item) / query_tiles * pass.shape.tiles_per_item;
   const int tiles = pass.shape.tiles_in(list.size);
   item = {.rows = list.rows,
-          .norms = list.norms,
           .ids = list.ids,
+          .extents = list.extents,
+          .multipliers = list.multipliers,
+          .norms = list.norms,
           .size = list.size,
           .tiles = tiles,
           .list = list_number,

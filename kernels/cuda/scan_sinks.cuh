@@ -1,7 +1,8 @@
 // What the two passes of the scan do with scores, and which rows each reads.
 #pragma once
 
-#include "scan_tiles.cuh"
+#include "scan_item.cuh"
+#include "scores.cuh"
 
 namespace halfnn::kernels::gpu {
 
@@ -9,15 +10,17 @@ namespace halfnn::kernels::gpu {
 __device__ inline int own_query(int o) { return o * octet + 2 * fragment_quarter(); }
 
 /// The bound pass: keeps the best score of each group of rows.
-template <class T, int MostQueries>
+template <class Score, int MostQueries>
 class GroupSink {
  public:
   using Target = Groups;
+  static constexpr bool wants_best = false;  ///< A bound must hold at the rows' worst.
   struct Shared {
     alignas(8) int numbers[MostQueries];
   };
 
-  __device__ GroupSink(const Groups& groups, Shared& shared, const PassShape& shape)
+  __device__ GroupSink(const Groups& groups, Shared& shared, const Comparison& /*comparison*/,
+                       const PassShape& shape)
       : groups_(groups), shared_(shared), step_(shape.step) {}
 
   __device__ void admit(int place, int query) { shared_.numbers[place] = query; }
@@ -30,7 +33,7 @@ class GroupSink {
     return sample * step_ + static_cast<int>(__umulhi(sample * 0x9e3779b1U, step_));
   }
 
-  __device__ void take(const WorkItem& item, int tile, int o, const Scores<T>& scores) {
+  __device__ void take(const WorkItem& item, int tile, int o, const Scores<Score>& scores) {
     const unsigned group = ((tile + item.list * 0x9e3779b1U / 0x400U) * octet + fragment_row()) &
                            (groups_.per_query - 1);
     const int2 pair = *reinterpret_cast<const int2*>(shared_.numbers + own_query(o));
@@ -39,7 +42,7 @@ class GroupSink {
     for (int column = 0; column < 2; ++column) {
       if (numbers[column] < 0) continue;
       atomicMin(groups_.costs + std::int64_t{numbers[column]} * groups_.per_query + group,
-                Traits<T>::cost(scores.best(column)));
+                Order<Score>::cost(scores.best(column)));
     }
   }
 
@@ -56,9 +59,8 @@ class GroupSink {
 /// The inner loop only asks whether any of a lane's eight rows passes. If so, it parks all eight
 /// scores in the warp's queue. Finding which ones passed, and every access to global memory, waits
 /// until the queue has work for the whole warp.
-template <class T, int MostQueries>
+template <class Score, int MostQueries>
 class SurvivorSink {
-  using Score = typename Traits<T>::Score;
   static constexpr int flush_size = 24;
   static constexpr int queue_capacity = flush_size + 2 * warp_size;
 
@@ -70,6 +72,7 @@ class SurvivorSink {
 
  public:
   using Target = Survivors;
+  static constexpr bool wants_best = true;
   struct Shared {
     alignas(8) Score least_scores[MostQueries];
     int numbers[MostQueries];
@@ -77,15 +80,16 @@ class SurvivorSink {
     Queue queues[scan_warps];
   };
 
-  __device__ SurvivorSink(const Survivors& survivors, Shared& shared, const PassShape& /*shape*/)
-      : survivors_(survivors), shared_(shared) {}
+  __device__ SurvivorSink(const Survivors& survivors, Shared& shared, const Comparison& comparison,
+                          const PassShape& /*shape*/)
+      : survivors_(survivors), shared_(shared), comparison_(comparison) {}
 
   __device__ void admit(int place, int query) {
     shared_.numbers[place] = query;
-    shared_.least_scores[place] = Traits<T>::unreachable;
+    shared_.least_scores[place] = Order<Score>::unreachable;
     if (query < 0) return;
     const Bound bound = survivors_.bounds[query];
-    shared_.least_scores[place] = Traits<T>::score(bound.cost);
+    shared_.least_scores[place] = bits_as<Score>(bound.least);
     shared_.norms[place] = bound.norm;
   }
 
@@ -93,7 +97,7 @@ class SurvivorSink {
     return tile * tile_rows + i * octet + fragment_row();
   }
 
-  __device__ void take(const WorkItem& item, int tile, int o, const Scores<T>& scores) {
+  __device__ void take(const WorkItem& item, int tile, int o, const Scores<Score>& scores) {
     const int place = own_query(o);
     const bool passes[] = {scores.best(0) >= shared_.least_scores[place],
                            scores.best(1) >= shared_.least_scores[place + 1]};
@@ -138,18 +142,28 @@ class SurvivorSink {
     for (; passing != 0; passing &= passing - 1, ++slot) {
       const int i = __ffs(passing) - 1;
       const int row = queue.first_rows[at] + i * octet;
-      const Hit hit = {
-          static_cast<std::uint32_t>(query),
-          Traits<T>::distance(shared_.norms[place], __ldg(item.norms + row), queue.scores[i][at]),
-          __ldg(item.ids + row)};
+      const Hit hit = record(item, place, row, queue.scores[i][at]);
       if (slot < survivors_.capacity) {
         survivors_.hits[std::int64_t{query} * survivors_.capacity + slot] = hit;
       }
     }
   }
 
+  __device__ Hit record(const WorkItem& item, int place, int row, int score) const {
+    const int norm = item.norms == nullptr ? 0 : __ldg(item.norms + row);
+    return {static_cast<std::uint32_t>(shared_.numbers[place]),
+            exact_key(comparison_.ranking.metric, shared_.norms[place], norm, score),
+            __ldg(item.ids + row)};
+  }
+
+  __device__ Hit record(const WorkItem& item, int /*place*/, int row, float score) const {
+    const float worst = comparison_.margins.worst(score, __ldg(item.extents + row));
+    return bits_as<Hit>(Candidate{score, worst, item.list, row});
+  }
+
   const Survivors& survivors_;
   Shared& shared_;
+  const Comparison& comparison_;
   int queued_ = 0;
 };
 

@@ -7,151 +7,148 @@
 // the scattered words that `mma.sync` describes.
 #pragma once
 
-#include "scan_item.cuh"
-#include "traits.cuh"
+#include "scan_products.cuh"
+
+#ifndef HALFNN_PREFETCH
+#define HALFNN_PREFETCH 1
+#endif
+#ifndef HALFNN_BLOCKS
+#define HALFNN_BLOCKS 3
+#endif
 
 namespace halfnn::kernels::gpu {
 
-/// `mma.sync` takes 16 rows, so a tile is four bands, and a lane has two rows in each.
-inline constexpr int bands = tile_rows / 16;
-inline constexpr int lane_rows = 2 * bands;
-
-/// A lane's scores of its eight rows against two queries of an octet.
-template <class T>
-struct Scores {
-  using Score = typename Traits<T>::Score;
-  Score fragments[bands][4];
-
-  __device__ Score of(int row, int column) const {
-    return fragments[row / 2][row % 2 * 2 + column];
-  }
-
-  __device__ Score best(int column) const {
-    Score best = of(0, column);
-#pragma unroll
-    for (int row = 1; row < lane_rows; ++row) best = max(best, of(row, column));
-    return best;
-  }
-};
-
-/// One slab of a tile, as the A operands of two products per band.
-struct Slab {
-  uint4 fragments[bands][2];
-};
-
-/// Where a lane's rows of one tile lie. Absent rows read as zeros and score `no_score`.
-template <class T>
+/// Where a lane's rows of one tile lie.
+///
+/// No load is conditional. The list's first row stands in for an absent one, whose start rules it
+/// out, and a row's last columns for those past its end, where the queries hold zeros.
+template <class Product>
 class TileRows {
+  using Fetched = typename Product::Fetched;
+  static constexpr int slab_columns = slab_bytes / sizeof(typename Product::Operand);
+
  public:
+  struct Fetch {
+    Fetched rows[lane_rows];
+  };
+
   template <class Sink>
-  __device__ TileRows(const WorkItem& item, int tile, int stride, const Sink& sink)
-      : base_(item.rows), stride_(stride) {
+  __device__ TileRows(const WorkItem& item, int tile, int dim, const Sink& sink)
+      : base_(item.rows), dim_(dim) {
 #pragma unroll
     for (int i = 0; i < lane_rows; ++i) {
       const int row = sink.row_at(item, tile, i);
-      rows_[i] = tile < item.last_tile && row < item.size ? row : -1;
+      places[i] = tile < item.last_tile && row < item.size ? row : -1;
     }
   }
 
-  /// What the products start from, so that they end as scores.
-  __device__ Scores<T> biases(const WorkItem& item) const {
-    Scores<T> biases;
+  /// The first of this lane's columns in a slab.
+  __device__ int first_column(int slab, bool may_end) const {
+    constexpr int lane_columns = slab_columns / 4;
+    const int column = slab * slab_columns + fragment_quarter() * lane_columns;
+    return may_end ? min(column, padded_dim(dim_) - lane_columns) : column;
+  }
+
+  __device__ Fetch fetch(int column) const {
+    Fetch fetched;
+#pragma unroll
+    for (int i = 0; i < lane_rows; ++i) fetched.rows[i] = Fetched::load(row(i), column);
+    return fetched;
+  }
+
+  /// Starts the first 512 bytes of each row on their way to the L2 cache.
+  __device__ void prefetch() const {
+    constexpr int line_bytes = 128;
+    const int offset = min(fragment_quarter() * line_bytes, stride() - 1);
 #pragma unroll
     for (int i = 0; i < lane_rows; ++i) {
-      const auto bias =
-          rows_[i] < 0 ? Traits<T>::no_score : Traits<T>::bias(__ldg(item.norms + rows_[i]));
-      biases.fragments[i / 2][i % 2 * 2] = bias;
-      biases.fragments[i / 2][i % 2 * 2 + 1] = bias;
+      asm volatile("prefetch.global.L2 [%0];" ::"l"(row(i) + offset));
     }
-    return biases;
   }
 
-  __device__ Slab load(int slab) const {
-    const int offset = slab * slab_bytes + fragment_quarter() * sizeof(uint4);
-    Slab loaded;
-#pragma unroll
-    for (int band = 0; band < bands; ++band) {
-      const uint4 upper = load(rows_[2 * band], offset);
-      const uint4 lower = load(rows_[2 * band + 1], offset);
-      loaded.fragments[band][0] = {upper.x, lower.x, upper.y, lower.y};
-      loaded.fragments[band][1] = {upper.z, lower.z, upper.w, lower.w};
-    }
-    return loaded;
-  }
+  LaneRows places;
 
  private:
-  __device__ uint4 load(int row, int offset) const {
-    if (row < 0 || offset >= stride_) return {};
-    return __ldg(reinterpret_cast<const uint4*>(base_ + std::int64_t{row} * stride_ + offset));
+  __device__ int stride() const { return padded_dim(dim_) * sizeof(typename Product::Stored); }
+  __device__ const std::byte* row(int i) const {
+    return base_ + std::int64_t{max(places[i], 0)} * stride();
   }
 
   const std::byte* base_;
-  int stride_;
-  int rows_[lane_rows];
+  int dim_;
 };
 
 /// out = start + slab * queries
-template <class T>
-__device__ void multiply(Scores<T>& out, const Slab& slab, uint4 queries, const Scores<T>& start) {
+template <class Operand, class Sum>
+__device__ void multiply(Scores<Sum>& out, const Slab& slab, uint4 queries,
+                         const Scores<Sum>& start) {
 #pragma unroll
   for (int b = 0; b < bands; ++b) {
-    Traits<T>::multiply(out.fragments[b], slab.fragments[b][0], queries.x, queries.y,
-                        start.fragments[b]);
+    Traits<Operand>::multiply(out.fragments[b], slab.fragments[b][0], {queries.x, queries.y},
+                              start.fragments[b]);
   }
 #pragma unroll
   for (int b = 0; b < bands; ++b) {
-    Traits<T>::multiply(out.fragments[b], slab.fragments[b][1], queries.z, queries.w,
-                        out.fragments[b]);
+    Traits<Operand>::multiply(out.fragments[b], slab.fragments[b][1], {queries.z, queries.w},
+                              out.fragments[b]);
   }
 }
 
 /// For narrow rows: the whole tile stays in registers while all the item's queries pass.
-template <class T, int Slabs>
+template <class Product, int Slabs>
 struct Resident {
-  static constexpr int most_queries = queries_per_item(Slabs);
-  static constexpr int blocks_per_multiprocessor = Slabs <= 2 ? 3 : 2;
+  using Operand = typename Product::Operand;
+  static constexpr int most_queries = queries_per_item(Slabs, sizeof(typename Product::Stored));
+  static constexpr int blocks_per_multiprocessor = Slabs <= 2 ? HALFNN_BLOCKS : 2;
 
   static constexpr int staged_bytes(int /*slabs*/) { return most_queries * Slabs * slab_bytes; }
 
   template <class Sink>
-  __device__ static void scan(const WorkItem& item, const Rows& queries, const int* numbers,
-                              uint4* staged, Sink& sink) {
+  __device__ static void scan(const Comparison& comparison, const WorkItem& item,
+                              const int* numbers, uint4* staged, Sink& sink) {
     const int octets = item.octets();
-    stage_queries(staged, queries, numbers, octets, 0, Slabs);
+    const int dim = comparison.lists.dim;
+    stage_queries(staged, comparison.operands, numbers, octets, 0, Slabs);
 
-    Slab slabs[Slabs];
-    Scores<T> biases;
-    const auto load = [&](int tile) {
-      const TileRows<T> rows(item, tile, static_cast<int>(queries.stride()), sink);
+    // Every warp takes the first turn, tile or no tile, since it holds the barrier.
+    const int first_tile = item.first_tile + item.own_tile_offset();
+    for (int tile = first_tile; tile == first_tile || tile < item.last_tile; tile += scan_warps) {
+      const TileRows<Product> rows(item, tile, dim, sink);
+      const Product product(comparison, item, rows.places);
+      const auto start = product.start(item, rows.places, Sink::wants_best);
+      Slab slabs[Slabs];
 #pragma unroll
-      for (int s = 0; s < Slabs; ++s) slabs[s] = rows.load(s);
-      biases = rows.biases(item);
-    };
-    int tile = item.first_tile + item.own_tile_offset();
-    load(tile);
-    await_queries();
+      for (int s = 0; s < Slabs; ++s) {
+        const int column = rows.first_column(s, s == Slabs - 1);
+        slabs[s] = product.convert(rows.fetch(column).rows, column);
+      }
+      if (HALFNN_PREFETCH && tile + scan_warps < item.last_tile)
+        TileRows<Product>(item, tile + scan_warps, dim, sink).prefetch();
+      if (tile == first_tile) await_queries();
+      if (tile >= item.last_tile) return;
 
-    while (tile < item.last_tile) {
       const uint4* fragment = staged + lane_id();
 #pragma unroll 1
       for (int o = 0; o < octets; ++o, fragment += Slabs * warp_size) {
-        Scores<T> scores;
-        multiply(scores, slabs[0], fragment[0], biases);
+        Scores<typename Product::Sum> sums;
+        multiply<Operand>(sums, slabs[0], fragment[0], start);
 #pragma unroll
-        for (int s = 1; s < Slabs; ++s) multiply(scores, slabs[s], fragment[s * warp_size], scores);
-        sink.take(item, tile, o, scores);
+        for (int s = 1; s < Slabs; ++s) {
+          multiply<Operand>(sums, slabs[s], fragment[s * warp_size], sums);
+        }
+        sink.take(item, tile, o, product.finish(sums));
       }
-      tile += scan_warps;
-      if (tile < item.last_tile) load(tile);
     }
   }
 };
 
-/// For wide rows: the scores of 64 queries stay in registers while the tile's slabs pass. Queries
-/// wider than a panel are staged again for each round of tiles.
-template <class T>
+/// For wide rows: the sums of all the item's queries stay in registers while the tile's slabs pass.
+/// Queries wider than a panel are staged again for each round of tiles.
+template <class Product>
 struct Streamed {
-  static constexpr int most_queries = queries_per_item(most_resident_slabs + 1);
+  using Operand = typename Product::Operand;
+  static constexpr int most_queries =
+      queries_per_item(most_resident_slabs + 1, sizeof(typename Product::Stored));
   static constexpr int most_octets = most_queries / octet;
   static constexpr int blocks_per_multiprocessor = 2;
   static constexpr int panel_slabs = 16;
@@ -161,42 +158,44 @@ struct Streamed {
   }
 
   template <class Sink>
-  __device__ static void scan(const WorkItem& item, const Rows& queries, const int* numbers,
-                              uint4* staged, Sink& sink) {
+  __device__ static void scan(const Comparison& comparison, const WorkItem& item,
+                              const int* numbers, uint4* staged, Sink& sink) {
     const int octets = item.octets();
-    const int slabs = slabs_in(queries.stride());
+    const int slabs = slabs_in(comparison.operands.stride());
     for (int round = item.first_tile; round < item.last_tile; round += scan_warps) {
       const int tile = round + item.own_tile_offset();
-      const TileRows<T> rows(item, tile, static_cast<int>(queries.stride()), sink);
-      Slab next = rows.load(0);
-      Scores<T> scores[most_octets];
-      scores[0] = rows.biases(item);
+      const TileRows<Product> rows(item, tile, comparison.lists.dim, sink);
+      const Product product(comparison, item, rows.places);
+      auto next = rows.fetch(rows.first_column(0, false));
+      Scores<typename Product::Sum> sums[most_octets];
+      sums[0] = product.start(item, rows.places, Sink::wants_best);
 #pragma unroll
-      for (int o = 1; o < most_octets; ++o) scores[o] = scores[0];
+      for (int o = 1; o < most_octets; ++o) sums[o] = sums[0];
 
       for (int first_slab = 0; first_slab < slabs; first_slab += panel_slabs) {
         const int panel = min(panel_slabs, slabs - first_slab);
         if (round == item.first_tile || slabs > panel_slabs) {
           __syncthreads();
-          stage_queries(staged, queries, numbers, octets, first_slab, panel);
+          stage_queries(staged, comparison.operands, numbers, octets, first_slab, panel);
           await_queries();
         }
         if (tile >= item.last_tile) continue;
 #pragma unroll 1
         for (int s = 0; s < panel; ++s) {
-          const Slab slab = next;
-          next = rows.load(first_slab + s + 1);
+          const Slab slab = product.convert(next.rows, rows.first_column(first_slab + s, true));
+          next = rows.fetch(rows.first_column(first_slab + s + 1, true));
 #pragma unroll
           for (int o = 0; o < most_octets; ++o) {
             if (o >= octets) break;
-            multiply(scores[o], slab, staged[(o * panel + s) * warp_size + lane_id()], scores[o]);
+            multiply<Operand>(sums[o], slab, staged[(o * panel + s) * warp_size + lane_id()],
+                              sums[o]);
           }
         }
       }
       if (tile >= item.last_tile) continue;
 #pragma unroll
       for (int o = 0; o < most_octets; ++o) {
-        if (o < octets) sink.take(item, tile, o, scores[o]);
+        if (o < octets) sink.take(item, tile, o, product.finish(sums[o]));
       }
     }
   }

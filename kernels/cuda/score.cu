@@ -29,6 +29,13 @@ struct Panel {
   FourCentroids centroids[panel_pairs][tile / 4];
 };
 
+/// The vectors to score, and what brings them into the frame.
+struct Vectors {
+  Rows rows;
+  const QueryFacts* facts;
+  const float* offsets;
+};
+
 using Sums = float[per_thread][per_thread];
 
 /// A thread's queries are consecutive. Its centroids are two runs of four, half a tile apart, so
@@ -55,20 +62,19 @@ __device__ void stage_centroids(Panel& panel, const CentroidTable& table, int fi
 
 /// Brings the queries into the table's frame. Past the last query, that one is repeated.
 template <class Query>
-__device__ void stage_queries(Panel& panel, const Rows& queries, const CentroidTable& table,
+__device__ void stage_queries(Panel& panel, const Vectors& queries, float scale,
                               std::int64_t first_query, int first_pair, int pairs) {
   const int own = threadIdx.x % tile;
-  const auto* chunks = chunks_of<Query>(queries.row(min(first_query + own, queries.count - 1)));
+  const std::int64_t query = min(first_query + own, queries.rows.count - 1);
+  const float multiplier = queries.facts == nullptr ? scale : queries.facts[query].multiplier;
   for (int pair = threadIdx.x / tile * chunk_pairs; pair < pairs;
        pair += threads / tile * chunk_pairs) {
-    const auto chunk = chunks[(first_pair + pair) / chunk_pairs];
-    const auto* offsets = reinterpret_cast<const float2*>(table.offsets) + first_pair + pair;
+    const auto chunk =
+        Pack<Query, chunk_elements>::load(queries.rows.row(query), 2 * (first_pair + pair));
+    const auto* offsets = reinterpret_cast<const float2*>(queries.offsets) + first_pair + pair;
 #pragma unroll
     for (int i = 0; i < chunk_pairs; ++i) {
-      const float2 offset = __ldg(offsets + i);
-      panel.queries[pair + i][own] = {
-          fmaf(Traits<Query>::element(chunk, 2 * i), table.scale, offset.x),
-          fmaf(Traits<Query>::element(chunk, 2 * i + 1), table.scale, offset.y)};
+      panel.queries[pair + i][own] = to_frame(chunk.pair(i), multiplier, __ldg(offsets + i));
     }
   }
 }
@@ -123,20 +129,27 @@ struct KeepNearest {
 };
 
 template <class Query, class Keep>
-__global__ __launch_bounds__(threads, 2) void score_kernel(Rows queries, CentroidTable table,
+__global__ __launch_bounds__(threads, 2) void score_kernel(Vectors queries, CentroidTable table,
                                                            Keep keep) {
   __shared__ Panel panel;
   const int tiles_across = table.pitch() / tile;
   const int first_centroid = blockIdx.x % tiles_across * tile;
   const std::int64_t first_query = std::int64_t{blockIdx.x / tiles_across} * tile;
   const int all_pairs = padded_dim(table.dim) / 2;
+  const auto own_centroid = [&](int c) { return first_centroid + 4 * own_run(c / 4) + c % 4; };
 
-  Sums sums = {};
+  Sums sums;
+#pragma unroll
+  for (int c = 0; c < per_thread; ++c) {
+    const float bias = table.biases == nullptr ? 0 : table.biases[own_centroid(c)];
+#pragma unroll
+    for (int q = 0; q < per_thread; ++q) sums[q][c] = bias;
+  }
   for (int first_pair = 0; first_pair < all_pairs; first_pair += panel_pairs) {
     const int pairs = min(panel_pairs, all_pairs - first_pair);
     if (first_pair > 0) __syncthreads();
     stage_centroids(panel, table, first_centroid, first_pair, pairs);
-    stage_queries<Query>(panel, queries, table, first_query, first_pair, pairs);
+    stage_queries<Query>(panel, queries, table.frame.scale, first_query, first_pair, pairs);
     __pipeline_wait_prior(0);
     __syncthreads();
     for (int pair = 0; pair < pairs; pair += 4) {
@@ -150,43 +163,50 @@ __global__ __launch_bounds__(threads, 2) void score_kernel(Rows queries, Centroi
     std::uint32_t bits[per_thread];
 #pragma unroll
     for (int c = 0; c < per_thread; ++c) {
-      const bool real = first_centroid + 4 * own_run(c / 4) + c % 4 < table.count;
-      bits[c] = real ? __float_as_uint(sums[q][c]) : ~0U;
+      bits[c] = own_centroid(c) < table.count ? ordered_bits(sums[q][c]) : ~0U;
     }
     const std::int64_t query = first_query + first_own_query() + q;
-    keep(query, query < queries.count, first_centroid, bits);
+    keep(query, query < queries.rows.count, first_centroid, bits);
   }
 }
 
-__global__ void keys_to_labels(const std::uint64_t* keys, std::int64_t count,
-                               std::int32_t* labels) {
+__global__ void keys_to_labels(const std::uint64_t* keys, std::int64_t count, std::int32_t* labels,
+                               float* reaches) {
   const std::int64_t i = thread_in_grid();
-  if (i < count) labels[i] = list_of(keys[i]);
+  if (i >= count) return;
+  labels[i] = list_of(keys[i]);
+  if (reaches == nullptr) return;
+  // Floats that are not negative are ordered as their bits are.
+  atomicMax(reinterpret_cast<int*>(reaches + labels[i]),
+            __float_as_int(from_ordered_bits(keys[i] >> 32U)));
 }
 
-template <class Query, class Keep>
-void launch(Rows queries, CentroidTable table, Keep keep, cudaStream_t stream) {
-  const auto blocks = static_cast<unsigned>(ceil_div(queries.count, tile) * (table.pitch() / tile));
-  score_kernel<Query><<<blocks, threads, 0, stream>>>(queries, table, keep);
+template <class Keep>
+void launch(Vectors vectors, CentroidTable table, Keep keep, cudaStream_t stream) {
+  const auto blocks =
+      static_cast<unsigned>(ceil_div(vectors.rows.count, tile) * (table.pitch() / tile));
+  visit(vectors.rows.element, [&]<class Query>(Query) {
+    score_kernel<Query><<<blocks, threads, 0, stream>>>(vectors, table, keep);
+  });
   check_launch("scoring centroids");
 }
 
 }  // namespace
 
-void score_centroids(Rows queries, CentroidTable table, std::uint32_t* scores,
-                     cudaStream_t stream) {
-  visit(queries.element, [&]<class Query>(Query) {
-    launch<Query>(queries, table, KeepAll{scores, table.pitch()}, stream);
-  });
+void score_centroids(Rows queries, const QueryFacts* facts, CentroidTable table,
+                     std::uint32_t* scores, cudaStream_t stream) {
+  launch({queries, facts, table.frame.query_offsets}, table, KeepAll{scores, table.pitch()},
+         stream);
 }
 
-void label_rows(Rows rows, CentroidTable table, std::uint64_t* keys, std::int32_t* labels,
-                cudaStream_t stream) {
+void label_rows(Rows rows, const QueryFacts* facts, CentroidTable table, std::uint64_t* keys,
+                std::int32_t* labels, float* reaches, cudaStream_t stream) {
   fill_bytes(keys, 0xff, rows.count, stream);
-  launch<std::uint8_t>(rows, table, KeepNearest{reinterpret_cast<unsigned long long*>(keys)},
-                       stream);
+  table.biases = nullptr;
+  launch({rows, facts, table.frame.offsets}, table,
+         KeepNearest{reinterpret_cast<unsigned long long*>(keys)}, stream);
   const auto blocks = static_cast<unsigned>(ceil_div(rows.count, threads));
-  keys_to_labels<<<blocks, threads, 0, stream>>>(keys, rows.count, labels);
+  keys_to_labels<<<blocks, threads, 0, stream>>>(keys, rows.count, labels, reaches);
   check_launch("labelling rows");
 }
 

@@ -11,27 +11,28 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
       bound{plan.bound},
       scan{plan.scan} {
   queries.data = carver.take<std::byte>(queries.bytes());
+  facts = carver.take<QueryFacts>(batch);
+  if (queries.element != task.lists.element || !is_integral(queries.element)) {
+    operands = carver.take<std::byte>(batch * padded_dim(queries.dim) * size_of(Element::f16));
+  }
   if (!task.probes_all()) {
     scores = carver.take<std::uint32_t>(batch * task.centroids.pitch());
     probes.pairs = carver.take<Probe>(batch * task.probes);
     probes.tallies = carver.take<Tally>(task.lists.count);
   }
 
-  const bool scanned = task.queries.element == task.lists.element;
-  const std::int64_t survivor_hits = scanned ? batch * plan.capacity : 0;
-  if (scanned) {
-    for (Pass* pass : {&bound, &scan}) {
-      pass->shares = carver.take<Share>(task.lists.count + 1);
-      pass->ticket = carver.take<int>(1);
-    }
-    if (!task.probes_all()) {
-      bound.pair_queries = scan.pair_queries = carver.take<int>(batch * task.probes);
-    }
-    groups = {carver.take<std::uint32_t>(batch * plan.groups), plan.groups};
-    survivors = {carver.take<Bound>(batch), carver.take<int>(batch), nullptr, plan.capacity};
+  for (Pass* pass : {&bound, &scan}) {
+    pass->shares = carver.take<Share>(task.lists.count + 1);
+    pass->ticket = carver.take<int>(1);
   }
+  if (!task.probes_all()) {
+    bound.pair_queries = scan.pair_queries = carver.take<int>(batch * task.probes);
+  }
+  groups = {carver.take<std::uint32_t>(batch * plan.groups), plan.groups};
+  survivors = {carver.take<Bound>(batch), carver.take<int>(batch), nullptr, plan.capacity};
 
-  const bool sorts_survivors = scanned && task.k > most_block_k;
+  const std::int64_t survivor_hits = batch * plan.capacity;
+  const bool sorts_survivors = task.k > most_block_k;
   pool.capacity =
       std::max(plan.pool, sorts_survivors ? std::max(survivor_hits, batch * task.k) : 0);
   pool.hits = carver.take<Hit>(pool.capacity);
@@ -43,8 +44,8 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
   results = {.ids = carver.take<std::int64_t>(batch * task.k),
              .distances = carver.take<float>(batch * task.k),
              .k = task.k,
-             .take_root = task.take_root,
-             .float_ranked = !scanned};
+             .ranking = task.ranking(),
+             .facts = facts};
 }
 
 std::int64_t batch_within(std::int64_t budget, const SearchTask& task, const SearchPlan& plan) {

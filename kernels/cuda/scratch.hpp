@@ -11,6 +11,9 @@ struct Scratch {
 
   std::byte* dense_queries = nullptr;  ///< Where queries land if they need padding.
   Rows queries;
+  QueryFacts* facts = nullptr;
+  std::byte* operands =
+      nullptr;  ///< Room for the queries as halves, unless they serve as they are.
   std::uint32_t* scores = nullptr;
   Probes probes;
   Pass bound;

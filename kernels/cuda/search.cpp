@@ -1,7 +1,6 @@
 #include "search.hpp"
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "retry.hpp"
@@ -21,7 +20,8 @@ class Batch {
         count_(static_cast<int>(std::min(scratch.queries.count, task.queries.count - first))),
         scratch_(scratch),
         stream_(workspace.stream()),
-        overflowed_(workspace.host_flag()),
+        measured_(workspace.event()),
+        signals_(workspace.signals()),
         multiprocessors_(multiprocessors),
         timer_(task.profile, stream_) {
     scratch_.queries.count = count_;
@@ -31,36 +31,64 @@ class Batch {
     upload_rows(task_.queries.slice(first_, count_), scratch_.dense_queries, scratch_.queries,
                 stream_);
     timer_.finished("upload");
+    *signals_ = {};
+    measure_queries(scratch_.queries, task_.lists, scratch_.facts, signals_, stream_);
+    if (scratch_.operands != nullptr)
+      check(cudaEventRecord(measured_, stream_), "marking a stream");
     if (!task_.probes_all()) pick();
-    if (scratch_.results.float_ranked) {
-      std::vector<int> all(count_);
-      std::iota(all.begin(), all.end(), 0);
-      retry(all);
-    } else {
-      scan();
-      select();
-    }
+    choose_comparison();
+    scan();
+    select();
     timer_.report();
   }
 
  private:
   void pick() {
     fill_bytes(scratch_.probes.tallies, 0, task_.lists.count, stream_);
-    score_centroids(scratch_.queries, task_.centroids, scratch_.scores, stream_);
+    score_centroids(scratch_.queries, scratch_.facts, task_.centroids, scratch_.scores, stream_);
     timer_.finished("score");
     pick_lists(scratch_.scores, count_, task_.centroids, scratch_.probes, stream_);
   }
 
+  /// Queries of another type than the rows' must have been seen first. The GPU is busy scoring
+  /// while the host waits for that.
+  void choose_comparison() {
+    const Lists& lists = task_.lists;
+    Rows operands = scratch_.queries;
+    if (scratch_.operands != nullptr) {
+      check(cudaEventSynchronize(measured_), "measuring queries");
+      if (signals_->not_finite != 0) throw QueryNotFinite();
+      operands.data = scratch_.operands;
+      operands.element = operand_for(lists.element, signals_->misfit == 0);
+      make_operands(scratch_.queries, scratch_.facts, lists.frame, operands, stream_);
+    }
+    constexpr double half_rounding = 0x1p-11;
+    comparison_ = {scratch_.queries,
+                   operands,
+                   scratch_.facts,
+                   lists,
+                   task_.ranking(),
+                   is_integral(operands.element)
+                       ? Margins::for_integers(lists.frame)
+                       : Margins::for_floats(lists.frame, lists.dim, half_rounding)};
+    scratch_.bound.shape.queries_per_item = scratch_.scan.shape.queries_per_item =
+        queries_per_item(lists, operands.element);
+  }
+
   void scan() {
     const Scratch& s = scratch_;
+    const auto scan_lists = is_integral(comparison_.operands.element) ? scan_bytes : scan_halves;
     group_pairs(s.probes, count_, task_.lists, s.bound, s.scan, stream_);
     timer_.finished("pick");
     fill_bytes(s.groups.costs, 0xff, std::int64_t{count_} * s.groups.per_query, stream_);
-    scan_for_groups(s.queries, task_.lists, s.bound, s.groups, multiprocessors_, stream_);
-    set_bounds(s.queries, s.groups, task_.k, s.survivors, stream_);
+    scan_lists(comparison_, s.bound, s.groups, multiprocessors_, stream_);
+    set_bounds(comparison_, s.groups, task_.k, s.survivors, stream_);
     timer_.finished("bound");
-    scan_for_survivors(s.queries, task_.lists, s.scan, s.survivors, multiprocessors_, stream_);
+    scan_lists(comparison_, s.scan, s.survivors, multiprocessors_, stream_);
     timer_.finished("scan");
+    if (comparison_.exact()) return;
+    rescore(comparison_, task_.k, s.survivors, stream_);
+    timer_.finished("rescore");
   }
 
   void select() {
@@ -70,11 +98,10 @@ class Batch {
       return retry(overflowed_queries());
     }
     // Overflow is rare, so the results are sent before the host knows of any.
-    *overflowed_ = 0;
-    select_best(scratch_.survivors, count_, scratch_.results, overflowed_, stream_);
+    select_best(scratch_.survivors, count_, scratch_.results, &signals_->overflowed, stream_);
     timer_.finished("select");
     download();
-    if (*overflowed_ == 0 && task_.profile == nullptr) return;
+    if (signals_->overflowed == 0 && task_.profile == nullptr) return;
     const std::vector<int> queries = overflowed_queries();
     if (!queries.empty()) retry(queries);
   }
@@ -93,7 +120,7 @@ class Batch {
 
   void retry(const std::vector<int>& queries) {
     if (!queries.empty()) {
-      search_directly(scratch_, task_.lists, queries, stream_);
+      search_directly(scratch_, comparison_, queries, stream_);
       timer_.finished("retry");
       if (task_.profile != nullptr) task_.profile->retried += std::ssize(queries);
     }
@@ -112,8 +139,10 @@ class Batch {
   std::int64_t first_;
   int count_;
   Scratch scratch_;
+  Comparison comparison_;
   cudaStream_t stream_;
-  int* overflowed_;
+  cudaEvent_t measured_;
+  Signals* signals_;
   int multiprocessors_;
   StageTimer timer_;
 };

@@ -1,6 +1,6 @@
 // Selects each query's best k survivors with CUB's warp and block sorts.
 //
-// A team (a warp, or a block for larger k) first bisects for a distance that few more than k
+// A team (a warp, or a block for larger k) first bisects for a key that few more than k
 // survivors reach, so that one sort is nearly always enough. Where ties let more through than the
 // sort holds, it sorts, keeps k and goes on.
 #include <cub/block/block_merge_sort.cuh>
@@ -114,11 +114,11 @@ __global__ __launch_bounds__(Team::size* Team::per_block) void select_kernel(Sur
 
   std::uint32_t limit = ~0U;
   if (count > capacity_of<Team> && member < warp_size) {
-    const auto for_each_distance = [&](auto&& take) {
+    const auto for_each_key = [&](auto&& take) {
 #pragma unroll 4
-      for (int i = member; i < count; i += warp_size) take(hits[i].distance);
+      for (int i = member; i < count; i += warp_size) take(hits[i].key);
     };
-    limit = warp_threshold<std::uint32_t>(for_each_distance, results.k, most_k_of<Team>);
+    limit = warp_threshold<std::uint32_t>(for_each_key, results.k, most_k_of<Team>);
   }
   limit = Team::share(shared, limit);
 
@@ -127,7 +127,7 @@ __global__ __launch_bounds__(Team::size* Team::per_block) void select_kernel(Sur
     for (; first < count && size <= most_k_of<Team>; first += Team::size) {
       const bool present = first + member < count;
       const Hit hit = present ? hits[first + member] : placeholder(0);
-      const bool keep = present && hit.distance <= limit;
+      const bool keep = present && hit.key <= limit;
       int kept = 0;
       const int at = size + Team::count_before(shared, keep, kept);
       if (keep) held.hits[at] = hit;

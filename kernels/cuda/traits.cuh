@@ -1,97 +1,116 @@
-// All that differs by element type.
+// The GPU's part of the element traits: how each type is loaded, widened and multiplied.
 #pragma once
 
-#include <climits>
+#include <cuda_fp16.h>
+
 #include <cstdint>
+#include <cstring>
 
 #include "kernels/types.hpp"
 
 namespace halfnn::kernels::gpu {
 
+/// Elements are loaded as `Word`s, and `pair(words, i)` widens elements 2i and 2i + 1.
+///
+/// `multiply` is `out = start + (16 rows x 32 bytes) * (32 bytes x 8 queries)`, in the fragments of
+/// `mma.sync`.
 template <class T>
 struct Traits;
 
-/// The scan's score is dot - floor(row norm / 2), so higher is nearer, and
-/// squared distance = query norm + (row norm & 1) - 2 * score. A row that scores one less than
-/// another is therefore strictly farther, and a bound on the score loses no tie.
+#define HALFNN_MMA(shape_and_types, sum)                                                    \
+  asm("mma.sync.aligned." shape_and_types                                                   \
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"                \
+      : "=" sum(out[0]), "=" sum(out[1]), "=" sum(out[2]), "=" sum(out[3])                  \
+      : "r"(rows.x), "r"(rows.y), "r"(rows.z), "r"(rows.w), "r"(queries.x), "r"(queries.y), \
+        sum(start[0]), sum(start[1]), sum(start[2]), sum(start[3]))
+
+template <class T>
+struct ByteWords : kernels::Traits<T> {
+  using Scalar = T;
+  using Word = std::uint32_t;
+
+  __device__ static float scalar(T value) { return value; }
+  __device__ static float2 pair(const Word* words, int i) {
+    const Word two = words[i / 2] >> (16 * (i % 2));
+    return {scalar(static_cast<T>(two)), scalar(static_cast<T>(two >> 8))};
+  }
+};
+
 template <>
-struct Traits<std::uint8_t> {
-  using Chunk = uint4;
-  using Score = int;
+struct Traits<std::uint8_t> : ByteWords<std::uint8_t> {
+  __device__ static void multiply(int (&out)[4], uint4 rows, uint2 queries, const int (&start)[4]) {
+    HALFNN_MMA("m16n8k32.row.col.s32.u8.u8.s32", "r");
+  }
+};
 
-  /// What an absent row scores.
-  static constexpr Score no_score = INT_MIN;
-  /// More than any row scores.
-  static constexpr Score unreachable = INT_MAX;
+template <>
+struct Traits<std::int8_t> : ByteWords<std::int8_t> {
+  __device__ static void multiply(int (&out)[4], uint4 rows, uint2 queries, const int (&start)[4]) {
+    HALFNN_MMA("m16n8k32.row.col.s32.s8.s8.s32", "r");
+  }
+};
 
-  __device__ static float element(const Chunk& chunk, int i) {
-    const unsigned word = i < 4 ? chunk.x : i < 8 ? chunk.y : i < 12 ? chunk.z : chunk.w;
-    return static_cast<float>((word >> (8 * (i % 4))) & 0xffU);
+template <>
+struct Traits<Half> {
+  using Scalar = __half;
+  using Word = __half2;
+
+  __device__ static float scalar(__half value) { return __half2float(value); }
+  __device__ static float2 pair(const Word* words, int i) { return __half22float2(words[i]); }
+
+  /// Two halves as `multiply` takes them. Past half's range they stay finite.
+  __device__ static std::uint32_t operand(float2 values) {
+    std::uint32_t packed;
+    asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(values.y), "f"(values.x));
+    return packed;
   }
 
-  __device__ static unsigned add_squares(unsigned sum, const Chunk& chunk) {
-    sum = __dp4a(chunk.y, chunk.y, __dp4a(chunk.x, chunk.x, sum));
-    return __dp4a(chunk.w, chunk.w, __dp4a(chunk.z, chunk.z, sum));
-  }
-
-  /// As a query against a u8 row.
-  using Distance = unsigned;
-  __device__ static Distance add_squared_differences(Distance sum, const Chunk& query,
-                                                     const uint4& row) {
-    return add_squares(sum, {__vabsdiffu4(query.x, row.x), __vabsdiffu4(query.y, row.y),
-                             __vabsdiffu4(query.z, row.z), __vabsdiffu4(query.w, row.w)});
-  }
-  __device__ static std::uint32_t bits(Distance distance) { return distance; }
-
-  __device__ static Score bias(int row_norm) { return -(row_norm >> 1); }
-
-  __device__ static std::uint32_t distance(int query_norm, int row_norm, Score score) {
-    return static_cast<unsigned>(query_norm + (row_norm & 1)) - 2U * static_cast<unsigned>(score);
-  }
-
-  /// A cost orders rows as their scores do, but unsigned and with lower nearer. An absent row costs
-  /// all ones.
-  __device__ static std::uint32_t cost(Score score) {
-    return static_cast<unsigned>(score) ^ 0x7fffffffU;
-  }
-  __device__ static Score score(std::uint32_t cost) { return static_cast<int>(cost ^ 0x7fffffffU); }
-
-  /// out = start + (16 rows x 32 bytes) * (32 bytes x 8 queries), in the fragments of `mma.sync`.
-  __device__ static void multiply(Score (&out)[4], const uint4& rows, unsigned query_low,
-                                  unsigned query_high, const Score (&start)[4]) {
-    asm("mma.sync.aligned.m16n8k32.row.col.s32.u8.u8.s32"
-        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%10, %11, %12, %13};"
-        : "=r"(out[0]), "=r"(out[1]), "=r"(out[2]), "=r"(out[3])
-        : "r"(rows.x), "r"(rows.y), "r"(rows.z), "r"(rows.w), "r"(query_low), "r"(query_high),
-          "r"(start[0]), "r"(start[1]), "r"(start[2]), "r"(start[3]));
+  __device__ static void multiply(float (&out)[4], uint4 rows, uint2 queries,
+                                  const float (&start)[4]) {
+    HALFNN_MMA("m16n8k16.row.col.f32.f16.f16.f32", "f");
   }
 };
 
 template <>
 struct Traits<float> {
-  struct alignas(16) Chunk {
-    float values[chunk_elements];
-  };
+  using Scalar = float;
+  using Word = float;
 
-  __device__ static float element(const Chunk& chunk, int i) { return chunk.values[i]; }
-
-  using Distance = float;
-  __device__ static Distance add_squared_differences(Distance sum, const Chunk& query,
-                                                     const uint4& row) {
-    float part = 0;
-#pragma unroll
-    for (int i = 0; i < chunk_elements; ++i) {
-      const float difference = query.values[i] - Traits<std::uint8_t>::element(row, i);
-      part = fmaf(difference, difference, part);
-    }
-    return sum + part;
+  __device__ static float scalar(float value) { return value; }
+  __device__ static float2 pair(const Word* words, int i) {
+    return {words[2 * i], words[2 * i + 1]};
   }
-  __device__ static std::uint32_t bits(Distance distance) { return __float_as_uint(distance); }
 };
 
-template <class T>
-__device__ inline const typename Traits<T>::Chunk* chunks_of(const std::byte* row) {
-  return reinterpret_cast<const typename Traits<T>::Chunk*>(row);
+#undef HALFNN_MMA
+
+/// `Count` consecutive elements of a padded row, loaded as few wide words.
+template <class T, int Count>
+struct Pack {
+  static constexpr int bytes = Count * sizeof(T);
+  using Word = typename Traits<T>::Word;
+  using Wide = std::conditional_t<bytes % sizeof(uint4) == 0, uint4, uint2>;
+
+  Wide wides[bytes / sizeof(Wide)];
+
+  /// `first` is a multiple of `Count`.
+  __device__ static Pack load(const std::byte* row, int first) {
+    Pack pack;
+    const auto* from = reinterpret_cast<const Wide*>(row + first * sizeof(T));
+#pragma unroll
+    for (int i = 0; i < bytes / sizeof(Wide); ++i) pack.wides[i] = __ldg(from + i);
+    return pack;
+  }
+
+  __device__ float2 pair(int i) const {
+    Word words[bytes / sizeof(Word)];
+    memcpy(words, wides, bytes);
+    return Traits<T>::pair(words, i);
+  }
+};
+
+__device__ inline float2 to_frame(float2 pair, float multiplier, float2 offset) {
+  return {fmaf(pair.x, multiplier, offset.x), fmaf(pair.y, multiplier, offset.y)};
 }
 
 }  // namespace halfnn::kernels::gpu

@@ -76,4 +76,13 @@ __device__ Key warp_threshold(const ForEachKey& for_each_key, int least, int mos
   return high;
 }
 
+/// The largest key that `warp_threshold` admits.
+template <class ForEachKey>
+__device__ std::uint32_t warp_kth(const ForEachKey& for_each_key, int least, int most) {
+  const auto threshold = warp_threshold<std::uint32_t>(for_each_key, least, most);
+  std::uint32_t kth = 0;
+  for_each_key([&](std::uint32_t key) { kth = key <= threshold ? max(kth, key) : kth; });
+  return lanes_max(kth);
+}
+
 }  // namespace halfnn::kernels::gpu

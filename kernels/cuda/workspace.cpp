@@ -2,13 +2,19 @@
 
 namespace halfnn::kernels::gpu {
 
-Workspace::Workspace() : stream_(nullptr, cudaStreamDestroy), host_flag_(nullptr, cudaFreeHost) {
+Workspace::Workspace()
+    : stream_(nullptr, cudaStreamDestroy),
+      event_(nullptr, cudaEventDestroy),
+      signals_(nullptr, cudaFreeHost) {
   cudaStream_t stream = nullptr;
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
   stream_.reset(stream);
-  void* flag = nullptr;
-  check(cudaHostAlloc(&flag, sizeof(int), cudaHostAllocMapped), "pinning host memory");
-  host_flag_.reset(static_cast<int*>(flag));
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  event_.reset(event);
+  void* signals = nullptr;
+  check(cudaHostAlloc(&signals, sizeof(Signals), cudaHostAllocMapped), "pinning host memory");
+  signals_.reset(static_cast<Signals*>(signals));
 }
 
 std::byte* Workspace::reserve(std::int64_t bytes) {

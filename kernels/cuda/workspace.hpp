@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "launch.hpp"
 #include "runtime.hpp"
 
 namespace halfnn::kernels::gpu {
@@ -37,8 +38,8 @@ class Workspace {
 
   cudaStream_t stream() const { return stream_.get(); }
 
-  /// A word of host memory that kernels can write.
-  int* host_flag() const { return host_flag_.get(); }
+  cudaEvent_t event() const { return event_.get(); }
+  Signals* signals() const { return signals_.get(); }
 
   /// Calls `layout` with a Carver twice: to size the scratch, which only ever grows, and to place
   /// the arrays in it. Returns the second result. Earlier arrays become invalid.
@@ -54,7 +55,8 @@ class Workspace {
   std::byte* reserve(std::int64_t bytes);
 
   std::unique_ptr<std::remove_pointer_t<cudaStream_t>, cudaError_t (*)(cudaStream_t)> stream_;
-  std::unique_ptr<int, cudaError_t (*)(void*)> host_flag_;
+  std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, cudaError_t (*)(cudaEvent_t)> event_;
+  std::unique_ptr<Signals, cudaError_t (*)(void*)> signals_;
   Buffer scratch_;
   std::int64_t scratch_bytes_ = 0;
 };

@@ -37,6 +37,22 @@ def test_searching_a_data_file_makes_truth(sample, device, tmp_path):
     assert recalls[0] == recalls[1] < 0.95
 
 
+@pytest.mark.parametrize("metric", ["angular", "ip"])
+@pytest.mark.parametrize(("dtype", "storage"), [("i1", "i8"), ("f2", "f16"), ("f8", "f32")])
+def test_other_types_and_metrics(device, tmp_path, dtype, storage, metric):
+    values = (np.random.default_rng(3).normal(size=(550, 20)) * 30).astype(dtype)
+    data = save(tmp_path / "a.h5", metric, train=values[:500], test=values[500:])
+    index = tmp_path / "a.hnn"
+    assert summary("build", data, "-o", index, "--lists", 8, *device)["storage"] == storage
+
+    exact = values.astype(np.float32).astype(np.float64)
+    if metric == "angular":
+        exact /= np.linalg.norm(exact, axis=1, keepdims=True)
+    expected = np.sort((metric == "angular") - exact[500:] @ exact[:500].T)[:, :10]
+    found = summary("search", index, data, "--recall", 1, *device)["distances"]
+    np.testing.assert_allclose(found, expected, rtol=1e-7)
+
+
 def test_text_and_json_hold_the_results(sample, device):
     arguments = ["search", sample.index, sample.data, "-k", 3, "--recall", 1, *device]
     header, *lines = run(*arguments).stdout.splitlines()

@@ -38,11 +38,18 @@ def test_a_wrong_width_names_both_files(sample, tmp_path):
     assert "1 to 16,384 values" in error("build", wide, "-o", tmp_path / "a")
 
 
+def test_a_value_that_the_storage_cannot_hold(tmp_path):
+    data = save(tmp_path / "a.h5", train=[[1.0], [200], [-200], [0.4]])
+    line = error("build", data, "-o", tmp_path / "a.hnn", "--storage", "i8")
+    assert "a.h5:/train: row 1 holds 200" in line
+    assert "--quantize" in line
+
+
 def test_truth_that_does_not_fit(sample, tmp_path):
     arguments = ["search", sample.index, sample.data, "--truth"]
     assert "too few to measure recall at k = 21" in error(*arguments, sample.data, "-k", 21)
     assert "of 5 queries" in error(*arguments, save(tmp_path / "a.h5", neighbors=sample.ids[:5]))
-    assert "by angular" in error(*arguments, save(tmp_path / "a.h5", "angular", ids=sample.ids))
+    assert "by cosine" in error(*arguments, save(tmp_path / "a.h5", "angular", ids=sample.ids))
 
 
 def test_a_corrupt_index_leaves_earlier_results(sample, device, tmp_path):

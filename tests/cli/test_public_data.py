@@ -34,6 +34,12 @@ def test_bigann(device, tmp_path):
     np.testing.assert_array_equal(ids, nearest(rows, queries, k)[0])
 
 
+def test_opensearch(device, tmp_path):
+    data = public_file("opensearch/data.hdf5")
+    run("search", data, data, "-k", 600, "-o", tmp_path / "out.h5", *device)
+    np.testing.assert_allclose(load(tmp_path / "out.h5")[1], load(data)[1], rtol=3e-7)
+
+
 def test_fashion_mnist(device, tmp_path):
     folder = Path(os.environ.get("HALFNN_FASHION_MNIST", "/usr/share/datasets/fashion-mnist"))
     if not folder.is_dir():

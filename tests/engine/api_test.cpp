@@ -25,10 +25,6 @@ TEST_P(Api, BadValuesNameTheirRow) {
     EXPECT_TRUE(fails(ErrorCode::bad_value, "row 217", build_bad));
     EXPECT_TRUE(fails(ErrorCode::bad_value, "query 217", [&] { index.search(bad.view()); }));
   }
-  for (const float value : {0.4F, -1.0F, 256.0F, 254.99998F, 1e-30F, 3e38F}) {
-    bad.values[217 * 8 + 3] = bad.values.back() = value;
-    EXPECT_TRUE(fails(ErrorCode::bad_value, "row 217", build_bad)) << value;
-  }
   EXPECT_TRUE(same(index.search(rows.view()), oracle(rows, rows, 10)));
 }
 
@@ -139,9 +135,13 @@ TEST(Devices, AutoLogsItsChoiceAndAMissingGpuIsAnError) {
 
 TEST(Names, ParseOrListTheChoices) {
   EXPECT_EQ(parse_metric(name_of(Metric::sqeuclidean)), Metric::sqeuclidean);
+  EXPECT_EQ(parse_metric("angular"), Metric::cosine);
+  EXPECT_EQ(parse_storage("f16"), Element::f16);
+  EXPECT_EQ(parse_storage("auto"), std::nullopt);
   EXPECT_EQ(parse_kind("ivf-flat"), Kind::ivf_flat);
   EXPECT_EQ(parse_device("cuda:3").ordinal, 3);
-  EXPECT_TRUE(fails(invalid, "euclidean, sqeuclidean", [] { parse_metric("hamming"); }));
+  EXPECT_TRUE(
+      fails(invalid, "euclidean, sqeuclidean, cosine, ip", [] { parse_metric("hamming"); }));
   for (const char* name : {"", "gpu", "cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999"}) {
     EXPECT_TRUE(fails(invalid, "cuda:N", [&] { parse_device(name); })) << name;
   }

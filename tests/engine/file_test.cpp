@@ -40,6 +40,22 @@ TEST_P(Saving, AFileOpensOnEitherDeviceAndSavesTheSameBytes) {
   }
 }
 
+TEST_P(Saving, EveryStorageAndMetricComesBack) {
+  const TemporaryFolder folder;
+  const Floats queries = normal(40, 25, 1, 30);
+  for (const Element storage : all_elements) {
+    for (const Metric metric : all_metrics) {
+      const Index built = Index::build(Typed(storage, normal(600, 25, 2, 30)).view(),
+                                       {.metric = metric, .lists = 12, .device = device()});
+      built.save(folder / "index");
+      const Index opened = Index::open(folder / "index", {.device = device()});
+      EXPECT_EQ(std::pair(opened.info().storage, opened.info().metric), std::pair(storage, metric));
+      EXPECT_TRUE(same(opened.search(queries.view(), {.probes = 2}),
+                       built.search(queries.view(), {.probes = 2})));
+    }
+  }
+}
+
 TEST_P(Saving, ListsThatSpanSeveralBlocks) {
   const TemporaryFolder folder;
   const Bytes rows = uniform(1'500'000, 5, 1);

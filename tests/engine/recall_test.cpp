@@ -8,7 +8,8 @@ namespace {
 
 HALFNN_SUITE(Recall, devices());
 
-void expect_calibrated(const engine::Snapshot& index, const Bytes& queries) {
+template <class Queries>
+void expect_calibrated(const engine::Snapshot& index, const Queries& queries) {
   const Neighbors truth = search(index, queries.view(), {.k = 100, .recall = 1});
   for (const int k : {1, 10, 30, 100}) {
     for (const double target : {0.8, 0.95, 0.99}) {
@@ -41,6 +42,27 @@ TEST_P(Recall, QueriesDrawnLikeTheTuningOnes) {
   expect_calibrated(tuned, queries);
   EXPECT_GT(engine::choose_probes(tuned, {}),
             engine::choose_probes(build(rows, {.lists = 128}), {}));
+}
+
+/// Centred clusters, each row times a log-normal factor.
+Floats of_unequal_lengths(std::int64_t count, double spread) {
+  Floats rows = as_floats(clustered(count, 24, 8), -128);
+  const Floats factors = normal(count, 1, 9, spread);
+  for (std::size_t i = 0; i < rows.values.size(); ++i)
+    rows.values[i] *= std::exp(factors.values[i / 24]);
+  return rows;
+}
+
+TEST_P(Recall, CosineAndInnerProductNeedFewListsWhateverTheRowsLengths) {
+  for (const double spread : {0.0, 0.5, 2.0}) {
+    const Floats all = of_unequal_lengths(36'000, spread);
+    for (const Metric metric : {Metric::cosine, Metric::ip}) {
+      SCOPED_TRACE(std::string(name_of(metric)) + ", spread " + std::to_string(spread));
+      const auto index = build(all.slice(0, 30'000), {.metric = metric, .lists = 128});
+      expect_calibrated(index, all.slice(30'000, 6000));
+      EXPECT_LE(engine::choose_probes(index, {}), 16);
+    }
+  }
 }
 
 TEST_P(Recall, KPastTheLastCurve) {

@@ -58,7 +58,8 @@ TEST_P(Shapes, FloatQueriesMatchTheOracle) {
     queries.add(as_floats(uniform(20, dim, 3)).values);
     queries.add(as_floats(uniform(3, dim, 4), 1e6F).values);
     const auto index = build(rows, {.lists = 12});
-    EXPECT_TRUE(nearly_true(search(index, queries.view(), {.k = 30, .recall = 1}), rows, queries));
+    EXPECT_TRUE(nearly_true(search(index, queries.view(), {.k = 30, .recall = 1}), as_floats(rows),
+                            queries));
   }
 }
 
@@ -70,7 +71,7 @@ TEST_P(Shapes, TooFewRowsArePaddedWithMinusOne) {
       const auto index = build(rows, {.kind = kind});
       EXPECT_TRUE(same(search(index, queries.view(), {}), oracle(rows, queries, 10)));
       const Floats fractions = as_floats(queries, 0.5);
-      EXPECT_TRUE(nearly_true(search(index, fractions.view(), {}), rows, fractions));
+      EXPECT_TRUE(nearly_true(search(index, fractions.view(), {}), as_floats(rows), fractions));
       EXPECT_TRUE(search(index, queries.slice(0, 0).view(), {}).ids.empty());
     }
   }

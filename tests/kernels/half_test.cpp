@@ -21,6 +21,11 @@ TEST(Half, HoldsTheValuesThatTheFormatDefines) {
   }
 }
 
+TEST(Half, WidensInfinityAndNan) {
+  EXPECT_EQ(from_half_bits(infinity_bits | 0x8000), -INFINITY);
+  EXPECT_TRUE(std::isnan(from_half_bits(infinity_bits + 1)));
+}
+
 TEST(Half, RoundsToTheNearestAndTiesToEven) {
   for (std::uint16_t bits = 0; bits + 1 < infinity_bits; ++bits) {
     const float middle = (from_half_bits(bits) + from_half_bits(bits + 1)) / 2;

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "engine/input.hpp"
 #include "engine/staging.hpp"
 #include "kernels/cpu.hpp"
 #include "support/backends.hpp"
@@ -14,15 +15,25 @@ HALFNN_SUITE(Scorer, variants());
 
 template <class T>
 kernels::Matrix matrix_of(const Vectors<T>& vectors) {
-  const auto element = sizeof(T) == 1 ? kernels::Element::u8 : kernels::Element::f32;
-  return {vectors.values.data(), element, vectors.rows(), static_cast<int>(vectors.dim)};
+  return engine::checked(vectors.view(), "vector");
+}
+
+/// Takes bytes to 2x - 256.
+engine::Frame byte_frame(kernels::Backend& backend, std::int64_t dim) {
+  return {backend, Metric::euclidean, 2, std::vector<float>(dim, -256)};
+}
+
+std::vector<float> framed(std::vector<float> values) {
+  for (float& value : values) value = 2 * value - 256;
+  return values;
 }
 
 /// For each query, every list's place in its probing order.
 template <class T>
 std::vector<std::int32_t> all_ranks(kernels::Backend& backend, const Floats& centroids,
                                     const Vectors<T>& queries) {
-  const engine::Centroids packed(backend, centroids.values, static_cast<int>(centroids.dim));
+  const engine::Frame frame = byte_frame(backend, centroids.dim);
+  const engine::Centroids packed(backend, frame, framed(centroids.values));
   std::vector<std::int32_t> ranks(queries.rows() * centroids.rows());
   for (std::int64_t i = 0; i < std::ssize(ranks); ++i) {
     ranks[i] = static_cast<std::int32_t>(i % centroids.rows());
@@ -69,20 +80,27 @@ TEST_P(Scorer, AssignsEachRowToItsFirstListAndSumsThem) {
   constexpr int dim = 21;
   const Floats centroids = as_floats(uniform(70, dim, 5)).repeated(2);
   const Bytes rows = uniform(1000, dim, 6);
-  const engine::Centroids packed(backend(), centroids.values, dim);
-  engine::Staging staging(backend(), rows.rows(), dim, "test rows");
+  const engine::Frame frame = byte_frame(backend(), dim);
+  const engine::Centroids packed(backend(), frame, framed(centroids.values));
+  engine::Staging staging(backend(), kernels::Element::u8, rows.rows(), dim, "test rows");
   std::vector<std::int32_t> labels(rows.rows(), -1);
   std::vector<std::int64_t> sums(centroids.values.size(), -1);
-  backend().assign(staging.upload(matrix_of(rows)), packed.table(), labels, sums);
+  std::vector<float> reaches(centroids.rows());
+  backend().assign(staging.upload(matrix_of(rows)), packed.table(), {labels, sums, reaches});
 
   const auto ranks = all_ranks(backend(), centroids, rows);
   std::vector<std::int64_t> expected(sums.size());
+  std::vector<float> farthest(reaches.size());
   for (std::int64_t i = 0; i < rows.rows(); ++i) {
     ASSERT_LT(labels[i], 70) << "a tie goes to the lower list";
     ASSERT_EQ(ranks.at(i * centroids.rows() + labels[i]), 0);
-    for (int d = 0; d < dim; ++d) expected[labels[i] * dim + d] += rows.row(i)[d];
+    for (int d = 0; d < dim; ++d)
+      expected[labels[i] * dim + d] += (2 * rows.row(i)[d] - 256) * 65'536;
+    const double squared = 4 * squared_distance(rows.row(i), centroids.row(labels[i]));
+    farthest[labels[i]] = std::max<float>(farthest[labels[i]], squared);
   }
   EXPECT_EQ(sums, expected);
+  EXPECT_EQ(reaches, farthest);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "backends.hpp"
 
+#include "engine/input.hpp"
 #include "engine/search.hpp"
 #include "kernels/cpu.hpp"
 #include "kernels/cuda.hpp"
@@ -38,7 +39,7 @@ Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOpt
   const std::size_t values = queries.rows * options.k;
   Neighbors found{queries.rows, options.k, std::vector<std::int64_t>(values, 0x5a5a5a5a5a),
                   std::vector<float>(values, -7)};
-  engine::search(snapshot, engine::checked_queries(queries, snapshot.lists.view().dim, "query", 1),
+  engine::search(snapshot, engine::checked_queries(queries, snapshot.lists.view().dim, "query"),
                  options, found.ids, found.distances);
   return found;
 }
@@ -50,6 +51,25 @@ std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapsh
     snapshot.lists.read_ids(static_cast<int>(lists.size()) - 1, 0, lists.back());
   }
   return lists;
+}
+
+Candidates probed_rows(const engine::Snapshot& snapshot, View queries, std::int64_t k, int probes) {
+  const int count = snapshot.lists.view().count;
+  if (count == 1) return {};
+  std::vector<std::int32_t> ranks(queries.rows * count);
+  for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i] = static_cast<std::int32_t>(i % count);
+  snapshot.compute.backend->rank_lists(engine::checked(queries, "query"),
+                                       snapshot.centroids.table(), ranks);
+  return [=, lists = members_of(snapshot)](std::int64_t query) {
+    for (int used = probes;; used *= 2) {
+      std::vector<std::int64_t> ids;
+      for (int list = 0; list < count; ++list) {
+        if (ranks[query * count + list] >= used) continue;
+        ids.insert(ids.end(), lists[list].begin(), lists[list].end());
+      }
+      if (std::ssize(ids) >= k || used >= count) return ids;
+    }
+  };
 }
 
 }  // namespace halfnn::testing

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "engine/build.hpp"
-#include "vectors.hpp"
+#include "oracle.hpp"
 
 namespace halfnn::testing {
 
@@ -28,7 +28,8 @@ class BackendTest : public ::testing::TestWithParam<std::string> {
   /// The device of the public API that comes closest.
   Device device() const { return on_gpu() ? Device::cuda() : Device::cpu(); }
 
-  engine::Snapshot build(const Bytes& rows, const BuildOptions& options = {}) const {
+  template <class Rows = Bytes>
+  engine::Snapshot build(const Rows& rows, const BuildOptions& options = {}) const {
     return engine::build(compute_, rows.view(), options);
   }
 
@@ -41,6 +42,9 @@ Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOpt
 
 /// The ids in each list.
 std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapshot);
+
+/// For each query, the rows of its nearest lists, with probes doubled while those are fewer than k.
+Candidates probed_rows(const engine::Snapshot& snapshot, View queries, std::int64_t k, int probes);
 
 }  // namespace halfnn::testing
 

@@ -23,21 +23,25 @@ double squared_distance(std::span<const A> a, std::span<const B> b) {
 /// The ids that a query may find.
 using Candidates = std::function<std::vector<std::int64_t>(std::int64_t query)>;
 
-/// With no `candidates`, every row is one.
-Neighbors oracle(const Bytes& rows, const Floats& queries, std::int64_t k,
+double true_distance(std::span<const float> row, std::span<const float> query, Metric metric);
+
+/// Ranks by float64. With no `candidates`, every row is one.
+Neighbors oracle(const Floats& rows, const Floats& queries, std::int64_t k,
                  Metric metric = Metric::euclidean, const Candidates& candidates = {});
 
 inline Neighbors oracle(const Bytes& rows, const Bytes& queries, std::int64_t k,
                         Metric metric = Metric::euclidean, const Candidates& candidates = {}) {
-  return oracle(rows, as_floats(queries), k, metric, candidates);
+  return oracle(as_floats(rows), as_floats(queries), k, metric, candidates);
 }
 
 /// The same ids in the same order, at the same distances to the bit.
 ::testing::AssertionResult same(const Neighbors& found, const Neighbors& expected);
 
-/// Right to the rounding of float32, for queries that are not ranked in integers.
-::testing::AssertionResult nearly_true(const Neighbors& found, const Bytes& rows,
-                                       const Floats& queries);
+/// Each distance is its row's and the oracle's, to the last place of a float32, and they ascend
+/// with ties to the lower id. For queries that are not ranked in integers.
+::testing::AssertionResult nearly_true(const Neighbors& found, const Floats& rows,
+                                       const Floats& queries, Metric metric = Metric::euclidean,
+                                       const Candidates& candidates = {});
 
 /// The share of results that are no farther than the last true neighbour.
 double recall_of(const Neighbors& found, const Neighbors& truth);

@@ -1,8 +1,9 @@
 // Seeded test data.
 #pragma once
 
+#include <array>
 #include <cstdint>
-#include <halfnn/view.hpp>
+#include <halfnn/options.hpp>
 #include <random>
 #include <span>
 #include <vector>
@@ -52,5 +53,34 @@ inline Floats as_floats(const Bytes& bytes, float shift = 0) {
   for (float& value : made.values) value += shift;
   return made;
 }
+
+inline Floats normal(std::int64_t rows, std::int64_t dim, std::uint64_t seed, double scale = 1,
+                     double offset = 0) {
+  std::mt19937_64 random(seed);
+  std::normal_distribution<double> distribution;
+  Floats made{dim, std::vector<float>(rows * dim)};
+  for (float& value : made.values)
+    value = static_cast<float>(distribution(random) * scale + offset);
+  return made;
+}
+
+/// Vectors of an element type that is chosen at run time, and their values as floats.
+class Typed {
+ public:
+  /// Clamps and rounds each value to the type.
+  Typed(Element element, Floats values);
+
+  View view() const { return {bytes_.data(), element_, floats_.rows(), floats_.dim}; }
+  const Floats& floats() const { return floats_; }
+
+ private:
+  Element element_;
+  Floats floats_;
+  std::vector<std::byte> bytes_;
+};
+
+inline constexpr std::array all_elements = {Element::u8, Element::i8, Element::f16, Element::f32};
+inline constexpr std::array all_metrics = {Metric::euclidean, Metric::sqeuclidean, Metric::cosine,
+                                           Metric::ip};
 
 }  // namespace halfnn::testing

@@ -59,7 +59,7 @@ CLI::Option* add_file(CLI::App& app, const std::string& name, std::string& value
 
 void add_metric(CLI::App& app, std::optional<Metric>& metric) {
   add_named(app, "--metric", metric, parse_metric,
-            "euclidean or sqeuclidean (default: the file's, else euclidean)");
+            "euclidean, sqeuclidean, cosine or ip (default: the file's, else euclidean)");
 }
 
 void add_k(CLI::App& app, std::int64_t& k) {
@@ -70,6 +70,8 @@ void add_recipe(CLI::App& app, Recipe& recipe) {
   add_named(app, "--kind", recipe.kind, parse_kind,
             "auto, exact or ivf-flat; auto is exact under 50,000 rows");
   add_metric(app, recipe.metric);
+  add_named(app, "--storage", recipe.storage, parse_storage,
+            "auto, u8, i8, f16 or f32; auto is the narrowest that is exact");
   add_number<std::int64_t>(app, "--lists", recipe.lists,
                            "IVF lists (default: about the root of the rows)", 1, max_lists);
   add_file(app, "--tune-with", recipe.tune_with,
@@ -97,7 +99,7 @@ void declare(CLI::App& app, BuildCommand& command) {
   app.footer(R"(Examples:
   halfnn build photos.h5 -o photos.hnn
   halfnn build photos.h5 -o photos.hnn --tune-with photos.h5:/test
-  halfnn build scans.h5:/features -o scans.hnn --kind exact)");
+  halfnn build scans.h5:/features -o scans.hnn --metric cosine --storage f16)");
 }
 
 void declare(CLI::App& app, SearchCommand& command) {

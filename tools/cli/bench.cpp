@@ -121,10 +121,12 @@ Json run(const BenchCommand& command, const Common& common) {
   Table table(queries.rows, common.json);
   const IndexInfo info = index->info();
   table.say(fmt::format(
-      "{}: {} rows x {}, {} queries, k = {}, on {}\n{} with {} lists, built in {}{}, holds {}\n",
-      printable(source.file().name()), count_text(info.rows), info.dim, count_text(queries.rows),
-      command.k, info.device, name_of(info.kind), count_text(info.lists),
-      seconds_text(build_seconds), warm ? " (warm)" : "", bytes_text(info.memory_bytes)));
+      "{}: {} rows x {} {}, {} queries, {}, k = {}, on {}\n{} with {} lists, built in {}{}, holds "
+      "{}\n",
+      printable(source.file().name()), count_text(info.rows), info.dim, name_of(info.storage),
+      count_text(queries.rows), name_of(info.metric), command.k, info.device, name_of(info.kind),
+      count_text(info.lists), seconds_text(build_seconds), warm ? " (warm)" : "",
+      bytes_text(info.memory_bytes)));
 
   if (info.kind != Kind::exact) {
     for (const auto& [probes, notes] : plan_sweep(command, *index, trial)) {

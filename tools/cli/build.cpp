@@ -19,8 +19,8 @@ Json run(const BuildCommand& command, const Common& common) {
   log_debug(fmt::format("read in {}, built in {}, saved in {}", seconds_text(reading),
                         seconds_text(building), seconds_text(saving)));
   const double seconds = reading + building + saving;
-  log_info(fmt::format("wrote {}: {}, {} rows x {}{}, in {} ({} rows/s)", command.output,
-                       name_of(info.kind), count_text(info.rows), info.dim,
+  log_info(fmt::format("wrote {}: {}, {} rows x {} {}{}, in {} ({} rows/s)", command.output,
+                       name_of(info.kind), count_text(info.rows), info.dim, name_of(info.storage),
                        info.lists > 1 ? ", " + count_text(info.lists) + " lists" : "",
                        seconds_text(seconds), rate_text(static_cast<double>(info.rows) / seconds)));
   Json summary = describe(info);

@@ -26,6 +26,7 @@ struct Recipe {
   std::string data;
   Kind kind = Kind::automatic;
   std::optional<Metric> metric{};
+  std::optional<Element> storage{};
   std::optional<std::int64_t> lists{};
   std::string tune_with{};
   std::uint64_t seed = 0;

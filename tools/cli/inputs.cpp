@@ -65,6 +65,7 @@ IndexSource::IndexSource(const Recipe& recipe, const Common& common)
     : file_(open_matrix(recipe.data, datasets::Role::rows)),
       options_{.metric = metric_of(file_, recipe.metric),
                .kind = recipe.kind,
+               .storage = recipe.storage,
                .lists = recipe.lists,
                .seed = recipe.seed,
                .device = common.device,

@@ -11,7 +11,7 @@ namespace {
 constexpr double search_budget = 0.1;
 
 std::span<const std::byte> bytes_of(View view) {
-  const std::size_t each = view.element == Element::u8 ? 1 : sizeof(float);
+  const std::size_t each = view.element == Element::f32 ? 4 : view.element == Element::f16 ? 2 : 1;
   return {static_cast<const std::byte*>(view.data), each * view.rows * view.dim};
 }
 

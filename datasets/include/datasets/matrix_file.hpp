@@ -56,8 +56,10 @@ class MatrixFile {
   /// Rows to read at a time: some megabytes, and whole chunks, so that each is unpacked once.
   std::int64_t block_rows() const;
 
-  /// Fills `to` with the rows from `first` on. Bytes only if the type is u8, since HDF5 clamps.
+  /// Fills `to` with the rows from `first` on. Bytes only of the file's own type, since HDF5
+  /// clamps.
   void read(std::int64_t first, std::span<std::uint8_t> to) const;
+  void read(std::int64_t first, std::span<std::int8_t> to) const;
   void read(std::int64_t first, std::span<float> to) const;
   void read(std::int64_t first, std::span<std::int64_t> to) const;
 

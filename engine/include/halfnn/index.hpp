@@ -59,8 +59,7 @@ struct IndexInfo {
 /// Any number of threads may call an index's const members at once. Every failure is an Error.
 class HALFNN_API Index {
  public:
-  /// Trains on `rows` and copies them; a row's id is its number. Floats must be whole numbers from
-  /// 0 to 255.
+  /// Trains on `rows` and copies them; a row's id is its number.
   static Index build(View rows, const BuildOptions& options = {});
 
   static Index open(const std::filesystem::path& path, const OpenOptions& options = {});

@@ -19,7 +19,8 @@ inline constexpr std::int64_t max_rows = 2'000'000'000;
 inline constexpr std::int64_t max_lists = 262'144;
 inline constexpr double default_recall = 0.95;
 
-enum class Metric : std::uint8_t { euclidean, sqeuclidean };
+/// Smaller is always nearer: `cosine` is 1 - cos, and `ip` is minus the dot product.
+enum class Metric : std::uint8_t { euclidean, sqeuclidean, cosine, ip };
 
 /// `automatic` is exact for small data and IVF-Flat otherwise.
 enum class Kind : std::uint8_t { automatic, exact, ivf_flat };
@@ -42,6 +43,7 @@ HALFNN_API std::string_view name_of(Metric metric);
 HALFNN_API std::string_view name_of(Kind kind);
 HALFNN_API Metric parse_metric(std::string_view name);
 HALFNN_API Kind parse_kind(std::string_view name);
+HALFNN_API std::optional<Element> parse_storage(std::string_view name);  ///< Nothing for "auto".
 HALFNN_API Device parse_device(std::string_view name);
 
 /// Told, on the calling thread, how much of a stage is done, from 0 to 1. An exception that it
@@ -51,6 +53,9 @@ using Progress = std::function<void(std::string_view stage, double done)>;
 struct BuildOptions {
   Metric metric = Metric::euclidean;
   Kind kind = Kind::automatic;
+  /// By default the narrowest type that holds the rows exactly. f16 rounds; a value that the type
+  /// cannot hold is an error.
+  std::optional<Element> storage{};
   /// Implies IVF-Flat. By default about the square root of the number of rows.
   std::optional<std::int64_t> lists{};
   /// Queries like those to come, on which recall is measured. By default, a sample of the rows.

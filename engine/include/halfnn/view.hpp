@@ -10,13 +10,22 @@
 
 namespace halfnn {
 
-enum class Element : std::uint8_t { u8, f32 };
+enum class Element : std::uint8_t { u8, i8, f16, f32 };
+
+/// The bits of an IEEE half-precision number, laid out as `__half` and `_Float16` are.
+struct Half {
+  std::uint16_t bits;
+};
 
 template <class T>
-concept ElementType = std::same_as<T, std::uint8_t> || std::same_as<T, float>;
+concept ElementType = std::same_as<T, std::uint8_t> || std::same_as<T, std::int8_t> ||
+    std::same_as<T, Half> || std::same_as<T, float>;
 
 template <ElementType T>
-inline constexpr Element element_of = std::same_as<T, float> ? Element::f32 : Element::u8;
+inline constexpr Element element_of = std::same_as<T, std::uint8_t>  ? Element::u8
+                                      : std::same_as<T, std::int8_t> ? Element::i8
+                                      : std::same_as<T, Half>        ? Element::f16
+                                                                     : Element::f32;
 
 /// Dense, row-major vectors in host memory. A call reads them only until it returns.
 struct View {

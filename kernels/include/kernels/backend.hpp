@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "kernels/ranking.hpp"
 #include "kernels/types.hpp"
 
 namespace halfnn::kernels {
@@ -22,6 +23,9 @@ struct DeviceError : std::runtime_error {
 struct OutOfDeviceMemory : std::runtime_error {
   using std::runtime_error::runtime_error;
 };
+
+/// A query holds NaN or infinity.
+struct QueryNotFinite : std::exception {};
 
 /// Memory of a back end, freed with its last owner.
 using Buffer = std::shared_ptr<std::byte>;
@@ -51,11 +55,11 @@ struct Profile {
 /// Find the k nearest rows of each query among its `probes` nearest lists.
 ///
 /// Results are ordered by distance and then by id. Where those lists hold fewer than k rows, the
-/// rest is id -1 at distance +inf. u8 queries are ranked in integers, f32 queries in float.
+/// rest is id -1 at distance +inf.
 struct SearchTask {
   Lists lists;
   CentroidTable centroids;  ///< Unused when every list is probed.
-  Matrix queries;           ///< At least one, and finite.
+  Matrix queries;           ///< At least one, of any element type.
   int k = 0;
   int probes = 0;               ///< 1 to `lists.count`.
   bool take_root = false;       ///< Report distances, not their squares.
@@ -64,10 +68,18 @@ struct SearchTask {
   Profile* profile = nullptr;
 
   constexpr bool probes_all() const { return probes == lists.count; }
+  constexpr Ranking ranking() const { return {lists.frame.metric, take_root}; }
+};
+
+struct Assignment {
+  std::span<std::int32_t> labels;
+  /// Unless empty, receives the sum of each centroid's rows in `sum_unit`s, `dim` values each.
+  std::span<std::int64_t> sums{};
+  /// Unless empty, each centroid's value is raised to the squared distance of its farthest row.
+  std::span<float> reaches{};
 };
 
 /// Every call is complete when it returns, and any number may run at once. Spans are host memory.
-/// Rows that are stored or summed are u8.
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -84,12 +96,10 @@ class Backend {
   /// Pads `from` into `to`, which has the same shape.
   virtual void upload(Matrix from, Rows to) = 0;
 
-  /// Labels each row with its nearest centroid, ties to the lower. Unless it is empty, `sums`
-  /// receives the sum of each centroid's rows, `dim` values each.
-  virtual void assign(Rows rows, CentroidTable centroids, std::span<std::int32_t> labels,
-                      std::span<std::int64_t> sums) = 0;
+  /// Labels each row with its nearest centroid in the frame, ties to the lower.
+  virtual void assign(Rows rows, CentroidTable centroids, const Assignment& out) = 0;
 
-  /// Writes rows, norms and ids past the `size` of the lists that `labels` name, keeping their
+  /// Writes rows, with their ids and terms, past the `size` of the lists that `labels` name, in
   /// order. The lists must have room, and the caller publishes their new sizes.
   virtual void append(Rows rows, std::span<const std::int32_t> labels,
                       std::span<const std::int64_t> ids, Lists lists) = 0;

@@ -7,7 +7,7 @@
 
 namespace halfnn::kernels {
 
-/// Instruction sets, each including those before it.
+/// Instruction sets, each including those before it. `avx512` includes VNNI.
 enum class Simd : std::uint8_t { portable, avx2, avx512 };
 
 /// The widest that this processor runs.

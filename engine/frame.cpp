@@ -1,0 +1,103 @@
+#include "frame.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <utility>
+
+namespace halfnn::engine {
+namespace {
+
+/// All but the longest rows end up shorter than 2^10. Rows 64 times as long still fit half's range,
+/// and those 100,000 times shorter keep its full precision.
+constexpr int length_exponent = 10;
+constexpr double length_quantile = 0.995;
+/// Under cosine no centred row is longer than 2, so with this scale none is a stray.
+constexpr int largest_cosine_exponent = 14;
+/// Keeps the scale and the offsets well inside a float's range.
+constexpr int largest_exponent = 120;
+
+kernels::Metric to_kernels(Metric metric) {
+  if (metric == Metric::cosine) return kernels::Metric::cosine;
+  return metric == Metric::ip ? kernels::Metric::ip : kernels::Metric::l2;
+}
+
+/// Returns the row's squared length.
+double widen(const kernels::Matrix& rows, std::int64_t i, std::span<float> to) {
+  kernels::visit(rows.element, [&]<class T>(T) {
+    const auto* values = reinterpret_cast<const T*>(rows.row(i));
+    std::transform(values, values + rows.dim, to.begin(), kernels::Traits<T>::widen);
+  });
+  return std::accumulate(to.begin(), to.end(), 0.0,
+                         [](double sum, double value) { return sum + value * value; });
+}
+
+/// Reorders `values`, and gives 0 for none.
+template <class T>
+T quantile(std::vector<T>& values, double share) {
+  if (values.empty()) return 0;
+  const auto at = values.begin() + static_cast<std::int64_t>(share * (values.size() - 1));
+  std::ranges::nth_element(values, at);
+  return *at;
+}
+
+int exponent_of(double value) {
+  int exponent = 0;
+  std::frexp(value, &exponent);
+  return exponent;
+}
+
+}  // namespace
+
+Frame::Frame(kernels::Backend& backend, Metric metric, float scale, std::vector<float> offsets)
+    : offsets_(std::move(offsets)), memory_(backend.allocate(memory_bytes(), "the frame")) {
+  const int width = kernels::padded_dim(dim());
+  std::vector<float> then_zeros = offsets_;
+  then_zeros.resize(2 * width);
+  backend.copy(memory_.get(), then_zeros.data(), memory_bytes());
+  const auto* held = reinterpret_cast<const float*>(memory_.get());
+  view_ = {to_kernels(metric), scale, held, metric == Metric::ip ? held + width : held};
+}
+
+Frame Frame::fit(kernels::Backend& backend, Metric metric, const kernels::Matrix& sample) {
+  std::vector<std::vector<float>> rows(sample.count, std::vector<float>(sample.dim));
+  for (std::int64_t i = 0; i < sample.count; ++i) {
+    const double length = std::sqrt(widen(sample, i, rows[i]));
+    if (metric != Metric::cosine || length == 0) continue;
+    for (float& value : rows[i]) value = static_cast<float>(value / length);
+  }
+
+  std::vector<float> centre(sample.dim);
+  std::vector<float> column(sample.count);
+  std::vector<double> squares(sample.count);
+  float largest = 0;
+  for (int d = 0; d < sample.dim; ++d) {
+    for (std::int64_t i = 0; i < sample.count; ++i) column[i] = rows[i][d];
+    centre[d] = quantile(column, 0.5);
+    largest = std::max(largest, std::abs(centre[d]));
+    for (std::int64_t i = 0; i < sample.count; ++i) {
+      const double difference = static_cast<double>(rows[i][d]) - centre[d];
+      squares[i] += difference * difference;
+    }
+  }
+  std::erase(squares, 0.0);
+  const double length = squares.empty() ? largest : std::sqrt(quantile(squares, length_quantile));
+
+  int exponent = std::min(length_exponent - exponent_of(length),
+                          largest_exponent - std::max(0, exponent_of(largest)));
+  if (metric == Metric::cosine) exponent = std::min(exponent, largest_cosine_exponent);
+  const float scale = std::ldexp(1.0F, std::max(exponent, -largest_exponent));
+  for (float& value : centre) value *= -scale;
+  return {backend, metric, scale, std::move(centre)};
+}
+
+void Frame::place(const kernels::Matrix& rows, std::int64_t i, std::span<float> to) const {
+  const float multiplier = view_.row_multiplier(widen(rows, i, to));
+  for (int d = 0; d < dim(); ++d) {
+    const double framed = static_cast<double>(to[d]) * multiplier + offsets_[d];
+    to[d] = static_cast<float>(
+        std::clamp<double>(framed, -kernels::largest_half, kernels::largest_half));
+  }
+}
+
+}  // namespace halfnn::engine

@@ -1,0 +1,60 @@
+// The inner loops for AVX-512 with VNNI.
+#ifdef __x86_64__
+#include <immintrin.h>
+
+#define HALFNN_TARGET [[gnu::target("avx512f,avx512bw,avx512vl,avx512vnni,fma")]]
+#include "loops.hpp"
+
+namespace halfnn::kernels::cpu {
+namespace {
+
+struct Avx512 {
+  using Floats [[gnu::vector_size(64)]] = float;
+
+  HALFNN_TARGET static Floats fused(Floats a, Floats b, Floats c) {
+    return _mm512_fmadd_ps(a, b, c);
+  }
+  HALFNN_TARGET static unsigned not_less(Floats a, Floats b) {
+    return _mm512_cmp_ps_mask(a, b, _CMP_NLT_UQ);
+  }
+};
+
+/// VNNI multiplies unsigned bytes by signed ones. Flipping the rows' top bits gives them the other
+/// signedness and shifts them by 128, which the sums' starts undo.
+template <bool SignedQueries>
+struct ByteProduct {
+  using Sums [[gnu::vector_size(64)]] = std::int32_t;
+
+  HALFNN_TARGET static Sums start(const std::int32_t* starts) {
+    return Loops<Avx512>::load<Sums>(starts);
+  }
+
+  /// With the intrinsic, g++ 12 copies every sum to another register and back at each step.
+  HALFNN_TARGET static Sums add(Sums sums, const std::uint32_t* row, const std::uint32_t* queries) {
+    const Sums rows = Sums{} + static_cast<std::int32_t>(*row);
+    const auto lanes = Loops<Avx512>::load<Sums>(queries);
+    asm("vpdpbusd %2, %1, %0"
+        : "+v"(sums)
+        : "v"(SignedQueries ? rows : lanes), "v"(SignedQueries ? lanes : rows));
+    return sums;
+  }
+
+  HALFNN_TARGET static Avx512::Floats finish(Sums sums) {
+    return __builtin_convertvector(sums, Avx512::Floats);
+  }
+};
+
+}  // namespace
+
+const InnerLoops& avx512_loops() {
+  static constexpr InnerLoops loops = [] {
+    InnerLoops made = Loops<Avx512>::table("avx512-vnni");
+    made.filter_unsigned = Loops<Avx512>::filter<ByteProduct<false>>;
+    made.filter_signed = Loops<Avx512>::filter<ByteProduct<true>>;
+    return made;
+  }();
+  return loops;
+}
+
+}  // namespace halfnn::kernels::cpu
+#endif

@@ -1,0 +1,53 @@
+// The queries that are searched together, measured and converted once.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "simd.hpp"
+
+namespace halfnn::kernels::cpu {
+
+class Batch {
+ public:
+  /// Throws QueryNotFinite.
+  Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, int threads);
+
+  std::int64_t count() const { return std::ssize(facts_); }
+  const Lists& lists() const { return lists_; }
+  const InnerLoops& loops() const { return loops_; }
+  const Margins& margins() const { return margins_; }
+
+  /// Whether the filter multiplies bytes, and not floats in the frame.
+  bool in_bytes() const { return !margins_.in_frame; }
+  int row_words() const { return in_bytes() ? width_ / 4 : width_; }
+
+  /// A query as a panel takes it.
+  const std::uint32_t* words(std::int64_t query) const { return &words_[query * row_words()]; }
+  std::int32_t start(std::int64_t query) const { return starts_[query]; }
+  float margin(std::int64_t query) const { return margins_.of(facts_[query]); }
+
+  /// By direct computation.
+  std::uint32_t key(std::int64_t query, const std::byte* row) const;
+  float distance(std::int64_t query, std::uint32_t key) const {
+    return ranking_.distance(facts_[query], key);
+  }
+
+ private:
+  /// Returns whether the rows' element type holds the query.
+  bool measure(std::int64_t query);
+  void pack_bytes(std::int64_t query);
+  void pack_floats(std::int64_t query, std::vector<float>& framed);
+
+  Lists lists_;
+  Ranking ranking_;
+  const InnerLoops& loops_;
+  int width_;
+  Margins margins_;
+  std::vector<float> values_;
+  std::vector<QueryFacts> facts_;
+  std::vector<std::uint32_t> words_;
+  std::vector<std::int32_t> starts_;
+};
+
+}  // namespace halfnn::kernels::cpu

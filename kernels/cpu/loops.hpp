@@ -1,0 +1,206 @@
+// The bodies of the inner loops, for any instruction set.
+//
+// The including file defines HALFNN_TARGET as an attribute that names its instruction set, and
+// passes a struct of that set's few primitives. Compiling the whole file with a flag instead would
+// let such instructions into the standard library's inline functions, which all files share.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <cstring>
+#include <vector>
+
+#include "simd.hpp"
+
+#ifndef HALFNN_TARGET
+#define HALFNN_TARGET
+#endif
+
+namespace halfnn::kernels::cpu {
+
+template <class Isa>
+struct Loops {
+  using Floats = typename Isa::Floats;
+  static constexpr int lanes = sizeof(Floats) / sizeof(float);
+
+  template <class Vector, class T>
+  HALFNN_TARGET static Vector load(const T* from) {
+    Vector vector;
+    std::memcpy(&vector, from, sizeof vector);
+    return vector;
+  }
+
+  /// Centroids that are scored together: as many as keep the sums of a query block in registers.
+  static constexpr int centroid_vectors = lanes == 16 ? 4 : 2;
+  static constexpr int centroids = centroid_vectors * lanes;
+
+  HALFNN_TARGET static void widen_centroids(const CentroidTable& table, int first, float* columns) {
+    const auto* halves = static_cast<const std::uint16_t*>(table.pairs);
+    for (std::int64_t pair = 0; pair < padded_dim(table.dim) / 2; ++pair) {
+      const std::uint16_t* packed = halves + 2 * (pair * table.pitch() + first);
+#pragma omp simd
+      for (int c = 0; c < centroids; ++c) {
+        columns[2 * pair * centroids + c] = from_half_bits(packed[2 * c]);
+        columns[(2 * pair + 1) * centroids + c] = from_half_bits(packed[2 * c + 1]);
+      }
+    }
+  }
+
+  HALFNN_TARGET static void score_centroids(const float* queries, int count,
+                                            const CentroidTable& table, float* scores) {
+    const std::int64_t width = padded_dim(table.dim);
+    std::vector<float> columns(width * centroids);
+    std::array<float, centroids> biases{};
+    for (int first = 0; first < table.count; first += centroids) {
+      widen_centroids(table, first, columns.data());
+      if (table.biases != nullptr) std::copy_n(table.biases + first, centroids, biases.begin());
+      for (std::int64_t block = 0; block < count; block += query_block) {
+        constexpr int together = query_block * centroid_vectors;
+        Floats sums[together];
+#pragma GCC unroll 16
+        for (int i = 0; i < together; ++i) {
+          sums[i] = load<Floats>(&biases[i % centroid_vectors * lanes]);
+        }
+        for (std::int64_t d = 0; d < width; ++d) {
+#pragma GCC unroll 16
+          for (int i = 0; i < together; ++i) {
+            const Floats difference =
+                queries[(block + i / centroid_vectors) * width + d] -
+                load<Floats>(&columns[d * centroids + i % centroid_vectors * lanes]);
+            sums[i] = Isa::fused(difference, difference, sums[i]);
+          }
+        }
+#pragma GCC unroll 16
+        for (int i = 0; i < together; ++i) {
+          float* row = scores + (block + i / centroid_vectors) * table.pitch();
+          const Floats sum = sums[i];
+          std::memcpy(row + first + i % centroid_vectors * lanes, &sum, sizeof sum);
+        }
+      }
+    }
+  }
+
+  template <class T>
+  HALFNN_TARGET static void frame_as(const std::byte* row, int width, float multiplier,
+                                     const float* offsets, float* framed) {
+    const T* values = reinterpret_cast<const T*>(row);
+    for (int chunk = 0; chunk < width; chunk += chunk_elements) {
+#pragma omp simd
+      for (int d = chunk; d < chunk + chunk_elements; ++d) {
+        framed[d] = std::fma(Traits<T>::widen(values[d]), multiplier, offsets[d]);
+      }
+    }
+  }
+
+  static void to_frame(const std::byte* row, Element element, int width, float multiplier,
+                       const float* offsets, float* framed) {
+    visit(element, [&]<class T>(T) { frame_as<T>(row, width, multiplier, offsets, framed); });
+  }
+
+  template <class T, bool Differences>
+  HALFNN_TARGET static DirectSums direct_as(const std::byte* row, int width, const float* query) {
+    const T* values = reinterpret_cast<const T*>(row);
+    std::array<double, chunk_elements> cross{};
+    std::array<double, chunk_elements> squares{};
+    for (int chunk = 0; chunk < width; chunk += chunk_elements) {
+#pragma omp simd
+      for (int i = 0; i < chunk_elements; ++i) {
+        const double x = Traits<T>::widen(values[chunk + i]);
+        const double q = query[chunk + i];
+        cross[i] += Differences ? (q - x) * (q - x) : q * x;
+        if (!Differences) squares[i] += x * x;
+      }
+    }
+#pragma GCC unroll 4
+    for (int half = chunk_elements / 2; half > 0; half /= 2) {
+      for (int i = 0; i < half; ++i) {
+        cross[i] += cross[i + half];
+        squares[i] += squares[i + half];
+      }
+    }
+    return {cross[0], squares[0]};
+  }
+
+  static DirectSums direct(const std::byte* row, Element element, int width, const float* query,
+                           Metric metric) {
+    return visit(element, [&]<class T>(T) {
+      return metric == Metric::l2 ? direct_as<T, true>(row, width, query)
+                                  : direct_as<T, false>(row, width, query);
+    });
+  }
+
+  /// A product adds one word of a row, times a word of each lane's query, to the lanes' sums.
+  struct FloatProduct {
+    using Sums = Floats;
+    HALFNN_TARGET static Sums start(const std::int32_t* /*starts*/) { return Floats{}; }
+    HALFNN_TARGET static Sums add(Sums sums, const std::uint32_t* row,
+                                  const std::uint32_t* queries) {
+      return sums + load<float>(row) * load<Floats>(queries);
+    }
+    HALFNN_TARGET static Floats finish(Sums sums) { return sums; }
+  };
+
+  template <class Product, int Vectors>
+  HALFNN_TARGET static int filter_vectors(const Tile& tile, const Panel& panel, Passer* passers) {
+    constexpr int together = row_block * Vectors;
+    const std::int64_t row_words = tile.row_words;
+    int passed = 0;
+    for (int first = 0; first < tile.count; first += row_block) {
+      typename Product::Sums sums[together];
+#pragma GCC unroll 12
+      for (int i = 0; i < together; ++i)
+        sums[i] = Product::start(panel.starts + i % Vectors * lanes);
+      const std::uint32_t* rows = tile.words + first * row_words;
+      const std::uint32_t* queries = panel.words;
+      for (std::int64_t word = 0; word < row_words; ++word, queries += Vectors * lanes) {
+#pragma GCC unroll 12
+        for (int i = 0; i < together; ++i) {
+          sums[i] = Product::add(sums[i], rows + i / Vectors * row_words + word,
+                                 queries + i % Vectors * lanes);
+        }
+      }
+#pragma GCC unroll 12
+      for (int i = 0; i < together; ++i) {
+        const int row = first + i / Vectors;
+        const Floats scores = Product::finish(sums[i]) * tile.multipliers[row] + tile.biases[row];
+        unsigned mask = Isa::not_less(scores, load<Floats>(panel.least + i % Vectors * lanes));
+        for (; mask != 0; mask &= mask - 1) {
+          const int lane = std::countr_zero(mask);
+          passers[passed++] = {scores[lane], static_cast<std::uint16_t>(row),
+                               static_cast<std::uint16_t>(i % Vectors * lanes + lane)};
+        }
+      }
+    }
+    return passed;
+  }
+
+  template <class Product>
+  static int filter(const Tile& tile, const Panel& panel, Passer* passers) {
+    return panel.lanes == lanes ? filter_vectors<Product, 1>(tile, panel, passers)
+                                : filter_vectors<Product, 2>(tile, panel, passers);
+  }
+
+  /// A lone query would leave the other lanes idle, so here the lanes share out the columns.
+  HALFNN_TARGET static int filter_floats(const Tile& tile, const Panel& panel, Passer* passers) {
+    if (panel.lanes > 1) return filter<FloatProduct>(tile, panel, passers);
+    int passed = 0;
+    for (int row = 0; row < tile.count; ++row) {
+      const std::uint32_t* words = tile.words + std::int64_t{row} * tile.row_words;
+      float score = tile.biases[row];
+#pragma omp simd reduction(+ : score)
+      for (int d = 0; d < tile.row_words; ++d) {
+        score += std::bit_cast<float>(words[d]) * std::bit_cast<float>(panel.words[d]);
+      }
+      if (!(score < *panel.least)) passers[passed++] = {score, static_cast<std::uint16_t>(row), 0};
+    }
+    return passed;
+  }
+
+  static constexpr InnerLoops table(const char* name) {
+    return {name, lanes, score_centroids, to_frame, direct, filter_floats};
+  }
+};
+
+}  // namespace halfnn::kernels::cpu

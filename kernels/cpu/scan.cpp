@@ -1,0 +1,147 @@
+#include "scan.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <numeric>
+
+namespace halfnn::kernels::cpu {
+namespace {
+
+constexpr int line_words = 16;
+
+/// Multiples of the result visit each of `count` places once, far apart. In that order the bound
+/// tightens early even where rows are sorted from farthest to nearest.
+std::int64_t scattering_step(std::int64_t count) {
+  std::int64_t step = count * 618 / 1000;
+  while (std::gcd(step, count) > 1) ++step;
+  return step;
+}
+
+Filter filter_for(const Batch& batch) {
+  const InnerLoops& loops = batch.loops();
+  if (!batch.in_bytes()) return loops.filter_floats;
+  return batch.lists().element == Element::u8 ? loops.filter_unsigned : loops.filter_signed;
+}
+
+}  // namespace
+
+Scanner::Scanner(const Batch& batch, Shortlists& shortlists)
+    : batch_(batch),
+      shortlists_(shortlists),
+      tile_rows_(tile_rows(batch)),
+      filter_(filter_for(batch)),
+      tile_words_(std::int64_t{tile_rows_} * batch.row_words() + line_words),
+      framed_(batch.row_words()),
+      multipliers_(tile_rows_, 1),
+      biases_(tile_rows_),
+      extents_(tile_rows_),
+      passers_(std::int64_t{tile_rows_} * 2 * batch.loops().lanes) {}
+
+int Scanner::tile_rows(const Batch& batch) {
+  return std::clamp(3072 / batch.row_words() / row_block, 1, 8) * row_block;
+}
+
+int Scanner::item_queries(const Batch& batch) {
+  return std::clamp(65'536 / batch.row_words() / 32, 1, 16) * 32;
+}
+
+std::uint32_t* Scanner::aligned(std::vector<std::uint32_t>& buffer) {
+  const auto word = reinterpret_cast<std::uintptr_t>(buffer.data()) / sizeof(std::uint32_t);
+  return buffer.data() + (round_up(word, line_words) - word);
+}
+
+void Scanner::scan(const WorkItem& item) {
+  const List& list = batch_.lists().table[item.list];
+  const std::int64_t stride = batch_.lists().stride();
+  const std::int64_t tiles = ceil_div(list.size, tile_rows_);
+  const std::int64_t step = scattering_step(tiles);
+  const auto first_row = [&](int turn) {
+    return static_cast<int>(turn * step % tiles * tile_rows_);
+  };
+  pack_panels(item.queries);
+
+  for (int turn = item.first_turn; turn < item.last_turn; ++turn) {
+    const int first = first_row(turn);
+    const int count = std::min(tile_rows_, list.size - first);
+    load_tile(list, first, count);
+    const int next = first_row(turn + 1);
+    for (std::int64_t at = 0; at < std::min(tile_rows_, list.size - next) * stride; at += 64) {
+      __builtin_prefetch(list.rows + next * stride + at, 0, 2);
+    }
+
+    const Tile tile{aligned(tile_words_), multipliers_.data(), biases_.data(), count,
+                    batch_.row_words()};
+    for (const Panel& panel : panels_) {
+      const int passed = filter_(tile, panel, passers_.data());
+      for (const Passer& passer : std::span(passers_).first(passed)) {
+        const std::int64_t place = panel.least - least_.data() + passer.lane;
+        if (passer.row < count && place < std::ssize(item.queries))
+          offer(item, place, first, passer);
+      }
+    }
+  }
+}
+
+void Scanner::pack_panels(std::span<const int> queries) {
+  const int count = static_cast<int>(queries.size());
+  const int vector = batch_.loops().lanes;
+  const std::int64_t row_words = batch_.row_words();
+  const bool alone = !batch_.in_bytes() && count <= vector / 4;
+  const int places = alone ? count : round_up(count, vector);
+  panel_words_.resize(std::max<std::size_t>(panel_words_.size(), places * row_words + line_words));
+  starts_.resize(places);
+  least_.assign(places, INFINITY);
+  panels_.clear();
+  for (int first = 0; first < places; first += panels_.back().lanes) {
+    const int lanes = alone ? 1 : std::min(2 * vector, places - first);
+    std::uint32_t* words = aligned(panel_words_) + first * row_words;
+    panels_.push_back({words, &starts_[first], &least_[first], lanes});
+    for (int lane = 0; lane < lanes; ++lane) {
+      // Spare lanes repeat the last query, and pass nothing.
+      const int query = queries[std::min(first + lane, count - 1)];
+      const std::uint32_t* own = batch_.words(query);
+      for (std::int64_t word = 0; word < row_words; ++word) words[word * lanes + lane] = own[word];
+      starts_[first + lane] = batch_.start(query);
+      if (first + lane < count) least_[first + lane] = shortlists_.least(query);
+    }
+  }
+}
+
+void Scanner::load_tile(const List& list, int first, int count) {
+  const Lists& lists = batch_.lists();
+  const std::byte* rows = list.rows + first * lists.stride();
+  std::uint32_t* words = aligned(tile_words_);
+  if (batch_.in_bytes()) {
+    std::transform(rows, rows + count * lists.stride(), reinterpret_cast<std::byte*>(words),
+                   [](std::byte value) { return value ^ std::byte{0x80}; });
+    if (list.multipliers != nullptr)
+      std::copy_n(list.multipliers + first, count, multipliers_.begin());
+    if (list.norms != nullptr) std::copy_n(list.norms + first, count, extents_.begin());
+  } else {
+    const int width = batch_.row_words();
+    for (std::int64_t i = 0; i < count; ++i) {
+      batch_.loops().to_frame(
+          rows + i * lists.stride(), lists.element, width,
+          list.multipliers == nullptr ? lists.frame.scale : list.multipliers[first + i],
+          lists.frame.offsets, framed_.data());
+      std::memcpy(words + i * width, framed_.data(), width * sizeof(float));
+    }
+    std::copy_n(list.extents + first, count, extents_.begin());
+  }
+  for (int i = 0; i < count; ++i) {
+    biases_[i] = extents_[i] == INFINITY ? INFINITY : batch_.margins().high * extents_[i];
+  }
+  std::fill(biases_.begin() + count, biases_.end(), -INFINITY);
+}
+
+void Scanner::offer(const WorkItem& item, std::int64_t place, int first_row, const Passer& passer) {
+  const float extent = extents_[passer.row];
+  const float best = extent == INFINITY ? INFINITY : passer.score;
+  if (best < least_[place]) return;
+  const int query = item.queries[place];
+  shortlists_.offer(query, best, batch_.margins().worst(best, extent), item.list,
+                    first_row + passer.row);
+  least_[place] = shortlists_.least(query);
+}
+
+}  // namespace halfnn::kernels::cpu

@@ -1,0 +1,54 @@
+// Filters some rows of one list for some of the queries that probe it.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "shortlist.hpp"
+
+namespace halfnn::kernels::cpu {
+
+struct WorkItem {
+  int list;
+  int first_turn;  ///< A turn is one tile; see `Scanner::scan`.
+  int last_turn;
+  std::span<const int> queries;
+};
+
+/// One thread's buffers.
+class Scanner {
+ public:
+  Scanner(const Batch& batch, Shortlists& shortlists);
+
+  /// A tile stays in the first-level cache while an item's queries pass from the second.
+  static int tile_rows(const Batch& batch);
+  static int item_queries(const Batch& batch);
+
+  void scan(const WorkItem& item);
+
+ private:
+  /// Rounds a buffer's start up to a cache line, so that no vector straddles two.
+  static std::uint32_t* aligned(std::vector<std::uint32_t>& buffer);
+
+  void pack_panels(std::span<const int> queries);
+  void load_tile(const List& list, int first, int count);
+  void offer(const WorkItem& item, std::int64_t place, int first_row, const Passer& passer);
+
+  const Batch& batch_;
+  Shortlists& shortlists_;
+  int tile_rows_;
+  Filter filter_;
+  std::vector<Panel> panels_;
+  std::vector<std::uint32_t> panel_words_;
+  std::vector<std::int32_t> starts_;
+  std::vector<float> least_;
+  std::vector<std::uint32_t> tile_words_;
+  std::vector<float> framed_;
+  std::vector<float> multipliers_;
+  std::vector<float> biases_;
+  std::vector<float> extents_;
+  std::vector<Passer> passers_;
+};
+
+}  // namespace halfnn::kernels::cpu

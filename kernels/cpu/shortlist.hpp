@@ -1,0 +1,64 @@
+// The rows that can still be among each query's k nearest.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "batch.hpp"
+
+namespace halfnn::kernels::cpu {
+
+/// A shortlist gathers about 2k rows and then drops those that k others surely beat, which costs
+/// constant time per row. Rows are computed directly only at the end, or when too many are too
+/// close to call. Any thread may offer rows, in any order, and the result is the same.
+class Shortlists {
+ public:
+  Shortlists(const Batch& batch, int k);
+
+  static std::int64_t capacity_for(int k, const Lists& lists);
+
+  /// Rows whose best score is under this need not be offered.
+  float least(std::int64_t query) const {
+    return states_[query].least.load(std::memory_order_relaxed);
+  }
+
+  void offer(std::int64_t query, float best, float worst, int list, int row);
+
+  /// Writes k results, once all rows have been offered. Returns how many were.
+  std::int64_t finish(std::int64_t query, std::int64_t* ids, float* distances);
+
+ private:
+  struct Candidate {
+    static constexpr std::uint32_t no_key = ~0U;
+    float best;
+    float worst;
+    int list;
+    int row;
+    std::uint32_t key;
+  };
+
+  struct alignas(64) State {
+    std::mutex mutex;
+    std::atomic<float> least = -INFINITY;
+    int size = 0;
+    std::int64_t offered = 0;
+  };
+
+  std::span<Candidate> held(std::int64_t query) const;
+  void drop_the_beaten(std::int64_t query);
+  void keep_the_nearest(std::int64_t query);
+  bool nearer(const Candidate& a, const Candidate& b) const;
+  std::int64_t id_of(const Candidate& candidate) const;
+
+  const Batch& batch_;
+  int k_;
+  std::int64_t capacity_;
+  std::vector<State> states_;
+  std::unique_ptr<Candidate[]> candidates_;
+};
+
+}  // namespace halfnn::kernels::cpu

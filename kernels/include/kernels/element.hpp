@@ -1,0 +1,79 @@
+// The element types, and all that differs between them. cuda/traits.cuh adds the GPU's part.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/half.hpp"
+
+namespace halfnn::kernels {
+
+enum class Element : std::uint8_t { u8, i8, f16, f32 };
+
+struct Half {
+  std::uint16_t bits;
+};
+
+/// `widen` is exact. `narrow` takes a value that `accepts` passed, and rounds it to the nearest.
+template <class T>
+struct Traits;
+
+template <class T, int Lowest, int Highest>
+struct ByteTraits {
+  static constexpr bool integral = true;
+
+  static constexpr float widen(T value) { return value; }
+  static constexpr T narrow(float value) { return static_cast<T>(value); }
+
+  /// With no branch, so that loops over it are vectorised.
+  static constexpr bool accepts(float value) {
+    constexpr float rounder = 0x1.8p23F;  // Floats of this size have no fraction.
+    return (static_cast<int>((value + rounder) - rounder == value) &
+            static_cast<int>(value >= Lowest) & static_cast<int>(value <= Highest)) != 0;
+  }
+};
+
+template <>
+struct Traits<std::uint8_t> : ByteTraits<std::uint8_t, 0, 255> {};
+
+template <>
+struct Traits<std::int8_t> : ByteTraits<std::int8_t, -128, 127> {};
+
+template <>
+struct Traits<Half> {
+  static constexpr bool integral = false;
+
+  static constexpr float widen(Half value) { return from_half_bits(value.bits); }
+  static constexpr Half narrow(float value) { return {to_half_bits(value)}; }
+
+  /// From 65,520 on, a value rounds to infinity.
+  static constexpr bool accepts(float value) { return value * value < 65'520.0F * 65'520.0F; }
+};
+
+template <>
+struct Traits<float> {
+  static constexpr bool integral = false;
+
+  static constexpr float widen(float value) { return value; }
+  static constexpr float narrow(float value) { return value; }
+  static constexpr bool accepts(float value) { return value - value == 0; }
+};
+
+/// Whether u8 or i8 holds the value. Such queries of 8-bit rows are ranked in integers.
+constexpr bool is_byte(float value) { return ByteTraits<int, -128, 255>::accepts(value); }
+
+/// Calls `function` with a value of the type that `element` names.
+template <class Function>
+constexpr decltype(auto) visit(Element element, Function&& function) {
+  if (element == Element::u8) return function(std::uint8_t{});
+  if (element == Element::i8) return function(std::int8_t{});
+  if (element == Element::f16) return function(Half{});
+  return function(float{});
+}
+
+constexpr std::int64_t size_of(Element element) {
+  return element == Element::f32 ? 4 : element == Element::f16 ? 2 : 1;
+}
+
+constexpr bool is_integral(Element element) { return size_of(element) == 1; }
+
+}  // namespace halfnn::kernels

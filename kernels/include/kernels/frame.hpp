@@ -1,0 +1,128 @@
+// The frame in which centroids, filters and their margins work. docs/precision.md derives them.
+#pragma once
+
+#include <cfloat>
+#include <cmath>
+#include <cstdint>
+
+#include "kernels/half.hpp"
+
+#ifdef __CUDACC__
+#define HALFNN_ANYWHERE __host__ __device__
+#else
+#define HALFNN_ANYWHERE
+#endif
+
+namespace halfnn::kernels {
+
+enum class Metric : std::uint8_t { l2, cosine, ip };
+
+/// A query, measured once per batch.
+struct QueryFacts {
+  double squares = 0;        ///< Its squared length, as given.
+  float multiplier = 0;      ///< For the frame.
+  float extent = 0;          ///< Its squared length in the frame; infinite for a stray.
+  bool in_integers = false;  ///< Whether it is ranked in integers.
+};
+
+/// Centres and scales vectors so that they suit half precision, whatever the data's units.
+///
+/// Element x in column d becomes `fma(x, multiplier, offsets[d])`. The multiplier is `scale`, and
+/// under cosine also divides by the vector's length. An inner-product query is not centred, and is
+/// brought to `query_length`. A stray is a vector that the frame cannot hold; filters pass it.
+struct Frame {
+  static constexpr float query_length = 512;
+
+  Metric metric = Metric::l2;
+  float scale = 1;                       ///< A power of two.
+  const float* offsets = nullptr;        ///< `padded_dim` values in the back end's memory.
+  const float* query_offsets = nullptr;  ///< The same, or zeros.
+
+  /// These take the vector's squared length, and give 0 where no float serves.
+  HALFNN_ANYWHERE float row_multiplier(double squares) const {
+    return metric == Metric::cosine ? to_length(scale, squares) : scale;
+  }
+  HALFNN_ANYWHERE float query_multiplier(double squares) const {
+    return metric == Metric::ip ? to_length(query_length, squares) : row_multiplier(squares);
+  }
+
+  /// What a row's bias and error grow with: its squared length in the frame, or under ip its
+  /// length. Infinite for a stray.
+  HALFNN_ANYWHERE float row_extent(double squares, float framed_squares) const {
+    // A zero row is as far from any query as a row at right angles to it.
+    if (metric == Metric::cosine && squares == 0) return framed_squares + scale * scale;
+    const float extent = checked_extent(row_multiplier(squares), framed_squares);
+    return metric == Metric::ip ? std::sqrt(extent) : extent;
+  }
+
+  HALFNN_ANYWHERE static float checked_extent(float multiplier, float framed_squares) {
+    const bool fits = multiplier != 0 && framed_squares < largest_half * largest_half;
+    return fits ? framed_squares : INFINITY;
+  }
+
+ private:
+  HALFNN_ANYWHERE static float to_length(float length, double squares) {
+    const auto multiplier = static_cast<float>(length / std::sqrt(squares));
+    return multiplier >= FLT_MIN && multiplier <= FLT_MAX ? multiplier : 0;
+  }
+};
+
+/// How far a filter's scores can be from the truth. Higher scores are nearer.
+///
+/// A row's score is its product with the query plus `low` or `high` times its extent, for the worst
+/// or the best that it can be. It is surely farther than a row whose worst beats its best by more
+/// than the query's margin.
+struct Margins {
+  float low = 0;
+  float high = 0;
+  bool in_frame = false;
+  double per_extent = 0;   ///< The query's margin: this times its extent,
+  double per_squares = 0;  ///< plus this times its squared length,
+  double per_length = 0;   ///< plus this times its length,
+  double fixed = 0;        ///< plus this.
+
+  /// For products in the frame, of elements that were rounded by at most `unit` of their size.
+  static Margins for_floats(const Frame& frame, int dim, double unit) {
+    const double share = unit / 4;
+    const double relative = 2 * unit + share + (dim + 64) * 0x1p-21;
+    const double normalising = frame.metric == Metric::cosine ? frame.scale * 0x1p-22 : 0;
+    const double absolute = 0x1p-25 * std::sqrt(dim) + normalising;
+    if (frame.metric == Metric::ip) {
+      const auto spread = static_cast<float>(relative * Frame::query_length);
+      return {-spread, spread, true, 0, 0, 0, 4 * absolute * Frame::query_length};
+    }
+    return {static_cast<float>(-(1 + relative) / 2),
+            static_cast<float>(-(1 - relative) / 2),
+            true,
+            relative,
+            0,
+            0,
+            6 * absolute * absolute / share};
+  }
+
+  /// For exact products of bytes that are finished in float. A row's extent is its squared length
+  /// under l2, and under cosine the product is times the row's multiplier.
+  static Margins for_integers(const Frame& frame) {
+    constexpr float relative = 0x1p-20F;
+    if (frame.metric == Metric::cosine) return {.per_length = frame.scale * relative};
+    if (frame.metric == Metric::ip) return {};
+    return {.low = -(1 + relative) / 2, .high = -(1 - relative) / 2, .per_squares = relative};
+  }
+
+  /// Infinite for a stray query.
+  HALFNN_ANYWHERE float of(const QueryFacts& query) const {
+    if (!in_frame) {
+      return static_cast<float>(per_squares * query.squares +
+                                per_length * std::sqrt(query.squares));
+    }
+    if (query.extent == INFINITY) return INFINITY;
+    return static_cast<float>(per_extent * query.extent + fixed);
+  }
+
+  /// The worst that a row can be, given its best.
+  HALFNN_ANYWHERE float worst(float best, float extent) const {
+    return extent == INFINITY ? -INFINITY : best - (high - low) * extent;
+  }
+};
+
+}  // namespace halfnn::kernels

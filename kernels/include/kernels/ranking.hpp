@@ -1,0 +1,70 @@
+// Keys: 32 bits that order a query's hits, and from which its distances are reported.
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <cstring>
+
+#include "kernels/frame.hpp"
+
+namespace halfnn::kernels {
+
+inline constexpr std::uint32_t sign_bit = 0x80000000U;
+
+/// As std::bit_cast, on which nvcc fails in device templates.
+template <class To, class From>
+HALFNN_ANYWHERE To bits_as(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+/// Unsigned numbers in the order of the floats.
+HALFNN_ANYWHERE inline std::uint32_t ordered_bits(float value) {
+  const auto bits = bits_as<std::uint32_t>(value);
+  return (bits & sign_bit) != 0 ? ~bits : bits | sign_bit;
+}
+
+HALFNN_ANYWHERE inline float from_ordered_bits(std::uint32_t bits) {
+  return bits_as<float>((bits & sign_bit) != 0 ? bits ^ sign_bit : ~bits);
+}
+
+/// A direct computation in float64, where the product of two floats is exact and cannot overflow.
+struct DirectSums {
+  double cross = 0;        ///< Of squared differences under l2, and otherwise of products.
+  double row_squares = 0;  ///< Needed under cosine alone.
+};
+
+/// A key holds the exact integer if the query is ranked in integers, and otherwise the float that
+/// is reported. No key is all ones.
+struct Ranking {
+  Metric metric = Metric::l2;
+  bool take_root = false;  ///< Report l2 distances, not their squares.
+
+  static constexpr std::uint32_t key_of_product(std::int32_t product) {
+    return static_cast<std::uint32_t>(-product) ^ sign_bit;
+  }
+
+  HALFNN_ANYWHERE std::uint32_t key(const QueryFacts& query, const DirectSums& sums) const {
+    if (query.in_integers) {
+      return metric == Metric::ip ? key_of_product(static_cast<std::int32_t>(sums.cross))
+                                  : static_cast<std::uint32_t>(sums.cross);
+    }
+    double value = -sums.cross;
+    if (metric == Metric::l2) value = take_root ? std::sqrt(sums.cross) : sums.cross;
+    if (metric == Metric::cosine) {
+      const double lengths = std::sqrt(query.squares * sums.row_squares);
+      value = lengths == 0 ? 1 : std::fmin(std::fmax(1 - sums.cross / lengths, 0.0), 2.0);
+    }
+    return ordered_bits(static_cast<float>(value) + 0.0F);  // -0 and 0 must tie.
+  }
+
+  HALFNN_ANYWHERE float distance(const QueryFacts& query, std::uint32_t key) const {
+    if (!query.in_integers) return from_ordered_bits(key);
+    if (metric == Metric::ip) return static_cast<float>(static_cast<std::int32_t>(key ^ sign_bit));
+    return static_cast<float>(take_root ? std::sqrt(static_cast<double>(key)) : key);
+  }
+};
+
+}  // namespace halfnn::kernels
