@@ -9,13 +9,6 @@
 
 #include "scan_products.cuh"
 
-#ifndef HALFNN_PREFETCH
-#define HALFNN_PREFETCH 1
-#endif
-#ifndef HALFNN_BLOCKS
-#define HALFNN_BLOCKS 3
-#endif
-
 namespace halfnn::kernels::gpu {
 
 /// Where a lane's rows of one tile lie.
@@ -56,16 +49,6 @@ class TileRows {
     return fetched;
   }
 
-  /// Starts the first 512 bytes of each row on their way to the L2 cache.
-  __device__ void prefetch() const {
-    constexpr int line_bytes = 128;
-    const int offset = min(fragment_quarter() * line_bytes, stride() - 1);
-#pragma unroll
-    for (int i = 0; i < lane_rows; ++i) {
-      asm volatile("prefetch.global.L2 [%0];" ::"l"(row(i) + offset));
-    }
-  }
-
   LaneRows places;
 
  private:
@@ -99,7 +82,7 @@ template <class Product, int Slabs>
 struct Resident {
   using Operand = typename Product::Operand;
   static constexpr int most_queries = queries_per_item(Slabs, sizeof(typename Product::Stored));
-  static constexpr int blocks_per_multiprocessor = Slabs <= 2 ? HALFNN_BLOCKS : 2;
+  static constexpr int blocks_per_multiprocessor = Slabs > 2 ? 2 : sizeof(Operand) == 1 ? 4 : 3;
 
   static constexpr int staged_bytes(int /*slabs*/) { return most_queries * Slabs * slab_bytes; }
 
@@ -122,8 +105,6 @@ struct Resident {
         const int column = rows.first_column(s, s == Slabs - 1);
         slabs[s] = product.convert(rows.fetch(column).rows, column);
       }
-      if (HALFNN_PREFETCH && tile + scan_warps < item.last_tile)
-        TileRows<Product>(item, tile + scan_warps, dim, sink).prefetch();
       if (tile == first_tile) await_queries();
       if (tile >= item.last_tile) return;
 
