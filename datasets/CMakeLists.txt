@@ -1,7 +1,27 @@
-find_package(HDF5 REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
 find_package(fmt REQUIRED)
+find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)
 
-add_library(halfnn_datasets STATIC
-  catalog.cpp clustered.cpp hdf5.cpp matrix_file.cpp truth.cpp vectors.cpp writer.cpp)
-target_include_directories(halfnn_datasets PUBLIC include)
-target_link_libraries(halfnn_datasets PRIVATE HDF5::HDF5 fmt::fmt)
+add_library(halfnn_datasets SHARED
+  adapters.cpp clustered.cpp file.cpp format.cpp numbers.cpp open.cpp reader.cpp results.cpp
+  truth.cpp vectors.cpp
+  flat/npy.cpp flat/open.cpp flat/plain_source.cpp flat/writer.cpp
+  hdf5/catalog.cpp hdf5/inflate.cpp hdf5/library.cpp hdf5/source.cpp hdf5/writer.cpp
+  text/dialect.cpp text/lines.cpp text/source.cpp text/writer.cpp)
+add_library(halfnn::datasets ALIAS halfnn_datasets)
+target_include_directories(halfnn_datasets
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+         $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE . ${FP16_INCLUDE_DIR})
+target_compile_features(halfnn_datasets INTERFACE cxx_std_20)
+target_link_libraries(halfnn_datasets PRIVATE HDF5::HDF5 fmt::fmt ${DEFLATE_LIBRARY} Threads::Threads)
+target_link_options(halfnn_datasets PRIVATE
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_target_properties(halfnn_datasets PROPERTIES EXPORT_NAME datasets
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Lets the compiler vectorise loops that clamp.
+set_source_files_properties(numbers.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+
+install(TARGETS halfnn_datasets EXPORT halfnn)
+install(DIRECTORY include/halfnn TYPE INCLUDE)

@@ -1,4 +1,4 @@
-#include "datasets/clustered.hpp"
+#include "halfnn/datasets/clustered.hpp"
 
 #include <algorithm>
 #include <array>

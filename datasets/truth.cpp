@@ -1,26 +1,32 @@
-#include "datasets/truth.hpp"
-
-#include <fmt/core.h>
+#include "halfnn/datasets/truth.hpp"
 
 #include <algorithm>
 #include <cmath>
 
-#include "datasets/error.hpp"
+#include "fail.hpp"
 
 namespace halfnn::datasets {
 namespace {
 
+constexpr std::int64_t line_fields = 4;
+
+ReadOptions as_stored(ReadOptions options) {
+  options.role = Role::truth;
+  options.transpose = false;
+  options.header.reset();
+  options.skip_columns.reset();
+  return options;
+}
+
 /// The first k columns of some rows.
 template <class T>
-std::vector<T> read_columns(const MatrixFile& file, std::int64_t first, std::int64_t count,
-                            std::int64_t k) {
+std::vector<T> read_columns(const Reader& reader, std::int64_t first, std::int64_t count,
+                            std::int64_t k, Loss loss) {
   std::vector<T> kept;
-  std::vector<T> block;
-  const std::int64_t block_rows = file.block_rows();
-  for (std::int64_t done = 0; done < count; done += block_rows) {
-    block.resize(std::min(block_rows, count - done) * file.columns());
-    file.read(first + done, std::span(block));
-    for (auto row = block.begin(); row != block.end(); row += file.columns()) {
+  for (std::int64_t done = 0; done < count; done += reader.block_rows()) {
+    const auto block =
+        reader.read<T>(first + done, std::min(reader.block_rows(), count - done), loss);
+    for (auto row = block.begin(); row != block.end(); row += reader.columns()) {
       kept.insert(kept.end(), row, row + k);
     }
   }
@@ -29,61 +35,60 @@ std::vector<T> read_columns(const MatrixFile& file, std::int64_t first, std::int
 
 }  // namespace
 
-TruthFile::TruthFile(const Location& location, std::int64_t queries, std::int64_t k,
-                     const std::string& metric)
-    : ids_(location, Role::truth), distances_(ids_.sibling("distances")), k_(k) {
-  if (ids_.rows() != queries) {
-    throw Error(fmt::format("{} holds the neighbours of {} queries, but there are {} queries",
-                            ids_.name(), ids_.rows(), queries));
+TruthReader::TruthReader(const std::string& location, std::int64_t queries, std::int64_t k,
+                         const ReadOptions& options)
+    : ids_(location, as_stored(options)), k_(k) {
+  std::int64_t held_queries = 0;
+  std::int64_t held_k = 0;
+  if (ids_.header() == std::vector<std::string>{"query", "rank", "id", "distance"}) {
+    const double last = ids_.rows() == 0 ? -1 : ids_.read<double>(ids_.rows() - 1, 1).front();
+    held_queries =
+        last >= 0 && last < static_cast<double>(ids_.rows()) ? std::llround(last) + 1 : 0;
+    held_k = lines_per_query_ = held_queries == 0 ? k : ids_.rows() / held_queries;
+  } else {
+    if (ids_.columns() == queries && (ids_.rows() != queries || options.transpose)) {
+      ids_ = ids_.transposed();
+    }
+    distances_ = ids_.distances();
+    held_queries = ids_.rows();
+    held_k = ids_.columns();
   }
-  if (ids_.columns() < k) {
-    throw Error(fmt::format("{} holds {} neighbours per query, too few to measure recall at k = {}",
-                            ids_.name(), ids_.columns(), k));
+  if (held_queries != queries) {
+    refuse("{} holds the neighbours of {} queries, but there are {} queries", ids_.name(),
+           held_queries, queries);
   }
-  if (distances_ && (distances_->rows() != queries || distances_->columns() < k))
-    distances_.reset();
-
-  std::string own = ids_.metric().value_or(metric == "sqeuclidean" ? "euclidean" : metric);
-  if (own == "angular") own = "cosine";
-  if (own == "euclidean" && metric == "sqeuclidean") {
-    power_ = 2;
-  } else if (own == "sqeuclidean" && metric == "euclidean") {
-    power_ = 0.5;
-  } else if (own != metric) {
-    throw Error(fmt::format("{} holds neighbours by {} distance, but the search is by {}",
-                            ids_.name(), own, metric));
+  if (held_k < k) {
+    refuse("{} holds {} neighbours per query, too few to measure recall at k = {}", ids_.name(),
+           held_k, k);
   }
 }
 
-Truth TruthFile::read(std::int64_t first, std::int64_t count) const {
-  Truth truth{k_, read_columns<std::int64_t>(ids_, first, count, k_), {}};
-  if (distances_) truth.distances = read_columns<float>(*distances_, first, count, k_);
-  for (float& distance : truth.distances) distance = static_cast<float>(std::pow(distance, power_));
+Truth TruthReader::read(std::int64_t first, std::int64_t count) const {
+  if (lines_per_query_ != 0) return read_lines(first, count);
+  Truth truth{k_, read_columns<std::int64_t>(ids_, first, count, k_, Loss::none), {}};
+  if (distances_) truth.distances = read_columns<float>(*distances_, first, count, k_, Loss::any);
   return truth;
 }
 
-void Recall::add(const Truth& truth, std::span<const std::int64_t> ids,
-                 std::span<const float> distances) {
-  constexpr float rounding = 3e-7F;  // A few units in the last place.
-  std::vector<std::int64_t> wanted;
-  for (std::int64_t first = 0; first < std::ssize(truth.ids); first += truth.k) {
-    wanted.assign(truth.ids.begin() + first, truth.ids.begin() + first + truth.k);
-    std::erase_if(wanted, [](std::int64_t id) { return id < 0; });
-    if (wanted.empty()) continue;
-    std::ranges::sort(wanted);
-    const float last = truth.distances.empty() ? NAN : truth.distances[first + wanted.size() - 1];
-    std::int64_t found = 0;
-    for (std::int64_t i = first; i < first + truth.k; ++i) {
-      const bool ties = std::abs(distances[i] - last) <= rounding * std::abs(distances[i]);
-      if (ids[i] >= 0 && (ties || std::ranges::binary_search(wanted, ids[i]))) ++found;
+Truth TruthReader::read_lines(std::int64_t first, std::int64_t count) const {
+  Truth truth{k_, {}, {}};
+  const std::int64_t step = std::max<std::int64_t>(1, ids_.block_rows() / lines_per_query_);
+  for (std::int64_t start = first; start < first + count; start += step) {
+    const std::int64_t queries = std::min(step, first + count - start);
+    const auto lines = ids_.read<double>(start * lines_per_query_, queries * lines_per_query_);
+    for (std::int64_t i = 0; i < queries * k_; ++i) {
+      const std::int64_t query = start + i / k_;
+      const double* line = &lines[(i / k_ * lines_per_query_ + i % k_) * line_fields];
+      if (line[0] != static_cast<double>(query) || line[1] != static_cast<double>(i % k_) ||
+          !(std::abs(line[2]) < 0x1p53)) {
+        refuse("{}: the line for query {}, rank {} is missing or out of order", ids_.name(), query,
+               i % k_);
+      }
+      truth.ids.push_back(static_cast<std::int64_t>(line[2]));
+      truth.distances.push_back(static_cast<float>(line[3]));
     }
-    found_ += std::min(found, std::ssize(wanted));
-    wanted_ += std::ssize(wanted);
   }
-}
-
-double Recall::value() const {
-  return wanted_ == 0 ? 1 : static_cast<double>(found_) / static_cast<double>(wanted_);
+  return truth;
 }
 
 }  // namespace halfnn::datasets

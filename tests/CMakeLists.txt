@@ -8,7 +8,7 @@ add_executable(halfnn_tests
   engine/api_test.cpp engine/file_test.cpp engine/precision_test.cpp engine/probing_test.cpp
   engine/property_test.cpp engine/recall_test.cpp engine/shapes_test.cpp engine/slow_test.cpp
   engine/storage_test.cpp engine/training_test.cpp
-  datasets/recall_test.cpp)
+  datasets/numbers_test.cpp datasets/reader_test.cpp)
 target_include_directories(halfnn_tests PRIVATE . ${PROJECT_SOURCE_DIR})
 target_link_libraries(halfnn_tests PRIVATE
   halfnn_engine halfnn_datasets GTest::gtest_main rapidcheck)

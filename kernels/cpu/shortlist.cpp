@@ -50,8 +50,8 @@ void Shortlists::drop_the_beaten(std::int64_t query) {
   std::ranges::nth_element(all, all.begin() + k_ - 1, std::greater{}, &Candidate::worst);
   const float bound = std::max(least(query), all[k_ - 1].worst - batch_.margin(query));
   state.least.store(bound, std::memory_order_relaxed);
-  state.size -= static_cast<int>(
-      std::ranges::remove_if(all, [&](const Candidate& one) { return one.best < bound; }).size());
+  const auto beaten = [&](const Candidate& one) { return one.best < bound; };
+  state.size = static_cast<int>(std::remove_if(all.begin(), all.end(), beaten) - all.begin());
 }
 
 void Shortlists::keep_the_nearest(std::int64_t query) {

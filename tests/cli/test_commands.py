@@ -135,7 +135,9 @@ def test_demo_prints_recall_and_speed(device, tmp_path):
         np.testing.assert_array_equal(file["neighbors"][:20], expected)
 
 
-@pytest.mark.parametrize("command", [[], ["build"], ["search"], ["info"], ["bench"], ["demo"]])
+@pytest.mark.parametrize(
+    "command", [[], ["build"], ["search"], ["info"], ["convert"], ["bench"], ["demo"]]
+)
 def test_help_has_examples(command):
     assert " ".join(["Examples:\n  halfnn", *command]) in run(*command, "--help").stdout
 

@@ -19,9 +19,11 @@ def test_missing_and_foreign_files(sample, tmp_path):
     ):
         assert error(*arguments) == f"error: cannot read {absent}: No such file or directory"
     assert "not an HDF5 file" in error("build", text, "-o", out)
-    assert "neither a halfnn index nor" in error("search", text, sample.data)
+    out.write_text("something else")
+    assert "not a halfnn index" in error("search", out, sample.data)
+    out.unlink()
     assert "is an index" in error("search", sample.data, sample.index)
-    assert "not a regular file" in error("build", tmp_path, "-o", out)
+    assert "it is a folder" in error("build", tmp_path, "-o", out)
     assert "No such file" in error("build", sample.data, "-o", absent / "out.hnn")
     text.write_bytes(sample.data.read_bytes()[:50_000])
     assert "truncated" in error("build", text, "-o", out)
@@ -49,7 +51,8 @@ def test_truth_that_does_not_fit(sample, tmp_path):
     arguments = ["search", sample.index, sample.data, "--truth"]
     assert "too few to measure recall at k = 21" in error(*arguments, sample.data, "-k", 21)
     assert "of 5 queries" in error(*arguments, save(tmp_path / "a.h5", neighbors=sample.ids[:5]))
-    assert "by cosine" in error(*arguments, save(tmp_path / "a.h5", "angular", ids=sample.ids))
+    other = save(tmp_path / "a.h5", "angular", ids=sample.ids)
+    assert "holds neighbours by cosine distance" in run(*arguments, other).stderr
 
 
 def test_a_corrupt_index_leaves_earlier_results(sample, device, tmp_path):
@@ -63,12 +66,20 @@ def test_a_corrupt_index_leaves_earlier_results(sample, device, tmp_path):
     assert results.read_text() == "earlier"
 
 
-@pytest.mark.parametrize("limit", [0, 1000, 10_000, 37_000])
-def test_a_full_disk_leaves_earlier_output(sample, tmp_path, limit):
-    earlier = tmp_path / "earlier.h5"
+@pytest.mark.parametrize(
+    ("name", "limit"),
+    [("a.h5", 0), ("a.h5", 1000), ("a.h5", 10_000), ("a.h5", 37_000), ("a.npy", 9), ("a.csv", 999)],
+)
+def test_a_full_disk_leaves_earlier_output(sample, tmp_path, name, limit):
+    earlier = tmp_path / name
     earlier.write_text("earlier")
-    for arguments in (["build", sample.data], ["search", sample.index, sample.data]):
-        line = error(*arguments, "-o", earlier, "--device", "cpu", file_limit=limit)
+    for arguments in (
+        ["build", sample.data],
+        ["search", sample.index, sample.data],
+        ["convert", sample.data],
+    ):
+        output = [earlier] if arguments[0] == "convert" else ["-o", earlier]
+        line = error(*arguments, *output, "--device", "cpu", file_limit=limit)
         assert line == f"error: cannot write {earlier}: File too large"
         assert (earlier.read_text(), list(tmp_path.iterdir())) == ("earlier", [earlier])
 
@@ -89,7 +100,8 @@ def test_options_that_cannot_be_met(sample, tmp_path):
     arguments = ["search", sample.index, sample.data]
     assert "cannot use cuda:99" in error(*arguments, "--device", "cuda:99")
     assert "built for euclidean" in error(*arguments, "--metric", "sqeuclidean")
-    assert ".h5" in error(*arguments, "-o", tmp_path / "results.xlsx")
+    assert "--format" in error(*arguments, "-o", tmp_path / "results.xlsx")
+    assert "cannot hold ids" in error(*arguments, "-o", tmp_path / "results.fvecs")
 
 
 @pytest.mark.parametrize(

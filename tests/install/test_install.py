@@ -3,8 +3,9 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
-from command import ROOT
+from command import ROOT, load
 
 EXPECTED = """id 258 at 0.25
 id 259 at 0.75
@@ -42,6 +43,17 @@ def test_plain_compiler(prefix, source):
     libraries = [f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib", "-lhalfnn"]
     call("g++", *flags, "main.cpp", *libraries, cwd=source)
     assert call(source / "a.out", cwd=source) == EXPECTED
+
+
+def test_the_datasets_library(prefix, tmp_path):
+    source = shutil.copytree(ROOT / "tools/examples/search_files", tmp_path / "source")
+    call("cmake", "-B", "out", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=source)
+    call("cmake", "--build", "out", cwd=source)
+    (source / "rows.csv").write_text("x,y\n0,0\n3,4\n9,9\n")
+    np.save(source / "queries.npy", np.array([3, 3.5]))
+    call(source / "out/search_files", "rows.csv", "queries.npy", "results.h5", cwd=source)
+    ids, distances = load(source / "results.h5")
+    assert (ids[0, :4].tolist(), distances[0, 0]) == ([1, 0, 2, -1], 0.5)
 
 
 def test_the_library_needs_no_cuda_or_hdf5_and_exports_only_its_own_names(prefix):

@@ -11,12 +11,17 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAM = os.environ.get("HALFNN_PROGRAM", str(ROOT / "build/bin/halfnn"))
+LIMITS = {
+    "file_limit": resource.RLIMIT_FSIZE,
+    "files_limit": resource.RLIMIT_NOFILE,
+    "memory_limit": resource.RLIMIT_AS,
+}
 
 
-def run(*arguments, code=0, file_limit=None, stdout=subprocess.PIPE):
+def run(*arguments, code=0, stdout=subprocess.PIPE, env=None, **limits):
     def limit():
-        if file_limit is not None:
-            resource.setrlimit(resource.RLIMIT_FSIZE, (file_limit, file_limit))
+        for name, value in limits.items():
+            resource.setrlimit(LIMITS[name], (value, value))
 
     done = subprocess.run(
         [PROGRAM, *map(str, arguments)],
@@ -24,6 +29,7 @@ def run(*arguments, code=0, file_limit=None, stdout=subprocess.PIPE):
         stderr=subprocess.PIPE,
         text=True,
         preexec_fn=limit,
+        env=os.environ | (env or {}),
         timeout=600,
     )
     assert done.returncode == code, done.stderr
@@ -41,6 +47,20 @@ def error(*arguments, code=1, **options):
     (line,) = done.stderr.splitlines()
     assert line.startswith("error: ")
     return line
+
+
+def read(file, *options, folder):
+    """The matrix that halfnn finds in a file."""
+    run("convert", file, folder / "read.npy", *options)
+    return np.load(folder / "read.npy")
+
+
+def big_ann(*matrices):
+    return np.uint32(matrices[0].shape).tobytes() + b"".join(m.tobytes() for m in matrices)
+
+
+def texmex(matrix):
+    return b"".join(np.int32(len(row)).tobytes() + row.tobytes() for row in matrix)
 
 
 def save(path, metric=None, **matrices):

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "datasets/clustered.hpp"
+#include "halfnn/datasets/clustered.hpp"
 
 namespace halfnn::testing {
 

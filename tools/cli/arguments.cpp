@@ -42,14 +42,15 @@ CLI::Option* add_named(CLI::App& app, const std::string& name, Value& value, Par
   const auto assign = [&value, parse, name](const std::string& text) {
     try {
       value = parse(text);
-    } catch (const Error& error) {
+    } catch (const std::runtime_error& error) {
       throw CLI::ValidationError(name, error.what());
     }
   };
   return app.add_option_function<std::string>(name, assign, help)->type_name("NAME");
 }
 
-CLI::Option* add_file(CLI::App& app, const std::string& name, std::string& value,
+template <class Value>
+CLI::Option* add_file(CLI::App& app, const std::string& name, Value& value,
                       const std::string& help) {
   const auto named = [](const std::string& text) {
     return std::string(text.empty() ? "the file name is empty" : "");
@@ -79,6 +80,28 @@ void add_recipe(CLI::App& app, Recipe& recipe) {
   add_number<std::uint64_t>(app, "--seed", recipe.seed, "Fixes the index (default: 0)", 0);
 }
 
+void add_truth(CLI::App& app, TruthArguments& truth, const std::string& help) {
+  add_file(app, "--truth", truth.file, help);
+  add_number(app, "--truth-base", truth.base, "Its first id, 0 or 1 (default: whichever agrees)", 0,
+             1);
+}
+
+void add_file_options(CLI::App& app, FileOptions& files) {
+  const auto header = [&files](std::int64_t votes) { files.header = votes > 0; };
+  for (CLI::Option* option :
+       {add_named(app, "--format", files.format, datasets::parse_format,
+                  "For files whose names do not tell: npy, fvecs, fbin, csv, ..."),
+        app.add_flag("--transpose", files.transpose, "Each column of the inputs is a vector"),
+        app.add_flag("--transpose-data", files.transpose_data, "Likewise, for the rows alone"),
+        app.add_flag("--transpose-queries", files.transpose_queries,
+                     "Likewise, for the queries alone"),
+        app.add_flag_function("--header,!--no-header", header, "Whether text starts with a header"),
+        add_number(app, "--skip-columns", files.skip_columns,
+                   "Leading columns of text to leave out", 0)}) {
+    option->group("File options");
+  }
+}
+
 void add_common(CLI::App& app, Common& common) {
   const std::string group = "Common options";
   add_named(app, "--device", common.device, parse_device,
@@ -93,20 +116,26 @@ void add_common(CLI::App& app, Common& common) {
 }
 
 void declare(CLI::App& app, BuildCommand& command) {
-  add_file(app, "DATA", command.recipe.data, "HDF5 rows: FILE, or FILE:/dataset")->required();
+  add_file(app, "DATA", command.recipe.data,
+           "The rows: a file or its shards; FILE:/dataset picks from HDF5")
+      ->required();
   add_file(app, "-o,--output", command.output, "The index to write")->required();
   add_recipe(app, command.recipe);
   app.footer(R"(Examples:
   halfnn build photos.h5 -o photos.hnn
   halfnn build photos.h5 -o photos.hnn --tune-with photos.h5:/test
+  halfnn build part-*.npy -o all.hnn
   halfnn build scans.h5:/features -o scans.hnn --metric cosine --storage f16)");
 }
 
 void declare(CLI::App& app, SearchCommand& command) {
-  add_file(app, "INDEX", command.source, "An index, or HDF5 rows to search exactly")->required();
-  add_file(app, "QUERIES", command.queries, "HDF5 queries: FILE, or FILE:/dataset")->required();
+  add_file(app, "FILES", command.files,
+           "INDEX QUERIES, or DATA... QUERIES for an exact search with no index")
+      ->expected(2, -1)
+      ->required();
   add_k(app, command.options.k);
-  add_file(app, "-o,--output", command.output, "HDF5 results (default: text on stdout)");
+  add_file(app, "-o,--output", command.output,
+           "Results as .h5, .npy, .ivecs, .ibin, .csv or .tsv (default: stdout)");
   const auto a_share = [](const std::string& text) {
     const double value = std::strtod(text.c_str(), nullptr);
     return value > 0 && value <= 1 ? "" : "'" + text + "' is not a number above 0 and at most 1";
@@ -117,31 +146,47 @@ void declare(CLI::App& app, SearchCommand& command) {
           ->type_name("R");
   add_number<std::int64_t>(app, "--probes", command.options.probes, "Lists to search per query", 1)
       ->excludes(recall);
-  add_file(app, "--truth", command.truth, "Report recall against these true neighbours");
+  add_truth(app, command.truth, "Report recall against these true neighbours");
   add_metric(app, command.metric);
   app.footer(R"(Examples:
   halfnn search photos.hnn photos.h5 -k 10 -o results.h5 --truth photos.h5
-  halfnn search photos.hnn queries.h5:/batch7 --recall 0.99 > results.tsv
+  halfnn search photos.hnn queries.fvecs --recall 0.99 > results.tsv
   halfnn search photos.h5 queries.h5 -k 100 -o truth.h5    # exact, with no index)");
 }
 
 void declare(CLI::App& app, InfoCommand& command) {
-  add_file(app, "FILE", command.file, "An index or an HDF5 file")->required();
+  add_file(app, "FILE", command.file, "An index or a data file")->required();
   app.footer(R"(Examples:
   halfnn info photos.hnn
   halfnn info photos.h5 --json)");
 }
 
+void declare(CLI::App& app, ConvertCommand& command) {
+  add_file(app, "FILES", command.files, "IN... OUT; the extension of OUT chooses its format")
+      ->expected(2, -1)
+      ->required();
+  add_named(app, "--type", command.type, datasets::parse_type,
+            "For HDF5, npy and text: u8, i8, i32, f16, f32, ... (default: the input's)");
+  app.add_flag("--lossy", command.lossy, "Round, clamp or drop what OUT cannot hold");
+  app.footer(R"(Examples:
+  halfnn convert base.fvecs base.u8bin
+  halfnn convert part-*.npy all.h5 --type f16 --lossy
+  halfnn convert queries.csv all.h5:/test    # keeps the other datasets of all.h5)");
+}
+
 void declare(CLI::App& app, BenchCommand& command) {
-  add_file(app, "DATA", command.recipe.data, "HDF5 rows: FILE, or FILE:/dataset")->required();
-  add_file(app, "QUERIES", command.queries, "HDF5 queries (default: /test of DATA)");
+  add_file(app, "DATA", command.recipe.data,
+           "The rows: a file or its shards; FILE:/dataset picks from HDF5")
+      ->required();
+  add_file(app, "--queries", command.queries, "The queries (default: /test of DATA)");
   add_k(app, command.k);
   add_number<std::int64_t>(app, "--probes", command.probes, "Time these, in place of the sweep", 1)
       ->delimiter(',');
-  add_file(app, "--truth", command.truth, "True neighbours (default: DATA's, else searched for)");
+  add_truth(app, command.truth, "True neighbours (default: DATA's, else searched for)");
   add_recipe(app, command.recipe);
   app.footer(R"(Examples:
   halfnn bench photos.h5
+  halfnn bench base.u8bin --queries query.u8bin --truth groundtruth.ibin
   halfnn bench photos.h5 -k 100 --lists 4096 --probes 32,64,128 --json)");
 }
 
@@ -158,6 +203,8 @@ void add_command(CLI::App& app, Invocation& invocation, const std::string& name,
   const auto command = std::make_shared<Chosen>();
   CLI::App& own = *app.add_subcommand(name, help);
   declare(own, *command);
+  if constexpr (!std::is_same_v<Chosen, DemoCommand>)
+    add_file_options(own, invocation.common.files);
   add_common(own, invocation.common);
   own.callback([command, &invocation] { invocation.command = *command; });
 }
@@ -172,6 +219,7 @@ Invocation parse_arguments(int argc, const char* const* argv) {
   add_command<BuildCommand>(app, invocation, "build", "Index the rows of a data file");
   add_command<SearchCommand>(app, invocation, "search", "Find the nearest rows of each query");
   add_command<InfoCommand>(app, invocation, "info", "Describe and check an index or a data file");
+  add_command<ConvertCommand>(app, invocation, "convert", "Write a data file in another format");
   add_command<BenchCommand>(app, invocation, "bench", "Measure recall and speed over probes");
   add_command<DemoCommand>(app, invocation, "demo", "Make a small dataset, index it, search it");
   add_common(app, invocation.common);

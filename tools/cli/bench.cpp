@@ -4,36 +4,42 @@
 #include <nlohmann/json.hpp>
 
 #include "console.hpp"
-#include "inputs.hpp"
+#include "index_source.hpp"
 #include "trial.hpp"
 
 namespace halfnn::cli {
 namespace {
 
-using datasets::Location;
-
 /// Probe counts to measure, each with what it stands for.
 using Sweep = std::map<std::int64_t, std::vector<std::string>>;
 
-/// The file's own truth serves only if its rows and queries are the usual ones.
-std::optional<Location> find_truth(const BenchCommand& command) {
-  if (!command.truth.empty()) return Location::parse(command.truth);
-  const Location data = Location::parse(command.recipe.data);
-  if (!command.queries.empty() || !data.dataset.empty() || command.recipe.metric) return {};
-  for (const datasets::MatrixInfo& matrix : datasets::describe_file(data.file).matrices) {
-    if (matrix.dataset == "/neighbors" && matrix.columns >= command.k) return data;
+/// The file's own truth serves only if its rows, queries and metric are the usual ones.
+std::string find_truth(const BenchCommand& command, const datasets::Reader& rows) {
+  const Recipe& recipe = command.recipe;
+  if (!command.truth.file.empty() || !command.queries.empty() || recipe.data.size() > 1 ||
+      recipe.metric || rows.info().dataset != "/train") {
+    return command.truth.file;
+  }
+  const std::string file = datasets::Location::parse(recipe.data.front()).file;
+  for (const datasets::MatrixInfo& matrix : datasets::describe_file(file).matrices) {
+    if (matrix.dataset == "/neighbors" && matrix.columns >= command.k) return file;
   }
   return {};
 }
 
-datasets::Truth true_neighbors(const BenchCommand& command, IndexSource& source, View queries) {
-  if (const auto location = find_truth(command)) {
-    const std::string metric(name_of(source.options().metric));
-    return datasets::TruthFile(*location, queries.rows, command.k, metric).read(0, queries.rows);
+datasets::Truth true_neighbors(const BenchCommand& command, const Common& common,
+                               IndexSource& source, const datasets::Reader& queries) {
+  if (const std::string file = find_truth(command, source.rows()); !file.empty()) {
+    return open_truth(file, queries, command.k, source.options().metric, common)
+        .read(0, queries.rows());
   }
   log_info("finding the true neighbours by exact search");
-  Neighbors exact = source.build_exact().search(queries, {.k = command.k});
-  return {command.k, std::move(exact.ids), std::move(exact.distances)};
+  Batch all(queries, queries.rows(), command.k, std::pmr::new_delete_resource());
+  all.read(0);
+  all.search(source.build_exact(), {.k = command.k});
+  return {command.k,
+          {all.ids().begin(), all.ids().end()},
+          {all.distances().begin(), all.distances().end()}};
 }
 
 Sweep plan_sweep(const BenchCommand& command, const Index& index, Trial& trial) {
@@ -100,13 +106,11 @@ class Table {
 
 Json run(const BenchCommand& command, const Common& common) {
   IndexSource source(command.recipe, common);
-  const datasets::MatrixFile query_file =
-      open_matrix(command.queries.empty() ? Location::parse(command.recipe.data).file.string()
-                                          : command.queries,
-                  datasets::Role::queries);
-  require_width(query_file, source.file().columns(), source.file().name());
-  if (query_file.rows() == 0) throw std::runtime_error(query_file.name() + " holds no queries");
-  const datasets::Vectors queries = load(query_file);
+  const std::string own_file = datasets::Location::parse(command.recipe.data.front()).file;
+  const datasets::Reader queries = open_vectors(
+      {command.queries.empty() ? own_file : command.queries}, datasets::Role::queries, common);
+  require_width(queries, source.shape());
+  if (queries.rows() == 0) throw std::runtime_error(queries.name() + " holds no queries");
   source.load_rows();
 
   // The first build also starts the device. Quick ones are repeated for a warm figure.
@@ -116,15 +120,14 @@ Json run(const BenchCommand& command, const Common& common) {
   const bool warm = build_seconds < 5;
   if (warm) build_seconds = median_seconds([&] { index = source.build(); }, 1);
 
-  const datasets::Truth truth = true_neighbors(command, source, view_of(queries));
-  Trial trial(view_of(queries), truth);
-  Table table(queries.rows, common.json);
+  Trial trial(queries, true_neighbors(command, common, source, queries), command.truth.base);
+  Table table(queries.rows(), common.json);
   const IndexInfo info = index->info();
   table.say(fmt::format(
       "{}: {} rows x {} {}, {} queries, {}, k = {}, on {}\n{} with {} lists, built in {}{}, holds "
       "{}\n",
-      printable(source.file().name()), count_text(info.rows), info.dim, name_of(info.storage),
-      count_text(queries.rows), name_of(info.metric), command.k, info.device, name_of(info.kind),
+      printable(source.rows().name()), count_text(info.rows), info.dim, name_of(info.storage),
+      count_text(queries.rows()), name_of(info.metric), command.k, info.device, name_of(info.kind),
       count_text(info.lists), seconds_text(build_seconds), warm ? " (warm)" : "",
       bytes_text(info.memory_bytes)));
 
@@ -137,8 +140,8 @@ Json run(const BenchCommand& command, const Common& common) {
     }
   }
   if (index->info().kind == Kind::exact) table.add(trial.measure(*index, 1), {}, true);
-  return {{"index", describe(info)},        {"queries", queries.rows}, {"k", command.k},
-          {"build_seconds", build_seconds}, {"build_is_warm", warm},   {"runs", table.rows()}};
+  return {{"index", describe(info)},        {"queries", queries.rows()}, {"k", command.k},
+          {"build_seconds", build_seconds}, {"build_is_warm", warm},     {"runs", table.rows()}};
 }
 
 }  // namespace halfnn::cli

@@ -2,18 +2,23 @@
 #include <nlohmann/json.hpp>
 
 #include "console.hpp"
-#include "inputs.hpp"
+#include "index_source.hpp"
+#include "outputs.hpp"
 
 namespace halfnn::cli {
 
 Json run(const BuildCommand& command, const Common& common) {
   IndexSource source(command.recipe, common);
-  check_output(command.output, {command.recipe.data, command.recipe.tune_with});
+  check_output(command.output, command.recipe.data);
+  check_output(command.output, {command.recipe.tune_with});
 
   std::optional<Index> index;
   const double reading = seconds_of([&] { source.load_rows(); });
   const double building = seconds_of([&] { index = source.build(); });
-  const double saving = seconds_of([&] { index->save(command.output, show_progress); });
+  const double saving = seconds_of([&] {
+    const InterruptGuard guard;
+    index->save(command.output, show_progress);
+  });
 
   const IndexInfo info = index->info();
   log_debug(fmt::format("read in {}, built in {}, saved in {}", seconds_text(reading),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <halfnn/datasets.hpp>
 #include <halfnn/halfnn.hpp>
 #include <nlohmann/json_fwd.hpp>
 #include <optional>
@@ -13,7 +14,18 @@ namespace halfnn::cli {
 
 using Json = nlohmann::ordered_json;
 
+/// How to understand the files that a command names.
+struct FileOptions {
+  std::optional<datasets::Format> format;
+  bool transpose = false;  ///< Of every file.
+  bool transpose_data = false;
+  bool transpose_queries = false;
+  std::optional<bool> header;
+  std::optional<int> skip_columns;
+};
+
 struct Common {
+  FileOptions files;
   Device device;
   int threads = 0;
   bool json = false;
@@ -21,9 +33,9 @@ struct Common {
   bool verbose = false;
 };
 
-/// How to index a data file. Here and below, an empty string is an argument not given.
+/// How to index data files. Here and below, an empty string is an argument not given.
 struct Recipe {
-  std::string data;
+  std::vector<std::string> data;
   Kind kind = Kind::automatic;
   std::optional<Metric> metric{};
   std::optional<Element> storage{};
@@ -37,13 +49,23 @@ struct BuildCommand {
   std::string output;
 };
 
+struct TruthArguments {
+  std::string file{};
+  std::optional<int> base{};  ///< The first row's id.
+};
+
 struct SearchCommand {
-  std::string source;  ///< An index, or a data file to search exactly.
-  std::string queries;
+  std::vector<std::string> files;  ///< An index, or data files to search exactly; then the queries.
   std::string output{};
-  std::string truth{};
+  TruthArguments truth{};
   std::optional<Metric> metric{};
   SearchOptions options{};
+};
+
+struct ConvertCommand {
+  std::vector<std::string> files;  ///< The inputs, and then the output.
+  std::optional<datasets::Type> type;
+  bool lossy = false;
 };
 
 struct InfoCommand {
@@ -53,7 +75,7 @@ struct InfoCommand {
 struct BenchCommand {
   Recipe recipe;
   std::string queries;
-  std::string truth;
+  TruthArguments truth;
   std::int64_t k = 10;
   std::vector<std::int64_t> probes;
 };
@@ -62,11 +84,13 @@ struct DemoCommand {
   std::string keep;
 };
 
-using Command = std::variant<BuildCommand, SearchCommand, InfoCommand, BenchCommand, DemoCommand>;
+using Command = std::variant<BuildCommand, SearchCommand, InfoCommand, ConvertCommand, BenchCommand,
+                             DemoCommand>;
 
 Json run(const BuildCommand& command, const Common& common);
 Json run(const SearchCommand& command, const Common& common);
 Json run(const InfoCommand& command, const Common& common);
+Json run(const ConvertCommand& command, const Common& common);
 Json run(const BenchCommand& command, const Common& common);
 Json run(const DemoCommand& command, const Common& common);
 

@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <system_error>
-#include <utility>
+
+#include "interrupt.hpp"
 
 namespace halfnn::cli {
 namespace {
@@ -46,13 +48,13 @@ class Console {
   }
 
   void clear_bar() {
-    if (std::exchange(drawn_, false)) std::fputs("\r\033[K", stderr);
+    if (drawn_.exchange(false)) std::fputs("\r\033[K", stderr);
   }
 
  private:
   spdlog::logger logger_{"halfnn", std::make_shared<spdlog::sinks::stderr_color_sink_mt>()};
   bool shows_bar_ = false;
-  bool drawn_ = false;
+  std::atomic<bool> drawn_ = false;  ///< Results are printed from another thread.
   Clock::time_point next_draw_ = Clock::now() + 300ms;
 };
 
@@ -74,15 +76,19 @@ void start_console(const Common& common) {
   set_log_handler([](LogLevel level, std::string_view message) {
     if (level == LogLevel::debug) return log_debug(message);
     if (level == LogLevel::info) return log_info(message);
-    console().log(spdlog::level::warn, message);
+    log_warning(message);
   });
 }
 
 void log_debug(std::string_view message) { console().log(spdlog::level::debug, message); }
 void log_info(std::string_view message) { console().log(spdlog::level::info, message); }
+void log_warning(std::string_view message) { console().log(spdlog::level::warn, message); }
 void log_error(std::string_view message) { console().log(spdlog::level::err, message); }
 
-void show_progress(std::string_view stage, double done) { console().progress(stage, done); }
+void show_progress(std::string_view stage, double done) {
+  check_interrupt();
+  console().progress(stage, done);
+}
 
 void print(std::string_view text) {
   console().clear_bar();

@@ -17,9 +17,11 @@ void start_console(const Common& common);
 
 void log_debug(std::string_view message);
 void log_info(std::string_view message);
+void log_warning(std::string_view message);
 void log_error(std::string_view message);
 
-/// Draws a bar if stderr is a terminal, once a stage has lasted a moment.
+/// Draws a bar if stderr is a terminal, once a stage has lasted a moment. Throws Interrupted if a
+/// signal is waiting.
 void show_progress(std::string_view stage, double done);
 
 /// Writes to stdout. Throws if that fails, as on a full disk.

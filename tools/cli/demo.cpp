@@ -6,8 +6,8 @@
 #include <system_error>
 
 #include "console.hpp"
-#include "datasets/clustered.hpp"
-#include "datasets/writer.hpp"
+#include "halfnn/datasets/clustered.hpp"
+#include "outputs.hpp"
 
 namespace halfnn::cli {
 namespace {
@@ -50,8 +50,8 @@ class Folder {
 template <class T>
 void write_matrix(datasets::Writer& writer, const std::string& name, std::span<const T> values,
                   std::int64_t columns) {
-  writer.create<T>(name, std::ssize(values) / columns, columns);
-  writer.write(name, 0, values);
+  const std::int64_t rows = std::ssize(values) / columns;
+  writer.write(writer.add(name, datasets::type_of<T>(), rows, columns), values.data(), rows);
 }
 
 /// In the ann-benchmarks layout. Returns the exact index that found the true neighbours.
@@ -63,21 +63,22 @@ Index write_dataset(const std::string& path, const Common& common) {
       view(rows, dim), {.kind = Kind::exact, .device = common.device, .threads = common.threads});
   const Neighbors truth = exact.search(view(queries, dim), {.k = k});
 
-  OutputFile file(path);
-  datasets::Writer writer(file.temporary_path(), path);
-  writer.set_metric("euclidean");
-  write_matrix(writer, "train", rows, dim);
-  write_matrix(writer, "test", queries, dim);
-  write_matrix(writer, "neighbors", std::span(truth.ids), k);
-  write_matrix(writer, "distances", std::span(truth.distances), k);
-  writer.close();
-  file.commit();
+  Output output(path, datasets::Format::hdf5);
+  const auto writer = datasets::Writer::open(output.destination());
+  writer->set_metric("euclidean");
+  write_matrix(*writer, "train", rows, dim);
+  write_matrix(*writer, "test", queries, dim);
+  write_matrix(*writer, "neighbors", std::span(truth.ids), k);
+  write_matrix(*writer, "distances", std::span(truth.distances), k);
+  writer->close();
+  output.commit();
   return exact;
 }
 
 }  // namespace
 
 Json run(const DemoCommand& command, const Common& common) {
+  const InterruptGuard guard;
   const Folder folder(command.keep);
   const std::string data = folder.file("demo.h5");
   const std::string index = folder.file("demo.hnn");
@@ -89,11 +90,13 @@ Json run(const DemoCommand& command, const Common& common) {
   set_log_handler([](LogLevel /*level*/, std::string_view message) { log_debug(message); });
 
   log_info("halfnn build demo.h5 -o demo.hnn");
-  const Recipe recipe{.data = data};
+  const Recipe recipe{.data = {data}};
   const Json built = run(BuildCommand{recipe, index}, common);
   log_info("halfnn search demo.hnn demo.h5 -k 10 -o demo-results.h5 --truth demo.h5");
-  const Json searched =
-      run(SearchCommand{index, data, folder.file("demo-results.h5"), data, {}, {.k = k}}, common);
+  SearchCommand search{.files = {index, data}};
+  search.output = folder.file("demo-results.h5");
+  search.truth.file = data;
+  const Json searched = run(search, common);
 
   if (!common.json) {
     print(fmt::format(

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "console.hpp"
-#include "datasets/matrix_file.hpp"
+#include "inputs.hpp"
 
 namespace halfnn::cli {
 namespace {
@@ -24,21 +24,21 @@ std::string index_text(const IndexInfo& info) {
   return text + "\n";
 }
 
-Json run_on_data(const datasets::Location& location, const Common& common) {
-  datasets::FileInfo info = datasets::describe_file(location.file);
-  if (!location.dataset.empty()) {
-    info.matrices = {datasets::MatrixFile(location, datasets::Role::rows).info()};
-  }
-  Json summary = {{"format", "hdf5"}, {"matrices", Json::array()}};
-  std::string text = info.matrices.empty() ? "no matrices\n" : "";
+Json run_on_data(const std::string& file, const Common& common) {
+  const datasets::FileInfo info =
+      datasets::describe_file(file, read_options(common, datasets::Role::any));
+  Json summary = {{"format", name_of(info.format)}, {"matrices", Json::array()}};
+  std::string text = fmt::format("{:<12} {}\n", "format", name_of(info.format));
   for (const datasets::MatrixInfo& matrix : info.matrices) {
     summary["matrices"].push_back({{"name", matrix.dataset},
                                    {"rows", matrix.rows},
                                    {"columns", matrix.columns},
-                                   {"type", matrix.type}});
-    text += fmt::format("{:<12} {} x {} {}\n", printable(matrix.dataset), count_text(matrix.rows),
-                        matrix.columns, matrix.type);
+                                   {"type", name_of(matrix.type)}});
+    text += fmt::format(
+        "{:<12} {}{} {}\n", matrix.dataset.empty() ? "matrix" : printable(matrix.dataset),
+        matrix.flat ? "" : count_text(matrix.rows) + " x ", matrix.columns, name_of(matrix.type));
   }
+  if (info.matrices.empty()) text += "no matrices\n";
   if (info.metric) {
     summary["metric"] = *info.metric;
     text += fmt::format("{:<12} {}\n", "metric", printable(*info.metric));
@@ -72,17 +72,10 @@ Json describe(const IndexInfo& info) {
 }
 
 Json run(const InfoCommand& command, const Common& common) {
-  const auto location = datasets::Location::parse(command.file);
-  if (!location.dataset.empty()) return run_on_data(location, common);
-  if (is_index_file(location.file)) {
-    const IndexInfo info = inspect(location.file);
-    if (!common.json) print(index_text(info));
-    return describe(info);
-  }
-  if (!datasets::is_data_file(location.file)) {
-    throw std::runtime_error(command.file + " is neither a halfnn index nor an HDF5 file");
-  }
-  return run_on_data(location, common);
+  if (!names_an_index(command.file)) return run_on_data(command.file, common);
+  const IndexInfo info = inspect(command.file);
+  if (!common.json) print(index_text(info));
+  return describe(info);
 }
 
 }  // namespace halfnn::cli

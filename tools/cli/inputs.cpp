@@ -1,106 +1,108 @@
 #include "inputs.hpp"
 
 #include <filesystem>
+#include <locale>
 #include <stdexcept>
 
 #include "console.hpp"
 
 namespace halfnn::cli {
-namespace {
 
-Metric metric_of(const datasets::MatrixFile& file, std::optional<Metric> chosen) {
-  if (chosen) return *chosen;
+using datasets::Reader;
+using datasets::Role;
+
+datasets::ReadOptions read_options(const Common& common, Role role) {
+  const FileOptions& files = common.files;
+  const bool own_flag =
+      role == Role::queries ? files.transpose_queries : role != Role::truth && files.transpose_data;
+  return {.role = role,
+          .format = files.format,
+          .transpose = files.transpose || own_flag,
+          .header = files.header,
+          .skip_columns = files.skip_columns,
+          .threads = common.threads};
+}
+
+bool names_an_index(const std::string& argument) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(argument, ignored)) return false;
+  // By its name too, so that a damaged one is not taken for data of an unknown format.
+  return is_index_file(argument) || argument.ends_with(".hnn");
+}
+
+Reader open_matrix(const std::vector<std::string>& files, Role role, const Common& common) {
+  for (const std::string& file : files) {
+    if (!names_an_index(file)) continue;
+    throw std::runtime_error(file + " is an index, where a data file of vectors is needed");
+  }
+  Reader reader(files, read_options(common, role));
+  for (const std::string& warning : reader.warnings()) log_warning(warning);
+  log_debug(fmt::format("{} is {} x {} {}", reader.name(), reader.rows(), reader.columns(),
+                        name_of(reader.type())));
+  return reader;
+}
+
+Reader open_vectors(const std::vector<std::string>& files, Role role, const Common& common) {
+  Reader reader = open_matrix(files, role, common);
+  if (reader.columns() >= 1 && reader.columns() <= max_dim && reader.rows() <= max_rows)
+    return reader;
+  const bool sideways = reader.columns() > max_dim && reader.rows() <= max_dim;
+  throw std::runtime_error(fmt::format(
+      "{} is {} x {}; halfnn takes up to {} vectors, one per row, of 1 to {} values{}",
+      reader.name(), reader.rows(), reader.columns(), count_text(max_rows), count_text(max_dim),
+      sideways ? "; if each column is a vector, give --transpose" : ""));
+}
+
+datasets::TruthReader open_truth(const std::string& file, const Reader& queries, std::int64_t k,
+                                 Metric metric, const Common& common) {
+  datasets::ReadOptions options = read_options(common, Role::truth);
+  options.group = queries.info().dataset.substr(0, queries.info().dataset.rfind('/'));
+  datasets::TruthReader truth(file, queries.rows(), k, options);
+  const auto plain = [](Metric one) {
+    return one == Metric::sqeuclidean ? Metric::euclidean : one;
+  };
+  if (const auto own = metric_named_by(truth.ids()); own && plain(*own) != plain(metric)) {
+    log_warning(fmt::format("{} holds neighbours by {} distance, but the search is by {}",
+                            truth.ids().name(), name_of(*own), name_of(metric)));
+  }
+  return truth;
+}
+
+void require_width(const Reader& queries, const Searched& searched) {
+  if (queries.columns() == searched.dim) return;
+  std::string hint;
+  if (queries.rows() == searched.dim) {
+    hint = "; if each column is a query, give --transpose-queries (--transpose swaps every file)";
+  } else if (queries.rows() == searched.rows) {
+    hint = "; if each column of both is a vector, build and search with --transpose";
+  } else if (queries.columns() == searched.rows) {
+    hint = "; if each column of the data is a vector, give --transpose-data";
+  }
+  throw std::runtime_error(fmt::format("{} has {} columns, but {} holds {}-dimensional vectors{}",
+                                       queries.name(), queries.columns(), searched.name,
+                                       searched.dim, hint));
+}
+
+std::optional<Metric> metric_named_by(const Reader& reader) {
+  std::string name = reader.metric().value_or("");
+  for (char& letter : name) letter = std::tolower(letter, std::locale::classic());
+  if (name.empty()) return std::nullopt;
+  if (name == "normalized") return Metric::cosine;  // VIBE's 1 - dot, of unit vectors.
+  if (name == "dot") return Metric::ip;
+  if (name == "l2") return Metric::euclidean;
   try {
-    return parse_metric(file.metric().value_or("euclidean"));
+    return parse_metric(name);
   } catch (const Error& error) {
-    throw std::runtime_error(fmt::format("{}: {}, with --metric", file.name(), error.what()));
+    throw std::runtime_error(fmt::format("{}: {}, with --metric", reader.name(), error.what()));
   }
 }
 
-}  // namespace
-
-datasets::MatrixFile open_matrix(const std::string& argument, datasets::Role role) {
-  const auto location = datasets::Location::parse(argument);
-  if (std::filesystem::is_regular_file(location.file) && is_index_file(location.file)) {
-    throw std::runtime_error(argument + " is an index, where a data file of vectors is needed");
-  }
-  datasets::MatrixFile file(location, role);
-  if (file.columns() < 1 || file.columns() > max_dim || file.rows() < 0 || file.rows() > max_rows) {
-    throw std::runtime_error(fmt::format(
-        "{} is {} x {}; halfnn takes up to {} vectors, one per row, of 1 to {} values", file.name(),
-        file.rows(), file.columns(), count_text(max_rows), count_text(max_dim)));
-  }
-  log_debug(
-      fmt::format("{} is {} x {} {}", file.name(), file.rows(), file.columns(), file.info().type));
-  return file;
-}
-
-void require_width(const datasets::MatrixFile& queries, std::int64_t dim,
-                   const std::string& holder) {
-  if (queries.columns() == dim) return;
-  throw std::runtime_error(fmt::format("{} has {} columns, but {} holds {}-dimensional vectors",
-                                       queries.name(), queries.columns(), holder, dim));
-}
-
-void check_output(const std::string& output, std::initializer_list<std::string> inputs) {
-  for (const std::string& input : inputs) {
-    std::error_code absent;
-    if (std::filesystem::equivalent(output, datasets::Location::parse(input).file, absent)) {
-      throw std::runtime_error(output + " is also an input; write the output to another file");
-    }
-  }
-  const OutputFile trial(output);
-}
-
-datasets::Vectors load(const datasets::MatrixFile& file) {
-  return datasets::load_vectors(file, 0, file.rows(),
-                                [](double done) { show_progress("reading", done); });
-}
-
-View view_of(const datasets::Vectors& vectors) {
-  return std::visit([&](const auto& values) { return view(values, vectors.dim); }, vectors.values);
-}
-
-IndexSource::IndexSource(const Recipe& recipe, const Common& common)
-    : file_(open_matrix(recipe.data, datasets::Role::rows)),
-      options_{.metric = metric_of(file_, recipe.metric),
-               .kind = recipe.kind,
-               .storage = recipe.storage,
-               .lists = recipe.lists,
-               .seed = recipe.seed,
-               .device = common.device,
-               .threads = common.threads,
-               .progress = show_progress} {
-  if (recipe.tune_with.empty()) return;
-  const datasets::MatrixFile queries = open_matrix(recipe.tune_with, datasets::Role::queries);
-  require_width(queries, file_.columns(), file_.name());
-  tuning_ = load(queries);
-}
-
-void IndexSource::load_rows() {
-  if (!rows_) rows_ = load(file_);
-}
-
-Index IndexSource::build() {
-  BuildOptions options = options_;
-  if (tuning_) options.tune_with = view_of(*tuning_);
-  return build_with(options);
-}
-
-Index IndexSource::build_exact() {
-  BuildOptions options = options_;
-  options.kind = Kind::exact;
-  options.lists.reset();
-  return build_with(options);
-}
-
-Index IndexSource::build_with(const BuildOptions& options) {
-  load_rows();
-  try {
-    return Index::build(view_of(*rows_), options);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::bad_value) throw;
-    throw Error(error.code(), file_.name() + ": " + error.what());
+View view_of(const void* data, datasets::Type type, std::int64_t rows, std::int64_t dim) {
+  switch (type) {
+    case datasets::Type::u8: return {data, Element::u8, rows, dim};
+    case datasets::Type::i8: return {data, Element::i8, rows, dim};
+    case datasets::Type::f16: return {data, Element::f16, rows, dim};
+    default: return {data, Element::f32, rows, dim};
   }
 }
 

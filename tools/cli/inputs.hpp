@@ -1,53 +1,44 @@
 // Opens and checks the files that commands read.
 #pragma once
 
-#include <initializer_list>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "commands.hpp"
-#include "datasets/matrix_file.hpp"
-#include "datasets/vectors.hpp"
 
 namespace halfnn::cli {
 
-/// Refuses a shape past the library's limits before any of it is read.
-datasets::MatrixFile open_matrix(const std::string& argument, datasets::Role role);
+datasets::ReadOptions read_options(const Common& common, datasets::Role role);
 
-/// `holder` names what the queries will search.
-void require_width(const datasets::MatrixFile& queries, std::int64_t dim,
-                   const std::string& holder);
+/// Whether the argument is an index file. If it cannot be read, the reader of data will say why.
+bool names_an_index(const std::string& argument);
 
-/// Refuses an output that cannot be written or is one of the inputs, before the work is done.
-void check_output(const std::string& output, std::initializer_list<std::string> inputs);
+/// Logs the reader's warnings.
+datasets::Reader open_matrix(const std::vector<std::string>& files, datasets::Role role,
+                             const Common& common);
 
-/// The whole matrix, with a progress bar.
-datasets::Vectors load(const datasets::MatrixFile& file);
+/// Also refuses a shape past the library's limits, before any of it is read.
+datasets::Reader open_vectors(const std::vector<std::string>& files, datasets::Role role,
+                              const Common& common);
 
-View view_of(const datasets::Vectors& vectors);
+/// Looks beside the queries first, in a file with several sets of them.
+datasets::TruthReader open_truth(const std::string& file, const datasets::Reader& queries,
+                                 std::int64_t k, Metric metric, const Common& common);
 
-/// The rows of a data file, and how to index them.
-class IndexSource {
- public:
-  /// Checks what it can without reading any row.
-  IndexSource(const Recipe& recipe, const Common& common);
-
-  const datasets::MatrixFile& file() const { return file_; }
-  const BuildOptions& options() const { return options_; }
-
-  /// Reads the rows, if that has not been done.
-  void load_rows();
-
-  Index build();
-  Index build_exact();
-
- private:
-  Index build_with(const BuildOptions& options);
-
-  datasets::MatrixFile file_;
-  BuildOptions options_;
-  std::optional<datasets::Vectors> rows_;
-  std::optional<datasets::Vectors> tuning_;
+/// What the queries will search.
+struct Searched {
+  std::string name;
+  std::int64_t rows;
+  std::int64_t dim;
 };
+
+/// If swapping the axes of either would help, the error says so.
+void require_width(const datasets::Reader& queries, const Searched& searched);
+
+/// The metric that a file names, in any of its producers' words. Throws for one that halfnn lacks.
+std::optional<Metric> metric_named_by(const datasets::Reader& reader);
+
+View view_of(const void* data, datasets::Type type, std::int64_t rows, std::int64_t dim);
 
 }  // namespace halfnn::cli

@@ -4,6 +4,7 @@
 
 #include "arguments.hpp"
 #include "console.hpp"
+#include "interrupt.hpp"
 
 int main(int argc, char** argv) {
   using namespace halfnn::cli;
@@ -19,6 +20,9 @@ int main(int argc, char** argv) {
       print(summary.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
     }
     return EXIT_SUCCESS;
+  } catch (const Interrupted& interruption) {
+    log_error("interrupted; no output was changed");
+    std::raise(interruption.signal);
   } catch (const std::bad_alloc&) {
     log_error("out of host memory");
   } catch (const std::exception& error) {

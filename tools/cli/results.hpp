@@ -22,11 +22,8 @@ class Results {
   virtual void finish(Json& summary) = 0;
 };
 
-/// Refuses a name that promises some other format.
-void require_hdf5_name(const std::string& output);
-
-/// An HDF5 file, or with no `output`, tab-separated text on stdout or arrays in the JSON summary.
-std::unique_ptr<Results> open_results(const std::string& output, bool json, std::int64_t queries,
-                                      std::int64_t k, Metric metric);
+/// A file, or with no `output`, tab-separated text on stdout or arrays in the JSON summary.
+std::unique_ptr<Results> open_results(const std::string& output, const Common& common,
+                                      std::int64_t queries, std::int64_t k, Metric metric);
 
 }  // namespace halfnn::cli

@@ -1,78 +1,105 @@
 // halfnn search
 #include <algorithm>
+#include <future>
 #include <nlohmann/json.hpp>
 
 #include "console.hpp"
-#include "datasets/truth.hpp"
-#include "inputs.hpp"
+#include "index_source.hpp"
+#include "outputs.hpp"
+#include "recall.hpp"
 #include "results.hpp"
 
 namespace halfnn::cli {
 namespace {
 
-using datasets::Location;
-
-/// Opens the index, or makes an exact one of a data file.
-Index open_source(const SearchCommand& command, const Common& common,
-                  const datasets::MatrixFile& queries) {
-  const Location location = Location::parse(command.source);
-  if (location.dataset.empty() && is_index_file(location.file)) {
-    Index index = Index::open(location.file, {common.device, common.threads, show_progress});
-    require_width(queries, index.dim(), command.source);
-    if (const Metric own = index.info().metric; command.metric.value_or(own) != own) {
-      throw std::runtime_error(fmt::format("{} was built for {}; leave out --metric, or rebuild it",
-                                           command.source, name_of(own)));
-    }
-    return index;
+/// Opens the index, or makes an exact one of data files.
+Index open_searched(const SearchCommand& command, const Common& common,
+                    const datasets::Reader& queries) {
+  const std::string& first = command.files.front();
+  if (command.files.size() > 2 || !names_an_index(first)) {
+    Recipe recipe{.data = {command.files.begin(), command.files.end() - 1}};
+    recipe.metric = command.metric;
+    IndexSource source(recipe, common);
+    require_width(queries, source.shape());
+    return source.build_exact();
   }
-  if (location.dataset.empty() && !datasets::is_data_file(location.file)) {
-    throw std::runtime_error(command.source + " is neither a halfnn index nor an HDF5 file");
+  Index index = Index::open(first, {common.device, common.threads, show_progress});
+  require_width(queries, {first, index.size(), index.dim()});
+  if (const Metric own = index.info().metric; command.metric.value_or(own) != own) {
+    throw std::runtime_error(
+        fmt::format("{} was built for {}; leave out --metric, or rebuild it", first, name_of(own)));
   }
-  IndexSource source({.data = command.source, .metric = command.metric}, common);
-  require_width(queries, source.file().columns(), source.file().name());
-  return source.build_exact();
+  return index;
 }
 
-/// A GPU wants many queries at once. A CPU does not, and its progress shows better with few.
-std::int64_t block_queries(const IndexInfo& info, std::int64_t k) {
+/// Calls `search(batch)` for each block of queries in turn, while one thread reads the next block
+/// and another writes the results of the last.
+template <class Search>
+void stream(const datasets::Reader& queries, std::int64_t k, bool on_gpu, Results& results,
+            const Search& search) {
   constexpr std::int64_t block_values = std::int64_t{1} << 23;
-  const std::int64_t most = info.device.starts_with("cpu") ? 4096 : 65'536;
-  return std::min(most, block_values / std::max(k, info.dim));
+  const std::int64_t total = queries.rows();
+  // A GPU wants many queries at once. A CPU needs fewer, and then answers Ctrl-C sooner.
+  const std::int64_t block = std::min(
+      {total, std::int64_t{on_gpu ? 65'536 : 8192}, block_values / std::max(k, queries.columns())});
+  std::vector<Batch> batches;
+  while (batches.size() < 3 && std::ssize(batches) * block < total) {
+    batches.emplace_back(queries, block, k,
+                         on_gpu ? pinned_memory() : std::pmr::new_delete_resource());
+  }
+  const auto start_reading = [&](std::int64_t turn) {
+    if (turn * block >= total) return std::future<void>();
+    return std::async(std::launch::async, &Batch::read, &batches[turn % 3], turn * block);
+  };
+
+  std::future<void> reading = start_reading(0);
+  std::future<void> writing;
+  for (std::int64_t turn = 0; reading.valid(); ++turn) {
+    reading.get();
+    reading = start_reading(turn + 1);
+    Batch& batch = batches[turn % 3];
+    search(batch);
+    if (writing.valid()) writing.get();
+    writing = std::async(std::launch::async, &Results::add, &results, batch.first(), batch.ids(),
+                         batch.distances());
+    show_progress("searching",
+                  static_cast<double>(batch.first() + batch.count()) / static_cast<double>(total));
+  }
+  if (writing.valid()) writing.get();
 }
 
 }  // namespace
 
 Json run(const SearchCommand& command, const Common& common) {
-  const datasets::MatrixFile queries = open_matrix(command.queries, datasets::Role::queries);
+  const datasets::Reader queries =
+      open_vectors({command.files.back()}, datasets::Role::queries, common);
   if (!command.output.empty()) {
-    check_output(command.output, {command.source, command.queries, command.truth});
-    require_hdf5_name(command.output);
+    check_output(command.output, command.files);
+    check_output(command.output, {command.truth.file});
+    datasets::format_by_name(command.output, common.files.format);
   }
-  const Index index = open_source(command, common, queries);
+  const Index index = open_searched(command, common, queries);
   const IndexInfo info = index.info();
   const std::int64_t total = queries.rows();
   const std::int64_t k = command.options.k;
-  std::optional<datasets::TruthFile> truth;
-  if (!command.truth.empty()) {
-    truth.emplace(Location::parse(command.truth), total, k, std::string(name_of(info.metric)));
-  }
+  std::optional<datasets::TruthReader> truth;
+  if (!command.truth.file.empty())
+    truth = open_truth(command.truth.file, queries, k, info.metric, common);
 
-  const auto results = open_results(command.output, common.json, total, k, info.metric);
-  const std::int64_t block = std::min(total, block_queries(info, k));
-  std::vector<std::int64_t> id_buffer(block * k);
-  std::vector<float> distance_buffer(block * k);
-  datasets::Recall recall;
+  const auto results = open_results(command.output, common, total, k, info.metric);
+  std::optional<TruthScale> scale;
+  Recall recall;
   double seconds = 0;
-  for (std::int64_t first = 0; first < total; first += block) {
-    const std::int64_t count = std::min(block, total - first);
-    const datasets::Vectors vectors = datasets::load_vectors(queries, first, count);
-    const auto ids = std::span(id_buffer).first(count * k);
-    const auto distances = std::span(distance_buffer).first(count * k);
-    seconds += seconds_of([&] { index.search(view_of(vectors), ids, distances, command.options); });
-    results->add(first, ids, distances);
-    if (truth) recall.add(truth->read(first, count), ids, distances);
-    show_progress("searching", static_cast<double>(first + count) / static_cast<double>(total));
-  }
+  const double with_files = seconds_of([&] {
+    stream(queries, k, info.device.starts_with("cuda"), *results, [&](Batch& batch) {
+      seconds += seconds_of([&] { batch.search(index, command.options); });
+      if (!truth) return;
+      datasets::Truth own = truth->read(batch.first(), batch.count());
+      if (!scale) scale = TruthScale::find(own, batch, command.truth.base);
+      scale->apply(own);
+      recall.add(own, batch, index, command.options);
+    });
+  });
 
   const std::int64_t probes = index.probes_for(command.options);
   const double rate = total == 0 ? 0 : static_cast<double>(total) / seconds;
@@ -83,7 +110,8 @@ Json run(const SearchCommand& command, const Common& common) {
                   {"metric", name_of(info.metric)},
                   {"device", info.device},
                   {"seconds", seconds},
-                  {"queries_per_second", rate}};
+                  {"queries_per_second", rate},
+                  {"seconds_with_files", with_files}};
   if (truth) summary["recall"] = recall.value();
   results->finish(summary);
   log_info(fmt::format(

@@ -10,11 +10,6 @@ namespace {
 
 constexpr double search_budget = 0.1;
 
-std::span<const std::byte> bytes_of(View view) {
-  const std::size_t each = view.element == Element::f32 ? 4 : view.element == Element::f16 ? 2 : 1;
-  return {static_cast<const std::byte*>(view.data), each * view.rows * view.dim};
-}
-
 }  // namespace
 
 double median_seconds(const std::function<void()>& work, double budget) {
@@ -24,25 +19,25 @@ double median_seconds(const std::function<void()>& work, double budget) {
   return times[times.size() / 2];
 }
 
-Trial::Buffers::Buffers(View from, std::int64_t k, std::pmr::memory_resource* memory)
-    : bytes(bytes_of(from).begin(), bytes_of(from).end(), memory),
-      queries{bytes.data(), from.element, from.rows, from.dim},
-      ids(from.rows * k, memory),
-      distances(ids.size(), memory) {}
-
-void Trial::Buffers::search(const Index& index, const SearchOptions& options) {
-  index.search(queries, ids, distances, options);
+Trial::Trial(const datasets::Reader& queries, datasets::Truth truth, std::optional<int> base)
+    : truth_(std::move(truth)),
+      base_(base),
+      pinned_(queries, queries.rows(), truth_.k, pinned_memory()),
+      pageable_(queries, queries.rows(), truth_.k, std::pmr::new_delete_resource()) {
+  pinned_.read(0);
+  pageable_.read(0);
 }
 
-Trial::Trial(View queries, const datasets::Truth& truth)
-    : truth_(truth),
-      pinned_(queries, truth.k, pinned_memory()),
-      pageable_(queries, truth.k, std::pmr::new_delete_resource()) {}
-
 double Trial::recall_at(const Index& index, std::int64_t probes) {
-  pinned_.search(index, {.k = truth_.k, .probes = probes});
-  datasets::Recall recall;
-  recall.add(truth_, pinned_.ids, pinned_.distances);
+  if (!scale_) {
+    pinned_.search(index, {.k = truth_.k});
+    scale_ = TruthScale::find(truth_, pinned_, base_);
+    scale_->apply(truth_);
+  }
+  const SearchOptions options{.k = truth_.k, .probes = probes};
+  pinned_.search(index, options);
+  Recall recall;
+  recall.add(truth_, pinned_, index, options);
   return recall.value();
 }
 
@@ -65,8 +60,8 @@ Measurement Trial::measure(const Index& index, std::int64_t probes) {
   result.probes = probes;
   result.recall = recall_at(index, probes);  // Warms the search up too.
   SearchOptions options{.k = truth_.k, .probes = probes};
-  const auto time_with = [&](Buffers& buffers) {
-    return median_seconds([&] { buffers.search(index, options); }, search_budget);
+  const auto time_with = [&](Batch& batch) {
+    return median_seconds([&] { batch.search(index, options); }, search_budget);
   };
   const bool on_cpu = index.info().device.starts_with("cpu");
   if (on_cpu) options.report = &result.report;  // There, timing the stages costs nothing.

@@ -1,13 +1,11 @@
 // Measures the recall and speed of one batch of queries.
 #pragma once
 
-#include <cstddef>
 #include <functional>
-#include <memory_resource>
 #include <vector>
 
-#include "commands.hpp"
-#include "datasets/truth.hpp"
+#include "batch.hpp"
+#include "recall.hpp"
 
 namespace halfnn::cli {
 
@@ -25,8 +23,8 @@ struct Measurement {
 /// The whole batch is one call of the public API, from host memory to host memory.
 class Trial {
  public:
-  /// Both must outlive the trial.
-  Trial(View queries, const datasets::Truth& truth);
+  /// `base` is as in TruthArguments.
+  Trial(const datasets::Reader& queries, datasets::Truth truth, std::optional<int> base);
 
   double recall_at(const Index& index, std::int64_t probes);
 
@@ -36,19 +34,11 @@ class Trial {
   Measurement measure(const Index& index, std::int64_t probes);
 
  private:
-  struct Buffers {
-    Buffers(View from, std::int64_t k, std::pmr::memory_resource* memory);
-    void search(const Index& index, const SearchOptions& options);
-
-    std::pmr::vector<std::byte> bytes;
-    View queries;
-    std::pmr::vector<std::int64_t> ids;
-    std::pmr::vector<float> distances;
-  };
-
-  const datasets::Truth& truth_;
-  Buffers pinned_;
-  Buffers pageable_;
+  datasets::Truth truth_;
+  std::optional<int> base_;
+  std::optional<TruthScale> scale_;
+  Batch pinned_;
+  Batch pageable_;
 };
 
 }  // namespace halfnn::cli

@@ -4,10 +4,13 @@
 #include <cstdint>
 #include <vector>
 
+#include "halfnn/datasets/error.hpp"
+
 namespace halfnn::datasets {
 
 /// Overlapping clusters in a space of few dimensions, spread over `dim` columns with some noise.
 /// The rows are independent, so any of them can serve as queries for the rest.
-std::vector<std::uint8_t> clustered_rows(std::int64_t rows, std::int64_t dim, std::uint64_t seed);
+HALFNN_DATASETS_API std::vector<std::uint8_t> clustered_rows(std::int64_t rows, std::int64_t dim,
+                                                             std::uint64_t seed);
 
 }  // namespace halfnn::datasets

@@ -1,0 +1,40 @@
+// An open file, read or written at any place and from any thread.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+namespace halfnn::datasets {
+
+class File {
+ public:
+  /// For reading. Refuses all but a regular file with something in it.
+  explicit File(const std::filesystem::path& path);
+
+  /// For writing, emptied. Errors call it `name`.
+  File(const std::filesystem::path& path, std::string name);
+
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File();
+
+  const std::string& name() const { return name_; }
+  std::int64_t size() const { return size_; }
+
+  void read_at(std::int64_t offset, std::span<std::byte> to) const;
+  /// As much of `most` bytes as there is.
+  std::string text_at(std::int64_t offset, std::int64_t most) const;
+
+  void write_at(std::int64_t offset, std::span<const std::byte> from);
+  void close();
+
+ private:
+  std::string name_;
+  int descriptor_;
+  std::int64_t size_ = 0;
+};
+
+}  // namespace halfnn::datasets

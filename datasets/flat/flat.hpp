@@ -1,0 +1,43 @@
+// The formats that are a short header and then plain numbers: npy, big-ann's and texmex.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "file.hpp"
+#include "halfnn/datasets/writer.hpp"
+#include "source.hpp"
+
+namespace halfnn::datasets {
+
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
+/// Where a matrix's rows lie in a file.
+struct Placement {
+  std::int64_t offset = 0;
+  bool big_endian = false;
+  bool row_widths = false;  ///< Each row starts with its width as an int32, as in texmex.
+};
+
+constexpr bool is_texmex(Format format) {
+  return format == Format::bvecs || format == Format::fvecs || format == Format::ivecs;
+}
+
+/// The file must be long enough.
+SourcePointer make_plain_source(std::shared_ptr<const File> file, Description description,
+                                Placement placement, int threads);
+
+SourcePointer open_flat(const std::shared_ptr<const File>& file, Format format,
+                        const ReadOptions& options);
+std::unique_ptr<Writer> make_flat_writer(const Destination& destination);
+
+struct NpyHeader {
+  MatrixInfo info;  ///< As stored: in Fortran order, the transpose of the array.
+  Placement placement;
+  bool fortran_order = false;
+};
+
+NpyHeader read_npy_header(const File& file);
+std::string npy_header_for(Type type, std::int64_t rows, std::int64_t columns);
+
+}  // namespace halfnn::datasets

@@ -1,0 +1,107 @@
+// The header of a .npy file: a Python dictionary of `descr`, `fortran_order` and `shape`.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "fail.hpp"
+#include "flat.hpp"
+
+namespace halfnn::datasets {
+namespace {
+
+constexpr std::int64_t longest_header = 1 << 16;
+
+/// What follows `'key':` and any spaces.
+std::string_view value_of(std::string_view header, std::string_view key, const File& file) {
+  for (const char quote : {'\'', '"'}) {
+    const std::size_t at = header.find(fmt::format("{0}{1}{0}", quote, key));
+    if (at == std::string_view::npos) continue;
+    const std::size_t start = header.find_first_not_of(": ", at + key.size() + 2);
+    if (start != std::string_view::npos) return header.substr(start);
+  }
+  refuse("{} is damaged: its header has no '{}'", file.name(), key);
+}
+
+/// Such as "f4".
+std::string code_of(Type type) { return fmt::format("{}{}", name_of(type).front(), size_of(type)); }
+
+void parse_descr(std::string_view value, NpyHeader& header, const File& file) {
+  if (value.front() == '[')
+    refuse("{} holds records; save one field as a plain array", file.name());
+  std::string_view code = value.substr(1, value.find(value.front(), 1) - 1);
+  header.placement.big_endian = code.starts_with('>');
+  code.remove_prefix(std::min(code.find_first_not_of("<>|="), code.size()));
+  for (auto type = Type::u8; type <= Type::f64;
+       type = static_cast<Type>(static_cast<int>(type) + 1)) {
+    header.info.type = type;
+    if (code == code_of(type) || (code == "b1" && type == Type::u8)) return;
+  }
+  refuse(
+      "{} holds values of numpy's type '{}'{}; save it with astype('float32')", file.name(),
+      code.substr(0, 16),
+      code == "V2" ? ", which may be bfloat16 but does not say" : ", which halfnn does not read");
+}
+
+std::vector<std::int64_t> parse_shape(std::string_view value, const File& file) {
+  std::vector<std::int64_t> shape;
+  std::size_t at = value.front() == '(' ? 1 : value.size();
+  // Python 2 wrote an L after each number.
+  while ((at = value.find_first_not_of(" ,L", at)) != std::string_view::npos) {
+    if (value[at] == ')') return shape;
+    std::int64_t length = -1;
+    at = std::from_chars(&value[at], value.data() + value.size(), length).ptr - value.data();
+    if (length < 0 || length > std::int64_t{1} << 40) break;
+    shape.push_back(length);
+  }
+  refuse("{} is damaged: its header has no possible shape", file.name());
+}
+
+}  // namespace
+
+NpyHeader read_npy_header(const File& file) {
+  std::uint8_t version = 0;
+  file.read_at(npy_magic.size(), std::as_writable_bytes(std::span(&version, 1)));
+  if (version < 1 || version > 3) {
+    refuse("{} has .npy version {}; halfnn reads 1 to 3", file.name(), version);
+  }
+  std::uint32_t length = 0;
+  const auto length_bytes =
+      std::as_writable_bytes(std::span(&length, 1)).first(version == 1 ? 2 : 4);
+  file.read_at(8, length_bytes);
+  NpyHeader header;
+  header.placement.offset = 8 + std::ssize(length_bytes) + length;
+  if (header.placement.offset > file.size())
+    refuse("{} is truncated within its header", file.name());
+  const std::string text =
+      file.text_at(8 + std::ssize(length_bytes), std::min<std::int64_t>(length, longest_header));
+
+  parse_descr(value_of(text, "descr", file), header, file);
+  const std::string_view order = value_of(text, "fortran_order", file);
+  if (!order.starts_with("True") && !order.starts_with("False")) {
+    refuse("{} is damaged: its 'fortran_order' is neither True nor False", file.name());
+  }
+  const std::vector<std::int64_t> shape = parse_shape(value_of(text, "shape", file), file);
+  if (shape.empty() || shape.size() > 2) {
+    refuse("{} has the shape ({}); reshape it to one vector per row", file.name(),
+           fmt::join(shape, ", "));
+  }
+  header.info.flat = shape.size() == 1;
+  header.info.rows = header.info.flat ? 1 : shape.front();
+  header.info.columns = shape.back();
+  header.fortran_order = order.starts_with("True") && !header.info.flat;
+  if (header.fortran_order) std::swap(header.info.rows, header.info.columns);
+  return header;
+}
+
+std::string npy_header_for(Type type, std::int64_t rows, std::int64_t columns) {
+  // With the 10 bytes before it, this length puts the rows on a multiple of 64.
+  constexpr char length = 118;
+  const std::string dictionary =
+      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}, {}), }}",
+                  size_of(type) == 1 ? '|' : '<', code_of(type), rows, columns);
+  return std::string(npy_magic) + std::string{1, 0, length, 0} +
+         fmt::format("{:<{}}\n", dictionary, length - 1);
+}
+
+}  // namespace halfnn::datasets

@@ -1,0 +1,68 @@
+#include "halfnn/datasets/format.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <locale>
+
+#include "fail.hpp"
+
+namespace halfnn::datasets {
+namespace {
+
+/// Each is also an extension.
+constexpr std::array<std::string_view, 12> format_names = {"hdf5",  "npy",   "bvecs", "fvecs",
+                                                           "ivecs", "u8bin", "i8bin", "f16bin",
+                                                           "fbin",  "ibin",  "csv",   "tsv"};
+
+std::optional<Format> find_format(std::string name) {
+  for (char& letter : name) letter = std::tolower(letter, std::locale::classic());
+  if (name.starts_with('.')) name.erase(0, 1);
+  if (name == "h5" || name == "hdf" || name == "he5") return Format::hdf5;
+  const auto at = std::ranges::find(format_names, name) - format_names.begin();
+  if (at == std::ssize(format_names)) return std::nullopt;
+  return static_cast<Format>(at);
+}
+
+}  // namespace
+
+std::string_view name_of(Format format) {
+  return format_names.at(static_cast<std::size_t>(format));
+}
+
+Format parse_format(std::string_view name) {
+  if (const auto format = find_format(std::string(name))) return *format;
+  refuse("the format '{}' is not supported; choose one of: {}", name,
+         fmt::join(format_names, ", "));
+}
+
+std::optional<Type> fixed_type(Format format) {
+  switch (format) {
+    case Format::bvecs:
+    case Format::u8bin: return Type::u8;
+    case Format::i8bin: return Type::i8;
+    case Format::f16bin: return Type::f16;
+    case Format::fvecs:
+    case Format::fbin: return Type::f32;
+    case Format::ivecs:
+    case Format::ibin: return Type::i32;
+    default: return std::nullopt;
+  }
+}
+
+Format format_by_name(const std::filesystem::path& file, std::optional<Format> otherwise) {
+  if (const auto format = find_format(file.extension().string())) return *format;
+  if (otherwise) return *otherwise;
+  refuse("the name of {} does not tell its format; give --format as one of: {}", file.string(),
+         fmt::join(format_names, ", "));
+}
+
+Location Location::parse(const std::string& text) {
+  const std::size_t colon = text.rfind(":/");
+  std::error_code ignored;
+  if (colon == std::string::npos || std::filesystem::exists(text, ignored)) return {text, {}};
+  return {text.substr(0, colon), text.substr(colon + 1)};
+}
+
+}  // namespace halfnn::datasets

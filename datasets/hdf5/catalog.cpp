@@ -1,0 +1,174 @@
+#include "catalog.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "fail.hpp"
+#include "hdf5.hpp"
+
+namespace halfnn::datasets {
+namespace hdf5 {
+namespace {
+
+/// Takes no lock, so that neither a writer nor a file system without locks stands in the way.
+Handle open_file(const std::filesystem::path& path, std::string_view doing) {
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS), doing);
+  check(H5Pset_file_locking(access.get(), false, true), doing);
+  const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.get());
+  if (file >= 0 || last_failure().find("open for write") == std::string::npos) return {file, doing};
+  // Files of the latest layout record that they have a writer.
+  const hid_t shared = H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access.get());
+  if (shared >= 0) return {shared, doing};
+  refuse(
+      "{}: it is marked as being written; close it in the other program or, if that crashed, "
+      "run 'h5clear -s' on it",
+      doing);
+}
+
+/// The type that holds every value of `stored`, as far as one does. Nothing for all but numbers.
+std::optional<Type> type_for(hid_t stored) {
+  const std::size_t size = H5Tget_size(stored);
+  if (H5Tget_class(stored) == H5T_INTEGER) {
+    if (size > 8) return Type::f64;
+    const int widths = size == 1 ? 0 : size == 2 ? 1 : size <= 4 ? 2 : 3;
+    return static_cast<Type>(2 * widths + (H5Tget_sign(stored) == H5T_SGN_NONE ? 0 : 1));
+  }
+  if (H5Tget_class(stored) != H5T_FLOAT) return std::nullopt;
+  // The size alone would take bfloat16 for half.
+  std::size_t place = 0;
+  std::size_t exponent = 0;
+  std::size_t mantissa = 0;
+  H5Tget_fields(stored, &place, &place, &exponent, &place, &mantissa);
+  if (exponent == 5 && mantissa == 10 && H5Tget_ebias(stored) == 15) return Type::f16;
+  return exponent <= 8 && mantissa <= 23 ? Type::f32 : Type::f64;
+}
+
+std::vector<std::string> usual_names(Role role) {
+  if (role == Role::queries) return {"/test", "/queries"};
+  if (role == Role::truth) return {"/neighbors", "/knns"};
+  return {"/train"};
+}
+
+}  // namespace
+
+Catalog::Catalog(const std::filesystem::path& path)
+    : name_(path.string()), doing_("cannot read " + name_), file_(open_file(path, doing_)) {}
+
+Handle Catalog::open(const std::string& dataset) const {
+  return {H5Dopen2(file_.get(), dataset.c_str(), H5P_DEFAULT), doing_};
+}
+
+std::optional<MatrixInfo> Catalog::examine(const std::string& dataset, std::string& instead) const {
+  const hid_t id = H5Oopen(file_.get(), dataset.c_str(), H5P_DEFAULT);
+  if (id < 0) {
+    const std::string why = last_failure();
+    if (H5Lexists(file_.get(), dataset.c_str(), H5P_DEFAULT) > 0)
+      instead = "cannot be opened: " + why;
+    return std::nullopt;
+  }
+  const Handle object(id, doing_);
+  if (H5Iget_type(id) != H5I_DATASET) return std::nullopt;
+  const Handle stored(H5Dget_type(id), doing_);
+  const auto type = type_for(stored.get());
+  if (!type || H5Aexists(id, "MATLAB_empty") > 0 ||
+      text_attribute(id, "MATLAB_class", doing_) == "char") {
+    const bool opaque = H5Tget_class(stored.get()) == H5T_OPAQUE && H5Tget_size(stored.get()) == 2;
+    instead = opaque ? "holds opaque pairs of bytes, which may be bfloat16 but do not say; save it "
+                       "as float32"
+                     : "does not hold plain numbers";
+    return std::nullopt;
+  }
+  const Handle space(H5Dget_space(id), doing_);
+  std::vector<hsize_t> shape(check(H5Sget_simple_extent_ndims(space.get()), doing_));
+  check(H5Sget_simple_extent_dims(space.get(), shape.data(), nullptr), doing_);
+  const bool flat = shape.size() == 1;
+  if ((!flat && shape.size() != 2) ||
+      static_cast<double>(shape.back()) * static_cast<double>(flat ? 1 : shape.front()) > 0x1p56 ||
+      std::ranges::max(shape) > hsize_t{1} << 40U) {
+    instead =
+        fmt::format("has the shape ({}); reshape it to one vector per row", fmt::join(shape, ", "));
+    return std::nullopt;
+  }
+  return MatrixInfo{dataset, flat ? 1 : static_cast<std::int64_t>(shape.front()),
+                    static_cast<std::int64_t>(shape.back()), *type, flat};
+}
+
+std::optional<MatrixInfo> Catalog::matrix(const std::string& dataset) const {
+  std::string ignored;
+  return examine(dataset, ignored);
+}
+
+std::vector<MatrixInfo> Catalog::matrices() const {
+  std::vector<std::string> links;
+  const auto keep = [](hid_t /*group*/, const char* link, const H5L_info_t* /*info*/, void* to) {
+    static_cast<std::vector<std::string>*>(to)->push_back(std::string("/") + link);
+    return herr_t{0};
+  };
+  check(H5Lvisit(file_.get(), H5_INDEX_NAME, H5_ITER_INC, keep, &links), doing_);
+  std::vector<MatrixInfo> found;
+  for (const std::string& link : links) {
+    if (link.starts_with("/#")) continue;  // MATLAB's own groups.
+    if (const auto info = matrix(link)) found.push_back(*info);
+  }
+  return found;
+}
+
+std::optional<std::string> Catalog::metric() const {
+  return text_attribute(file_.get(), "distance", doing_);
+}
+
+MatrixInfo Catalog::choose(const std::string& picked, const ReadOptions& options) const {
+  std::vector<std::string> names = {picked};
+  if (picked.empty()) {
+    names = usual_names(options.role);
+    for (const std::string& name : usual_names(options.role)) {
+      if (!options.group.empty()) names.insert(names.begin(), options.group + name);
+    }
+  }
+  for (const std::string& name : names) {
+    std::string instead;
+    if (const auto info = examine(name, instead)) return *info;
+    if (!instead.empty()) refuse("{}:{} {}", name_, name, instead);
+  }
+
+  std::vector<MatrixInfo> all = matrices();
+  if (!std::ranges::all_of(all, &MatrixInfo::flat)) {
+    std::erase_if(all, [](const MatrixInfo& info) { return info.flat; });
+  }
+  if (all.empty()) refuse("{} holds no matrix: no two-dimensional dataset of numbers", name_);
+  if (!picked.empty())
+    refuse("{} has no matrix at {}; choose one: {}", name_, picked, choices(all));
+  if (all.size() == 1) return all.front();
+  refuse("{} holds several matrices, none named {}; choose one: {}", name_,
+         usual_names(options.role).front(), choices(all));
+}
+
+std::string Catalog::choices(const std::vector<MatrixInfo>& all) const {
+  constexpr std::size_t most_listed = 12;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(all.size(), most_listed); ++i) {
+    text += fmt::format("{}{}:{} ({} x {} {})", i == 0 ? "" : ", ", name_, all[i].dataset,
+                        all[i].rows, all[i].columns, name_of(all[i].type));
+  }
+  if (all.size() > most_listed) text += fmt::format(" and {} more", all.size() - most_listed);
+  return text;
+}
+
+}  // namespace hdf5
+
+bool has_hdf5_signature(const File& file) {
+  // A user block, as MATLAB writes, puts it at 512 or at a later power of two.
+  for (std::int64_t at = 0; at < file.size(); at = std::max<std::int64_t>(512, 2 * at)) {
+    if (file.text_at(at, 8) == "\x89HDF\r\n\x1a\n") return true;
+  }
+  return false;
+}
+
+FileInfo describe_hdf5(const std::filesystem::path& path) {
+  const hdf5::Catalog catalog(path);
+  return {Format::hdf5, catalog.matrices(), catalog.metric()};
+}
+
+}  // namespace halfnn::datasets

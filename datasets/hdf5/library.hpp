@@ -1,0 +1,70 @@
+// Takes turns in HDF5's C library, owns its handles, and turns its failures into exceptions.
+#pragma once
+
+#include <hdf5.h>
+
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "source.hpp"
+
+namespace halfnn::datasets::hdf5 {
+
+/// Held round every call of HDF5, which may not have been built thread-safe. It also silences
+/// HDF5's printing of errors, for as long as it lives.
+class Turn {
+ public:
+  Turn();
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn();
+
+ private:
+  std::lock_guard<std::recursive_mutex> lock_;
+  H5E_auto2_t printer_ = nullptr;
+  void* printer_data_ = nullptr;
+};
+
+/// What HDF5 recorded about its last failure.
+std::string last_failure();
+
+[[noreturn]] void fail(std::string_view doing);
+
+template <class Status>
+Status check(Status status, std::string_view doing) {
+  if (status < 0) fail(doing);
+  return status;
+}
+
+/// A file, dataset, space, type, attribute or property list.
+class Handle {
+ public:
+  Handle(hid_t id, std::string_view doing) : id_(check(id, doing)) {}
+  Handle(Handle&& other) noexcept : id_(other.release()) {}
+  Handle& operator=(Handle&&) = delete;
+  ~Handle();
+
+  hid_t get() const { return id_; }
+  hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
+
+ private:
+  hid_t id_;
+};
+
+/// `type` in the host's byte order.
+Handle memory_type(Type type, std::string_view doing);
+
+/// The spaces for moving a window to or from a dataset of one or two dimensions.
+struct Spaces {
+  Handle memory;
+  Handle file;
+};
+Spaces select(hid_t dataset, const Window& window, std::string_view doing);
+
+/// A string attribute, of fixed or variable length.
+std::optional<std::string> text_attribute(hid_t object, const char* name, std::string_view doing);
+
+}  // namespace halfnn::datasets::hdf5

@@ -1,0 +1,184 @@
+// Reads one dataset, by the fastest way that its layout allows.
+#include <algorithm>
+#include <array>
+
+#include "catalog.hpp"
+#include "fail.hpp"
+#include "flat/flat.hpp"
+#include "hdf5.hpp"
+#include "inflate.hpp"
+#include "numbers.hpp"
+
+namespace halfnn::datasets {
+namespace hdf5 {
+namespace {
+
+struct Plugin {
+  H5Z_filter_t filter;
+  std::string_view name;
+  std::string_view package;
+};
+
+constexpr std::array<Plugin, 7> plugins = {{{H5Z_FILTER_SZIP, "szip", "libsz2"},
+                                            {307, "bzip2", "hdf5-filter-plugin"},
+                                            {32'000, "lzf", "hdf5-plugin-lzf"},
+                                            {32'001, "blosc", "hdf5-filter-plugin-blosc-serial"},
+                                            {32'004, "lz4", "hdf5-filter-plugin"},
+                                            {32'008, "bitshuffle", "hdf5-filter-plugin"},
+                                            {32'013, "zfp", "hdf5-filter-plugin-zfp-serial"}}};
+
+/// Refuses a filter that is not installed.
+std::vector<H5Z_filter_t> filters_of(hid_t layout, const std::string& name) {
+  std::vector<H5Z_filter_t> filters;
+  for (int i = 0; i < H5Pget_nfilters(layout); ++i) {
+    std::array<char, 40> label{};
+    const H5Z_filter_t filter = filters.emplace_back(
+        H5Pget_filter2(layout, i, nullptr, nullptr, nullptr, label.size(), label.data(), nullptr));
+    if (H5Zfilter_avail(filter) > 0) continue;
+    const auto* known = std::ranges::find(plugins, filter, &Plugin::filter);
+    if (known != plugins.end()) {
+      refuse("{} needs the HDF5 filter {}, which is missing; install the package {}", name,
+             known->name, known->package);
+    }
+    refuse(
+        "{} needs the HDF5 filter {} ('{}'), which is missing; set HDF5_PLUGIN_PATH to the "
+        "plugins folder of the Python package hdf5plugin",
+        name, filter, label.data());
+  }
+  return filters;
+}
+
+/// Whether the values are big-endian, if they differ from `type` in nothing else.
+std::optional<bool> plain_order(hid_t dataset, Type type, std::string_view doing) {
+  const Handle stored(H5Dget_type(dataset), doing);
+  const Handle plain = memory_type(type, doing);
+  for (const H5T_order_t order : {H5T_ORDER_LE, H5T_ORDER_BE}) {
+    check(H5Tset_order(plain.get(), order), doing);
+    if (H5Tequal(stored.get(), plain.get()) > 0) return order == H5T_ORDER_BE;
+  }
+  return std::nullopt;
+}
+
+class DatasetSource final : public Source {
+ public:
+  DatasetSource(Description about, Handle dataset, const std::vector<H5Z_filter_t>& filters,
+                int threads)
+      : Source(std::move(about)),
+        doing_("cannot read " + name),
+        dataset_(std::move(dataset)),
+        big_endian_(plain_order(dataset_.get(), info.type, doing_)),
+        shuffled_(filters == std::vector{H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE}),
+        inflates_(big_endian_ && !info.flat &&
+                  (shuffled_ || filters == std::vector{H5Z_FILTER_DEFLATE})),
+        threads_(threads) {}
+
+  void read(const Window& window, std::byte* to) const override {
+    if (!inflates_ || !inflate_window({dataset_.get(), *this, shuffled_, threads_}, window, to)) {
+      const Turn turn;
+      const Spaces spaces = select(dataset_.get(), window, doing_);
+      // HDF5 converts only unusual types, since it is slow at it.
+      const Handle type = big_endian_ ? Handle(H5Dget_type(dataset_.get()), doing_)
+                                      : memory_type(info.type, doing_);
+      check(H5Dread(dataset_.get(), type.get(), spaces.memory.get(), spaces.file.get(), H5P_DEFAULT,
+                    to),
+            doing_);
+    }
+    if (big_endian_ != true) return;
+    swap_bytes({to, static_cast<std::size_t>(window.rows * window.columns * size_of(info.type))},
+               info.type);
+  }
+
+ private:
+  std::string doing_;
+  Handle dataset_;
+  std::optional<bool> big_endian_;  ///< Nothing for an unusual type.
+  bool shuffled_;
+  bool inflates_;
+  int threads_;
+};
+
+/// HDF5 reads what was never written as zeros, which would pass for data.
+void check_written(hid_t dataset, hid_t layout, Description& about, std::string_view doing) {
+  const MatrixInfo& info = about.info;
+  const H5D_layout_t kind = H5Pget_layout(layout);
+  if (info.rows * info.columns == 0 || kind == H5D_VIRTUAL || H5Pget_external_count(layout) > 0)
+    return;
+  if (H5Dget_storage_size(dataset) == 0) {
+    refuse("{} claims {} x {} values, but none was ever written", about.name, info.rows,
+           info.columns);
+  }
+  if (kind != H5D_CHUNKED) return;
+  const std::int64_t needed =
+      ((info.rows - 1) / about.chunk_rows + 1) * ((info.columns - 1) / about.chunk_columns + 1);
+  hsize_t written = 0;
+  check(H5Dget_num_chunks(dataset, Handle(H5Dget_space(dataset), doing).get(), &written), doing);
+  if (static_cast<std::int64_t>(written) >= needed) return;
+  about.warnings.push_back(
+      fmt::format("{}: only {} of its {} chunks were ever written; the rest read as its fill value",
+                  about.name, written, needed));
+}
+
+/// The file that holds the dataset, which an external link makes another than the one opened.
+std::string file_of(hid_t dataset, std::string_view doing) {
+  std::string path(check(H5Fget_name(dataset, nullptr, 0), doing), '\0');
+  H5Fget_name(dataset, path.data(), path.size() + 1);
+  return path;
+}
+
+void find_distances(Description& about, const Location& location, const ReadOptions& options) {
+  const std::string& own = about.info.dataset;
+  const std::string group = own.substr(0, own.rfind('/'));
+  if (own != group + "/neighbors" && own != group + "/knns") return;
+  const Location beside{location.file, group + (own.ends_with("/knns") ? "/dists" : "/distances")};
+  about.distances = [beside, options] {
+    return Catalog(beside.file).matrix(beside.dataset) ? open_hdf5(beside, options) : nullptr;
+  };
+}
+
+}  // namespace
+}  // namespace hdf5
+
+SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
+  using namespace hdf5;
+  const Catalog catalog(location.file);
+  Description about;
+  const MatrixInfo& info = about.info = catalog.choose(location.dataset, options);
+  about.name = location.file.string() + ":" + info.dataset;
+  about.metric = catalog.metric();
+  find_distances(about, location, options);
+  const std::string doing = "cannot read " + about.name;
+
+  Handle dataset = catalog.open(info.dataset);
+  const Handle layout(H5Dget_create_plist(dataset.get()), doing);
+  const std::vector<H5Z_filter_t> filters = filters_of(layout.get(), about.name);
+  if (H5Pget_layout(layout.get()) == H5D_CHUNKED) {
+    std::array<hsize_t, 2> chunk = {1, 1};
+    check(H5Pget_chunk(layout.get(), info.flat ? 1 : 2, &chunk.at(info.flat ? 1 : 0)), doing);
+    about.chunk_rows = std::max<std::int64_t>(1, chunk[0]);
+    about.chunk_columns = std::max<std::int64_t>(1, chunk[1]);
+  }
+  check_written(dataset.get(), layout.get(), about, doing);
+  if (options.role == Role::rows && !options.transpose && info.columns > info.rows &&
+      H5Aexists(dataset.get(), "MATLAB_class") > 0) {
+    about.warnings.push_back(fmt::format(
+        "{} is from MATLAB, and is read as {} vectors of {}; give --transpose for {} vectors of {}",
+        about.name, info.rows, info.columns, info.columns, info.rows));
+  }
+
+  const haddr_t offset = H5Dget_offset(dataset.get());
+  const auto big_endian = plain_order(dataset.get(), info.type, doing);
+  if (offset == HADDR_UNDEF || !big_endian || H5Pget_external_count(layout.get()) > 0) {
+    return std::make_shared<DatasetSource>(about, std::move(dataset), filters, options.threads);
+  }
+  // Plain rows in one piece are read without HDF5, and so without taking turns.
+  const auto file = std::make_shared<const File>(file_of(dataset.get(), doing));
+  const std::int64_t bytes = info.rows * about.row_bytes();
+  if (bytes > 0 && (bytes > file->size() || offset > static_cast<haddr_t>(file->size() - bytes) ||
+                    static_cast<hsize_t>(bytes) > H5Dget_storage_size(dataset.get()))) {
+    refuse("{} is truncated: it claims {} x {} values", about.name, info.rows, info.columns);
+  }
+  return make_plain_source(file, about, {static_cast<std::int64_t>(offset), *big_endian},
+                           options.threads);
+}
+
+}  // namespace halfnn::datasets

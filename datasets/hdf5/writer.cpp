@@ -1,0 +1,100 @@
+#include <array>
+#include <vector>
+
+#include "hdf5.hpp"
+#include "library.hpp"
+
+namespace halfnn::datasets {
+namespace hdf5 {
+namespace {
+
+Handle open_for_writing(const Destination& destination, std::string_view doing) {
+  const Handle access(H5Pcreate(H5P_FILE_ACCESS), doing);
+  check(H5Pset_file_locking(access.get(), true, true), doing);
+  // With no sieve buffer, a failed write shows in `write` and not when some handle closes.
+  check(H5Pset_sieve_buf_size(access.get(), 0), doing);
+  const char* path = destination.path.c_str();
+  return {destination.amend ? H5Fopen(path, H5F_ACC_RDWR, access.get())
+                            : H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access.get()),
+          doing};
+}
+
+class Hdf5Writer final : public Writer {
+ public:
+  explicit Hdf5Writer(const Destination& destination)
+      : doing_("cannot write " + destination.name), file_(open_for_writing(destination, doing_)) {}
+
+  void set_metric(const std::string& metric) override {
+    const Turn turn;
+    if (H5Aexists(file_.get(), "distance") > 0) return;  // An amended file keeps its own.
+    const Handle type(H5Tcopy(H5T_C_S1), doing_);
+    check(H5Tset_size(type.get(), H5T_VARIABLE), doing_);
+    check(H5Tset_cset(type.get(), H5T_CSET_UTF8), doing_);
+    const Handle space(H5Screate(H5S_SCALAR), doing_);
+    const Handle attribute(
+        H5Acreate2(file_.get(), "distance", type.get(), space.get(), H5P_DEFAULT, H5P_DEFAULT),
+        doing_);
+    const char* text = metric.c_str();
+    check(H5Awrite(attribute.get(), type.get(), static_cast<const void*>(&text)), doing_);
+  }
+
+  int add(const std::string& dataset, Type type, std::int64_t rows, std::int64_t columns) override {
+    const Turn turn;
+    // Only a dataset is replaced. A group of that name makes the creation fail.
+    if (const hid_t earlier = H5Dopen2(file_.get(), dataset.c_str(), H5P_DEFAULT); earlier >= 0) {
+      H5Dclose(earlier);
+      check(H5Ldelete(file_.get(), dataset.c_str(), H5P_DEFAULT), doing_);
+    }
+    const std::array shape = {static_cast<hsize_t>(rows), static_cast<hsize_t>(columns)};
+    const Handle space(H5Screate_simple(2, shape.data(), nullptr), doing_);
+    const Handle links(H5Pcreate(H5P_LINK_CREATE), doing_);
+    check(H5Pset_create_intermediate_group(links.get(), 1), doing_);
+    Handle stored = memory_type(type, doing_);
+    Handle created(H5Dcreate2(file_.get(), dataset.c_str(), stored.get(), space.get(), links.get(),
+                              H5P_DEFAULT, H5P_DEFAULT),
+                   doing_);
+    matrices_.push_back({std::move(created), std::move(stored), columns, 0});
+    return static_cast<int>(matrices_.size()) - 1;
+  }
+
+  void write(int number, const void* values, std::int64_t count) override {
+    const Turn turn;
+    Matrix& matrix = matrices_.at(number);
+    if (count * matrix.columns == 0) return;
+    const Spaces spaces =
+        select(matrix.dataset.get(), {matrix.rows, count, 0, matrix.columns}, doing_);
+    check(H5Dwrite(matrix.dataset.get(), matrix.type.get(), spaces.memory.get(), spaces.file.get(),
+                   H5P_DEFAULT, values),
+          doing_);
+    matrix.rows += count;
+  }
+
+  void close() override {
+    const Turn turn;
+    check(H5Fflush(file_.get(), H5F_SCOPE_LOCAL), doing_);
+    matrices_.clear();
+    check(H5Fclose(file_.release()), doing_);
+  }
+
+ private:
+  struct Matrix {
+    Handle dataset;
+    Handle type;
+    std::int64_t columns;
+    std::int64_t rows;  ///< Written so far.
+  };
+
+  std::string doing_;
+  Handle file_;
+  std::vector<Matrix> matrices_;
+};
+
+}  // namespace
+}  // namespace hdf5
+
+std::unique_ptr<Writer> make_hdf5_writer(const Destination& destination) {
+  const hdf5::Turn turn;
+  return std::make_unique<hdf5::Hdf5Writer>(destination);
+}
+
+}  // namespace halfnn::datasets

@@ -1,0 +1,48 @@
+// The formats of vector files, and how a file's is known. docs/formats.md describes each.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "halfnn/datasets/type.hpp"
+
+namespace halfnn::datasets {
+
+enum class Format : std::uint8_t {
+  hdf5,
+  npy,
+  bvecs,
+  fvecs,
+  ivecs,
+  u8bin,
+  i8bin,
+  f16bin,
+  fbin,
+  ibin,
+  csv,
+  tsv
+};
+
+HALFNN_DATASETS_API std::string_view name_of(Format format);
+HALFNN_DATASETS_API Format parse_format(std::string_view name);
+
+/// Nothing for a format that holds any type.
+HALFNN_DATASETS_API std::optional<Type> fixed_type(Format format);
+
+/// By the extension, in any letter case, or else `otherwise`. Throws if neither tells.
+HALFNN_DATASETS_API Format format_by_name(const std::filesystem::path& file,
+                                          std::optional<Format> otherwise = {});
+
+/// `FILE`, or `FILE:/group/name` to pick a dataset of an HDF5 file.
+struct HALFNN_DATASETS_API Location {
+  std::filesystem::path file;
+  std::string dataset;  ///< Empty if none was picked.
+
+  /// A file whose own name holds `:/` is taken whole.
+  static Location parse(const std::string& text);
+};
+
+}  // namespace halfnn::datasets

@@ -1,0 +1,101 @@
+// Reads a matrix from files of any format, a block of rows at a time.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "halfnn/datasets/format.hpp"
+
+namespace halfnn::datasets {
+
+class Source;
+
+/// What a matrix is wanted for, which decides its usual name in an HDF5 file, and whether a
+/// one-dimensional array will do as one row. `any` takes the name of rows, and such an array.
+enum class Role : std::uint8_t { rows, queries, truth, any };
+
+struct ReadOptions {
+  Role role = Role::any;
+  std::optional<Format> format{};     ///< For a file whose contents and extension do not tell.
+  bool transpose = false;             ///< Each column of the file is a vector.
+  std::optional<bool> header{};       ///< Whether text starts with a header, where that is unclear.
+  std::optional<int> skip_columns{};  ///< Leading columns of text that hold ids or labels.
+  std::string group{};                ///< An HDF5 group in which to look first for the usual name.
+  int threads = 0;                    ///< For one read; 0 is every core.
+};
+
+struct MatrixInfo {
+  std::string dataset{};  ///< Empty but in HDF5.
+  std::int64_t rows = 0;
+  std::int64_t columns = 0;
+  Type type = Type::f32;  ///< Unusual types, such as bfloat16, are read as a wider one.
+  bool flat = false;      ///< Stored as a one-dimensional array, and read as one row.
+};
+
+struct FileInfo {
+  Format format = Format::hdf5;
+  std::vector<MatrixInfo> matrices{};
+  std::optional<std::string> metric{};  ///< As an HDF5 file's `distance` attribute spells it.
+};
+
+HALFNN_DATASETS_API FileInfo describe_file(const std::string& location,
+                                           const ReadOptions& options = {});
+
+/// Copies of a reader share the open file.
+class HALFNN_DATASETS_API Reader {
+ public:
+  /// `location` is as in Location. With no dataset picked, opens the role's usual one, or else the
+  /// file's only matrix. Checks the file's size against its header, but reads no row.
+  explicit Reader(const std::string& location, const ReadOptions& options = {});
+
+  /// Shards of one matrix, in order. Their formats and types may differ.
+  explicit Reader(std::span<const std::string> locations, const ReadOptions& options = {});
+
+  const std::string& name() const;
+  Format format() const;  ///< That of the first shard.
+  const MatrixInfo& info() const;
+  std::int64_t rows() const { return info().rows; }
+  std::int64_t columns() const { return info().columns; }
+  Type type() const { return info().type; }
+  const std::optional<std::string>& metric() const;
+
+  /// What a user should be told about how the file was understood.
+  const std::vector<std::string>& warnings() const;
+
+  /// The names of the columns, if text has them.
+  const std::vector<std::string>& header() const;
+
+  /// Rows to read at a time: some megabytes.
+  std::int64_t block_rows() const;
+
+  /// Writes `count` rows from `first` on to `to`, as `type` in the host's byte order. ValueLost
+  /// names the row of the first value that would lose more than `loss`.
+  void read(std::int64_t first, std::int64_t count, Type type, void* to,
+            Loss loss = Loss::rounding) const;
+
+  template <class T>
+  std::vector<T> read(std::int64_t first, std::int64_t count, Loss loss = Loss::rounding) const {
+    std::vector<T> values(count * columns());
+    read(first, count, type_of<T>(), values.data(), loss);
+    return values;
+  }
+
+  /// The first of `types` that holds every value, found by reading them all.
+  std::optional<Type> first_that_holds(std::span<const Type> types) const;
+
+  /// The distances that the file keeps beside these neighbours, if any.
+  std::optional<Reader> distances() const;
+
+  Reader transposed() const;
+
+ private:
+  explicit Reader(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
+
+  std::shared_ptr<const Source> source_;
+};
+
+}  // namespace halfnn::datasets

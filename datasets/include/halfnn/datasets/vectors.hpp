@@ -1,0 +1,28 @@
+// Loads a whole matrix in a type that an index takes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "halfnn/datasets/reader.hpp"
+
+namespace halfnn::datasets {
+
+struct Vectors {
+  std::shared_ptr<std::byte> data;
+  Type type = Type::f32;  ///< u8, i8, f16 or f32.
+  std::int64_t rows = 0;
+  std::int64_t dim = 0;
+};
+
+/// The file's own type if an index takes it, and otherwise f32.
+HALFNN_DATASETS_API Type vector_type(Type type);
+
+/// Reads block by block, telling `progress` the share done. Where that type is f32 and all values
+/// are whole numbers from 0 to 255, they become u8, and never take more memory than that.
+HALFNN_DATASETS_API Vectors load_vectors(const Reader& reader,
+                                         const std::function<void(double)>& progress = {});
+
+}  // namespace halfnn::datasets

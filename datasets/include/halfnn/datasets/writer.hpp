@@ -1,0 +1,43 @@
+// Writes matrices to a file of any format, a block of rows at a time.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "halfnn/datasets/format.hpp"
+
+namespace halfnn::datasets {
+
+/// A writer writes in place. To replace a file in one step, give it the temporary path of a
+/// halfnn::OutputFile, and commit that after `close`.
+struct Destination {
+  std::filesystem::path path;
+  Format format = Format::hdf5;
+  std::string name{};  ///< What errors call the file; by default its path.
+  bool amend = false;  ///< The path is an HDF5 file whose other datasets are to stay.
+};
+
+/// HDF5 takes any number of matrices, ibin takes ids and then their f32 distances, and every other
+/// format takes one.
+class HALFNN_DATASETS_API Writer {
+ public:
+  static std::unique_ptr<Writer> open(const Destination& destination);
+  virtual ~Writer() = default;
+
+  /// Sets the `distance` attribute of HDF5. Other formats have no place for it.
+  virtual void set_metric(const std::string& /*metric*/) {}
+
+  /// Returns the matrix's number. `type` must be the format's fixed one, if it has one.
+  virtual int add(const std::string& dataset, Type type, std::int64_t rows,
+                  std::int64_t columns) = 0;
+
+  /// Appends `count` rows of that type to a matrix.
+  virtual void write(int matrix, const void* values, std::int64_t count) = 0;
+
+  /// The file is complete only once this has returned.
+  virtual void close() = 0;
+};
+
+}  // namespace halfnn::datasets

@@ -1,0 +1,32 @@
+// Converts numbers between types and byte orders.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "halfnn/datasets/type.hpp"
+
+namespace halfnn::datasets {
+
+struct Values {
+  const std::byte* data;
+  Type type;
+  std::int64_t count;
+  bool from_text = false;
+};
+
+/// Returns the place of the first value that loses more than `loss`, if any.
+std::optional<std::int64_t> convert(const Values& from, Type type, std::byte* to, Loss loss);
+
+/// The narrowest type that holds every value of both, as far as one does.
+Type common_type(Type a, Type b);
+
+void swap_bytes(std::span<std::byte> values, Type type);
+
+/// The shortest text that reads back as the same value.
+void append_text(std::string& text, const std::byte* value, Type type);
+
+}  // namespace halfnn::datasets

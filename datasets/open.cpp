@@ -1,0 +1,68 @@
+// Finds a file's format, and hands the file to that format's code.
+#include "fail.hpp"
+#include "flat/flat.hpp"
+#include "hdf5/hdf5.hpp"
+#include "text/text.hpp"
+
+namespace halfnn::datasets {
+namespace {
+
+/// HDF5 and npy have signatures, which count for more than a name.
+Format format_of(const File& file, const ReadOptions& options) {
+  const std::string start = file.text_at(0, 16);
+  if (start.starts_with(npy_magic)) return Format::npy;
+  if (has_hdf5_signature(file)) return Format::hdf5;
+  if (start.starts_with("MATLAB 5")) {
+    refuse("{} is an older MATLAB file; save it with -v7.3, which is HDF5", file.name());
+  }
+  if (start.starts_with("PK\3\4") && file.name().ends_with("z")) {
+    refuse("{} is a zip archive; unzip it, and name the .npy file in it", file.name());
+  }
+  if (start.starts_with("version https://")) {
+    refuse("{} is a Git LFS pointer, not the data; fetch it with 'git lfs pull'", file.name());
+  }
+  const bool is_bin = file.name().ends_with(".bin") && options.role == Role::truth;
+  const Format format = format_by_name(file.name(), is_bin ? Format::ibin : options.format);
+  if (format == Format::hdf5) refuse("{} is not an HDF5 file", file.name());
+  if (format == Format::npy) refuse("{} is not a .npy file", file.name());
+  return format;
+}
+
+bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
+
+}  // namespace
+
+SourcePointer open_source(const std::string& location, const ReadOptions& options) {
+  const Location parsed = Location::parse(location);
+  const auto file = std::make_shared<const File>(parsed.file);
+  const Format format = format_of(*file, options);
+  if (format == Format::hdf5) return open_hdf5(parsed, options);
+  if (!parsed.dataset.empty()) {
+    refuse("{} is not HDF5, so it has no dataset {}", file->name(), parsed.dataset);
+  }
+  return is_text(format) ? open_text(file, format, options) : open_flat(file, format, options);
+}
+
+FileInfo describe_file(const std::string& location, const ReadOptions& options) {
+  const Location parsed = Location::parse(location);
+  if (parsed.dataset.empty() && format_of(File(parsed.file), options) == Format::hdf5) {
+    FileInfo info = describe_hdf5(parsed.file);
+    for (MatrixInfo& matrix : info.matrices) {
+      if (options.transpose && !matrix.flat) std::swap(matrix.rows, matrix.columns);
+    }
+    return info;
+  }
+  const Reader reader(location, options);
+  FileInfo info{reader.format(), {reader.info()}, reader.metric()};
+  if (const auto distances = reader.distances()) info.matrices.push_back(distances->info());
+  return info;
+}
+
+std::unique_ptr<Writer> Writer::open(const Destination& destination) {
+  Destination named = destination;
+  if (named.name.empty()) named.name = named.path.string();
+  if (named.format == Format::hdf5) return make_hdf5_writer(named);
+  return is_text(named.format) ? make_text_writer(named) : make_flat_writer(named);
+}
+
+}  // namespace halfnn::datasets

@@ -1,0 +1,95 @@
+#include "lines.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "fail.hpp"
+
+namespace halfnn::datasets {
+namespace {
+
+constexpr std::size_t none = std::string_view::npos;
+constexpr std::int64_t longest_line = std::int64_t{64} << 20;
+
+std::string_view trimmed(std::string_view text) {
+  const auto pads = [](char letter) { return letter == ' ' || letter == '\t' || letter == '"'; };
+  while (!text.empty() && pads(text.front())) text.remove_prefix(1);
+  while (!text.empty() && pads(text.back())) text.remove_suffix(1);
+  return text;
+}
+
+/// The first `wanted` outside quotes.
+std::size_t find_unquoted(std::string_view line, char wanted) {
+  bool quoted = false;
+  for (std::size_t i = 0; i < line.size(); ++i) {
+    if (line[i] == wanted && !quoted) return i;
+    if (line[i] == '"') quoted = !quoted;
+  }
+  return none;
+}
+
+}  // namespace
+
+std::optional<std::string_view> Lines::next() {
+  for (;;) {
+    const auto line = next_of_any_kind();
+    if (!line || (line->find_first_not_of(" \t,;\"") != none && line->front() != '#')) return line;
+  }
+}
+
+std::optional<std::string_view> Lines::next_of_any_kind() {
+  if (next_.offset >= file_.size()) return std::nullopt;
+  for (std::int64_t wanted = 1 << 16;; wanted *= 4) {
+    const std::string_view rest = std::string_view(buffer_).substr(next_.offset - buffer_offset_);
+    const std::size_t end =
+        std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; }) - rest.begin();
+    // A line's end counts once the byte after it is known, since CR LF is one end.
+    if (end + 1 < rest.size() || next_.offset + std::ssize(rest) == file_.size()) {
+      const std::int64_t length =
+          static_cast<std::int64_t>(end) + (rest.substr(end, 2) == "\r\n" ? 2 : 1);
+      place_ = std::exchange(next_, {next_.offset + length, next_.line + 1});
+      return rest.substr(0, end);
+    }
+    if (wanted > longest_line) {
+      refuse("{}: line {} is longer than {} MiB; is the file text?", file_.name(), next_.line,
+             longest_line >> 20);
+    }
+    buffer_offset_ = next_.offset;
+    buffer_ = file_.text_at(buffer_offset_, wanted);
+  }
+}
+
+char delimiter_of(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of(" \t") + 1);
+  for (const char delimiter : {'\t', ';', ','}) {
+    if (find_unquoted(line, delimiter) != none) return delimiter;
+  }
+  return ' ';
+}
+
+void split(std::string_view line, char delimiter, std::vector<std::string_view>& fields) {
+  fields.clear();
+  for (;;) {
+    const std::size_t end = find_unquoted(line, delimiter);
+    if (end != 0 || delimiter != ' ') fields.push_back(trimmed(line.substr(0, end)));
+    if (end == none) break;
+    line.remove_prefix(end + 1);
+  }
+  while (!fields.empty() && fields.back().empty()) fields.pop_back();
+}
+
+std::optional<double> parse_number(std::string_view field, char delimiter) {
+  std::string with_point;
+  if (delimiter == ';' && field.find(',') != none) {
+    with_point = field;
+    std::ranges::replace(with_point, ',', '.');
+    field = with_point;
+  }
+  if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
+  double value = 0;
+  const auto [end, error] = std::from_chars(field.data(), field.data() + field.size(), value);
+  if (error != std::errc{} || end != field.data() + field.size()) return std::nullopt;
+  return value;
+}
+
+}  // namespace halfnn::datasets

@@ -1,0 +1,18 @@
+// CSV and TSV of numbers.
+#pragma once
+
+#include <memory>
+
+#include "file.hpp"
+#include "halfnn/datasets/writer.hpp"
+#include "source.hpp"
+
+namespace halfnn::datasets {
+
+/// Goes through the file once, to count its rows and check their widths.
+SourcePointer open_text(std::shared_ptr<const File> file, Format format,
+                        const ReadOptions& options);
+
+std::unique_ptr<Writer> make_text_writer(const Destination& destination);
+
+}  // namespace halfnn::datasets

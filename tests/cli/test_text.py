@@ -1,0 +1,79 @@
+"""CSV and TSV as programs and people save them."""
+
+import numpy as np
+import pytest
+from command import error, read, run
+from numpy.testing import assert_array_equal
+
+VALUES = np.float32([[1.5, -2, 300], [0.1, 5e-7, 6]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1.5,-2,300\n0.1,5e-7,6",
+        "\ufeff1.5,-2,300\r\n0.1,5e-7,6\r\n",
+        "1.5,-2,300\r0.1,5E-07,+6\r",
+        "\n x , y , z \n\n 1.5 , -2 , 300 \n,,\n.1,5e-7,6.\n  \n",
+        '"a, b","c","d"\n"1.5","-2","300"\n"0.1","5e-7","6"\n',
+        "1.5,-2,300,\n0.1,5e-7,6,\n",
+        "sep=;\nx;y;z\n1,5;-2;300\n0,1;5,0E-07;6\n",
+        "first x\tsecond y\tthird z\n1.5\t-2\t300\n0.1\t5e-7\t6\n",
+        "Vectors for the report,,\nx1,x2,x3\n1.5,-2,300\n0.1,5e-7,6\n",
+        "# made by savetxt\n1.5  -2 300\n 0.1 5e-7   6\n",
+        "0,1,2\n1.5,-2.0,300.0\n0.1,5e-07,6.0\n",
+        ",0,1,2\n0,1.5,-2.0,300.0\n1,0.1,5e-07,6.0\n",
+        '"","V1","V2","V3"\n"a",1.5,-2,300\n"b",0.1,5e-07,6\n',
+    ],
+    ids=range(13),
+)
+def test_dialects(tmp_path, text):
+    (tmp_path / "a.CSV").write_bytes(text.encode())
+    found = read(tmp_path / "a.CSV", folder=tmp_path)
+    assert found.dtype == np.float32
+    assert_array_equal(found, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "expected"),
+    [
+        ("0,1,2\n7,8,9\n", ["--header"], [[7, 8, 9]]),
+        ("0,1,2\n7,8,9\n", ["--no-header"], [[0, 1, 2], [7, 8, 9]]),
+        ("id,x,y\n1,8,9\n", ["--skip-columns", 1], [[8, 9]]),
+        ("ID,x,y\n1,8,9\n", ["--skip-columns", 0], [[1, 8, 9]]),
+        ("cat 8 9\ndog 6 7\n", ["--skip-columns", 1], [[8, 9], [6, 7]]),
+        ("x y\n1 8 9\n", ["--skip-columns", 1], [[8, 9]]),
+        ("year,2023,2024\n7,8,9\n", ["--header"], [[7, 8, 9]]),
+    ],
+)
+def test_an_unclear_file_names_the_flag_that_settles_it(tmp_path, text, options, expected):
+    (tmp_path / "a.csv").write_text(text)
+    assert options[0] in error("info", tmp_path / "a.csv")
+    assert_array_equal(read(tmp_path / "a.csv", *options, folder=tmp_path), expected)
+
+
+@pytest.mark.parametrize("field", ["", "n/a", "1.2.3", "12 kg", "1e999", "0x10", "=1+1"])
+def test_a_field_that_is_no_number_names_its_place(tmp_path, field):
+    (tmp_path / "a.csv").write_text(f"x,y,z\n1,2,3\n\n4,{field},6\n")
+    assert f"line 4, column 2 holds '{field}'" in error(
+        "convert", tmp_path / "a.csv", tmp_path / "a.npy"
+    )
+
+
+def test_a_bad_first_row_is_not_taken_for_a_header(tmp_path):
+    (tmp_path / "a.csv").write_text("1,oops,3\n4,5,6\n")
+    assert "line 1, column 2" in error("info", tmp_path / "a.csv")
+
+
+def test_utf16_is_named(tmp_path):
+    (tmp_path / "a.tsv").write_text("1\t2\n", "utf-16")
+    assert "UTF-16" in error("info", tmp_path / "a.tsv")
+
+
+def test_pandas_and_numpy_give_the_index_of_a_clean_file(sample, tmp_path):
+    pandas = pytest.importorskip("pandas")
+    pandas.DataFrame(sample.rows).to_csv(tmp_path / "a.csv")
+    np.savetxt(tmp_path / "a.txt", sample.rows, header="rows", newline="\r\n")
+    for name in ("a.csv", "a.txt"):
+        run("build", tmp_path / name, "--format", "csv", "-o", tmp_path / "a.hnn", "--lists", 32)
+        assert (tmp_path / "a.hnn").read_bytes() == sample.index.read_bytes()

@@ -1,0 +1,63 @@
+// Any run of rows, from any format, on any thread.
+#include <halfnn/datasets.hpp>
+#include <random>
+#include <thread>
+
+#include "support/files.hpp"
+
+namespace halfnn::datasets {
+namespace {
+
+constexpr std::int64_t rows = 3000;
+constexpr std::int64_t columns = 7;
+constexpr std::array names = {"a.h5", "a.npy", "a.ivecs", "a.ibin", "a.csv", "a.tsv"};
+
+std::vector<std::int32_t> expected(std::int64_t first, std::int64_t count) {
+  std::vector<std::int32_t> values(count * columns);
+  for (std::int64_t i = 0; i < std::ssize(values); ++i)
+    values[i] = (first * columns + i) % (rows * columns);
+  return values;
+}
+
+void write(const std::filesystem::path& path) {
+  const auto writer = Writer::open({path, format_by_name(path)});
+  const int matrix = writer->add("train", Type::i32, rows, columns);
+  writer->write(matrix, expected(0, 1).data(), 1);
+  writer->write(matrix, expected(1, rows - 1).data(), rows - 1);
+  writer->close();
+}
+
+TEST(Readers, ThreadsShareReadersAndUseFilesOfTheirOwn) {
+  const testing::TemporaryFolder folder;
+  std::vector<std::string> paths;
+  for (const char* name : names) write(paths.emplace_back(folder / name));
+  const Reader shards(paths);
+  ASSERT_EQ(shards.rows(), rows * std::ssize(names));
+
+  std::vector<std::jthread> threads(8);
+  for (std::size_t t = 0; t < threads.size(); ++t) {
+    threads[t] = std::jthread([&, t] {
+      std::mt19937 random(t);
+      for (int turn = 0; turn < 25; ++turn) {
+        const std::int64_t first = random() % (shards.rows() - 4000);
+        const std::int64_t count = random() % 4000;
+        EXPECT_EQ(shards.read<std::int32_t>(first, count), expected(first, count));
+
+        const std::string own =
+            folder / (std::to_string(t) + names[turn % 2 * turn % names.size()]);
+        write(own);
+        EXPECT_EQ(Reader(own).transposed().transposed().read<std::int32_t>(first % 2000, 999),
+                  expected(first % 2000, 999));
+      }
+    });
+  }
+}
+
+TEST(Readers, RowsPastTheEndAreRefused) {
+  const testing::TemporaryFolder folder;
+  write(folder / "a.npy");
+  EXPECT_THROW(Reader(folder / "a.npy").read<float>(rows - 1, 2), Error);
+}
+
+}  // namespace
+}  // namespace halfnn::datasets

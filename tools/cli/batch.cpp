@@ -1,0 +1,44 @@
+#include "batch.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "console.hpp"
+#include "inputs.hpp"
+
+namespace halfnn::cli {
+
+Batch::Batch(const datasets::Reader& reader, std::int64_t capacity, std::int64_t k,
+             std::pmr::memory_resource* memory)
+    : reader_(reader),
+      type_(datasets::vector_type(reader.type())),
+      row_bytes_(reader.columns() * size_of(type_)),
+      k_(k),
+      bytes_(capacity * row_bytes_, memory),
+      ids_(capacity * k, memory),
+      distances_(capacity * k, memory) {}
+
+void Batch::read(std::int64_t first) {
+  const std::int64_t count = std::min(std::ssize(ids_) / k_, reader_.rows() - first);
+  reader_.read(first, count, type_, bytes_.data());
+  first_ = first;
+  queries_ = view_of(bytes_.data(), type_, count, reader_.columns());
+}
+
+void Batch::search(const Index& index, const SearchOptions& options) {
+  try {
+    index.search(queries_, ids_, distances_, options);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::bad_value) throw;
+    const std::vector<float> values = reader_.read<float>(first_, count());
+    const auto bad =
+        std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+    if (bad == values.end()) throw;
+    const auto [row, column] = std::div(bad - values.begin(), queries_.dim);
+    throw Error(error.code(),
+                fmt::format("{}: row {} holds {} in column {}; every value must be finite",
+                            reader_.name(), first_ + row, *bad, column));
+  }
+}
+
+}  // namespace halfnn::cli

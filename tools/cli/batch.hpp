@@ -1,0 +1,46 @@
+// Some queries of a file, and room for their results.
+#pragma once
+
+#include <cstddef>
+#include <memory_resource>
+#include <span>
+#include <vector>
+
+#include "commands.hpp"
+
+namespace halfnn::cli {
+
+class Batch {
+ public:
+  /// `reader` must outlive the batch. Queries keep the file's type if an index takes it.
+  Batch(const datasets::Reader& reader, std::int64_t capacity, std::int64_t k,
+        std::pmr::memory_resource* memory);
+
+  /// Takes as many queries from `first` on as there are and fit.
+  void read(std::int64_t first);
+
+  /// An error names a bad query by its row in the file.
+  void search(const Index& index, const SearchOptions& options);
+
+  std::int64_t first() const { return first_; }
+  std::int64_t count() const { return queries_.rows; }
+  View queries() const { return queries_; }
+  std::span<const std::byte> query(std::int64_t i) const {
+    return std::span(bytes_).subspan(i * row_bytes_, row_bytes_);
+  }
+  std::span<const std::int64_t> ids() const { return std::span(ids_).first(count() * k_); }
+  std::span<const float> distances() const { return std::span(distances_).first(count() * k_); }
+
+ private:
+  const datasets::Reader& reader_;
+  datasets::Type type_;
+  std::int64_t row_bytes_;
+  std::int64_t k_;
+  std::pmr::vector<std::byte> bytes_;
+  std::pmr::vector<std::int64_t> ids_;
+  std::pmr::vector<float> distances_;
+  std::int64_t first_ = 0;
+  View queries_;
+};
+
+}  // namespace halfnn::cli

@@ -1,0 +1,34 @@
+// The rows of data files, and how to index them.
+#pragma once
+
+#include <optional>
+
+#include "inputs.hpp"
+
+namespace halfnn::cli {
+
+class IndexSource {
+ public:
+  /// Checks what it can without reading any row.
+  IndexSource(const Recipe& recipe, const Common& common);
+
+  const datasets::Reader& rows() const { return reader_; }
+  Searched shape() const { return {reader_.name(), reader_.rows(), reader_.columns()}; }
+  const BuildOptions& options() const { return options_; }
+
+  /// Reads the rows, if that has not been done.
+  void load_rows();
+
+  Index build();
+  Index build_exact();
+
+ private:
+  Index build_with(const BuildOptions& options);
+
+  datasets::Reader reader_;
+  BuildOptions options_;
+  std::optional<datasets::Vectors> rows_;
+  std::optional<datasets::Vectors> tuning_;
+};
+
+}  // namespace halfnn::cli

@@ -1,0 +1,22 @@
+// Lets Ctrl-C remove temporary files before it ends the program.
+#pragma once
+
+namespace halfnn::cli {
+
+struct Interrupted {
+  int signal;
+};
+
+/// While one lives, SIGINT, SIGTERM and SIGHUP wait for `check_interrupt`. A second one does not.
+class InterruptGuard {
+ public:
+  InterruptGuard();
+  InterruptGuard(const InterruptGuard&) = delete;
+  InterruptGuard& operator=(const InterruptGuard&) = delete;
+  ~InterruptGuard();
+};
+
+/// Throws Interrupted if a signal is waiting.
+void check_interrupt();
+
+}  // namespace halfnn::cli
