@@ -20,6 +20,12 @@ target_link_options(halfnn_datasets PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(halfnn_datasets PROPERTIES EXPORT_NAME datasets
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# Debian's lzf plug-in calls liblzf without linking it, and so loads only where the program has.
+find_library(LZF_LIBRARY lzf)
+if(LZF_LIBRARY)
+  target_link_libraries(halfnn_datasets PRIVATE
+    -Wl,--push-state,--no-as-needed ${LZF_LIBRARY} -Wl,--pop-state)
+endif()
 # Lets the compiler vectorise loops that clamp.
 set_source_files_properties(numbers.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 

@@ -39,8 +39,10 @@ Vectors load_vectors(const Reader& reader, const std::function<void(double)>& pr
     reader.read(first, count, loaded.type,
                 loaded.data.get() + first * loaded.dim * size_of(loaded.type));
   };
-  for (std::int64_t first = 0; first < loaded.rows; first += reader.block_rows()) {
-    const std::int64_t count = std::min(reader.block_rows(), loaded.rows - first);
+  // Rows that need no converting go straight into place, and threads gain from long runs of them.
+  const std::int64_t step = reader.block_rows() * (reader.type() == loaded.type ? 16 : 1);
+  for (std::int64_t first = 0; first < loaded.rows; first += step) {
+    const std::int64_t count = std::min(step, loaded.rows - first);
     try {
       read(first, count);
     } catch (const ValueLost&) {

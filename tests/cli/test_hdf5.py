@@ -65,7 +65,7 @@ def test_the_metric_comes_from_the_file_unless_given(sample, tmp_path, attribute
 
 def test_text_from_a_file_stays_text(sample, tmp_path):
     file = save(tmp_path / "a.h5", "ham\nming\x1b[2J{}", **{"x\x1b[2J": sample.rows})
-    assert "'ham?ming?[2J{}' is not supported" in error("search", file, sample.data)
+    assert "'ham?ming?[2j{}' is not supported" in error("search", file, sample.data)
     assert "\x1b" not in run("info", file).stdout
 
 

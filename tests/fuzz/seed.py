@@ -1,0 +1,39 @@
+"""Usage: seed.py HALFNN CORPUS. Writes a few good files for each fuzzer."""
+
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+program, corpus = sys.argv[1], Path(sys.argv[2])
+for name in ("index", "npy", "ibin", "fvecs", "csv"):
+    (corpus / name).mkdir(parents=True, exist_ok=True)
+
+
+def halfnn(*arguments):
+    subprocess.run([program, *arguments, "--quiet", "--device", "cpu"], check=True)
+
+
+def close_gaps(path):
+    """Most of a small index is padding, where mutations would be wasted."""
+    file = path.read_bytes()
+    packed = bytearray(file[: 24 + 32 * file[12]])
+    for at in range(24 + 8, len(packed), 32):
+        offset, length = struct.unpack_from("<qq", file, at)
+        struct.pack_into("<q", packed, at, len(packed))
+        packed += file[offset : offset + length]
+    path.write_bytes(packed)
+
+
+rows = corpus / "csv/rows.csv"
+rows.write_text("x,y,z\n" + "".join(f"{i},{i * i % 17},{i % 5}\n" for i in range(20)))
+(corpus / "csv/frame.csv").write_text('\ufeff;0;1\r\n"a";1,5;-2e3\r\n\r\n# note\r\n1;nan;4\r\n')
+for name in ("npy", "ibin", "fvecs"):
+    halfnn("convert", rows, corpus / f"{name}/rows.{name}")
+for name in ("ibin", "csv"):
+    halfnn("search", rows, rows, "-k", "2", "-o", corpus / f"{name}/results.{name}")
+for storage in ("u8", "i8", "f16", "f32"):
+    for metric in ("euclidean", "cosine", "ip"):
+        index = corpus / f"index/{storage}-{metric}"
+        halfnn("build", rows, "-o", index, "--storage", storage, "--metric", metric, "--lists", "3")
+        close_gaps(index)
