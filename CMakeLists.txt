@@ -27,7 +27,8 @@ if(HALFNN_WERROR)
 endif()
 
 if(HALFNN_FUZZ)
-  add_compile_options(-g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all)
+  add_compile_options(-g -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+                      -Wno-pass-failed)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -3,7 +3,7 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 # The tests link these objects themselves, to reach what the shared library hides.
 add_library(halfnn_engine OBJECT
-  build.cpp calibrate.cpp centroids.cpp device.cpp frame.cpp index.cpp index_file.cpp input.cpp kmeans.cpp
+  blocks.cpp build.cpp calibrate.cpp centroids.cpp device.cpp frame.cpp index.cpp index_file.cpp input.cpp kmeans.cpp
   list_store.cpp log.cpp names.cpp output_file.cpp recall_curves.cpp search.cpp sections.cpp
   snapshot.cpp)
 target_include_directories(halfnn_engine PUBLIC include)

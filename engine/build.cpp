@@ -5,13 +5,13 @@
 #include <numeric>
 #include <utility>
 
+#include "blocks.hpp"
 #include "calibrate.hpp"
 #include "fail.hpp"
 #include "input.hpp"
 #include "kmeans.hpp"
 #include "log.hpp"
 #include "search.hpp"
-#include "staging.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -42,44 +42,6 @@ std::int64_t default_lists(std::int64_t rows) {
   constexpr int tile = kernels::CentroidTable::tile;
   return root < tile ? std::max(1L, std::lround(root)) : std::lround(root / tile) * tile;
 }
-
-/// The rows of a build as blocks in the back end's memory.
-class Blocks {
- public:
-  Blocks(const Compute& compute, const kernels::Matrix& rows, kernels::Element storage,
-         std::int64_t block_bytes)
-      : rows_(rows),
-        threads_(compute.threads),
-        block_rows_(Staging::block_rows(storage, rows.count, rows.dim, block_bytes)),
-        converted_(storage, storage == rows.element ? 0 : block_rows_, rows.dim),
-        staging_(*compute.backend, storage, block_rows_, rows.dim, "a block of rows") {}
-
-  kernels::Element storage() const { return staging_.rows().element; }
-
-  /// Calls `use(block, first_row)` for each block in turn. A single block is uploaded only once.
-  template <class Use>
-  void for_each(const Progress& progress, std::string_view stage, const Use& use) {
-    for (std::int64_t first = 0; first < rows_.count; first += block_rows_) {
-      const std::int64_t count = std::min(block_rows_, rows_.count - first);
-      if (first != staged_) upload(rows_.slice(first, count));
-      staged_ = first;
-      use(staging_.rows(), first);
-      report(progress, stage, first + count, rows_.count);
-    }
-  }
-
- private:
-  void upload(const kernels::Matrix& block) {
-    staging_.upload(block.element == storage() ? block : convert(block, converted_, threads_));
-  }
-
-  kernels::Matrix rows_;
-  int threads_;
-  std::int64_t block_rows_;
-  OwnedMatrix converted_;
-  Staging staging_;
-  std::int64_t staged_ = -1;
-};
 
 /// Labels every row first, so that each list can be given exactly the room that it needs.
 ListStore fill_lists(const Compute& compute, Blocks blocks, const Frame& frame,

@@ -24,7 +24,10 @@ bool is_header(const Fields& fields, char delimiter, Lines lines, const File& fi
   const auto is_number = [&](std::string_view field) {
     return parse_number(field, delimiter).has_value();
   };
-  if (std::ranges::none_of(fields, is_number)) return true;
+  // Names differ, but a row of missing values says NA all along.
+  const bool repeats =
+      fields.size() > 1 && std::ranges::count(fields, fields.front()) == std::ssize(fields);
+  if (std::ranges::none_of(fields, is_number)) return !repeats;
   if (!is_number(fields.front()) && counts_up(fields, 1)) return true;
   if (!counts_up(fields, 0) || fields.size() < 3) return false;
 
@@ -42,6 +45,22 @@ bool is_header(const Fields& fields, char delimiter, Lines lines, const File& fi
       "{}: line {} counts 0, 1, 2, as the header of a pandas frame does; give --header to skip "
       "it, or --no-header if it is a row",
       file.name(), line);
+}
+
+/// For a line above the rows that has their delimiter but not their number of fields.
+void check_widths(const Dialect& dialect, std::size_t fields, const ReadOptions& options,
+                  const File& file) {
+  // R's write.table gives its row labels no place in the header.
+  if (dialect.header.size() + 1 == fields && !options.skip_columns) {
+    refuse(
+        "{}: the rows have one more field than the header; give --skip-columns 1 if they start "
+        "with a label, or else --skip-columns 0",
+        file.name());
+  }
+  if (dialect.header.size() > fields && dialect.delimiter != ' ') {
+    refuse("{}: line {} has {} values, but the header names {} columns", file.name(),
+           dialect.first_row->line, fields, dialect.header.size());
+  }
 }
 
 int columns_to_skip(const std::vector<std::string>& header, const File& file) {
@@ -75,6 +94,7 @@ Dialect find_dialect(const File& file, const ReadOptions& options) {
   Dialect dialect;
   Lines lines(file, {start.starts_with("\xef\xbb\xbf") ? 3 : 0, 1});
   Fields fields;
+  char header_delimiter = 0;
   bool header_due = options.header.value_or(false);
   // Titles may stand above the header, which is the last line before the numbers.
   while (const auto line = lines.next()) {
@@ -87,18 +107,14 @@ Dialect find_dialect(const File& file, const ReadOptions& options) {
       break;
     }
     dialect.header.assign(fields.begin(), fields.end());
+    header_delimiter = dialect.delimiter;
   }
   if (!dialect.first_row && dialect.header.size() < 2) refuse("{} holds no numbers", file.name());
   if (dialect.first_row && dialect.header.size() != fields.size()) {
-    // R's write.table names no column of row labels, and a title has any number of words.
-    const bool one_short = dialect.header.size() > 1 && dialect.header.size() + 1 == fields.size();
-    if (one_short && !options.skip_columns) {
-      refuse(
-          "{}: the rows have one more field than the header; give --skip-columns 1 if they start "
-          "with a label, or else --skip-columns 0",
-          file.name());
+    if (header_delimiter == dialect.delimiter && dialect.header.size() > 1) {
+      check_widths(dialect, fields.size(), options, file);
     }
-    dialect.header.clear();
+    dialect.header.clear();  // It was a title.
   }
   dialect.skipped_columns =
       options.skip_columns ? *options.skip_columns : columns_to_skip(dialect.header, file);

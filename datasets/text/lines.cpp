@@ -33,7 +33,10 @@ std::size_t find_unquoted(std::string_view line, char wanted) {
 std::optional<std::string_view> Lines::next() {
   for (;;) {
     const auto line = next_of_any_kind();
-    if (!line || (line->find_first_not_of(" \t,;\"") != none && line->front() != '#')) return line;
+    if (!line) return line;
+    // Not any #, since a spreadsheet writes a failed cell as #N/A or #DIV/0!.
+    const bool comment = *line == "#" || line->starts_with("# ");
+    if (!comment && line->find_first_not_of(" \t,;\"") != none) return line;
   }
 }
 

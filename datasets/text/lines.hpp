@@ -16,7 +16,7 @@ struct Place {
   std::int64_t line = 1;
 };
 
-/// The lines that hold something: not those that are blank, only delimiters, or start with #.
+/// The lines that hold something: not those that are blank, only delimiters, or start with "# ".
 class Lines {
  public:
   Lines(const File& file, Place start) : file_(file), next_(start), buffer_offset_(start.offset) {}

@@ -49,11 +49,28 @@ class TextSource final : public Source {
   void survey(Place start) {
     Lines lines(*file_, start);
     std::vector<std::string_view> fields;
+    char decimal_mark = 0;
     while (const auto line = lines.next()) {
       split(*line, dialect_.delimiter, fields);
       if (info.rows == 0) fields_ = std::ssize(fields);
       if (info.rows++ % rows_per_mark == 0) marks_.push_back(lines.place());
       require_width(fields.size(), lines);
+      if (dialect_.delimiter == ';') require_one_mark(fields, decimal_mark, lines);
+    }
+  }
+
+  /// Beside decimal commas, 3.000 would mean three thousand.
+  void require_one_mark(const std::vector<std::string_view>& fields, char& mark,
+                        const Lines& lines) const {
+    for (std::size_t i = dialect_.skipped_columns; i < fields.size(); ++i) {
+      const std::size_t at = fields[i].find_first_of(".,");
+      if (at == std::string_view::npos) continue;
+      if (mark == 0) mark = fields[i][at];
+      if (mark == fields[i][at]) continue;
+      refuse(
+          "{}: line {} holds '{}', but '{}' is the decimal mark before it; write all numbers one "
+          "way, with no separator of thousands",
+          name, lines.place().line, fields[i].substr(0, 40), mark);
     }
   }
 

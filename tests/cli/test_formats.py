@@ -176,6 +176,10 @@ BROKEN = {
     "header.npy": (b"\x93NUMPY\2\0\xff\xff\xff\xff{", "truncated"),
     "ragged.csv": (b"1,2,3\n\n4,5\n", "line 3 has 2 values"),
     "binary.csv": (big_ann(FLOATS), "not UTF-8"),
+    "superblock.h5": (
+        b"\x89HDF\r\n\x1a\n\0\0\0\0\0\x08\2\0" + b"\xff" * 7 + bytes(200),
+        "cannot read",
+    ),
     "old.mat": (b"MATLAB 5.0 MAT-file" + bytes(200), "-v7.3"),
     "arrays.npz": (b"PK\3\4" + bytes(60), "unzip"),
     "pointer.fbin": (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),

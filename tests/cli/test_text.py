@@ -20,12 +20,13 @@ VALUES = np.float32([[1.5, -2, 300], [0.1, 5e-7, 6]])
         "sep=;\nx;y;z\n1,5;-2;300\n0,1;5,0E-07;6\n",
         "first x\tsecond y\tthird z\n1.5\t-2\t300\n0.1\t5e-7\t6\n",
         "Vectors for the report,,\nx1,x2,x3\n1.5,-2,300\n0.1,5e-7,6\n",
+        "Two words\n\n1.5\t-2\t300\n0.1\t5e-7\t6\n",
         "# made by savetxt\n1.5  -2 300\n 0.1 5e-7   6\n",
         "0,1,2\n1.5,-2.0,300.0\n0.1,5e-07,6.0\n",
         ",0,1,2\n0,1.5,-2.0,300.0\n1,0.1,5e-07,6.0\n",
         '"","V1","V2","V3"\n"a",1.5,-2,300\n"b",0.1,5e-07,6\n',
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_dialects(tmp_path, text):
     (tmp_path / "a.CSV").write_bytes(text.encode())
@@ -60,9 +61,19 @@ def test_a_field_that_is_no_number_names_its_place(tmp_path, field):
     )
 
 
-def test_a_bad_first_row_is_not_taken_for_a_header(tmp_path):
-    (tmp_path / "a.csv").write_text("1,oops,3\n4,5,6\n")
-    assert "line 1, column 2" in error("info", tmp_path / "a.csv")
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("1,oops,3\n4,5,6\n", "line 1, column 2"),
+        ("NA,NA,NA\n4,5,6\n", "line 1, column 1"),
+        ("1,2,3\n#DIV/0!,5,6\n", "line 2, column 1"),
+        ("x,y,z\n1,2,\n4,5,\n", "the header names 3 columns"),
+        ("1,5;2\n3.000;4\n", "line 2 holds '3.000'"),
+    ],
+)
+def test_no_row_or_column_is_dropped_or_misread_in_silence(tmp_path, text, words):
+    (tmp_path / "a.csv").write_text(text)
+    assert words in error("convert", tmp_path / "a.csv", tmp_path / "a.npy")
 
 
 def test_utf16_is_named(tmp_path):
