@@ -24,10 +24,4 @@ set_target_properties(halfnn PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINKER_LANGUAGE CXX)
 
-include(CMakePackageConfigHelpers)
-set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/halfnn)
-write_basic_package_version_file(halfnn-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(TARGETS halfnn EXPORT halfnn)
-install(DIRECTORY include/halfnn TYPE INCLUDE)
-install(EXPORT halfnn NAMESPACE halfnn:: FILE halfnn-config.cmake DESTINATION ${package_dir})
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/halfnn-config-version.cmake DESTINATION ${package_dir})
+add_subdirectory(package)

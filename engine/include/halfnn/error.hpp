@@ -17,6 +17,9 @@ enum class ErrorCode : std::uint8_t {
   newer_index,           ///< The file needs a later release.
   device,                ///< The GPU is missing or reported a fault.
   out_of_memory,         ///< On the host or the GPU.
+  not_found,             ///< The index holds no row with that id.
+  busy,                  ///< A batcher's queue is full. The call may be made again.
+  too_many_results,      ///< A range search passed its cap.
 };
 
 /// After any error but a GPU fault, every index is as it was and stays usable.

@@ -1,7 +1,9 @@
 // The whole public interface.
 #pragma once
 
+#include "halfnn/batcher.hpp"
 #include "halfnn/error.hpp"
+#include "halfnn/filter.hpp"
 #include "halfnn/index.hpp"
 #include "halfnn/log.hpp"
 #include "halfnn/memory.hpp"

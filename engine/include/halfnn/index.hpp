@@ -1,4 +1,4 @@
-// The index: build or open one, search it, save it.
+// The index: build or open one, search it, change it, save it.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,7 @@
 namespace halfnn {
 
 namespace engine {
-struct Snapshot;
+class LiveIndex;
 }
 
 /// k hits per query, nearest first and ties to the lower id. Where the index holds fewer than k
@@ -31,6 +31,20 @@ struct Neighbors {
   }
   std::span<const float> distances_of(std::int64_t query) const {
     return std::span(distances).subspan(query * k, k);
+  }
+};
+
+/// The hits of query q are at [offsets[q], offsets[q + 1]), nearest first and ties to the lower id.
+struct RangeNeighbors {
+  std::vector<std::int64_t> offsets;
+  std::vector<std::int64_t> ids;
+  std::vector<float> distances;
+
+  std::span<const std::int64_t> ids_of(std::int64_t query) const {
+    return std::span(ids).subspan(offsets[query], offsets[query + 1] - offsets[query]);
+  }
+  std::span<const float> distances_of(std::int64_t query) const {
+    return std::span(distances).subspan(offsets[query], offsets[query + 1] - offsets[query]);
   }
 };
 
@@ -54,12 +68,16 @@ struct IndexInfo {
   std::vector<Effort> efforts;    ///< For some common choices. Empty with one list.
   std::string device;             ///< Empty for a file.
   std::int64_t memory_bytes = 0;  ///< Held on that device, without a search's scratch.
+  std::int64_t next_id = 0;       ///< One past the largest id ever given.
+  std::int64_t removed_rows = 0;  ///< Those that still take memory. A file holds none.
 };
 
-/// Any number of threads may call an index's const members at once. Every failure is an Error.
+/// Any number of threads may call any members at once, but for moving and destroying. An update
+/// happens whole or not at all, updates take turns, and none holds up a search or a save: those see
+/// the index as it was when they began. Every failure is an Error.
 class HALFNN_API Index {
  public:
-  /// Trains on `rows` and copies them; a row's id is its number.
+  /// Trains on `rows` and copies them.
   static Index build(View rows, const BuildOptions& options = {});
 
   static Index open(const std::filesystem::path& path, const OpenOptions& options = {});
@@ -75,10 +93,36 @@ class HALFNN_API Index {
 
   Neighbors search(View queries, const SearchOptions& options = {}) const;
 
-  /// Writes k values per query to the start of each buffer. On a GPU this is fastest with the
-  /// queries and both buffers in `pinned_memory()`.
+  /// Writes k values per query to the start of each buffer. For an index on a GPU they may be in
+  /// its memory; on the host, large batches are fastest in `pinned_memory()`.
   void search(View queries, std::span<std::int64_t> ids, std::span<float> distances,
               const SearchOptions& options = {}) const;
+
+  /// The rows whose distance, as reported, is at most `radius`.
+  RangeNeighbors range_search(View queries, float radius, const RangeOptions& options = {}) const;
+
+  /// The same filter, with its rows found and the recall within them measured. It follows this
+  /// index's updates. To any other index it is an unprepared filter.
+  Filter prepare(const Filter& filter) const;
+
+  /// Returns the rows' ids. Storage that was chosen automatically widens if it must.
+  std::vector<std::int64_t> add(View rows, const AddOptions& options = {});
+
+  void upsert(View rows, std::span<const std::int64_t> ids) { add(rows, {ids, true}); }
+
+  /// Returns how many of the ids the index held. The others are passed over.
+  std::int64_t remove(std::span<const std::int64_t> ids);
+
+  /// Frees the memory of removed rows and the room kept for new ones.
+  void compact(const CompactOptions& options = {});
+
+  /// The stored rows, `dim()` values each; a float holds any storage exactly.
+  std::vector<float> fetch(std::span<const std::int64_t> ids) const;
+
+  bool contains(std::int64_t id) const;
+
+  /// Of every row, ascending.
+  std::vector<std::int64_t> ids() const;
 
   /// The lists per query that a search with these options starts with.
   std::int64_t probes_for(const SearchOptions& options) const;
@@ -88,11 +132,13 @@ class HALFNN_API Index {
   IndexInfo info() const;
 
  private:
-  explicit Index(std::shared_ptr<const engine::Snapshot> snapshot);
+  friend class Batcher;
 
-  const engine::Snapshot& snapshot() const;
+  explicit Index(std::shared_ptr<engine::LiveIndex> live);
 
-  std::shared_ptr<const engine::Snapshot> snapshot_;
+  const std::shared_ptr<engine::LiveIndex>& live() const;
+
+  std::shared_ptr<engine::LiveIndex> live_;
 };
 
 /// Whether a file starts as an index does. Throws if it cannot be read.

@@ -4,14 +4,22 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "halfnn/export.hpp"
+#include "halfnn/filter.hpp"
 #include "halfnn/view.hpp"
 
+struct CUstream_st;  // NOLINT(readability-identifier-naming): CUDA's name.
+
 namespace halfnn {
+
+/// A `cudaStream_t`. A call starts after the work that is queued on it, and has finished when it
+/// returns. Null is the default stream, which is waited for only if a buffer is in GPU memory.
+using Stream = CUstream_st*;
 
 inline constexpr std::int64_t max_dim = 16'384;
 inline constexpr std::int64_t max_k = 100'000;
@@ -64,6 +72,25 @@ struct BuildOptions {
   Device device{};
   int threads = 0;  ///< Host threads for this index; 0 is every core.
   Progress progress{};
+  /// One for each row, in host memory: distinct and not negative. By default the rows' numbers.
+  std::optional<std::span<const std::int64_t>> ids{};
+  Stream stream = nullptr;
+};
+
+struct AddOptions {
+  /// As for a build. By default, numbers from `IndexInfo::next_id` on.
+  std::optional<std::span<const std::int64_t>> ids{};
+  /// Replace the rows that have these ids. Without it, such an id is an error.
+  bool upsert = false;
+  Stream stream = nullptr;
+};
+
+struct CompactOptions {
+  /// Train anew on the rows now held, as a build would.
+  bool retrain = false;
+  /// Implies `retrain` and IVF-Flat. By default, as the index was built.
+  std::optional<std::int64_t> lists{};
+  Progress progress{};
 };
 
 struct OpenOptions {
@@ -92,6 +119,20 @@ struct SearchOptions {
   std::optional<std::int64_t> probes{};
   /// Overwritten if given. Timing the stages slows a search a little.
   SearchReport* report = nullptr;
+  Filter filter{};
+  Stream stream = nullptr;
+};
+
+struct RangeOptions {
+  std::optional<double> recall{};  ///< As for a search.
+  std::optional<std::int64_t> probes{};
+  /// Keep only this many of each query's nearest. Without it, a query with more than `max_k` rows
+  /// in range is an error.
+  std::optional<std::int64_t> limit{};
+  /// More results than this over all the queries is an error. Each takes 12 bytes.
+  std::int64_t max_results = 100'000'000;
+  Filter filter{};
+  Stream stream = nullptr;
 };
 
 }  // namespace halfnn

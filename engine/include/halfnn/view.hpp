@@ -27,7 +27,9 @@ inline constexpr Element element_of = std::same_as<T, std::uint8_t>  ? Element::
                                       : std::same_as<T, Half>        ? Element::f16
                                                                      : Element::f32;
 
-/// Dense, row-major vectors in host memory. A call reads them only until it returns.
+/// Dense, row-major vectors. A call reads them only until it returns.
+///
+/// They are in host memory or, for an index on a GPU, in that GPU's. The index tells which.
 struct View {
   const void* data = nullptr;
   Element element = Element::u8;

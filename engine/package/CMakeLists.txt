@@ -1,0 +1,7 @@
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/halfnn)
+write_basic_package_version_file(halfnn-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS halfnn EXPORT halfnn)
+install(DIRECTORY ../include/halfnn TYPE INCLUDE)
+install(EXPORT halfnn NAMESPACE halfnn:: FILE halfnn-config.cmake DESTINATION ${package_dir})
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/halfnn-config-version.cmake DESTINATION ${package_dir})
