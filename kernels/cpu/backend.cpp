@@ -6,6 +6,7 @@
 
 #include "kernels/cpu.hpp"
 #include "kernels/parallel.hpp"
+#include "lists.hpp"
 #include "score.hpp"
 #include "search.hpp"
 
@@ -38,6 +39,10 @@ class CpuBackend final : public Backend {
 
   void copy(void* to, const void* from, std::int64_t bytes) override {
     std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
+  }
+
+  void gather(std::span<const std::byte* const> from, std::int64_t bytes, std::byte* to) override {
+    for (const std::byte* piece : from) to = std::copy_n(piece, bytes, to);
   }
 
   void upload(Matrix from, Rows to) override {
@@ -95,6 +100,17 @@ class CpuBackend final : public Backend {
         if (list.norms != nullptr) list.norms[places[i]] = static_cast<std::int32_t>(squares);
       }
     });
+  }
+
+  void move(std::span<const Move> moves, std::int64_t stride) override {
+    cpu::move_rows(moves, stride, threads_);
+  }
+
+  void stamp(std::span<const Stamping> stampings) override { cpu::stamp_rows(stampings); }
+
+  void sift(Lists lists, IdSet allowed, std::span<std::int32_t* const> picks,
+            std::span<std::int32_t> counts) override {
+    cpu::sift_rows(lists, allowed, picks, counts, threads_);
   }
 
   void rank_lists(Matrix queries, CentroidTable centroids, std::span<std::int32_t> lists) override {

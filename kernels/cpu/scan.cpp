@@ -32,6 +32,7 @@ Scanner::Scanner(const Batch& batch, Shortlists& shortlists)
       filter_(filter_for(batch)),
       tile_words_(std::int64_t{tile_rows_} * batch.row_words() + line_words),
       framed_(batch.row_words()),
+      places_(tile_rows_),
       multipliers_(tile_rows_, 1),
       biases_(tile_rows_),
       extents_(tile_rows_),
@@ -52,7 +53,6 @@ std::uint32_t* Scanner::aligned(std::vector<std::uint32_t>& buffer) {
 
 void Scanner::scan(const WorkItem& item) {
   const List& list = batch_.lists().table[item.list];
-  const std::int64_t stride = batch_.lists().stride();
   const std::int64_t tiles = ceil_div(list.size, tile_rows_);
   const std::int64_t step = scattering_step(tiles);
   const auto first_row = [&](int turn) {
@@ -62,12 +62,8 @@ void Scanner::scan(const WorkItem& item) {
 
   for (int turn = item.first_turn; turn < item.last_turn; ++turn) {
     const int first = first_row(turn);
-    const int count = std::min(tile_rows_, list.size - first);
-    load_tile(list, first, count);
-    const int next = first_row(turn + 1);
-    for (std::int64_t at = 0; at < std::min(tile_rows_, list.size - next) * stride; at += 64) {
-      __builtin_prefetch(list.rows + next * stride + at, 0, 2);
-    }
+    const int count = load_tile(list, first, std::min(tile_rows_, list.size - first));
+    prefetch_tile(list, first_row(turn + 1));
 
     const Tile tile{aligned(tile_words_), multipliers_.data(), biases_.data(), count,
                     batch_.row_words()};
@@ -76,7 +72,7 @@ void Scanner::scan(const WorkItem& item) {
       for (const Passer& passer : std::span(passers_).first(passed)) {
         const std::int64_t place = panel.least - least_.data() + passer.lane;
         if (passer.row < count && place < std::ssize(item.queries))
-          offer(item, place, first, passer);
+          offer(item, place, passer);
       }
     }
   }
@@ -107,40 +103,69 @@ void Scanner::pack_panels(std::span<const int> queries) {
   }
 }
 
-void Scanner::load_tile(const List& list, int first, int count) {
-  const Lists& lists = batch_.lists();
-  const std::byte* rows = list.rows + first * lists.stride();
-  std::uint32_t* words = aligned(tile_words_);
-  if (batch_.in_bytes()) {
-    std::transform(rows, rows + count * lists.stride(), reinterpret_cast<std::byte*>(words),
-                   [](std::byte value) { return value ^ std::byte{0x80}; });
-    if (list.multipliers != nullptr)
-      std::copy_n(list.multipliers + first, count, multipliers_.begin());
-    if (list.norms != nullptr) std::copy_n(list.norms + first, count, extents_.begin());
+int Scanner::load_tile(const List& list, int first, int entries) {
+  int count = 0;
+  if (list.is_plain()) {
+    count = entries;
+    std::iota(places_.begin(), places_.begin() + count, first);
+    load_rows(list, 0, count);
   } else {
-    const int width = batch_.row_words();
-    for (std::int64_t i = 0; i < count; ++i) {
-      batch_.loops().to_frame(
-          rows + i * lists.stride(), lists.element, width,
-          list.multipliers == nullptr ? lists.frame.scale : list.multipliers[first + i],
-          lists.frame.offsets, framed_.data());
-      std::memcpy(words + i * width, framed_.data(), width * sizeof(float));
+    for (int i = first; i < first + entries; ++i) {
+      places_[count] = list.place_of(i);
+      count += static_cast<int>(places_[count] >= 0);
     }
-    std::copy_n(list.extents + first, count, extents_.begin());
+    for (int i = 0; i < count; ++i) load_rows(list, i, 1);
   }
   for (int i = 0; i < count; ++i) {
     biases_[i] = extents_[i] == INFINITY ? INFINITY : batch_.margins().high * extents_[i];
   }
   std::fill(biases_.begin() + count, biases_.end(), -INFINITY);
+  return count;
 }
 
-void Scanner::offer(const WorkItem& item, std::int64_t place, int first_row, const Passer& passer) {
+void Scanner::load_rows(const List& list, int at, int count) {
+  const Lists& lists = batch_.lists();
+  const int first = places_[at];
+  const int width = batch_.row_words();
+  const std::byte* rows = list.rows + first * lists.stride();
+  std::uint32_t* words = aligned(tile_words_) + at * width;
+  if (batch_.in_bytes()) {
+    std::transform(rows, rows + count * lists.stride(), reinterpret_cast<std::byte*>(words),
+                   [](std::byte value) { return value ^ std::byte{0x80}; });
+    if (list.multipliers != nullptr)
+      std::copy_n(list.multipliers + first, count, &multipliers_[at]);
+    if (list.norms != nullptr) std::copy_n(list.norms + first, count, &extents_[at]);
+    return;
+  }
+  for (std::int64_t i = 0; i < count; ++i) {
+    batch_.loops().to_frame(
+        rows + i * lists.stride(), lists.element, width,
+        list.multipliers == nullptr ? lists.frame.scale : list.multipliers[first + i],
+        lists.frame.offsets, framed_.data());
+    std::memcpy(words + i * width, framed_.data(), width * sizeof(float));
+  }
+  std::copy_n(list.extents + first, count, &extents_[at]);
+}
+
+void Scanner::prefetch_tile(const List& list, int first) const {
+  const std::int64_t stride = batch_.lists().stride();
+  const auto prefetch = [&](int place, std::int64_t bytes) {
+    for (std::int64_t at = 0; at < bytes; at += 64) {
+      __builtin_prefetch(list.rows + place * stride + at, 0, 2);
+    }
+  };
+  const int count = std::min(tile_rows_, list.size - first);
+  if (list.picks == nullptr) return prefetch(first, count * stride);
+  for (const int place : std::span(list.picks + first, count)) prefetch(place, stride);
+}
+
+void Scanner::offer(const WorkItem& item, std::int64_t place, const Passer& passer) {
   const float extent = extents_[passer.row];
   const float best = extent == INFINITY ? INFINITY : passer.score;
   if (best < least_[place]) return;
   const int query = item.queries[place];
   shortlists_.offer(query, best, batch_.margins().worst(best, extent), item.list,
-                    first_row + passer.row);
+                    places_[passer.row]);
   least_[place] = shortlists_.least(query);
 }
 

@@ -32,8 +32,12 @@ class Scanner {
   static std::uint32_t* aligned(std::vector<std::uint32_t>& buffer);
 
   void pack_panels(std::span<const int> queries);
-  void load_tile(const List& list, int first, int count);
-  void offer(const WorkItem& item, std::int64_t place, int first_row, const Passer& passer);
+  /// Returns the rows in the tile: those of the entries that are not removed.
+  int load_tile(const List& list, int first, int entries);
+  /// Fills the tile from `at` on with consecutive rows.
+  void load_rows(const List& list, int at, int count);
+  void prefetch_tile(const List& list, int first) const;
+  void offer(const WorkItem& item, std::int64_t place, const Passer& passer);
 
   const Batch& batch_;
   Shortlists& shortlists_;
@@ -45,6 +49,7 @@ class Scanner {
   std::vector<float> least_;
   std::vector<std::uint32_t> tile_words_;
   std::vector<float> framed_;
+  std::vector<int> places_;
   std::vector<float> multipliers_;
   std::vector<float> biases_;
   std::vector<float> extents_;

@@ -3,6 +3,7 @@
 #include <tuple>
 
 #include "kernels/cuda.hpp"
+#include "memory_pool.hpp"
 #include "scratch.hpp"
 #include "search.hpp"
 
@@ -18,7 +19,16 @@ std::int64_t rows_per_part(std::int64_t rows, std::int64_t bytes_each) {
   return std::min(rows, std::max<std::int64_t>(1, part_bytes / bytes_each));
 }
 
-class CudaBackend final : public Backend {
+/// Enqueues copying `values` to the workspace's scratch, in place of all else there.
+template <class T>
+std::remove_const_t<T>* carried(gpu::Workspace& workspace, std::span<T> values) {
+  auto* held = workspace.carve(
+      [&](Carver& carver) { return carver.take<std::remove_const_t<T>>(std::ssize(values)); });
+  gpu::copy(held, values.data(), std::ssize(values), workspace.stream());
+  return held;
+}
+
+class CudaBackend final : public Backend, public DeviceMemory {
  public:
   CudaBackend(int ordinal, const CudaTuning& tuning) : ordinal_(ordinal), tuning_(tuning) {
     const gpu::DeviceScope scope(ordinal);
@@ -31,21 +41,67 @@ class CudaBackend final : public Backend {
                         ", of compute capability " + std::to_string(properties.major) + "." +
                         std::to_string(properties.minor));
     }
+    gpu::prepare_small_pick();
+    memory_ = std::make_shared<gpu::MemoryPool>(ordinal);
   }
 
   std::string name() const override { return name_; }
 
   Buffer allocate(std::int64_t bytes, std::string_view purpose) override {
     const gpu::DeviceScope scope(ordinal_);
-    return gpu::allocate(bytes, purpose);
+    return memory_->allocate(bytes, purpose);
   }
 
   void copy(void* to, const void* from, std::int64_t bytes) override {
     run([&](gpu::Workspace&, cudaStream_t stream) { gpu::copy_bytes(to, from, bytes, stream); });
   }
 
+  void gather(std::span<const std::byte* const> from, std::int64_t bytes, std::byte* to) override {
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      const std::int64_t part = rows_per_part(std::ssize(from), bytes + 8);
+      const auto [addresses, dense] = workspace.carve([&](Carver& carver) {
+        return std::tuple{carver.take<const std::byte*>(part), carver.take<std::byte>(part * bytes)};
+      });
+      for (std::int64_t first = 0; first < std::ssize(from); first += part) {
+        const std::int64_t count = std::min(part, std::ssize(from) - first);
+        gpu::copy(addresses, &from[first], count, stream);
+        gpu::gather_bytes(addresses, count, bytes, dense, stream);
+        gpu::copy(to + first * bytes, dense, count * bytes, stream);
+      }
+    });
+  }
+
+  DeviceMemory* locate(const void* memory) override {
+    const gpu::DeviceScope scope(ordinal_);
+    cudaPointerAttributes attributes{};
+    gpu::check(cudaPointerGetAttributes(&attributes, memory), "locating a buffer");
+    if (attributes.type == cudaMemoryTypeManaged) return this;
+    if (attributes.type != cudaMemoryTypeDevice) return nullptr;
+    if (attributes.device == ordinal_) return this;
+    throw ForeignMemory("a buffer is on cuda:" + std::to_string(attributes.device) +
+                        ", but the index is on " + name_);
+  }
+
+  void await(void* stream) override {
+    const gpu::DeviceScope scope(ordinal_);
+    gpu::check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream)),
+               "waiting for the caller's stream");
+  }
+
+  std::int64_t first_misfit(Matrix rows, Element element, bool exactly) override {
+    auto first = static_cast<unsigned long long>(rows.count);
+    if (rows.count == 0) return 0;
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      unsigned long long* lowest = carried(workspace, std::span(&first, 1));
+      gpu::find_misfit(rows, element, exactly, lowest, stream);
+      gpu::copy(&first, lowest, 1, stream);
+    });
+    return static_cast<std::int64_t>(first);
+  }
+
   void upload(Matrix from, Rows to) override {
     run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      if (from.device != nullptr) return gpu::convert_rows(from, to, stream);
       const std::int64_t part = rows_per_part(from.count, from.row_bytes());
       std::byte* dense = workspace.carve(
           [&](Carver& carver) { return carver.take<std::byte>(gpu::dense_bytes(from, part)); });
@@ -92,7 +148,41 @@ class CudaBackend final : public Backend {
       });
       gpu::copy(device_labels, labels.data(), rows.count, stream);
       gpu::copy(device_ids, ids.data(), rows.count, stream);
-      gpu::append_rows(rows, device_labels, device_ids, lists, order, starts, stream);
+      gpu::append_rows(rows, device_labels, device_ids, lists, order, starts, memory_->handle(), stream);
+    });
+  }
+
+  void move(std::span<const Move> moves, std::int64_t stride) override {
+    int longest = 0;
+    for (const Move& one : moves) longest = std::max(longest, one.from.size);
+    if (longest == 0) return;
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      gpu::move_rows(carried(workspace, moves), static_cast<int>(moves.size()), longest, stride,
+                     stream);
+    });
+  }
+
+  void stamp(std::span<const Stamping> stampings) override {
+    int longest = 0;
+    for (const Stamping& one : stampings) longest = std::max(longest, one.count);
+    if (longest == 0) return;
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      gpu::stamp_rows(carried(workspace, stampings), static_cast<int>(stampings.size()), longest,
+                      stream);
+    });
+  }
+
+  void sift(Lists lists, IdSet allowed, std::span<std::int32_t* const> picks,
+            std::span<std::int32_t> counts) override {
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      const auto [addresses, tallies] = workspace.carve([&](Carver& carver) {
+        return std::tuple{picks.empty() ? nullptr : carver.take<std::int32_t*>(lists.count),
+                          carver.take<std::int32_t>(lists.count)};
+      });
+      gpu::copy(addresses, picks.data(), std::ssize(picks), stream);
+      gpu::fill_bytes(tallies, 0, lists.count, stream);
+      if (lists.longest > 0) gpu::sift_rows(lists, allowed, addresses, tallies, stream);
+      gpu::copy(counts.data(), tallies, lists.count, stream);
     });
   }
 
@@ -126,9 +216,8 @@ class CudaBackend final : public Backend {
   }
 
   void search(const SearchTask& task) override {
-    run([&](gpu::Workspace& workspace, cudaStream_t /*stream*/) {
-      gpu::search(task, workspace, tuning_, multiprocessors_);
-    });
+    const gpu::DeviceScope scope(ordinal_);
+    gpu::search(task, *searches_.lease(), tuning_, multiprocessors_);
   }
 
  private:
@@ -136,7 +225,7 @@ class CudaBackend final : public Backend {
   template <class Operation>
   void run(const Operation& operation) {
     const gpu::DeviceScope scope(ordinal_);
-    const auto workspace = pool_.lease();
+    const auto workspace = chores_.lease();
     operation(*workspace, workspace->stream());
     gpu::wait(workspace->stream());
   }
@@ -145,7 +234,10 @@ class CudaBackend final : public Backend {
   CudaTuning tuning_;
   std::string name_;
   int multiprocessors_ = 0;
-  gpu::WorkspacePool pool_;
+  std::shared_ptr<gpu::MemoryPool> memory_;
+  // Apart, so that updates neither queue behind searches nor hold them up.
+  gpu::WorkspacePool searches_{4, false};
+  gpu::WorkspacePool chores_{4, true};
 };
 
 }  // namespace

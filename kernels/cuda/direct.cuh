@@ -20,7 +20,7 @@ struct Chunk {
 
 __device__ inline Chunk load_chunk(const std::byte* row, Element element, int first) {
   return visit(element, [&]<class T>(T) {
-    const auto pack = Pack<T, chunk_elements>::load(row, first);
+    const auto pack = Pack<T, chunk_elements>::read(row, first);
     Chunk chunk;
 #pragma unroll
     for (int i = 0; i < chunk_elements / 2; ++i) {

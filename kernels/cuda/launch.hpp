@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <variant>
 
+#include "kernels/id_set.hpp"
 #include "kernels/ranking.hpp"
 #include "kernels/types.hpp"
 #include "plan.hpp"
+#include "small_work.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -25,9 +27,31 @@ void sum_by_label(Rows rows, const QueryFacts* facts, Frame frame, const std::in
                   std::int64_t* sums, cudaStream_t stream);
 
 /// As Backend::append. Sorts `labels`; `order` is scratch for one value per row and `starts` for
-/// one per list.
+/// one per list, and `memory` lends the sort its own.
 void append_rows(Rows rows, std::int32_t* labels, const std::int64_t* ids, Lists lists,
-                 std::int32_t* order, std::int32_t* starts, cudaStream_t stream);
+                 std::int32_t* order, std::int32_t* starts, cudaMemPool_t memory,
+                 cudaStream_t stream);
+
+// ---- lists.cu: as the Backend calls of the same names. `longest` is the most that one list holds.
+
+void move_rows(const Move* moves, int count, int longest, std::int64_t stride, cudaStream_t stream);
+void stamp_rows(const Stamping* stampings, int count, int longest, cudaStream_t stream);
+
+/// `counts` starts as zeros, and `picks` may be null.
+void sift_rows(Lists lists, IdSet allowed, std::int32_t* const* picks, std::int32_t* counts,
+               cudaStream_t stream);
+
+// ---- dense.cu: a caller's rows in device memory
+
+/// Lowers `*first` to the number of each row that DeviceMemory::first_misfit would report.
+void find_misfit(Matrix rows, Element element, bool exactly, unsigned long long* first,
+                 cudaStream_t stream);
+
+/// Pads and converts.
+void convert_rows(Matrix from, Rows to, cudaStream_t stream);
+
+void gather_bytes(const std::byte* const* from, std::int64_t count, std::int64_t bytes,
+                  std::byte* to, cudaStream_t stream);
 
 // ---- queries.cu
 
@@ -150,14 +174,24 @@ struct Comparison {
   Ranking ranking;
   Margins margins;
 
+  static Comparison of(const SearchTask& task, Rows queries, Rows operands,
+                       const QueryFacts* facts) {
+    constexpr double half_rounding = 0x1p-11;
+    const Lists& lists = task.lists;
+    return {queries, operands, facts, lists, task.ranking(),
+            is_integral(operands.element)
+                ? Margins::for_integers(lists.frame)
+                : Margins::for_floats(lists.frame, lists.dim, half_rounding)};
+  }
+
   /// Whether scores are exact, so that the scan leaves hits and not candidates.
   constexpr bool exact() const {
     return is_integral(operands.element) && lists.ranks_in_integers();
   }
 };
 
-/// The bound pass fills groups, and the main pass survivors.
-using ScanTarget = std::variant<Groups, Survivors>;
+/// The bound pass fills groups and the main pass survivors. A small batch has one pass.
+using ScanTarget = std::variant<Groups, Survivors, SmallWork>;
 
 void scan_bytes(const Comparison& comparison, Pass pass, const ScanTarget& target,
                 int multiprocessors, cudaStream_t stream);
@@ -186,6 +220,21 @@ struct Results {
 /// k is at most `most_block_k`.
 void select_best(Survivors survivors, int queries, Results results, int* overflowed,
                  cudaStream_t stream);
+
+// ---- small_pick.cu and small_select.cu
+
+/// Raises the next kernel's limit of shared memory, on the current device.
+void prepare_small_pick();
+
+/// Reads the queries from `dense`, fills the comparison's queries, operands and `facts`, picks the
+/// lists and leaves the scan its errands. `scores` holds `table.pitch()` values per query.
+void small_pick(const std::byte* dense, const Comparison& comparison, QueryFacts* facts,
+                CentroidTable table, std::uint32_t* scores, Pass pass, SmallWork work,
+                Signals* signals, cudaStream_t stream);
+
+/// Writes the results, or else signals an overflow. Leaves the counters of `work` at zero.
+void small_select(const Comparison& comparison, SmallWork work, Results results, Signals* signals,
+                  cudaStream_t stream);
 
 // ---- pool.cu
 

@@ -14,25 +14,24 @@ int or_default(int chosen, double fallback) {
   return chosen > 0 ? chosen : static_cast<int>(fallback);
 }
 
-/// Items should be long, to repay staging their queries, yet many enough to end together.
+}  // namespace
+
 int tiles_per_item(const SearchTask& task, std::int64_t batch, int probes, int step,
                    int multiprocessors) {
-  const auto pairs = static_cast<double>(batch * probes);
-  const double lists = std::min<double>(pairs, task.lists.count);
+  const auto pairs = static_cast<double>(batch * std::min(probes, task.lists.filled));
+  const double lists = std::min<double>(pairs, task.lists.filled);
   const Element likely_operand = operand_for(task.lists.element, true);
   const double query_tiles = std::max(lists, pairs / queries_per_item(task.lists, likely_operand));
   const double tiles =
-      query_tiles * static_cast<double>(task.lists.rows) / task.lists.count / step / tile_rows;
+      query_tiles * task.lists.mean_size() / step / tile_rows;
   const double items = 16.0 * multiprocessors;
   return round_up(static_cast<int>(std::clamp(tiles / items, 4.0, 64.0)), 4);
 }
 
-}  // namespace
-
 SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTuning& tuning,
                        int multiprocessors) {
   const double k = task.k;
-  const double list_rows = std::max(1.0, static_cast<double>(task.lists.rows) / task.lists.count);
+  const double list_rows = std::max(1.0, task.lists.mean_size());
   const double wanted_rows = sampled_rows_per_neighbor * k;
   SearchPlan plan;
 
@@ -44,7 +43,7 @@ SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTun
 
   // Reading one row in s divides the bound pass by s and multiplies the survivors by s, so the best
   // s goes as the root of rows per neighbour.
-  const double near_rows = plan.near_probes * list_rows;
+  const double near_rows = std::min(plan.near_probes, task.lists.filled) * list_rows;
   const double rows_per_survivor = task.probes_all() ? 256 : 64;
   plan.bound.step = or_default(tuning.sample_step,
                                std::clamp(std::sqrt(near_rows / k / rows_per_survivor), 1.0, 32.0));

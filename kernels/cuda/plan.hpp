@@ -57,6 +57,10 @@ struct SearchPlan {
   std::int64_t pool = 0;  ///< Hits that the retry path sorts at once.
 };
 
+/// Items should be long, to repay staging their queries, yet many enough to end together.
+int tiles_per_item(const SearchTask& task, std::int64_t batch, int probes, int step,
+                   int multiprocessors);
+
 /// `batch` is the number of queries searched together.
 SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTuning& tuning,
                        int multiprocessors);

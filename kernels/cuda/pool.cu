@@ -67,10 +67,11 @@ __global__ void rows_kernel(const __grid_constant__ Comparison comparison, Probe
        start += std::int64_t{gridDim.y} * rows_per_block) {
     const std::int64_t stop = min(start + rows_per_block, std::int64_t{last});
     for (std::int64_t round = start; round < stop; round += threads / lanes_per_row) {
-      const std::int64_t row = round + threadIdx.x / lanes_per_row;
+      const std::int64_t entry = round + threadIdx.x / lanes_per_row;
+      const int row = entry < stop ? list.place_of(static_cast<int>(entry)) : -1;
       const std::uint32_t key =
-          direct_key(comparison, query, row < stop ? list.rows + row * lists.stride() : nullptr);
-      if (row >= stop || part_of_row() != 0 || key > kth.key) continue;
+          direct_key(comparison, query, row < 0 ? nullptr : list.rows + row * lists.stride());
+      if (row < 0 || part_of_row() != 0 || key > kth.key) continue;
       const Hit hit = {static_cast<std::uint32_t>(member), key, list.ids[row]};
       if (!Nearer{}(hit, kth)) continue;
       const auto at = static_cast<std::int64_t>(atomicAdd(pool.size, 1ULL));

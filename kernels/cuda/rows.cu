@@ -68,6 +68,21 @@ __global__ void place_kernel(Rows rows, const std::int32_t* labels, const std::i
   if (list.norms != nullptr) list.norms[place] = static_cast<std::int32_t>(squares);
 }
 
+/// Thrust's own allocator would wait for the whole GPU each time that it frees.
+struct StreamAllocator {
+  using value_type = char;
+
+  cudaMemPool_t pool;
+  cudaStream_t stream;
+
+  char* allocate(std::size_t bytes) const {
+    void* memory = nullptr;
+    check(cudaMallocFromPoolAsync(&memory, bytes, pool, stream), "grouping rows into lists");
+    return static_cast<char*>(memory);
+  }
+  void deallocate(char* memory, std::size_t /*bytes*/) const { cudaFreeAsync(memory, stream); }
+};
+
 }  // namespace
 
 bool kernels_run_here() {
@@ -98,17 +113,15 @@ void sum_by_label(Rows rows, const QueryFacts* facts, Frame frame, const std::in
 }
 
 void append_rows(Rows rows, std::int32_t* labels, const std::int64_t* ids, Lists lists,
-                 std::int32_t* order, std::int32_t* starts, cudaStream_t stream) {
-  const auto on_stream = thrust::cuda::par_nosync.on(stream);
+                 std::int32_t* order, std::int32_t* starts, cudaMemPool_t memory,
+                 cudaStream_t stream) {
+  StreamAllocator allocator{memory, stream};
+  const auto on_stream = thrust::cuda::par_nosync(allocator).on(stream);
   const thrust::counting_iterator<std::int32_t> list_numbers(0);
-  try {
     thrust::sequence(on_stream, order, order + rows.count);
     thrust::stable_sort_by_key(on_stream, labels, labels + rows.count, order);
     thrust::lower_bound(on_stream, labels, labels + rows.count, list_numbers,
                         list_numbers + lists.count, starts);
-  } catch (const std::bad_alloc&) {
-    check(cudaErrorMemoryAllocation, "grouping rows into lists");
-  }
   place_kernel<<<blocks_for(rows.count * lanes_per_row), threads, 0, stream>>>(rows, labels, order,
                                                                                starts, ids, lists);
   check_launch("grouping rows into lists");

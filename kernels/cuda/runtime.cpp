@@ -17,15 +17,26 @@ void check(cudaError_t status, std::string_view doing) {
   throw DeviceError("CUDA failed while " + std::string(doing) + ": " + cudaGetErrorString(status));
 }
 
+std::string allocating(std::int64_t bytes, std::string_view purpose) {
+  return "allocating " + std::to_string(ceil_div(bytes, 1 << 20)) + " MiB for " +
+         std::string(purpose);
+}
+
 Buffer allocate(std::int64_t bytes, std::string_view purpose) {
   void* memory = nullptr;
-  check(cudaMalloc(&memory, bytes), "allocating " + std::to_string(ceil_div(bytes, 1 << 20)) +
-                                        " MiB for " + std::string(purpose));
+  check(cudaMalloc(&memory, bytes), allocating(bytes, purpose));
   return {static_cast<std::byte*>(memory), [](std::byte* owned) { cudaFree(owned); }};
 }
 
 void copy_bytes(void* to, const void* from, std::int64_t bytes, cudaStream_t stream) {
   if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream), "copying");
+}
+
+Owned<cudaStream_t> make_stream(bool urgent) {
+  cudaStream_t stream = nullptr;
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, urgent ? -1 : 0),
+        "creating a stream");
+  return {stream, cudaStreamDestroy};
 }
 
 DeviceScope::DeviceScope(int ordinal) : current_(ordinal) {

@@ -4,7 +4,10 @@
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <string_view>
+#include <type_traits>
 
 #include "kernels/backend.hpp"
 
@@ -14,6 +17,9 @@ namespace halfnn::kernels::gpu {
 void check(cudaError_t status, std::string_view doing);
 
 inline void check_launch(std::string_view doing) { check(cudaGetLastError(), doing); }
+
+/// What an error says that an allocation was doing.
+std::string allocating(std::int64_t bytes, std::string_view purpose);
 
 /// Memory on the current device.
 Buffer allocate(std::int64_t bytes, std::string_view purpose);
@@ -33,6 +39,12 @@ void fill_bytes(T* to, int byte, std::int64_t count, cudaStream_t stream) {
 }
 
 inline void wait(cudaStream_t stream) { check(cudaStreamSynchronize(stream), "running kernels"); }
+
+template <class Handle>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, cudaError_t (*)(Handle)>;
+
+/// A stream that does not wait for the default one. The blocks of an urgent one are started first.
+Owned<cudaStream_t> make_stream(bool urgent = false);
 
 /// Makes a device current, and gives the caller's back afterwards.
 class DeviceScope {

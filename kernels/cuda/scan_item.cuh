@@ -25,6 +25,9 @@ struct WorkItem {
   const float* extents;
   const float* multipliers;
   const std::int32_t* norms;
+  const std::uint32_t* stamps;
+  const std::int32_t* picks;
+  std::uint32_t removed;
   int size;   ///< Of the list.
   int tiles;  ///< Of the list.
   int list;
@@ -33,6 +36,27 @@ struct WorkItem {
   int first_pair;
   int queries;  ///< 0 when the pass is over.
   int number;
+
+  __device__ static WorkItem over(const List& list, int list_number, const PassShape& shape,
+                                  int first_tile, int first_pair, int queries, int number) {
+    const int tiles = shape.tiles_in(list.size);
+    return {.rows = list.rows,
+            .ids = list.ids,
+            .extents = list.extents,
+            .multipliers = list.multipliers,
+            .norms = list.norms,
+            .stamps = list.stamps,
+            .picks = list.picks,
+            .removed = list.removed,
+            .size = list.size,
+            .tiles = tiles,
+            .list = list_number,
+            .first_tile = first_tile,
+            .last_tile = min(first_tile + shape.tiles_per_item, tiles),
+            .first_pair = first_pair,
+            .queries = queries,
+            .number = number};
+  }
 
   __device__ int octets() const { return ceil_div(queries, octet); }
 
@@ -57,6 +81,11 @@ __device__ inline int list_holding(int item, const Share* shares, int lists) {
   return low;
 }
 
+/// A lane's entries of a tile, where a pass reads them all.
+__device__ inline int entry_in_order(int tile, int i) {
+  return tile * tile_rows + i * octet + fragment_row();
+}
+
 /// One warp claims the next item for its block. Items that share rows are numbered together, so
 /// that they run at the same time and the rows come from memory once.
 __device__ inline void claim_item(WorkItem& item, const Pass& pass, const Lists& lists,
@@ -73,25 +102,13 @@ __device__ inline void claim_item(WorkItem& item, const Pass& pass, const Lists&
   if (lane_id() != 0) return;
 
   const Share share = pass.shares[list_number];
-  const List list = lists.table[list_number];
   const int query_tiles = ceil_div(share.queries, most_queries);
   const int per_tile = round_up(ceil_div(share.queries, query_tiles), octet);
   const int first_query = (number - share.first_item) % query_tiles * per_tile;
   const int first_tile = (number - share.first_item) / query_tiles * pass.shape.tiles_per_item;
-  const int tiles = pass.shape.tiles_in(list.size);
-  item = {.rows = list.rows,
-          .ids = list.ids,
-          .extents = list.extents,
-          .multipliers = list.multipliers,
-          .norms = list.norms,
-          .size = list.size,
-          .tiles = tiles,
-          .list = list_number,
-          .first_tile = first_tile,
-          .last_tile = min(first_tile + pass.shape.tiles_per_item, tiles),
-          .first_pair = share.first_pair + first_query,
-          .queries = min(per_tile, share.queries - first_query),
-          .number = number};
+  item = WorkItem::over(lists.table[list_number], list_number, pass.shape, first_tile,
+                        share.first_pair + first_query, min(per_tile, share.queries - first_query),
+                        number);
 }
 
 /// Starts copying slabs [first_slab, first_slab + slabs) of the item's queries to shared memory, as

@@ -3,6 +3,7 @@
 
 #include "runtime.hpp"
 #include "scan_sinks.cuh"
+#include "scan_small.cuh"
 #include "scan_tiles.cuh"
 
 namespace halfnn::kernels::gpu {
@@ -17,10 +18,14 @@ __global__ __launch_bounds__(scan_threads, Tiles::blocks_per_multiprocessor) voi
   __shared__ WorkItem items[2];
   Sink sink(target, shared, comparison, pass.shape);
 
-  for (int turn = 0;; turn ^= 1) {
-    if (warp_id() == 0) claim_item(items[turn], pass, comparison.lists, Tiles::most_queries);
+  for (int turn = 0;; ++turn) {
+    WorkItem& item = items[turn % 2];
+    if constexpr (std::is_same_v<typename Sink::Target, SmallWork>) {
+      if (threadIdx.x == 0) claim_errand(item, pass, target, comparison.lists, turn == 0);
+    } else {
+      if (warp_id() == 0) claim_item(item, pass, comparison.lists, Tiles::most_queries);
+    }
     __syncthreads();
-    const WorkItem& item = items[turn];
     if (item.queries == 0) return;
 
 #pragma unroll
@@ -30,7 +35,7 @@ __global__ __launch_bounds__(scan_threads, Tiles::blocks_per_multiprocessor) voi
       int query = -1;
       if (place < item.queries)
         query = pass.pair_queries == nullptr ? pair : pass.pair_queries[pair];
-      if (place < Tiles::most_queries) sink.admit(place, query);
+      if (place < Tiles::most_queries) sink.admit(place, query, pair);
     }
     __syncthreads();
     Tiles::scan(comparison, item, shared.numbers, staged, sink);
@@ -60,6 +65,9 @@ void scan_with(const Comparison& comparison, Pass pass, const ScanTarget& target
   const auto with = [&]<class Tiles>(Tiles) {
     if (const Groups* groups = std::get_if<Groups>(&target)) {
       launch_scan<Tiles, GroupSink<Score, Tiles::most_queries>>(comparison, pass, *groups,
+                                                                multiprocessors, stream);
+    } else if (const SmallWork* work = std::get_if<SmallWork>(&target)) {
+      launch_scan<Tiles, SmallSink<Score, Tiles::most_queries>>(comparison, pass, *work,
                                                                 multiprocessors, stream);
     } else {
       launch_scan<Tiles, SurvivorSink<Score, Tiles::most_queries>>(

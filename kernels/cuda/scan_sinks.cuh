@@ -23,7 +23,7 @@ class GroupSink {
                        const PassShape& shape)
       : groups_(groups), shared_(shared), step_(shape.step) {}
 
-  __device__ void admit(int place, int query) { shared_.numbers[place] = query; }
+  __device__ void admit(int place, int query, int /*pair*/) { shared_.numbers[place] = query; }
 
   /// A lane's rows share a group, so they are taken from far apart: in sorted data, the nearest
   /// rows then fall in different groups. The row taken from each step varies, so that periodic data
@@ -84,7 +84,7 @@ class SurvivorSink {
                           const PassShape& /*shape*/)
       : survivors_(survivors), shared_(shared), comparison_(comparison) {}
 
-  __device__ void admit(int place, int query) {
+  __device__ void admit(int place, int query, int /*pair*/) {
     shared_.numbers[place] = query;
     shared_.least_scores[place] = Order<Score>::unreachable;
     if (query < 0) return;
@@ -94,7 +94,7 @@ class SurvivorSink {
   }
 
   __device__ int row_at(const WorkItem& /*item*/, int tile, int i) const {
-    return tile * tile_rows + i * octet + fragment_row();
+    return entry_in_order(tile, i);
   }
 
   __device__ void take(const WorkItem& item, int tile, int o, const Scores<Score>& scores) {
@@ -141,7 +141,8 @@ class SurvivorSink {
 #pragma unroll 1
     for (; passing != 0; passing &= passing - 1, ++slot) {
       const int i = __ffs(passing) - 1;
-      const int row = queue.first_rows[at] + i * octet;
+      const int entry = queue.first_rows[at] + i * octet;
+      const int row = item.picks == nullptr ? entry : __ldg(item.picks + entry);
       const Hit hit = record(item, place, row, queue.scores[i][at]);
       if (slot < survivors_.capacity) {
         survivors_.hits[std::int64_t{query} * survivors_.capacity + slot] = hit;

@@ -33,6 +33,12 @@ class TileRows {
       const int row = sink.row_at(item, tile, i);
       places[i] = tile < item.last_tile && row < item.size ? row : -1;
     }
+    if (item.picks == nullptr && item.removed == 0) return;
+#pragma unroll
+    for (int& place : places) {
+      const int held = List::place_among(item.picks, item.stamps, item.removed, max(place, 0));
+      place = place < 0 ? -1 : held;
+    }
   }
 
   /// The first of this lane's columns in a slab.

@@ -5,6 +5,7 @@
 #include <cuda_fp16.h>
 #include <cuda_pipeline_primitives.h>
 
+#include "halfnn/scorer.cuh"
 #include "launch.hpp"
 #include "runtime.hpp"
 #include "traits.cuh"
@@ -19,10 +20,6 @@ constexpr int per_thread = 8;
 constexpr int threads_across = tile / per_thread;
 constexpr int panel_pairs = 32;
 constexpr int chunk_pairs = chunk_elements / 2;
-
-struct alignas(16) FourCentroids {
-  __half2 pairs[4];
-};
 
 struct Panel {
   alignas(16) float2 queries[panel_pairs][tile];
@@ -42,12 +39,6 @@ using Sums = float[per_thread][per_thread];
 /// that neighbouring threads read neighbouring banks.
 __device__ int first_own_query() { return threadIdx.x / threads_across * per_thread; }
 __device__ int own_run(int run) { return run * threads_across + threadIdx.x % threads_across; }
-
-__device__ float add_squared_difference(float sum, float2 query, float2 centroid) {
-  const float dx = query.x - centroid.x;
-  const float dy = query.y - centroid.y;
-  return fmaf(dy, dy, fmaf(dx, dx, sum));
-}
 
 __device__ void stage_centroids(Panel& panel, const CentroidTable& table, int first_centroid,
                                 int first_pair, int pairs) {
@@ -92,7 +83,7 @@ __device__ void accumulate(Sums& sums, const Panel& panel, int pair) {
     const float2 query = panel.queries[pair][first_own_query() + q];
 #pragma unroll
     for (int c = 0; c < per_thread; ++c) {
-      sums[q][c] = add_squared_difference(sums[q][c], query, centroids[c]);
+      sums[q][c] = device::add_squared_difference(sums[q][c], query, centroids[c]);
     }
   }
 }

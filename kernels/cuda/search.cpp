@@ -5,6 +5,7 @@
 
 #include "retry.hpp"
 #include "scratch.hpp"
+#include "small_search.hpp"
 #include "stage_timer.hpp"
 
 namespace halfnn::kernels::gpu {
@@ -62,15 +63,7 @@ class Batch {
       operands.element = operand_for(lists.element, signals_->misfit == 0);
       make_operands(scratch_.queries, scratch_.facts, lists.frame, operands, stream_);
     }
-    constexpr double half_rounding = 0x1p-11;
-    comparison_ = {scratch_.queries,
-                   operands,
-                   scratch_.facts,
-                   lists,
-                   task_.ranking(),
-                   is_integral(operands.element)
-                       ? Margins::for_integers(lists.frame)
-                       : Margins::for_floats(lists.frame, lists.dim, half_rounding)};
+    comparison_ = Comparison::of(task_, scratch_.queries, operands, scratch_.facts);
     scratch_.bound.shape.queries_per_item = scratch_.scan.shape.queries_per_item =
         queries_per_item(lists, operands.element);
   }
@@ -176,6 +169,7 @@ Scratch reserve_scratch(const SearchTask& task, Workspace& workspace, CudaTuning
 
 void search(const SearchTask& task, Workspace& workspace, const CudaTuning& tuning,
             int multiprocessors) {
+  if (search_small(task, workspace, tuning, multiprocessors)) return;
   const Scratch scratch = reserve_scratch(task, workspace, tuning, multiprocessors);
   for (std::int64_t first = 0; first < task.queries.count; first += scratch.queries.count) {
     Batch(task, first, scratch, workspace, multiprocessors).run();

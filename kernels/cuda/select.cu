@@ -1,98 +1,9 @@
-// Selects each query's best k survivors with CUB's warp and block sorts.
-//
-// A team (a warp, or a block for larger k) first bisects for a key that few more than k
-// survivors reach, so that one sort is nearly always enough. Where ties let more through than the
-// sort holds, it sorts, keeps k and goes on.
-#include <cub/block/block_merge_sort.cuh>
-#include <cub/block/block_scan.cuh>
-#include <cub/warp/warp_merge_sort.cuh>
-
-#include "hit.cuh"
+// Selects each query's best k survivors, with one team for each query.
 #include "runtime.hpp"
-#include "warp.cuh"
+#include "select.cuh"
 
 namespace halfnn::kernels::gpu {
 namespace {
-
-template <int Items>
-struct WarpTeam {
-  static constexpr int size = warp_size;
-  static constexpr int per_block = 4;
-  static constexpr int items = Items;
-  using Sort = cub::WarpMergeSort<Hit, Items, size>;
-  struct Shared {};
-
-  __device__ static void sync() { __syncwarp(); }
-
-  /// The first warp's `value`.
-  __device__ static std::uint32_t share(Shared& /*shared*/, std::uint32_t value) { return value; }
-
-  /// Counts the members that vote yes: those before this one, and all.
-  __device__ static int count_before(Shared& /*shared*/, bool yes, int& total) {
-    const unsigned votes = __ballot_sync(all_lanes, yes);
-    total = __popc(votes);
-    return lanes_before(votes);
-  }
-};
-
-template <int Threads, int Items>
-struct BlockTeam {
-  static constexpr int size = Threads;
-  static constexpr int per_block = 1;
-  static constexpr int items = Items;
-  using Sort = cub::BlockMergeSort<Hit, Threads, Items>;
-  using Scan = cub::BlockScan<int, Threads, cub::BLOCK_SCAN_WARP_SCANS>;
-  struct Shared {
-    typename Scan::TempStorage scan;
-    std::uint32_t value;
-  };
-
-  __device__ static void sync() { __syncthreads(); }
-
-  __device__ static std::uint32_t share(Shared& shared, std::uint32_t value) {
-    if (threadIdx.x == 0) shared.value = value;
-    sync();
-    return shared.value;
-  }
-
-  __device__ static int count_before(Shared& shared, bool yes, int& total) {
-    int before = 0;
-    Scan(shared.scan).ExclusiveSum(int{yes}, before, total);
-    sync();
-    return before;
-  }
-};
-
-template <class Team>
-constexpr int capacity_of = Team::size* Team::items;
-
-/// A team that holds k hits must have room for one more from each member.
-template <class Team>
-constexpr int most_k_of = capacity_of<Team> - Team::size;
-
-template <class Team>
-union Held {
-  Hit hits[capacity_of<Team>];
-  typename Team::Sort::TempStorage sort;
-};
-
-/// Sorts the first `count` hits, and fills the rest with placeholders.
-template <class Team>
-__device__ void sort_held(Held<Team>& held, int count) {
-  const int first = threadIdx.x % Team::size * Team::items;
-  Hit own[Team::items];
-  Team::sync();
-#pragma unroll
-  for (int i = 0; i < Team::items; ++i) {
-    own[i] = first + i < count ? held.hits[first + i] : placeholder(0);
-  }
-  Team::sync();
-  typename Team::Sort(held.sort).Sort(own, Nearer{});
-  Team::sync();
-#pragma unroll
-  for (int i = 0; i < Team::items; ++i) held.hits[first + i] = own[i];
-  Team::sync();
-}
 
 template <class Team>
 __global__ __launch_bounds__(Team::size* Team::per_block) void select_kernel(Survivors survivors,
@@ -101,44 +12,15 @@ __global__ __launch_bounds__(Team::size* Team::per_block) void select_kernel(Sur
                                                                              int* overflowed) {
   __shared__ Held<Team> all_held[Team::per_block];
   __shared__ typename Team::Shared shared;
-  Held<Team>& held = all_held[threadIdx.x / Team::size];
-  const int member = threadIdx.x % Team::size;
   const auto query = static_cast<int>(thread_in_grid() / Team::size);
   if (query >= queries) return;
   const int count = survivors.counts[query];
   if (count > survivors.capacity) {
-    if (member == 0) *overflowed = 1;
+    if (threadIdx.x % Team::size == 0) *overflowed = 1;
     return;
   }
   const Hit* hits = survivors.hits + std::int64_t{query} * survivors.capacity;
-
-  std::uint32_t limit = ~0U;
-  if (count > capacity_of<Team> && member < warp_size) {
-    const auto for_each_key = [&](auto&& take) {
-#pragma unroll 4
-      for (int i = member; i < count; i += warp_size) take(hits[i].key);
-    };
-    limit = warp_threshold<std::uint32_t>(for_each_key, results.k, most_k_of<Team>);
-  }
-  limit = Team::share(shared, limit);
-
-  int size = 0;
-  for (int first = 0;;) {
-    for (; first < count && size <= most_k_of<Team>; first += Team::size) {
-      const bool present = first + member < count;
-      const Hit hit = present ? hits[first + member] : placeholder(0);
-      const bool keep = present && hit.key <= limit;
-      int kept = 0;
-      const int at = size + Team::count_before(shared, keep, kept);
-      if (keep) held.hits[at] = hit;
-      size += kept;
-    }
-    sort_held(held, size);
-    if (first >= count) break;
-    size = results.k;
-  }
-  for (int i = member; i < results.k; i += Team::size)
-    write_result(results, query, i, held.hits[i]);
+  select_hits<Team>(all_held[threadIdx.x / Team::size], shared, hits, count, results, query);
 }
 
 /// Launches the smallest of the teams that holds k.

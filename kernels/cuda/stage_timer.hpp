@@ -1,9 +1,7 @@
 // Times the stages of a search with events on its stream.
 #pragma once
 
-#include <memory>
 #include <string_view>
-#include <type_traits>
 #include <vector>
 
 #include "runtime.hpp"
@@ -41,7 +39,7 @@ class StageTimer {
  private:
   struct Mark {
     std::string_view stage;
-    std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, cudaError_t (*)(cudaEvent_t)> event;
+    Owned<cudaEvent_t> event;
   };
 
   Profile* profile_;

@@ -102,11 +102,21 @@ struct Pack {
     return pack;
   }
 
+  /// Likewise, from any memory.
+  __device__ static Pack read(const std::byte* row, int first) {
+    return *reinterpret_cast<const Pack*>(row + first * sizeof(T));
+  }
+
   __device__ float2 pair(int i) const {
     Word words[bytes / sizeof(Word)];
     memcpy(words, wides, bytes);
     return Traits<T>::pair(words, i);
   }
+};
+
+/// One pair of each of four neighbours in a CentroidTable.
+struct alignas(16) FourCentroids {
+  __half2 pairs[4];
 };
 
 __device__ inline float2 to_frame(float2 pair, float multiplier, float2 offset) {

@@ -76,6 +76,19 @@ __device__ Key warp_threshold(const ForEachKey& for_each_key, int least, int mos
   return high;
 }
 
+/// `warp_threshold` of `Count` keys in shared memory, which are read once.
+template <int Count>
+__device__ std::uint32_t threshold_among(const std::uint32_t* keys, int least, int most) {
+  std::uint32_t own[Count / warp_size];
+#pragma unroll
+  for (int i = 0; i < Count / warp_size; ++i) own[i] = keys[i * warp_size + lane_id()];
+  const auto for_each_key = [&](auto&& take) {
+#pragma unroll
+    for (const std::uint32_t key : own) take(key);
+  };
+  return warp_threshold<std::uint32_t>(for_each_key, least, most);
+}
+
 /// The largest key that `warp_threshold` admits.
 template <class ForEachKey>
 __device__ std::uint32_t warp_kth(const ForEachKey& for_each_key, int least, int most) {

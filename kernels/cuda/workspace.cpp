@@ -1,24 +1,38 @@
 #include "workspace.hpp"
 
+#include <exception>
+#include <utility>
+
 namespace halfnn::kernels::gpu {
 
-Workspace::Workspace()
-    : stream_(nullptr, cudaStreamDestroy),
+Workspace::Workspace(bool urgent)
+    : stream_(make_stream(urgent)),
       event_(nullptr, cudaEventDestroy),
-      signals_(nullptr, cudaFreeHost) {
-  cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "creating a stream");
-  stream_.reset(stream);
+      mailbox_(nullptr, cudaFreeHost) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
   event_.reset(event);
-  void* signals = nullptr;
-  check(cudaHostAlloc(&signals, sizeof(Signals), cudaHostAllocMapped), "pinning host memory");
-  signals_.reset(static_cast<Signals*>(signals));
+  void* mailbox = nullptr;
+  check(cudaHostAlloc(&mailbox, sizeof(Mailbox), cudaHostAllocMapped), "pinning host memory");
+  mailbox_.reset(static_cast<Mailbox*>(mailbox));
+}
+
+int* Workspace::counters(std::int64_t count) {
+  if (count > counter_count_) {
+    counters_ = allocate(count * std::int64_t{sizeof(int)}, "scratch");
+    counter_count_ = count;
+    counters_dirty_ = true;
+  }
+  auto* counters = reinterpret_cast<int*>(counters_.get());
+  if (std::exchange(counters_dirty_, true)) fill_bytes(counters, 0, counter_count_, stream());
+  return counters;
 }
 
 std::byte* Workspace::reserve(std::int64_t bytes) {
   if (bytes > scratch_bytes_) {
+    // Growing waits for the whole GPU, so small sizes grow in steps.
+    constexpr std::int64_t step = 8 << 20;
+    if (scratch_bytes_ > 0 && bytes < 8 * step) bytes = round_up(bytes, step);
     scratch_.reset();  // First, so that the old and the new need not fit together.
     scratch_bytes_ = 0;
     scratch_ = allocate(bytes, "scratch");
@@ -29,13 +43,13 @@ std::byte* Workspace::reserve(std::int64_t bytes) {
 
 WorkspacePool::Lease WorkspacePool::lease() {
   std::unique_lock lock(mutex_);
-  returned_.wait(lock, [&] { return leased_ < most_leases; });
-  if (idle_.empty()) idle_.push_back(std::make_unique<Workspace>());
+  returned_.wait(lock, [&] { return leased_ < most_leases_; });
+  if (idle_.empty()) idle_.push_back(std::make_unique<Workspace>(urgent_));
   Workspace* workspace = idle_.back().release();
   idle_.pop_back();
   ++leased_;
   return {workspace, [this](Workspace* returned) {
-            cudaStreamSynchronize(returned->stream());
+            if (std::uncaught_exceptions() > 0) cudaStreamSynchronize(returned->stream());
             const std::lock_guard guard(mutex_);
             idle_.emplace_back(returned);
             --leased_;

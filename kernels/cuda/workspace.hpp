@@ -1,11 +1,11 @@
 // The stream and scratch that one operation owns while it runs, and the pool that lends them.
 #pragma once
 
+#include <array>
 #include <condition_variable>
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <type_traits>
 #include <vector>
 
 #include "launch.hpp"
@@ -32,14 +32,30 @@ class Carver {
   std::int64_t used_ = 0;
 };
 
+/// Host memory that kernels read and write, so that a small batch needs no copies.
+struct Mailbox {
+  static constexpr int most_results = small_batch * small_k;
+
+  Signals signals;
+  alignas(256) std::array<std::int64_t, most_results> ids;
+  std::array<float, most_results> distances;
+  std::array<std::byte, 512 << 10> queries;
+};
+
 class Workspace {
  public:
-  Workspace();
+  explicit Workspace(bool urgent);
 
   cudaStream_t stream() const { return stream_.get(); }
 
   cudaEvent_t event() const { return event_.get(); }
-  Signals* signals() const { return signals_.get(); }
+  Signals* signals() const { return &mailbox_->signals; }
+  Mailbox& mailbox() const { return *mailbox_; }
+
+  /// Counters that are zero by the stream's next kernel. They are cleared only if their last user
+  /// did not report, through `counters_are_zero`, that it had done so.
+  int* counters(std::int64_t count);
+  void counters_are_zero() { counters_dirty_ = false; }
 
   /// Calls `layout` with a Carver twice: to size the scratch, which only ever grows, and to place
   /// the arrays in it. Returns the second result. Earlier arrays become invalid.
@@ -54,9 +70,12 @@ class Workspace {
  private:
   std::byte* reserve(std::int64_t bytes);
 
-  std::unique_ptr<std::remove_pointer_t<cudaStream_t>, cudaError_t (*)(cudaStream_t)> stream_;
-  std::unique_ptr<std::remove_pointer_t<cudaEvent_t>, cudaError_t (*)(cudaEvent_t)> event_;
-  std::unique_ptr<Signals, cudaError_t (*)(void*)> signals_;
+  Owned<cudaStream_t> stream_;
+  Owned<cudaEvent_t> event_;
+  std::unique_ptr<Mailbox, cudaError_t (*)(void*)> mailbox_;
+  Buffer counters_;
+  std::int64_t counter_count_ = 0;
+  bool counters_dirty_ = true;
   Buffer scratch_;
   std::int64_t scratch_bytes_ = 0;
 };
@@ -64,17 +83,19 @@ class Workspace {
 /// Lends at most `most_leases` workspaces at once, which bounds the scratch; other callers wait.
 class WorkspacePool {
  public:
-  static constexpr int most_leases = 4;
-
-  /// Ending a lease waits for the work on its stream, so that after an exception too, nothing still
-  /// touches the caller's memory.
+  /// A lease that an exception ends waits for the work on its stream, so that nothing still touches
+  /// the caller's memory. Otherwise its holder must have waited.
   using Lease = std::unique_ptr<Workspace, std::function<void(Workspace*)>>;
 
-  WorkspacePool() { idle_.reserve(most_leases); }
+  WorkspacePool(int most_leases, bool urgent) : most_leases_(most_leases), urgent_(urgent) {
+    idle_.reserve(most_leases);
+  }
 
   Lease lease();
 
  private:
+  int most_leases_;
+  bool urgent_;
   std::mutex mutex_;
   std::condition_variable returned_;
   std::vector<std::unique_ptr<Workspace>> idle_;

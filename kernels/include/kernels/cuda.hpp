@@ -17,6 +17,7 @@ struct CudaTuning {
   int near_probes = 0;                                 ///< Lists that set a query's bound.
   int sample_step = 0;     ///< One row in this many of those lists is read.
   int tiles_per_item = 0;  ///< Row tiles in a work item of the scan.
+  bool small_path = true;  ///< Whether a few queries may take their own path.
 };
 
 /// Throws DeviceError, saying why, if GPU `ordinal` cannot be used.

@@ -25,19 +25,22 @@ inline constexpr int chunk_elements = 16;
 
 constexpr int padded_dim(int dim) { return round_up(dim, chunk_elements); }
 
-/// Dense rows in host memory.
+class DeviceMemory;
+
+/// Dense rows, as a caller gives them.
 struct Matrix {
   const void* data = nullptr;
   Element element = Element::u8;
   std::int64_t count = 0;
   int dim = 0;
+  DeviceMemory* device = nullptr;  ///< Null if they are in host memory.
 
   constexpr std::int64_t row_bytes() const { return dim * size_of(element); }
-  const std::byte* row(std::int64_t i) const {
+  constexpr const std::byte* row(std::int64_t i) const {
     return static_cast<const std::byte*>(data) + i * row_bytes();
   }
   Matrix slice(std::int64_t first, std::int64_t rows) const {
-    return {row(first), element, rows, dim};
+    return {row(first), element, rows, dim, device};
   }
 };
 
@@ -57,14 +60,60 @@ struct Rows {
 ///
 /// Each list has its own addresses, so one can move or grow without the others. Searches read
 /// nothing at or past `size`, so a writer may fill the spare capacity while they run.
+///
+/// A removed row stays in place, stamped with the number of rows that the list lost before it. To a
+/// search with an earlier `removed` it is still there, so stamps too are written while searches run.
 struct List {
+  static constexpr std::uint32_t never_removed = ~0U;
+
   std::byte* rows = nullptr;  ///< Padded rows.
   std::int64_t* ids = nullptr;
   float* extents = nullptr;       ///< Frame::row_extent of each row.
   float* multipliers = nullptr;   ///< Frame::row_multiplier; null but under cosine.
   std::int32_t* norms = nullptr;  ///< Squared lengths; null but for bytes under l2.
+  std::uint32_t* stamps = nullptr;  ///< Null until a row is removed.
+  /// If not null, the list consists of the `size` rows at these places, none of them removed.
+  const std::int32_t* picks = nullptr;
   std::int32_t size = 0;
   std::int32_t capacity = 0;
+  std::uint32_t removed = 0;
+
+  HALFNN_ANYWHERE bool is_plain() const { return picks == nullptr && removed == 0; }
+
+  /// Where entry `i` of `size` lies in the arrays, or -1 if it is removed.
+  HALFNN_ANYWHERE int place_of(int i) const { return place_among(picks, stamps, removed, i); }
+
+  HALFNN_ANYWHERE static int place_among(const std::int32_t* picks, const std::uint32_t* stamps,
+                                         std::uint32_t removed, int i) {
+    if (picks != nullptr) return picks[i];
+#ifdef __CUDA_ARCH__
+    return removed > 0 && stamps[i] < removed ? -1 : i;
+#else
+    return removed > 0 && __atomic_load_n(stamps + i, __ATOMIC_RELAXED) < removed ? -1 : i;
+#endif
+  }
+};
+
+/// Copies the entries of `from`, of which none is removed, to `to` from place `at` on.
+struct Move {
+  List from;
+  List to;
+  std::int32_t at = 0;
+
+  /// All but the row itself, for entry `i` at `place`.
+  HALFNN_ANYWHERE void copy_terms(int place, int i) const {
+    to.ids[at + i] = from.ids[place];
+    to.extents[at + i] = from.extents[place];
+    if (to.multipliers != nullptr) to.multipliers[at + i] = from.multipliers[place];
+    if (to.norms != nullptr) to.norms[at + i] = from.norms[place];
+  }
+};
+
+/// Sets `count` stamps.
+struct Stamping {
+  std::uint32_t* first = nullptr;
+  std::int32_t count = 0;
+  std::uint32_t value = 0;
 };
 
 /// All the lists of an index.
@@ -76,6 +125,10 @@ struct Lists {
   std::int64_t rows = 0;  ///< Sum of the sizes.
   int longest = 0;        ///< Largest size.
   Frame frame{};
+  int filled = 0;  ///< Lists that are not empty.
+
+  /// The mean size of those.
+  constexpr double mean_size() const { return filled == 0 ? 0 : static_cast<double>(rows) / filled; }
 
   /// Whether queries that hold bytes are ranked in integers.
   constexpr bool ranks_in_integers() const {

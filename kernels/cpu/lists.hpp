@@ -1,0 +1,13 @@
+// Edits lists on the CPU, as the Backend calls of the same names do.
+#pragma once
+
+#include "kernels/backend.hpp"
+
+namespace halfnn::kernels::cpu {
+
+void move_rows(std::span<const Move> moves, std::int64_t stride, int threads);
+void stamp_rows(std::span<const Stamping> stampings);
+void sift_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> picks,
+               std::span<std::int32_t> counts, int threads);
+
+}  // namespace halfnn::kernels::cpu

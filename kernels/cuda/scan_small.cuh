@@ -1,0 +1,62 @@
+// The scan of a small batch: where its work items come from, and what it does with scores.
+#pragma once
+
+#include "scan_sinks.cuh"
+
+namespace halfnn::kernels::gpu {
+
+/// By one thread. A block's first errand needs no ticket, and often there is no second.
+__device__ inline void claim_errand(WorkItem& item, const Pass& pass, const SmallWork& work,
+                                    const Lists& lists, bool first) {
+  const int total = *work.errand_count;
+  int number = blockIdx.x;
+  if (!first) number = gridDim.x + (total <= gridDim.x ? 0 : atomicAdd(work.ticket, 1));
+  if (number >= total) {
+    item.queries = 0;
+    return;
+  }
+  const Errand errand = work.errands[number];
+  const int queries =
+      min(work.visitors[errand.list] - errand.first_visitor, pass.shape.queries_per_item);
+  item = WorkItem::over(lists.table[errand.list], errand.list, pass.shape, errand.first_tile,
+                        errand.list * work.queries + errand.first_visitor, queries, number);
+}
+
+template <class Score, int MostQueries>
+class SmallSink {
+ public:
+  using Target = SmallWork;
+  static constexpr bool wants_best = true;
+  struct Shared {
+    int numbers[MostQueries];
+    alignas(8) int first_groups[MostQueries];
+  };
+
+  __device__ SmallSink(const SmallWork& work, Shared& shared, const Comparison& /*comparison*/,
+                       const PassShape& /*shape*/)
+      : work_(work), shared_(shared) {}
+
+  __device__ void admit(int place, int query, int pair) {
+    shared_.numbers[place] = query;
+    shared_.first_groups[place] = query < 0 ? -1 : work_.pair_groups[pair];
+  }
+
+  __device__ int row_at(const WorkItem& /*item*/, int tile, int i) const {
+    return entry_in_order(tile, i);
+  }
+
+  __device__ void take(const WorkItem& /*item*/, int tile, int o, const Scores<Score>& scores) {
+    const int2 first = *reinterpret_cast<const int2*>(shared_.first_groups + own_query(o));
+    std::uint32_t* costs = work_.costs + tile * groups_per_tile + fragment_row();
+    if (first.x >= 0) costs[first.x] = Order<Score>::cost(scores.best(0));
+    if (first.y >= 0) costs[first.y] = Order<Score>::cost(scores.best(1));
+  }
+
+  __device__ void flush(const WorkItem& /*item*/) {}
+
+ private:
+  const SmallWork& work_;
+  Shared& shared_;
+};
+
+}  // namespace halfnn::kernels::gpu
