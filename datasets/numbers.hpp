@@ -6,10 +6,16 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "halfnn/datasets/type.hpp"
 
 namespace halfnn::datasets {
+
+/// Past this, two whole numbers round to one double.
+inline constexpr std::int64_t largest_exact_in_double = (std::int64_t{1} << 53) - 1;
+
+inline constexpr std::string_view not_an_id = "but an id is a whole number from 0 to 2^63 - 1";
 
 struct Values {
   const std::byte* data;

@@ -5,9 +5,7 @@
 #include "text/text.hpp"
 
 namespace halfnn::datasets {
-namespace {
 
-/// HDF5 and npy have signatures, which count for more than a name.
 Format format_of(const File& file, const ReadOptions& options) {
   const std::string start = file.text_at(0, 16);
   if (start.starts_with(npy_magic)) return Format::npy;
@@ -27,10 +25,6 @@ Format format_of(const File& file, const ReadOptions& options) {
   if (format == Format::npy) refuse("{} is not a .npy file", file.name());
   return format;
 }
-
-bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
-
-}  // namespace
 
 SourcePointer open_source(const std::string& location, const ReadOptions& options) {
   const Location parsed = Location::parse(location);
@@ -56,6 +50,10 @@ FileInfo describe_file(const std::string& location, const ReadOptions& options) 
   FileInfo info{reader.format(), {reader.info()}, reader.metric()};
   if (const auto distances = reader.distances()) info.matrices.push_back(distances->info());
   return info;
+}
+
+int Writer::add_growing(const std::string& dataset, Type /*type*/) {
+  refuse("only HDF5 can hold {}, whose length is not known beforehand", dataset);
 }
 
 std::unique_ptr<Writer> Writer::open(const Destination& destination) {

@@ -27,8 +27,7 @@ Values fetch(const Source& source, std::int64_t first, std::int64_t count,
              std::vector<std::byte>& buffer) {
   buffer.resize(count * source.row_bytes());
   if (!buffer.empty()) source.read({first, count, 0, source.info.columns}, buffer.data());
-  return {buffer.data(), source.info.type, count * source.info.columns,
-          source.format == Format::csv || source.format == Format::tsv};
+  return {buffer.data(), source.info.type, count * source.info.columns, is_text(source.format)};
 }
 
 }  // namespace

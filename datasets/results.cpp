@@ -56,20 +56,61 @@ class MatrixResults final : public ResultWriter {
   std::optional<int> distances_;
 };
 
-class LineResults final : public ResultWriter {
+class FlatResults final : public RangeWriter {
  public:
-  LineResults(const Destination& destination, std::int64_t k)
+  FlatResults(const Destination& destination, const std::string& metric)
+      : writer_(Writer::open(destination)),
+        ids_(writer_->add_growing("neighbors", Type::i64)),
+        distances_(writer_->add_growing("distances", Type::f32)),
+        offsets_(writer_->add_growing("offsets", Type::i64)) {
+    if (!metric.empty()) writer_->set_metric(metric);
+    writer_->write(offsets_, &written_, 1);
+  }
+
+  void write(const RangeHits& hits) override {
+    std::vector<std::int64_t> ends(hits.offsets.begin() + 1, hits.offsets.end());
+    for (std::int64_t& end : ends) end += written_;
+    writer_->write(offsets_, ends.data(), std::ssize(ends));
+    writer_->write(ids_, hits.ids.data(), std::ssize(hits.ids));
+    writer_->write(distances_, hits.distances.data(), std::ssize(hits.distances));
+    written_ += std::ssize(hits.ids);
+  }
+
+  void close() override { writer_->close(); }
+
+ private:
+  std::unique_ptr<Writer> writer_;
+  int ids_;
+  int distances_;
+  int offsets_;
+  std::int64_t written_ = 0;
+};
+
+std::vector<std::int64_t> even_offsets(std::int64_t hits, std::int64_t k) {
+  std::vector<std::int64_t> offsets;
+  for (std::int64_t offset = 0; offset <= hits; offset += k) offsets.push_back(offset);
+  return offsets;
+}
+
+class LineResults final : public ResultWriter, public RangeWriter {
+ public:
+  /// Only a ResultWriter needs `k`.
+  explicit LineResults(const Destination& destination, std::int64_t k = 1)
       : file_(destination.path, destination.name),
         k_(k),
         delimiter_(destination.format == Format::csv ? ',' : '\t') {}
 
   void write(std::span<const std::int64_t> ids, std::span<const float> distances) override {
-    if (!ids.empty()) append(result_lines(queries_, k_, ids, distances, delimiter_));
-    queries_ += std::ssize(ids) / k_;
+    write({even_offsets(std::ssize(ids), k_), ids, distances});
+  }
+
+  void write(const RangeHits& hits) override {
+    if (hits.offsets.size() > 1) append(result_lines(queries_, hits, delimiter_));
+    queries_ += std::ssize(hits.offsets) - 1;
   }
 
   void close() override {
-    if (queries_ == 0) append(result_lines(0, k_, {}, {}, delimiter_));
+    if (queries_ == 0) append(result_lines(0, {}, delimiter_));
     file_.close();
   }
 
@@ -85,33 +126,56 @@ class LineResults final : public ResultWriter {
   std::int64_t end_ = 0;
 };
 
+Destination with_name(Destination destination) {
+  if (destination.name.empty()) destination.name = destination.path.string();
+  return destination;
+}
+
 }  // namespace
 
 std::unique_ptr<ResultWriter> ResultWriter::open(const Destination& destination,
                                                  std::int64_t queries, std::int64_t k,
                                                  const std::string& metric) {
-  Destination named = destination;
-  if (named.name.empty()) named.name = named.path.string();
+  const Destination named = with_name(destination);
   if (k < 1) refuse("{} would hold no neighbours", named.name);
   if (fixed_type(named.format).value_or(Type::i32) != Type::i32) {
     refuse("{} cannot hold ids; write results as .h5, .npy, .ivecs, .ibin, .csv or .tsv",
            named.name);
   }
-  if (named.format == Format::csv || named.format == Format::tsv) {
-    return std::make_unique<LineResults>(named, k);
-  }
+  if (is_text(named.format)) return std::make_unique<LineResults>(named, k);
   return std::make_unique<MatrixResults>(named, queries, k, metric);
+}
+
+void RangeWriter::check_format(Format format, const std::string& name) {
+  if (format == Format::hdf5 || is_text(format)) return;
+  refuse("{} needs as many hits for every query; write range results as .h5, .csv or .tsv", name);
+}
+
+std::unique_ptr<RangeWriter> RangeWriter::open(const Destination& destination,
+                                               const std::string& metric) {
+  const Destination named = with_name(destination);
+  check_format(named.format, named.name);
+  if (is_text(named.format)) return std::make_unique<LineResults>(named);
+  return std::make_unique<FlatResults>(named, metric);
 }
 
 std::string result_lines(std::int64_t first_query, std::int64_t k,
                          std::span<const std::int64_t> ids, std::span<const float> distances,
                          char delimiter) {
+  if (k < 1) refuse("k is {}; results need at least one neighbour per query", k);
+  return result_lines(first_query, {even_offsets(std::ssize(ids), k), ids, distances}, delimiter);
+}
+
+std::string result_lines(std::int64_t first_query, const RangeHits& hits, char delimiter) {
   fmt::memory_buffer text;
   if (first_query == 0)
     fmt::format_to(fmt::appender(text), "query{0}rank{0}id{0}distance\n", delimiter);
-  for (std::int64_t i = 0; i < std::ssize(ids); ++i) {
-    fmt::format_to(fmt::appender(text), FMT_COMPILE("{}{}{}{}{}{}{}\n"), first_query + i / k,
-                   delimiter, i % k, delimiter, ids[i], delimiter, distances[i]);
+  for (std::int64_t q = 0; q + 1 < std::ssize(hits.offsets); ++q) {
+    for (std::int64_t i = hits.offsets[q]; i < hits.offsets[q + 1]; ++i) {
+      fmt::format_to(fmt::appender(text), FMT_COMPILE("{}{}{}{}{}{}{}\n"), first_query + q,
+                     delimiter, i - hits.offsets[q], delimiter, hits.ids[i], delimiter,
+                     hits.distances[i]);
+    }
   }
   return fmt::to_string(text);
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "fail.hpp"
+#include "numbers.hpp"
 
 namespace halfnn::datasets {
 namespace {
@@ -31,6 +32,13 @@ std::vector<T> read_columns(const Reader& reader, std::int64_t first, std::int64
     }
   }
   return kept;
+}
+
+/// Text is read as doubles.
+void require_exact(double id, const Reader& reader) {
+  if (!is_text(reader.format()) || std::abs(id) <= largest_exact_in_double) return;
+  refuse("{} holds an id near {:g}, which text cannot give exactly; keep truth as HDF5 or npy",
+         reader.name(), id);
 }
 
 }  // namespace
@@ -66,6 +74,7 @@ TruthReader::TruthReader(const std::string& location, std::int64_t queries, std:
 Truth TruthReader::read(std::int64_t first, std::int64_t count) const {
   if (lines_per_query_ != 0) return read_lines(first, count);
   Truth truth{k_, read_columns<std::int64_t>(ids_, first, count, k_, Loss::none), {}};
+  for (const std::int64_t id : truth.ids) require_exact(static_cast<double>(id), ids_);
   if (distances_) truth.distances = read_columns<float>(*distances_, first, count, k_, Loss::any);
   return truth;
 }
@@ -79,11 +88,11 @@ Truth TruthReader::read_lines(std::int64_t first, std::int64_t count) const {
     for (std::int64_t i = 0; i < queries * k_; ++i) {
       const std::int64_t query = start + i / k_;
       const double* line = &lines[(i / k_ * lines_per_query_ + i % k_) * line_fields];
-      if (line[0] != static_cast<double>(query) || line[1] != static_cast<double>(i % k_) ||
-          !(std::abs(line[2]) < 0x1p53)) {
+      if (line[0] != static_cast<double>(query) || line[1] != static_cast<double>(i % k_)) {
         refuse("{}: the line for query {}, rank {} is missing or out of order", ids_.name(), query,
                i % k_);
       }
+      require_exact(line[2], ids_);
       truth.ids.push_back(static_cast<std::int64_t>(line[2]));
       truth.distances.push_back(static_cast<float>(line[3]));
     }

@@ -35,6 +35,7 @@ struct NpyHeader {
   MatrixInfo info;  ///< As stored: in Fortran order, the transpose of the array.
   Placement placement;
   bool fortran_order = false;
+  bool booleans = false;  ///< Which are read as u8.
 };
 
 NpyHeader read_npy_header(const File& file);

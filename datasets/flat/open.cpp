@@ -23,12 +23,16 @@ bool fills(const MatrixInfo& info, std::int64_t bytes_each, std::int64_t bytes) 
          info.columns, name_of(info.type), needed, bytes, hint);
 }
 
-SourcePointer open_npy(const std::shared_ptr<const File>& file, Description about, int threads) {
+SourcePointer open_npy(const std::shared_ptr<const File>& file, Description about,
+                       const ReadOptions& options) {
   const NpyHeader header = read_npy_header(*file);
+  if (header.booleans && options.role == Role::ids) {
+    refuse("{} holds booleans, not ids; for a mask, save numpy.flatnonzero(mask)", file->name());
+  }
   const std::int64_t bytes = file->size() - header.placement.offset;
   if (!fills(header.info, size_of(header.info.type), bytes)) refuse_size(*file, header.info, bytes);
   about.info = header.info;
-  const SourcePointer stored = make_plain_source(file, about, header.placement, threads);
+  const SourcePointer stored = make_plain_source(file, about, header.placement, options.threads);
   return header.fortran_order ? transpose(stored) : stored;
 }
 
@@ -82,7 +86,7 @@ SourcePointer open_flat(const std::shared_ptr<const File>& file, Format format,
   Description about;
   about.name = file->name();
   about.format = format;
-  if (format == Format::npy) return open_npy(file, about, options.threads);
+  if (format == Format::npy) return open_npy(file, about, options);
   about.info.type = fixed_type(format).value();
   return (is_texmex(format) ? open_texmex : open_big_ann)(file, about, options.threads);
 }

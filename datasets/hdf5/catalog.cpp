@@ -48,6 +48,7 @@ std::optional<Type> type_for(hid_t stored) {
 std::vector<std::string> usual_names(Role role) {
   if (role == Role::queries) return {"/test", "/queries"};
   if (role == Role::truth) return {"/neighbors", "/knns"};
+  if (role == Role::ids) return {"/ids"};
   return {"/train"};
 }
 
@@ -134,9 +135,10 @@ MatrixInfo Catalog::choose(const std::string& picked, const ReadOptions& options
   }
 
   std::vector<MatrixInfo> all = matrices();
-  if (!std::ranges::all_of(all, &MatrixInfo::flat)) {
+  if (options.role != Role::ids && !std::ranges::all_of(all, &MatrixInfo::flat)) {
     std::erase_if(all, [](const MatrixInfo& info) { return info.flat; });
   }
+  if (all.empty() && options.role == Role::ids) refuse("{} holds no dataset of numbers", name_);
   if (all.empty()) refuse("{} holds no matrix: no two-dimensional dataset of numbers", name_);
   if (!picked.empty())
     refuse("{} has no matrix at {}; choose one: {}", name_, picked, choices(all));

@@ -11,8 +11,10 @@ namespace {
 Handle open_for_writing(const Destination& destination, std::string_view doing) {
   const Handle access(H5Pcreate(H5P_FILE_ACCESS), doing);
   check(H5Pset_file_locking(access.get(), true, true), doing);
-  // With no sieve buffer, a failed write shows in `write` and not when some handle closes.
+  // With no sieve buffer or chunk cache, a failed write shows in `write` and not when some handle
+  // closes.
   check(H5Pset_sieve_buf_size(access.get(), 0), doing);
+  check(H5Pset_cache(access.get(), 0, 0, 0, 1), doing);
   const char* path = destination.path.c_str();
   return {destination.amend ? H5Fopen(path, H5F_ACC_RDWR, access.get())
                             : H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access.get()),
@@ -40,29 +42,33 @@ class Hdf5Writer final : public Writer {
 
   int add(const std::string& dataset, Type type, std::int64_t rows, std::int64_t columns) override {
     const Turn turn;
-    // Only a dataset is replaced. A group of that name makes the creation fail.
-    if (const hid_t earlier = H5Dopen2(file_.get(), dataset.c_str(), H5P_DEFAULT); earlier >= 0) {
-      H5Dclose(earlier);
-      check(H5Ldelete(file_.get(), dataset.c_str(), H5P_DEFAULT), doing_);
-    }
     const std::array shape = {static_cast<hsize_t>(rows), static_cast<hsize_t>(columns)};
     const Handle space(H5Screate_simple(2, shape.data(), nullptr), doing_);
-    const Handle links(H5Pcreate(H5P_LINK_CREATE), doing_);
-    check(H5Pset_create_intermediate_group(links.get(), 1), doing_);
-    Handle stored = memory_type(type, doing_);
-    Handle created(H5Dcreate2(file_.get(), dataset.c_str(), stored.get(), space.get(), links.get(),
-                              H5P_DEFAULT, H5P_DEFAULT),
-                   doing_);
-    matrices_.push_back({std::move(created), std::move(stored), columns, 0});
-    return static_cast<int>(matrices_.size()) - 1;
+    return create(dataset, type, space, H5P_DEFAULT, columns);
+  }
+
+  int add_growing(const std::string& dataset, Type type) override {
+    const Turn turn;
+    const hsize_t length = 0;
+    const hsize_t most = H5S_UNLIMITED;
+    const hsize_t chunk = 4096;
+    const Handle space(H5Screate_simple(1, &length, &most), doing_);
+    const Handle layout(H5Pcreate(H5P_DATASET_CREATE), doing_);
+    check(H5Pset_chunk(layout.get(), 1, &chunk), doing_);
+    return create(dataset, type, space, layout.get(), std::nullopt);
   }
 
   void write(int number, const void* values, std::int64_t count) override {
     const Turn turn;
     Matrix& matrix = matrices_.at(number);
-    if (count * matrix.columns == 0) return;
-    const Spaces spaces =
-        select(matrix.dataset.get(), {matrix.rows, count, 0, matrix.columns}, doing_);
+    if (count == 0 || matrix.columns == 0) return;
+    if (!matrix.columns) {
+      const hsize_t length = matrix.rows + count;
+      check(H5Dset_extent(matrix.dataset.get(), &length), doing_);
+    }
+    const Window window = matrix.columns ? Window{matrix.rows, count, 0, *matrix.columns}
+                                         : Window{0, 1, matrix.rows, count};
+    const Spaces spaces = select(matrix.dataset.get(), window, doing_);
     check(H5Dwrite(matrix.dataset.get(), matrix.type.get(), spaces.memory.get(), spaces.file.get(),
                    H5P_DEFAULT, values),
           doing_);
@@ -80,9 +86,26 @@ class Hdf5Writer final : public Writer {
   struct Matrix {
     Handle dataset;
     Handle type;
-    std::int64_t columns;
-    std::int64_t rows;  ///< Written so far.
+    std::optional<std::int64_t> columns;  ///< Nothing for a growing array.
+    std::int64_t rows;                    ///< Written so far.
   };
+
+  int create(const std::string& dataset, Type type, const Handle& space, hid_t layout,
+             std::optional<std::int64_t> columns) {
+    // Only a dataset is replaced. A group of that name makes the creation fail.
+    if (const hid_t earlier = H5Dopen2(file_.get(), dataset.c_str(), H5P_DEFAULT); earlier >= 0) {
+      H5Dclose(earlier);
+      check(H5Ldelete(file_.get(), dataset.c_str(), H5P_DEFAULT), doing_);
+    }
+    const Handle links(H5Pcreate(H5P_LINK_CREATE), doing_);
+    check(H5Pset_create_intermediate_group(links.get(), 1), doing_);
+    Handle stored = memory_type(type, doing_);
+    Handle created(H5Dcreate2(file_.get(), dataset.c_str(), stored.get(), space.get(), links.get(),
+                              layout, H5P_DEFAULT),
+                   doing_);
+    matrices_.push_back({std::move(created), std::move(stored), columns, 0});
+    return static_cast<int>(matrices_.size()) - 1;
+  }
 
   std::string doing_;
   Handle file_;

@@ -87,12 +87,8 @@ int columns_to_skip(const std::vector<std::string>& header, const File& file) {
 }  // namespace
 
 Dialect find_dialect(const File& file, const ReadOptions& options) {
-  const std::string start = file.text_at(0, 64);
-  if (start.find('\0') != std::string::npos) {
-    refuse("{} is not UTF-8 text; if it is UTF-16, save it as CSV UTF-8", file.name());
-  }
   Dialect dialect;
-  Lines lines(file, {start.starts_with("\xef\xbb\xbf") ? 3 : 0, 1});
+  Lines lines(file, start_of_text(file));
   Fields fields;
   char header_delimiter = 0;
   bool header_due = options.header.value_or(false);

@@ -30,6 +30,14 @@ std::size_t find_unquoted(std::string_view line, char wanted) {
 
 }  // namespace
 
+Place start_of_text(const File& file) {
+  const std::string start = file.text_at(0, 64);
+  if (start.find('\0') != none) {
+    refuse("{} is not UTF-8 text; if it is UTF-16, save it as CSV UTF-8", file.name());
+  }
+  return {start.starts_with("\xef\xbb\xbf") ? 3 : 0, 1};
+}
+
 std::optional<std::string_view> Lines::next() {
   for (;;) {
     const auto line = next_of_any_kind();

@@ -16,6 +16,9 @@ struct Place {
   std::int64_t line = 1;
 };
 
+/// Past any byte-order mark. Refuses a file that is not UTF-8.
+Place start_of_text(const File& file);
+
 /// The lines that hold something: not those that are blank, only delimiters, or start with "# ".
 class Lines {
  public:

@@ -1,9 +1,10 @@
-// CSV and TSV of numbers.
+// CSV and TSV of numbers, and lists of ids.
 #pragma once
 
 #include <memory>
 
 #include "file.hpp"
+#include "halfnn/datasets/ids.hpp"
 #include "halfnn/datasets/writer.hpp"
 #include "source.hpp"
 
@@ -12,6 +13,8 @@ namespace halfnn::datasets {
 /// Goes through the file once, to count its rows and check their widths.
 SourcePointer open_text(std::shared_ptr<const File> file, Format format,
                         const ReadOptions& options);
+
+IdList read_text_ids(const File& file);
 
 std::unique_ptr<Writer> make_text_writer(const Destination& destination);
 

@@ -4,6 +4,7 @@
 
 #include "halfnn/datasets/error.hpp"
 #include "halfnn/datasets/format.hpp"
+#include "halfnn/datasets/ids.hpp"
 #include "halfnn/datasets/reader.hpp"
 #include "halfnn/datasets/results.hpp"
 #include "halfnn/datasets/truth.hpp"

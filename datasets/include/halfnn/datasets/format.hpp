@@ -26,6 +26,8 @@ enum class Format : std::uint8_t {
   tsv
 };
 
+constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
+
 HALFNN_DATASETS_API std::string_view name_of(Format format);
 HALFNN_DATASETS_API Format parse_format(std::string_view name);
 

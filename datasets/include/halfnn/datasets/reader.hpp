@@ -16,7 +16,7 @@ class Source;
 
 /// What a matrix is wanted for, which decides its usual name in an HDF5 file, and whether a
 /// one-dimensional array will do as one row. `any` takes the name of rows, and such an array.
-enum class Role : std::uint8_t { rows, queries, truth, any };
+enum class Role : std::uint8_t { rows, queries, truth, any, ids };
 
 struct ReadOptions {
   Role role = Role::any;

@@ -25,9 +25,32 @@ class HALFNN_DATASETS_API ResultWriter {
   virtual void close() = 0;
 };
 
+/// The hits of some queries, which may differ in number: query q has [offsets[q], offsets[q + 1]).
+struct RangeHits {
+  std::span<const std::int64_t> offsets;  ///< One more than the queries, and starting at 0.
+  std::span<const std::int64_t> ids;
+  std::span<const float> distances;
+};
+
+/// HDF5 gets flat `neighbors` and `distances` with their `offsets`, and text a line for each hit.
+class HALFNN_DATASETS_API RangeWriter {
+ public:
+  /// Throws unless the format is hdf5, csv or tsv.
+  static void check_format(Format format, const std::string& name);
+
+  static std::unique_ptr<RangeWriter> open(const Destination& destination,
+                                           const std::string& metric);
+  virtual ~RangeWriter() = default;
+
+  virtual void write(const RangeHits& hits) = 0;
+  virtual void close() = 0;
+};
+
 /// Lines of query, rank, id and distance, after a header if `first_query` is 0.
 HALFNN_DATASETS_API std::string result_lines(std::int64_t first_query, std::int64_t k,
                                              std::span<const std::int64_t> ids,
                                              std::span<const float> distances, char delimiter);
+HALFNN_DATASETS_API std::string result_lines(std::int64_t first_query, const RangeHits& hits,
+                                             char delimiter);
 
 }  // namespace halfnn::datasets

@@ -33,6 +33,9 @@ class HALFNN_DATASETS_API Writer {
   virtual int add(const std::string& dataset, Type type, std::int64_t rows,
                   std::int64_t columns) = 0;
 
+  /// As `add`, for a one-dimensional array that grows as it is written. Only HDF5 has them.
+  virtual int add_growing(const std::string& dataset, Type type);
+
   /// Appends `count` rows of that type to a matrix.
   virtual void write(int matrix, const void* values, std::int64_t count) = 0;
 

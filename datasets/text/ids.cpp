@@ -1,0 +1,179 @@
+// Text with one id per line, alone or in a table's column. No id passes through a double.
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <locale>
+
+#include "fail.hpp"
+#include "lines.hpp"
+#include "numbers.hpp"
+#include "text.hpp"
+
+namespace halfnn::datasets {
+namespace {
+
+using Fields = std::vector<std::string_view>;
+
+constexpr std::size_t none = std::string_view::npos;
+constexpr std::string_view digits = "0123456789";
+
+/// Nothing unless all of `text` is a number that is not negative and fits T.
+template <class T>
+std::optional<T> whole(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  T value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc{} || end != text.data() + text.size() || text.starts_with('-')) return {};
+  return value;
+}
+
+/// An id, or why the text is none.
+struct Parsed {
+  std::int64_t id = 0;
+  std::string_view fault{};
+};
+
+/// Takes 12.0 and 1.200e+01, as writers of floats put them, if every digit of the id is there.
+Parsed parse_float_form(std::string_view text) {
+  const std::size_t mark = text.find_first_of("eE");
+  const auto exponent = mark == none ? 0 : whole<std::int16_t>(text.substr(mark + 1));
+  const std::string_view mantissa = text.substr(0, mark);
+  const std::size_t point = mantissa.find_first_of(".,");
+  const std::string_view units = mantissa.substr(0, point);
+  const std::string_view decimals = point == none ? "" : mantissa.substr(point + 1);
+  if (!exponent || !whole<std::int64_t>(units) || decimals.find_first_not_of(digits) != none) {
+    return {.fault = not_an_id};
+  }
+  if (mark == none && decimals.size() == 3 && units.size() <= 3 && !units.starts_with('0')) {
+    return {.fault = "which may be a fraction or thousands; write ids as plain digits"};
+  }
+  constexpr Parsed rounded{.fault = "which may have been rounded; write ids with all their digits"};
+  if (*exponent > std::ssize(decimals)) return rounded;
+  if (decimals.find_first_not_of('0', *exponent) != none) return {.fault = not_an_id};
+  const auto id = whole<std::int64_t>(std::string(units).append(decimals.substr(0, *exponent)));
+  return id && *id <= largest_exact_in_double ? Parsed{*id} : rounded;
+}
+
+Parsed parse_id(std::string_view text) {
+  // '12 and ="12" are how spreadsheets are made to keep a long number whole.
+  text.remove_prefix(std::min(text.find_first_not_of("='\""), text.size()));
+  text = text.substr(0, text.find_last_not_of('\'') + 1);
+  const auto id = whole<std::int64_t>(text);
+  return id ? Parsed{*id} : parse_float_form(text);
+}
+
+bool has_digit(std::string_view text) { return text.find_first_of(digits) != none; }
+bool is_letter(char letter) { return std::isalpha(letter, std::locale::classic()); }
+
+std::string lower(std::string_view text) {
+  std::string own(text);
+  for (char& letter : own) letter = std::tolower(letter, std::locale::classic());
+  return own;
+}
+
+/// Whether a line above the ids that starts so is a title or a header, and not a bad or missing id.
+bool is_heading(std::string_view field) {
+  constexpr std::array missing = {"na", "<na>", "n/a", "nan", "inf", "-inf", "null", "none", "-"};
+  if (field.starts_with('#') || std::ranges::find(missing, lower(field)) != missing.end()) {
+    return false;
+  }
+  return !has_digit(field) || is_letter(field.front());
+}
+
+/// Where the ids are, under a header of several columns.
+struct Table {
+  char delimiter;
+  std::size_t width;
+  std::size_t column;
+  bool needs_labels = false;  ///< Without them, the header's 0 would have been an id.
+};
+
+std::optional<Table> table_under(const Fields& header, char delimiter) {
+  if (header.size() < 2 || delimiter == ' ') return std::nullopt;
+  const auto names_ids = [](auto name) { return lower(name) == "id" || lower(name) == "ids"; };
+  if (std::ranges::count_if(header, names_ids) == 1) {
+    const std::size_t column = std::ranges::find_if(header, names_ids) - header.begin();
+    return Table{delimiter, header.size(), column};
+  }
+  // pandas and R give the column of row labels no name, and pandas calls an unnamed series 0.
+  const bool labelled =
+      header.size() == 2 && header[0].empty() && (header[1] == "0" || is_heading(header[1]));
+  return labelled ? std::optional(Table{delimiter, 2, 1, header[1] == "0"}) : std::nullopt;
+}
+
+class IdParser {
+ public:
+  explicit IdParser(const File& file) : lines_(file, start_of_text(file)), list_{file.name(), {}} {}
+
+  IdList parse() && {
+    while (const auto line = lines_.next()) table_ ? take_from_table(*line) : take_alone(*line);
+    // A header alone is an empty list, but a column of names is not.
+    if (list_.ids.empty() && !table_ && (headings_ > 1 || !list_.warnings.empty())) {
+      refuse("{}: {}, {}", list_.name, first_heading_, not_an_id);
+    }
+    return std::move(list_);
+  }
+
+ private:
+  void take_alone(std::string_view line) {
+    if (const auto id = whole<std::int64_t>(line)) return keep(*id);
+    split(line, delimiter_of(line), fields_);
+    if (list_.ids.empty()) table_ = table_under(fields_, delimiter_of(line));
+    if (table_) return;
+    std::erase(fields_, "");
+    if (fields_.empty()) return;
+    if (list_.ids.empty() && is_heading(fields_.front())) return skip_heading(line);
+    if (fields_.size() > 1) {
+      refuse("{}: {}; each line needs one id in plain digits, or a header must name a column 'id'",
+             list_.name, holding(line));
+    }
+    take(fields_.front());
+  }
+
+  void take_from_table(std::string_view line) {
+    split(line, table_->delimiter, fields_);
+    if (fields_.size() <= table_->column || fields_.size() > table_->width ||
+        (table_->needs_labels && fields_.front().empty()) ||
+        std::ranges::count(line, '"') % 2 != 0) {
+      refuse("{}: {}, which does not fit the header above it", list_.name, holding(line));
+    }
+    take(fields_[table_->column]);
+  }
+
+  void take(std::string_view field) {
+    const Parsed parsed = parse_id(field);
+    if (!parsed.fault.empty()) refuse("{}: {}, {}", list_.name, holding(field), parsed.fault);
+    keep(parsed.id);
+  }
+
+  void keep(std::int64_t id) {
+    list_.ids.push_back(id);
+    list_.lines.push_back(lines_.place().line);
+  }
+
+  /// Warns unless it is plainly words.
+  void skip_heading(std::string_view line) {
+    if (headings_++ == 0) first_heading_ = holding(line);
+    if ((!has_digit(line) && std::ranges::any_of(line, is_letter)) || !list_.warnings.empty())
+      return;
+    list_.warnings.push_back(
+        fmt::format("{}: {}, which was skipped as a heading", list_.name, holding(line)));
+  }
+
+  std::string holding(std::string_view text) const {
+    return fmt::format("line {} holds '{}'", lines_.place().line, text.substr(0, 40));
+  }
+
+  Lines lines_;
+  IdList list_;
+  Fields fields_;
+  std::optional<Table> table_;
+  std::int64_t headings_ = 0;
+  std::string first_heading_;
+};
+
+}  // namespace
+
+IdList read_text_ids(const File& file) { return IdParser(file).parse(); }
+
+}  // namespace halfnn::datasets
