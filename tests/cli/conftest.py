@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 from types import SimpleNamespace
 
@@ -29,6 +30,12 @@ def sample(tmp_path_factory):
     return SimpleNamespace(
         data=data, index=index, rows=rows, queries=queries, ids=ids, distances=distances
     )
+
+
+@pytest.fixture
+def index(sample, tmp_path):
+    """A copy of the sample's, to change."""
+    return shutil.copy(sample.index, tmp_path / "a.hnn")
 
 
 @pytest.fixture(scope="session", params=["cpu", "cuda"])

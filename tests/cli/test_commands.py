@@ -136,10 +136,11 @@ def test_demo_prints_recall_and_speed(device, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "command", [[], ["build"], ["search"], ["info"], ["convert"], ["bench"], ["demo"]]
+    "command",
+    ["", "build", "search", "add", "remove", "compact", "info", "convert", "bench", "demo"],
 )
 def test_help_has_examples(command):
-    assert " ".join(["Examples:\n  halfnn", *command]) in run(*command, "--help").stdout
+    assert f"Examples:\n  halfnn {command}" in run(*command.split(), "--help").stdout
 
 
 def test_only_a_terminal_gets_a_progress_bar(sample, tmp_path):

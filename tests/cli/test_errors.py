@@ -117,6 +117,10 @@ def test_options_that_cannot_be_met(sample, tmp_path):
         ["--device", "gpu"],
         ["--output", ""],
         ["--nprobe", "3"],
+        ["--radius", "nan"],
+        ["--radius", "1,5"],
+        ["--radius", "5", "--truth", "a.h5"],
+        ["--max-results", "5"],
     ],
     ids=" ".join,
 )

@@ -83,3 +83,18 @@ def nearest(rows, queries, k):
     squared = (queries**2).sum(1)[:, None] - 2 * queries @ rows.T + (rows**2).sum(1)
     ids = np.argsort(squared, axis=1, kind="stable")[:, :k]
     return ids, np.take_along_axis(squared, ids, 1)
+
+
+def save_ids(path, ids):
+    path.write_text("".join(f"{id}\n" for id in ids))
+    return path
+
+
+def assert_holds(index, rows_by_id, sample, device=()):
+    """The index has just these rows, as its size and exact searches show."""
+    ids = np.array(sorted(rows_by_id))
+    places, squared = nearest(np.array([rows_by_id[id] for id in ids]), sample.queries, 30)
+    found = summary("search", index, sample.data, "-k", 30, "--recall", 1, *device)
+    np.testing.assert_array_equal(found["neighbors"], ids[places])
+    np.testing.assert_allclose(found["distances"], np.sqrt(squared), rtol=2e-7)
+    assert summary("info", index)["rows"] == len(ids)

@@ -13,32 +13,43 @@ Batch::Batch(const datasets::Reader& reader, std::int64_t capacity, std::int64_t
     : reader_(reader),
       type_(datasets::vector_type(reader.type())),
       row_bytes_(reader.columns() * size_of(type_)),
+      capacity_(capacity),
       k_(k),
       bytes_(capacity * row_bytes_, memory),
       ids_(capacity * k, memory),
       distances_(capacity * k, memory) {}
 
 void Batch::read(std::int64_t first) {
-  const std::int64_t count = std::min(std::ssize(ids_) / k_, reader_.rows() - first);
+  const std::int64_t count = std::min(capacity_, reader_.rows() - first);
   reader_.read(first, count, type_, bytes_.data());
   first_ = first;
   queries_ = view_of(bytes_.data(), type_, count, reader_.columns());
 }
 
-void Batch::search(const Index& index, const SearchOptions& options) {
-  try {
-    index.search(queries_, ids_, distances_, options);
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::bad_value) throw;
-    const std::vector<float> values = reader_.read<float>(first_, count());
-    const auto bad =
-        std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
-    if (bad == values.end()) throw;
-    const auto [row, column] = std::div(bad - values.begin(), queries_.dim);
-    throw Error(error.code(),
-                fmt::format("{}: row {} holds {} in column {}; every value must be finite",
-                            reader_.name(), first_ + row, *bad, column));
-  }
+void Batch::search(const Index& index, const SearchOptions& options) try {
+  index.search(queries_, ids_, distances_, options);
+} catch (const Error& error) {
+  name_bad_query(error);
+  throw;
+}
+
+void Batch::search(const Index& index, float radius, const RangeOptions& options) try {
+  in_range_ = {};  // The last results may be large.
+  in_range_ = index.range_search(queries_, radius, options);
+} catch (const Error& error) {
+  name_bad_query(error);
+  throw;
+}
+
+void Batch::name_bad_query(const Error& error) const {
+  if (error.code() != ErrorCode::bad_value) return;
+  const std::vector<float> values = reader_.read<float>(first_, count());
+  const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
+  if (bad == values.end()) return;
+  const auto [row, column] = std::div(bad - values.begin(), queries_.dim);
+  throw Error(error.code(),
+              fmt::format("{}: row {} holds {} in column {}; every value must be finite",
+                          reader_.name(), first_ + row, *bad, column));
 }
 
 }  // namespace halfnn::cli

@@ -13,6 +13,7 @@ namespace halfnn::cli {
 class Batch {
  public:
   /// `reader` must outlive the batch. Queries keep the file's type if an index takes it.
+  /// For range searches `k` is 0.
   Batch(const datasets::Reader& reader, std::int64_t capacity, std::int64_t k,
         std::pmr::memory_resource* memory);
 
@@ -21,6 +22,7 @@ class Batch {
 
   /// An error names a bad query by its row in the file.
   void search(const Index& index, const SearchOptions& options);
+  void search(const Index& index, float radius, const RangeOptions& options);
 
   std::int64_t first() const { return first_; }
   std::int64_t count() const { return queries_.rows; }
@@ -30,15 +32,23 @@ class Batch {
   }
   std::span<const std::int64_t> ids() const { return std::span(ids_).first(count() * k_); }
   std::span<const float> distances() const { return std::span(distances_).first(count() * k_); }
+  datasets::RangeHits in_range() const {
+    return {in_range_.offsets, in_range_.ids, in_range_.distances};
+  }
 
  private:
+  /// Throws if `error` is about a query's values.
+  void name_bad_query(const Error& error) const;
+
   const datasets::Reader& reader_;
   datasets::Type type_;
   std::int64_t row_bytes_;
+  std::int64_t capacity_;
   std::int64_t k_;
   std::pmr::vector<std::byte> bytes_;
   std::pmr::vector<std::int64_t> ids_;
   std::pmr::vector<float> distances_;
+  RangeNeighbors in_range_;
   std::int64_t first_ = 0;
   View queries_;
 };

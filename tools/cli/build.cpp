@@ -1,7 +1,9 @@
 // halfnn build
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "console.hpp"
+#include "index_lock.hpp"
 #include "index_source.hpp"
 #include "outputs.hpp"
 
@@ -10,11 +12,14 @@ namespace halfnn::cli {
 Json run(const BuildCommand& command, const Common& common) {
   IndexSource source(command.recipe, common);
   check_output(command.output, command.recipe.data);
-  check_output(command.output, {command.recipe.tune_with});
+  check_output(command.output, {command.recipe.tune_with, command.recipe.ids});
 
   std::optional<Index> index;
   const double reading = seconds_of([&] { source.load_rows(); });
   const double building = seconds_of([&] { index = source.build(); });
+  // An update that is under way would otherwise put its old rows back over these.
+  std::optional<IndexLock> lock;
+  if (std::filesystem::exists(command.output)) lock.emplace(command.output);
   const double saving = seconds_of([&] {
     const InterruptGuard guard;
     index->save(command.output, show_progress);
@@ -24,9 +29,7 @@ Json run(const BuildCommand& command, const Common& common) {
   log_debug(fmt::format("read in {}, built in {}, saved in {}", seconds_text(reading),
                         seconds_text(building), seconds_text(saving)));
   const double seconds = reading + building + saving;
-  log_info(fmt::format("wrote {}: {}, {} rows x {} {}{}, in {} ({} rows/s)", command.output,
-                       name_of(info.kind), count_text(info.rows), info.dim, name_of(info.storage),
-                       info.lists > 1 ? ", " + count_text(info.lists) + " lists" : "",
+  log_info(fmt::format("wrote {}: {}, in {} ({} rows/s)", command.output, shape_text(info),
                        seconds_text(seconds), rate_text(static_cast<double>(info.rows) / seconds)));
   Json summary = describe(info);
   summary.update({{"output", command.output},

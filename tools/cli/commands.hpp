@@ -42,6 +42,7 @@ struct Recipe {
   std::optional<std::int64_t> lists{};
   std::string tune_with{};
   std::uint64_t seed = 0;
+  std::string ids{};
 };
 
 struct BuildCommand {
@@ -59,7 +60,30 @@ struct SearchCommand {
   std::string output{};
   TruthArguments truth{};
   std::optional<Metric> metric{};
-  SearchOptions options{};
+  std::optional<std::int64_t> k{};
+  std::optional<double> recall{};
+  std::optional<std::int64_t> probes{};
+  std::string allow{};
+  std::optional<float> radius{};
+  std::int64_t max_results = RangeOptions{}.max_results;  ///< Over the whole file of queries.
+};
+
+struct AddCommand {
+  std::string index;
+  std::vector<std::string> data;
+  std::string ids;
+  bool upsert = false;
+};
+
+struct RemoveCommand {
+  std::string index;
+  std::string ids;
+};
+
+struct CompactCommand {
+  std::string index;
+  bool retrain = false;
+  std::optional<std::int64_t> lists;
 };
 
 struct ConvertCommand {
@@ -84,17 +108,23 @@ struct DemoCommand {
   std::string keep;
 };
 
-using Command = std::variant<BuildCommand, SearchCommand, InfoCommand, ConvertCommand, BenchCommand,
-                             DemoCommand>;
+using Command = std::variant<BuildCommand, SearchCommand, AddCommand, RemoveCommand, CompactCommand,
+                             InfoCommand, ConvertCommand, BenchCommand, DemoCommand>;
 
 Json run(const BuildCommand& command, const Common& common);
 Json run(const SearchCommand& command, const Common& common);
+Json run(const AddCommand& command, const Common& common);
+Json run(const RemoveCommand& command, const Common& common);
+Json run(const CompactCommand& command, const Common& common);
 Json run(const InfoCommand& command, const Common& common);
 Json run(const ConvertCommand& command, const Common& common);
 Json run(const BenchCommand& command, const Common& common);
 Json run(const DemoCommand& command, const Common& common);
 
-/// The facts of an index, as `info`, `build` and `bench` report them.
+/// The facts of an index, as the commands report them.
 Json describe(const IndexInfo& info);
+
+/// Such as "ivf-flat, 1,000,000 rows x 128 u8, 1,024 lists".
+std::string shape_text(const IndexInfo& info);
 
 }  // namespace halfnn::cli

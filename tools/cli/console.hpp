@@ -35,6 +35,8 @@ std::string rate_text(double per_second);    ///< 14.2M
 std::string seconds_text(double seconds);    ///< 0.54 ms
 std::string bytes_text(std::int64_t bytes);  ///< 134 MiB
 
+std::string count_text(std::int64_t count, std::string_view noun);  ///< 1 row, 2,000 rows
+
 template <class Work>
 double seconds_of(const Work& work) {
   const auto start = std::chrono::steady_clock::now();

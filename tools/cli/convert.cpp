@@ -15,8 +15,6 @@ using datasets::Loss;
 using datasets::Reader;
 using datasets::Type;
 
-bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
-
 Type choose_type(const ConvertCommand& command, const Reader& input, Format format) {
   if (const auto fixed = fixed_type(format)) {
     if (command.type.value_or(*fixed) == *fixed) return *fixed;

@@ -1,19 +1,9 @@
 #include "index_source.hpp"
 
 #include "console.hpp"
+#include "id_files.hpp"
 
 namespace halfnn::cli {
-namespace {
-
-datasets::Vectors load(const datasets::Reader& reader) {
-  return datasets::load_vectors(reader, [](double done) { show_progress("reading", done); });
-}
-
-View view_of_all(const datasets::Vectors& vectors) {
-  return view_of(vectors.data.get(), vectors.type, vectors.rows, vectors.dim);
-}
-
-}  // namespace
 
 IndexSource::IndexSource(const Recipe& recipe, const Common& common)
     : reader_(open_vectors(recipe.data, datasets::Role::rows, common)),
@@ -26,20 +16,21 @@ IndexSource::IndexSource(const Recipe& recipe, const Common& common)
                .device = common.device,
                .threads = common.threads,
                .progress = show_progress} {
+  if (!recipe.ids.empty()) ids_ = open_ids_of(reader_, recipe.ids).ids;
   if (recipe.tune_with.empty()) return;
   const datasets::Reader queries =
       open_vectors({recipe.tune_with}, datasets::Role::queries, common);
   require_width(queries, shape());
-  tuning_ = load(queries);
+  tuning_ = load_all(queries);
 }
 
 void IndexSource::load_rows() {
-  if (!rows_) rows_ = load(reader_);
+  if (!rows_) rows_ = load_all(reader_);
 }
 
 Index IndexSource::build() {
   BuildOptions options = options_;
-  if (tuning_) options.tune_with = view_of_all(*tuning_);
+  if (tuning_) options.tune_with = view_of(*tuning_);
   return build_with(options);
 }
 
@@ -50,15 +41,10 @@ Index IndexSource::build_exact() {
   return build_with(options);
 }
 
-Index IndexSource::build_with(const BuildOptions& options) {
+Index IndexSource::build_with(BuildOptions options) {
   load_rows();
-  try {
-    return Index::build(view_of_all(*rows_), options);
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    if (error.code() != ErrorCode::bad_value || !message.starts_with("row")) throw;
-    throw Error(error.code(), reader_.name() + ": " + message);
-  }
+  if (ids_) options.ids = *ids_;
+  return naming_bad_rows(reader_, [&] { return Index::build(view_of(*rows_), options); });
 }
 
 }  // namespace halfnn::cli

@@ -23,12 +23,13 @@ class IndexSource {
   Index build_exact();
 
  private:
-  Index build_with(const BuildOptions& options);
+  Index build_with(BuildOptions options);
 
   datasets::Reader reader_;
   BuildOptions options_;
   std::optional<datasets::Vectors> rows_;
   std::optional<datasets::Vectors> tuning_;
+  std::optional<std::vector<std::int64_t>> ids_;
 };
 
 }  // namespace halfnn::cli

@@ -9,9 +9,9 @@ namespace halfnn::cli {
 namespace {
 
 std::string index_text(const IndexInfo& info) {
-  std::string text =
-      fmt::format("kind     {}\nmetric   {}\nrows     {} x {} {}\n", name_of(info.kind),
-                  name_of(info.metric), count_text(info.rows), info.dim, name_of(info.storage));
+  std::string text = fmt::format("kind     {}\nmetric   {}\nrows     {} x {} {}\nnext id  {}\n",
+                                 name_of(info.kind), name_of(info.metric), count_text(info.rows),
+                                 info.dim, name_of(info.storage), info.next_id);
   if (info.kind == Kind::exact) return text;
   text += fmt::format("lists    {}, of {} to {} rows\nseed     {}", count_text(info.lists),
                       count_text(info.shortest_list), count_text(info.longest_list), info.seed);
@@ -56,6 +56,7 @@ Json describe(const IndexInfo& info) {
                   {"storage", name_of(info.storage)},
                   {"rows", info.rows},
                   {"dim", info.dim},
+                  {"next_id", info.next_id},
                   {"lists", info.lists},
                   {"shortest_list", info.shortest_list},
                   {"longest_list", info.longest_list},
@@ -69,6 +70,12 @@ Json describe(const IndexInfo& info) {
     summary.update({{"device", info.device}, {"memory_bytes", info.memory_bytes}});
   }
   return summary;
+}
+
+std::string shape_text(const IndexInfo& info) {
+  return fmt::format("{}, {} rows x {} {}{}", name_of(info.kind), count_text(info.rows), info.dim,
+                     name_of(info.storage),
+                     info.lists > 1 ? ", " + count_text(info.lists) + " lists" : "");
 }
 
 Json run(const InfoCommand& command, const Common& common) {

@@ -106,4 +106,12 @@ View view_of(const void* data, datasets::Type type, std::int64_t rows, std::int6
   }
 }
 
+View view_of(const datasets::Vectors& vectors) {
+  return view_of(vectors.data.get(), vectors.type, vectors.rows, vectors.dim);
+}
+
+datasets::Vectors load_all(const Reader& reader) {
+  return datasets::load_vectors(reader, [](double done) { show_progress("reading", done); });
+}
+
 }  // namespace halfnn::cli

@@ -40,5 +40,21 @@ void require_width(const datasets::Reader& queries, const Searched& searched);
 std::optional<Metric> metric_named_by(const datasets::Reader& reader);
 
 View view_of(const void* data, datasets::Type type, std::int64_t rows, std::int64_t dim);
+View view_of(const datasets::Vectors& vectors);
+
+/// Shows its progress.
+datasets::Vectors load_all(const datasets::Reader& reader);
+
+/// Returns `work()`. If the library refuses a value of `rows`, the error names their file.
+template <class Work>
+auto naming_bad_rows(const datasets::Reader& rows, const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    if (error.code() != ErrorCode::bad_value || !message.starts_with("row")) throw;
+    throw Error(error.code(), rows.name() + ": " + message);
+  }
+}
 
 }  // namespace halfnn::cli

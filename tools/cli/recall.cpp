@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 #include "console.hpp"
@@ -55,7 +56,7 @@ struct Doubt {
 /// How many of the strangers stand for true neighbours that lie just past k, at the same distance.
 std::int64_t count_ties(std::vector<Doubt> doubts, const Truth& truth, const Batch& batch,
                         const Index& index, SearchOptions options, float scale) {
-  options = {.k = truth.k, .probes = index.probes_for(options)};
+  options = {.k = truth.k, .probes = index.probes_for(options), .filter = options.filter};
   std::int64_t total = 0;
   while (!doubts.empty()) {
     options.k = std::min(max_k, options.k * 2 + 8);
@@ -104,6 +105,7 @@ TruthScale TruthScale::find(const Truth& truth, const Batch& batch, std::optiona
     const Wanted wanted(truth, q);
     for (std::int64_t i = q * truth.k; i < (q + 1) * truth.k && batch.ids()[i] >= 0; ++i) {
       for (const int shift : {0, 1}) {
+        if (batch.ids()[i] > std::numeric_limits<std::int64_t>::max() - shift) continue;
         const auto place = wanted.place_of(batch.ids()[i] + shift);
         if (!place) continue;
         ++shared[shift];

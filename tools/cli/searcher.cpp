@@ -1,0 +1,127 @@
+#include "searcher.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "console.hpp"
+#include "id_files.hpp"
+#include "inputs.hpp"
+#include "recall.hpp"
+
+namespace halfnn::cli {
+namespace {
+
+/// Preparing a filter costs about as much as scanning its rows for this many queries.
+constexpr std::int64_t fewest_queries_to_prepare = 4096;
+
+/// The whole file of queries decides whether to prepare, so that its blocks change no result.
+Filter filter_of(const SearchCommand& command, const Index& index, std::int64_t queries) {
+  if (command.allow.empty()) return {};
+  const datasets::IdList allowed = open_ids(command.allow);
+  if (std::ranges::none_of(allowed.ids, [&](std::int64_t id) { return index.contains(id); })) {
+    log_warning(fmt::format("{} allows no row of {}", allowed.name, command.files.front()));
+  }
+  Filter filter = Filter::of_ids(allowed.ids);
+  return queries >= fewest_queries_to_prepare || command.probes ? index.prepare(filter) : filter;
+}
+
+class NearestSearcher final : public Searcher {
+ public:
+  NearestSearcher(const SearchCommand& command, const Common& common, const Index& index,
+                  const datasets::Reader& queries)
+      : index_(index), base_(command.truth.base) {
+    options_.k = command.k.value_or(options_.k);
+    options_.recall = command.recall;
+    options_.probes = command.probes;
+    if (!command.truth.file.empty()) {
+      truth_ = open_truth(command.truth.file, queries, options_.k, index.info().metric, common);
+    }
+    options_.filter = filter_of(command, index, queries.rows());
+  }
+
+  std::int64_t k() const override { return options_.k; }
+
+  double search(Batch& batch) override {
+    const double seconds = seconds_of([&] { batch.search(index_, options_); });
+    if (!truth_) return seconds;
+    datasets::Truth own = truth_->read(batch.first(), batch.count());
+    if (!scale_) scale_ = TruthScale::find(own, batch, base_);
+    scale_->apply(own);
+    recall_.add(own, batch, index_, options_);
+    return seconds;
+  }
+
+  std::string report(Json& summary) const override {
+    const std::int64_t probes = index_.probes_for(options_);
+    const std::int64_t lists = index_.info().lists;
+    summary.update({{"k", options_.k}, {"probes", probes}});
+    std::string text = probes == lists ? "exact" : fmt::format("{} of {} lists", probes, lists);
+    if (!truth_) return text;
+    summary["recall"] = recall_.value();
+    return fmt::format("{}, recall@{} {:.4f}", text, options_.k, recall_.value());
+  }
+
+ private:
+  const Index& index_;
+  SearchOptions options_;
+  std::optional<datasets::TruthReader> truth_;
+  std::optional<int> base_;
+  std::optional<TruthScale> scale_;
+  Recall recall_;
+};
+
+class RangeSearcher final : public Searcher {
+ public:
+  RangeSearcher(const SearchCommand& command, const Index& index, const datasets::Reader& queries)
+      : index_(index),
+        queries_(queries),
+        radius_(*command.radius),
+        cap_(command.max_results),
+        options_{.recall = command.recall, .probes = command.probes, .limit = command.k} {
+    if (const Metric metric = index.info().metric; radius_ < 0 && metric != Metric::ip) {
+      throw std::runtime_error(
+          fmt::format("--radius is {}, but no {} distance is negative", radius_, name_of(metric)));
+    }
+    options_.filter = filter_of(command, index, queries.rows());
+  }
+
+  std::int64_t k() const override { return 0; }
+
+  double search(Batch& batch) override try {
+    options_.max_results = cap_ - found_;
+    const double seconds = seconds_of([&] { batch.search(index_, radius_, options_); });
+    found_ += std::ssize(batch.in_range().ids);
+    return seconds;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::too_many_results) throw;
+    throw std::runtime_error(fmt::format(
+        "the queries of {} have more than {} within {}; give a smaller --radius, -k or a larger "
+        "--max-results",
+        queries_.name(), count_text(cap_, "hit"), radius_));
+  }
+
+  std::string report(Json& summary) const override {
+    summary.update({{"radius", radius_}, {"results", found_}});
+    if (options_.limit) summary["k"] = *options_.limit;
+    return fmt::format("{} within {}", count_text(found_, "hit"), radius_);
+  }
+
+ private:
+  const Index& index_;
+  const datasets::Reader& queries_;
+  float radius_;
+  std::int64_t cap_;
+  RangeOptions options_;
+  std::int64_t found_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Searcher> make_searcher(const SearchCommand& command, const Common& common,
+                                        const Index& index, const datasets::Reader& queries) {
+  if (command.radius) return std::make_unique<RangeSearcher>(command, index, queries);
+  return std::make_unique<NearestSearcher>(command, common, index, queries);
+}
+
+}  // namespace halfnn::cli
