@@ -1,0 +1,92 @@
+"""Another CMake project fetches halfnn from a git URL, and is otherwise as it was."""
+
+import json
+import re
+import shutil
+
+import pytest
+from command import ROOT
+from consumer import FIRST_SEARCH_OUTPUT, call
+
+needs_nvcc = pytest.mark.skipif(not shutil.which("nvcc"), reason="nvcc is missing")
+
+
+@pytest.fixture(scope="module")
+def url(tmp_path_factory):
+    """A repository of the working tree, so that what is not yet committed is tested too."""
+    folder = tmp_path_factory.mktemp("repository")
+    call("git", "init", "--bare", "--initial-branch=main", folder)
+    git = ["git", f"--git-dir={folder}", f"--work-tree={ROOT}"]
+    call(*git, "add", "--all", cwd=ROOT)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    call(*git, *author, "commit", "--no-gpg-sign", "--no-verify", "-m", "Test", cwd=ROOT)
+    return folder.as_uri()
+
+
+@pytest.fixture
+def parent(tmp_path):
+    source = shutil.copytree(ROOT / "tests/install/parent", tmp_path / "parent")
+    shutil.copy(ROOT / "tools/examples/first_search/main.cpp", source)
+    return source
+
+
+def configure(parent, *options):
+    out = parent / "out"
+    shutil.rmtree(out, ignore_errors=True)
+    absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("HDF5", "CLI11", "GTest")]
+    call(
+        "cmake",
+        "-GNinja",
+        "-B",
+        out,
+        "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON",
+        *absent,
+        *options,
+        cwd=parent,
+    )
+    return out
+
+
+def command_for(out, source):
+    entries = json.loads((out / "compile_commands.json").read_text())
+    (command,) = [entry["command"] for entry in entries if entry["file"].endswith(source)]
+    return command
+
+
+def settings(out):
+    """But for the C compiler's, which any subproject that enables C adds."""
+    cache = (out / "CMakeCache.txt").read_text()
+    wanted = r"^(?:CMAKE_(?:BUILD|CXX|INSTALL|PROJECT|\w+_OUTPUT_DIRECTORY)|CPACK|BUILD_).*"
+    return re.findall(wanted, cache, re.MULTILINE), (out / "CPackConfig.cmake").read_text()
+
+
+def test_a_program_builds_and_runs(parent, url):
+    out = configure(parent, f"-DURL={url}", "-DHALFNN_CUDA=OFF")
+    call("cmake", "--build", out)
+    assert call(out / "first_search", cwd=parent) == FIRST_SEARCH_OUTPUT
+
+    call("cmake", "--install", out, "--prefix", parent / "installed")
+    assert [path.name for path in (parent / "installed").rglob("*")] == ["bin", "first_search"]
+
+
+def test_the_parent_keeps_its_settings_and_its_spdlog(parent, url):
+    options = ["-DHALFNN_CUDA=OFF", "-DOWN_SPDLOG=ON"]
+    alone = settings(configure(parent, *options))
+    out = configure(parent, f"-DURL={url}", *options)
+    assert settings(out) == alone
+    flags = re.findall(r" (-(?![Ioc])\S+)", command_for(out, "parent/main.cpp"))
+    assert flags == ["-std=gnu++20"]
+    call("ninja", "-C", out, f"{out}/_deps/halfnn-src/engine/log.cpp^")
+
+
+@needs_nvcc
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_the_parent_keeps_its_gpu_architectures_and_can_call_the_scorer(parent, url, when):
+    def architectures(source):
+        return re.findall(r"arch=compute_(\d+)", command_for(out, source))
+
+    chosen = ["-DCMAKE_CUDA_ARCHITECTURES=75"] if when == "before" else []
+    out = configure(parent, f"-DURL={url}", f"-DOWN_CUDA={when}", *chosen)
+    assert architectures("cuda/score.cu") == ["80", "86", "90"]
+    assert architectures("parent/kernel.cu") in (["75"], ["52"])  # nvcc's default; 52 in CUDA 12.
+    call("cmake", "--build", out, "--target", "own_kernel")
