@@ -1,4 +1,4 @@
-// Passes over the rows of a build, as blocks in the back end's memory.
+// Passes over the rows of a build or an update, as blocks in the back end's memory.
 #pragma once
 
 #include <cstdint>
@@ -6,8 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "centroids.hpp"
 #include "device.hpp"
 #include "input.hpp"
+#include "list_store.hpp"
 #include "staging.hpp"
 
 namespace halfnn::engine {
@@ -17,6 +19,7 @@ class Blocks {
   Blocks(const Compute& compute, const kernels::Matrix& rows, kernels::Element storage,
          std::int64_t block_bytes);
 
+  std::int64_t rows() const { return rows_.count; }
   kernels::Element storage() const { return converted_.matrix().element; }
 
   /// Calls `use(block, first_row)` for each block in turn, while the next is uploaded. Rows that
@@ -38,5 +41,16 @@ class Blocks {
   OwnedMatrix converted_;
   std::vector<Slot> slots_;
 };
+
+/// The first pass: gives each row's list, so that every list can be given room before it is filled.
+/// Under ip it also extends the centroids' reaches to the rows.
+std::vector<std::int32_t> label_rows(kernels::Backend& backend, Blocks& blocks,
+                                     Centroids& centroids, const Progress& progress);
+
+std::vector<std::int32_t> count_labels(std::span<const std::int32_t> labels, int lists);
+
+/// The second pass.
+void append_rows(ListStore& lists, Blocks& blocks, std::span<const std::int32_t> labels,
+                 std::span<const std::int64_t> ids, const Progress& progress);
 
 }  // namespace halfnn::engine

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <utility>
 
-#include "blocks.hpp"
 #include "calibrate.hpp"
 #include "fail.hpp"
+#include "ids.hpp"
 #include "input.hpp"
 #include "kmeans.hpp"
 #include "log.hpp"
@@ -16,20 +15,12 @@
 namespace halfnn::engine {
 namespace {
 
-/// Below this, scanning every row costs little more than choosing lists would.
-constexpr std::int64_t fewest_rows_for_lists = 50'000;
-/// With fewer queries than this, a recall curve is little more than a guess.
-constexpr std::int64_t fewest_tuning_queries = 200;
-
 Kind choose_kind(std::int64_t rows, const BuildOptions& options) {
   if (options.lists) {
     if (options.kind == Kind::exact) {
       fail(ErrorCode::invalid_argument, "an exact index has no lists; leave out one of the two");
     }
-    if (*options.lists < 1 || *options.lists > max_lists) {
-      fail(ErrorCode::invalid_argument, "lists is {}; it must be from 1 to {}", *options.lists,
-           max_lists);
-    }
+    require_list_count(*options.lists);
     return Kind::ivf_flat;
   }
   if (options.kind != Kind::automatic) return options.kind;
@@ -43,64 +34,72 @@ std::int64_t default_lists(std::int64_t rows) {
   return root < tile ? std::max(1L, std::lround(root)) : std::lround(root / tile) * tile;
 }
 
-/// Labels every row first, so that each list can be given exactly the room that it needs.
-ListStore fill_lists(const Compute& compute, Blocks blocks, const Frame& frame,
-                     Centroids& centroids, std::span<std::int32_t> labels,
-                     const Progress& progress) {
-  if (const kernels::CentroidTable& table = centroids.table(); table.count > 0) {
-    std::vector<float> reaches(table.frame.metric == kernels::Metric::ip ? table.count : 0);
-    blocks.for_each(progress, "assigning rows", [&](kernels::Rows block, std::int64_t first) {
-      compute.backend->assign(block, table, {labels.subspan(first, block.count), {}, reaches});
-    });
-    if (!reaches.empty()) centroids.set_reaches(*compute.backend, std::move(reaches));
-  }
-  std::vector<std::int32_t> sizes(std::max(1, centroids.table().count));
-  for (const std::int32_t label : labels) ++sizes[label];
-
-  ListStore lists(compute.backend, blocks.storage(), frame, sizes);
-  std::vector<std::int64_t> ids;
-  blocks.for_each(progress, "filling lists", [&](kernels::Rows block, std::int64_t first) {
-    ids.resize(block.count);
-    std::iota(ids.begin(), ids.end(), first);
-    lists.append(block, labels.subspan(first, block.count), ids);
-  });
-  return lists;
-}
-
-/// Random rows to train on, and others to stand in for queries. A centroid leans toward the rows
-/// that trained it, so those would make recall look better than it is.
+/// Random rows to train on, and others to stand in for queries.
 struct Samples {
   std::vector<std::int64_t> training;
   std::vector<std::int64_t> held_out;
 
   Samples(std::int64_t rows, std::int64_t lists, bool hold_out, Random& random) {
-    const std::int64_t held = hold_out ? std::min(calibration_queries, (rows + 3) / 4) : 0;
+    const std::int64_t held = hold_out ? std::min(calibration_queries, kernels::ceil_div(rows, rows_per_stand_in)) : 0;
     training = sample_numbers(rows, std::min(rows, lists * training_rows_per_list + held), random);
     held_out.assign(training.end() - held, training.end());
     training.resize(std::max(std::ssize(training) - held, std::min(rows, lists)));
   }
 };
 
-std::optional<kernels::Matrix> tuning_queries(const BuildOptions& options, int dim, int threads) {
+std::optional<kernels::Matrix> tuning_queries(const Compute& compute, const BuildOptions& options,
+                                              int dim) {
   if (!options.tune_with) return std::nullopt;
-  const kernels::Matrix queries = checked_queries(*options.tune_with, dim, "tuning query");
-  require_finite(queries, "tuning query", threads);
+  const kernels::Matrix queries = arrived(
+      *compute.backend, checked_queries(*options.tune_with, dim, "tuning query"), options.stream);
+  require_finite(queries, "tuning query", compute.threads);
   if (queries.count == 0) fail(ErrorCode::invalid_argument, "there are no queries to tune with");
-  if (queries.count < fewest_tuning_queries) {
+  if (queries.count < fewest_calibration_queries) {
     log(LogLevel::warning, "tuning with only {} queries; recall is measured well with {} or more",
-        queries.count, fewest_tuning_queries);
+        queries.count, fewest_calibration_queries);
   }
   return queries;
 }
 
+/// Returns the lists and each row's label.
+std::pair<ListStore, std::vector<std::int32_t>> fill_lists(const Compute& compute, Blocks blocks,
+                                                           const Frame& frame, Centroids& centroids,
+                                                           std::span<const std::int64_t> ids,
+                                                           const Progress& progress) {
+  std::vector<std::int32_t> labels = label_rows(*compute.backend, blocks, centroids, progress);
+  ListStore lists(compute.backend, blocks.storage(), frame,
+                  count_labels(labels, std::max(1, centroids.table().count)));
+  append_rows(lists, blocks, labels, ids, progress);
+  return {std::move(lists), std::move(labels)};
+}
+
+/// For rows whose ids are their numbers, which spares looking them up.
+Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& stand_ins,
+                          std::span<const std::int32_t> labels, const Progress& progress) {
+  const auto lists_of = [&](std::span<const std::int64_t> ids) {
+    std::vector<std::int32_t> lists(ids.size());
+    std::ranges::transform(ids, lists.begin(), [&](std::int64_t id) { return labels[id]; });
+    return lists;
+  };
+  const Upkeep& upkeep = snapshot.upkeep;
+  return calibrate(snapshot, upkeep.tuning ? upkeep.tuning->matrix() : stand_ins, upkeep.stand_ins,
+                   lists_of, progress);
+}
+
 }  // namespace
+
+void require_list_count(std::int64_t lists) {
+  if (lists >= 1 && lists <= max_lists) return;
+  fail(ErrorCode::invalid_argument, "lists is {}; it must be from 1 to {}", lists, max_lists);
+}
 
 Snapshot build(const Compute& compute, View view, const BuildOptions& options,
                std::int64_t block_bytes) {
-  const Settings settings{choose_kind(view.rows, options), options.metric, options.seed, view.rows};
-  const kernels::Matrix rows = checked(view, "row");
+  const Kind kind = choose_kind(view.rows, options);
+  const kernels::Matrix rows = arrived(*compute.backend, checked(view, "row"), options.stream);
+  const std::vector<std::int64_t> ids = ids_for(rows.count, options.ids, 0);
   const kernels::Element storage = choose_storage(rows, options.storage, compute.threads);
-  const auto tuning = tuning_queries(options, rows.dim, compute.threads);
+  const auto tuning = tuning_queries(compute, options, rows.dim);
 
   Random random(options.seed);
   const auto stored = [&](std::span<const std::int64_t> chosen) {
@@ -111,7 +110,7 @@ Snapshot build(const Compute& compute, View view, const BuildOptions& options,
 
   Centroids centroids;
   std::vector<std::int64_t> held_out;
-  if (settings.kind == Kind::ivf_flat) {
+  if (kind == Kind::ivf_flat) {
     const std::int64_t lists = options.lists.value_or(default_lists(rows.count));
     Samples samples(rows.count, lists, !tuning, random);
     centroids = train_centroids(compute, frame, stored(samples.training), static_cast<int>(lists),
@@ -122,19 +121,30 @@ Snapshot build(const Compute& compute, View view, const BuildOptions& options,
     }
   }
 
-  std::vector<std::int32_t> labels(rows.count);
-  ListStore lists = fill_lists(compute, Blocks(compute, rows, storage, block_bytes), frame,
-                               centroids, labels, options.progress);
-  Snapshot snapshot{compute, settings, std::move(lists), std::move(centroids), {}};
+  auto [lists, labels] = fill_lists(compute, Blocks(compute, rows, storage, block_bytes), frame,
+                                    centroids, ids, options.progress);
+  Snapshot snapshot{.compute = compute,
+                    .settings = {kind, options.metric, options.seed, next_id_after(ids, 0)},
+                    .lists = std::move(lists),
+                    .centroids = std::move(centroids),
+                    .upkeep = {.named_kind = options.kind != Kind::automatic || options.lists,
+                               .named_storage = options.storage.has_value(),
+                               .named_lists = static_cast<std::int32_t>(options.lists.value_or(0)),
+                               .trained_rows = rows.count,
+                               .measured_rows = rows.count}};
+  if (tuning) {
+    const auto chosen =
+        sample_numbers(tuning->count, std::min(tuning->count, calibration_queries), random);
+    snapshot.upkeep.tuning = std::make_shared<const OwnedMatrix>(
+        gather(*tuning, chosen, tuning->element, compute.threads));
+  }
   if (snapshot.lists.view().count == 1) return snapshot;
 
-  OwnedMatrix queries = stored(held_out);
-  if (tuning) {
-    const std::int64_t count = std::min(tuning->count, calibration_queries);
-    queries = gather(*tuning, sample_numbers(tuning->count, count, random), tuning->element,
-                     compute.threads);
-  }
-  snapshot.curves = calibrate(snapshot, queries.matrix(), held_out, labels, options.progress);
+  for (const std::int64_t row : held_out) snapshot.upkeep.stand_ins.push_back(ids[row]);
+  snapshot.measured =
+      options.ids
+          ? calibrate(snapshot, snapshot, calibration_queries, options.progress)
+          : calibrate_numbered(snapshot, stored(held_out).matrix(), labels, options.progress);
   return snapshot;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "directory.hpp"
 #include "log.hpp"
 #include "search.hpp"
 
@@ -15,38 +16,57 @@ constexpr std::int64_t queries_at_largest_k = 512;
 /// For each query and each of its k true neighbours, the probes before the one that finds it.
 std::vector<std::int32_t> neighbor_ranks(const Snapshot& snapshot, const kernels::Matrix& queries,
                                          std::span<const std::int64_t> own_ids,
-                                         std::span<const std::int32_t> labels, std::int64_t k) {
-  const std::int64_t found = own_ids.empty() ? k : k + 1;
-  std::vector<std::int64_t> ids(queries.count * found);
-  std::vector<float> distances(ids.size());
-  search(snapshot, queries, {.k = found, .recall = 1}, ids, distances);
+                                         const ListsOf& lists_of, std::int64_t k) {
+  Neighbors found = room_for(queries.count, own_ids.empty() ? k : k + 1);
+  search(snapshot, queries, {.k = found.k, .recall = 1}, found.ids, found.distances);
 
-  std::vector<std::int32_t> ranks(queries.count * k);
+  std::vector<std::int64_t> neighbors(queries.count * k);
   for (std::int64_t q = 0; q < queries.count; ++q) {
-    const std::int64_t* id = &ids[q * found];
+    const std::int64_t* id = found.ids_of(q).data();
     for (std::int64_t i = 0; i < k; ++i, ++id) {
       if (!own_ids.empty() && *id == own_ids[q]) ++id;
-      ranks[q * k + i] = labels[*id];
+      neighbors[q * k + i] = *id;
     }
   }
-  snapshot.compute.backend->rank_lists(queries, snapshot.centroids.table(), ranks);
+  std::vector<std::int32_t> ranks = lists_of(neighbors);
+  snapshot.backend().rank_lists(queries, snapshot.centroids.table(), ranks);
   return ranks;
+}
+
+/// The places of the stand-ins that are left or, if removals have left too few, of any rows.
+std::vector<Place> query_places(const Snapshot& whole, std::int64_t most) {
+  const Directory directory(whole.backend(), whole.lists, whole.upkeep.stand_ins);
+  std::vector<Place> places;
+  for (const std::int64_t id : whole.upkeep.stand_ins) {
+    const std::optional<Place> place = directory.find(id);
+    if (place && std::ssize(places) < most) places.push_back(*place);
+  }
+  const std::int64_t rows = whole.lists.rows();
+  if (std::ssize(places) >= std::min(fewest_calibration_queries, (rows + 7) / 8)) return places;
+
+  Random random(whole.settings.seed);
+  places.clear();
+  whole.lists.for_each_block(kernels::ceil_div(rows, most), [&](std::span<const Place> stretch) {
+    places.push_back(stretch[below(std::ssize(stretch), random)]);
+    std::swap(places.back(), places[below(std::ssize(places), random)]);
+  });
+  return places;
 }
 
 }  // namespace
 
-std::vector<RecallCurve> calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
-                                   std::span<const std::int64_t> own_ids,
-                                   std::span<const std::int32_t> labels, const Progress& progress) {
-  const kernels::Lists& lists = snapshot.lists.view();
-  const std::int64_t neighbors = own_ids.empty() ? lists.rows : lists.rows - 1;
+Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
+                 std::span<const std::int64_t> own_ids, const ListsOf& lists_of,
+                 const Progress& progress) {
+  const std::int64_t neighbors = snapshot.lists.rows() - (own_ids.empty() ? 0 : 1);
   std::vector<RecallCurve> curves;
   const auto measure = [&](std::int64_t count, std::initializer_list<std::int64_t> wanted) {
     const std::int64_t found = std::min(std::max(wanted), neighbors);
     if (!curves.empty() && curves.back().k == found) return;
-    const auto ranks = neighbor_ranks(snapshot, queries.slice(0, count), own_ids, labels, found);
+    const auto ranks = neighbor_ranks(snapshot, queries.slice(0, count), own_ids, lists_of, found);
     for (const std::int64_t k : wanted) {
-      curves.push_back(RecallCurve::measure(ranks, found, std::min(k, found), lists.count));
+      curves.push_back(
+          RecallCurve::measure(ranks, found, std::min(k, found), snapshot.lists.view().count));
       if (k >= found) return;
     }
   };
@@ -55,7 +75,43 @@ std::vector<RecallCurve> calibrate(const Snapshot& snapshot, const kernels::Matr
   report(progress, "measuring recall", 1, 2);
   measure(std::min(queries.count, queries_at_largest_k), {largest_k});
   report(progress, "measuring recall", 2, 2);
-  return curves;
+  return std::make_shared<const std::vector<RecallCurve>>(std::move(curves));
+}
+
+Curves calibrate(const Snapshot& part, const Snapshot& whole, std::int64_t queries,
+                 const Progress& progress) {
+  const kernels::Lists& lists = part.lists.view();
+  if (lists.count == 1 || part.lists.rows() < 2) return nullptr;
+  const auto lists_of = [&](std::span<const std::int64_t> ids) {
+    const Directory directory(whole.backend(), whole.lists, ids);
+    std::vector<std::int32_t> found(ids.size());
+    std::ranges::transform(ids, found.begin(), [&](std::int64_t id) {
+      return directory.find(id).value_or(Place{}).list;
+    });
+    return found;
+  };
+  if (const auto& tuning = whole.upkeep.tuning) {
+    const kernels::Matrix& all = tuning->matrix();
+    return calibrate(part, all.slice(0, std::min(queries, all.count)), {}, lists_of, progress);
+  }
+  const std::vector<Place> places = query_places(whole, queries);
+  OwnedMatrix rows(lists.element, std::ssize(places), lists.dim);
+  whole.lists.read_rows(places, rows.row(0));
+  return calibrate(part, rows.matrix(), whole.lists.read_ids(places), lists_of, progress);
+}
+
+void admit_stand_ins(std::vector<std::int64_t>& stand_ins, std::span<const std::int64_t> ids,
+                     std::int64_t rows, Random& random) {
+  for (const std::int64_t id : ids) {
+    ++rows;
+    if (std::ssize(stand_ins) == calibration_queries) {
+      const std::int64_t slot = below(std::max(rows, calibration_queries), random);
+      if (slot < calibration_queries) stand_ins[slot] = id;
+    } else if (below(rows_per_stand_in, random) == 0) {
+      stand_ins.push_back(id);
+      std::swap(stand_ins.back(), stand_ins[below(std::ssize(stand_ins), random)]);
+    }
+  }
 }
 
 }  // namespace halfnn::engine

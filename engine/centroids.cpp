@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "staging.hpp"
+
 namespace halfnn::engine {
 namespace {
 
@@ -23,13 +25,12 @@ Centroids::Centroids(kernels::Backend& backend, const Frame& frame, std::vector<
     : table_{.frame = frame.view(),
              .count = static_cast<int>(values.size() / frame.dim()),
              .dim = frame.dim()} {
-  memory_ = backend.allocate(memory_bytes(), "the centroids");
-  table_.pairs = memory_.get();
+  pair_memory_ = backend.allocate(pairs_bytes(), "the centroids");
+  table_.pairs = pair_memory_.get();
   update(backend, std::move(values));
 }
 
 void Centroids::update(kernels::Backend& backend, std::vector<float> values) {
-  values_ = std::move(values);
   const int dim = table_.dim;
   const std::int64_t pitch = table_.pitch();
   std::vector<std::uint16_t> halves(pitch * kernels::padded_dim(dim));
@@ -39,29 +40,46 @@ void Centroids::update(kernels::Backend& backend, std::vector<float> values) {
     const std::int64_t last = std::min<std::int64_t>(first + together, table_.count);
     for (int d = 0; d < dim; ++d) {
       for (std::int64_t c = first; c < last; ++c) {
-        halves[(d / 2 * pitch + c) * 2 + d % 2] = half_of(values_[c * dim + d]);
+        halves[(d / 2 * pitch + c) * 2 + d % 2] = half_of(values[c * dim + d]);
       }
     }
   }
-  backend.copy(memory_.get(), halves.data(), pairs_bytes());
+  backend.copy(pair_memory_.get(), halves.data(), pairs_bytes());
+  values_ = std::make_shared<const std::vector<float>>(std::move(values));
 }
 
 void Centroids::set_reaches(kernels::Backend& backend, std::vector<float> reaches) {
-  reaches_ = std::move(reaches);
   // The scorer gives |q|^2 - 2 q.c + |c|^2, and all queries have one length.
-  std::vector<float> biases(table_.pitch());
+  biases_.resize(table_.pitch());
   for (std::int64_t c = 0; c < table_.count; ++c) {
-    reaches_[c] = std::min(reaches_[c], FLT_MAX);
-    double bias = -2 * kernels::Frame::query_length * optimism * std::sqrt(reaches_[c]);
-    for (const float value : std::span(values_).subspan(c * table_.dim, table_.dim)) {
+    reaches[c] = std::min(reaches[c], FLT_MAX);
+    if (!reaches_.empty() && reaches[c] == reaches_[c]) continue;
+    double bias = -2 * kernels::Frame::query_length * optimism * std::sqrt(reaches[c]);
+    for (const float value : std::span(*values_).subspan(c * table_.dim, table_.dim)) {
       const double stored = kernels::from_half_bits(half_of(value));
       bias -= stored * stored;
     }
-    biases[c] = static_cast<float>(bias);
+    biases_[c] = static_cast<float>(bias);
   }
-  std::byte* held = memory_.get() + pairs_bytes();
-  backend.copy(held, biases.data(), memory_bytes() - pairs_bytes());
-  table_.biases = reinterpret_cast<const float*>(held);
+  reaches_ = std::move(reaches);
+  upload_biases(backend);
+}
+
+Centroids Centroids::with_empty_lists_last(kernels::Backend& backend,
+                                           std::span<const std::int32_t> sizes) const {
+  Centroids copy = *this;
+  if (std::ranges::min(sizes) > 0) return copy;
+  copy.biases_.resize(table_.pitch());
+  for (int c = 0; c < table_.count; ++c) {
+    if (sizes[c] == 0) copy.biases_[c] = INFINITY;
+  }
+  copy.upload_biases(backend);
+  return copy;
+}
+
+void Centroids::upload_biases(kernels::Backend& backend) {
+  bias_memory_ = uploaded(backend, std::span(biases_), "the centroids");
+  table_.biases = reinterpret_cast<const float*>(bias_memory_.get());
 }
 
 std::int64_t Centroids::pairs_bytes() const {

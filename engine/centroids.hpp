@@ -2,13 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
 #include "frame.hpp"
 
 namespace halfnn::engine {
 
-/// The two updates write to the same memory, and are only for the build.
+/// Copies share their memory. `update` writes to it, and is only for training.
 class Centroids {
  public:
   /// None, for an index of one list.
@@ -24,17 +26,24 @@ class Centroids {
   /// its farthest row.
   void set_reaches(kernels::Backend& backend, std::vector<float> reaches);
 
-  const std::vector<float>& values() const { return values_; }
+  /// A copy that ranks the lists of size 0 after all others, so that no probe is spent on them.
+  Centroids with_empty_lists_last(kernels::Backend& backend,
+                                  std::span<const std::int32_t> sizes) const;
+
+  const std::vector<float>& values() const { return *values_; }
   const std::vector<float>& reaches() const { return reaches_; }
   const kernels::CentroidTable& table() const { return table_; }
   std::int64_t memory_bytes() const { return pairs_bytes() + sizeof(float) * table_.pitch(); }
 
  private:
   std::int64_t pairs_bytes() const;
+  void upload_biases(kernels::Backend& backend);
 
-  std::vector<float> values_;
+  std::shared_ptr<const std::vector<float>> values_ = std::make_shared<std::vector<float>>();
   std::vector<float> reaches_;
-  kernels::Buffer memory_;
+  std::vector<float> biases_;
+  kernels::Buffer pair_memory_;
+  kernels::Buffer bias_memory_;
   kernels::CentroidTable table_;
 };
 

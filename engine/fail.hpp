@@ -24,6 +24,8 @@ decltype(auto) with_public_errors(const Function& function) {
     throw Error(ErrorCode::out_of_memory, error.what());
   } catch (const kernels::DeviceError& error) {
     throw Error(ErrorCode::device, error.what());
+  } catch (const kernels::ForeignMemory& error) {
+    throw Error(ErrorCode::invalid_argument, error.what());
   } catch (const std::bad_alloc&) {
     throw Error(ErrorCode::out_of_memory, "out of host memory");
   }

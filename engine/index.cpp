@@ -5,13 +5,19 @@
 
 #include "build.hpp"
 #include "fail.hpp"
+#include "fetch.hpp"
+#include "filter_state.hpp"
 #include "index_file.hpp"
 #include "input.hpp"
+#include "range_search.hpp"
 #include "search.hpp"
 #include "sections.hpp"
+#include "updates.hpp"
 
 namespace halfnn {
 
+using engine::FilterState;
+using engine::LiveIndex;
 using engine::Snapshot;
 using engine::with_public_errors;
 
@@ -26,17 +32,17 @@ kernels::Matrix accept_search(const Snapshot& snapshot, View queries,
 
 }  // namespace
 
-Index::Index(std::shared_ptr<const Snapshot> snapshot) : snapshot_(std::move(snapshot)) {}
+Index::Index(std::shared_ptr<LiveIndex> live) : live_(std::move(live)) {}
 
-const Snapshot& Index::snapshot() const {
-  if (!snapshot_) engine::fail(ErrorCode::invalid_argument, "this index has been moved from");
-  return *snapshot_;
+const std::shared_ptr<LiveIndex>& Index::live() const {
+  if (!live_) engine::fail(ErrorCode::invalid_argument, "this index has been moved from");
+  return live_;
 }
 
 Index Index::build(View rows, const BuildOptions& options) {
   return with_public_errors([&] {
     const engine::Compute compute = engine::open_device(options.device, options.threads);
-    return Index(std::make_shared<const Snapshot>(engine::build(compute, rows, options)));
+    return Index(std::make_shared<LiveIndex>(engine::build(compute, rows, options)));
   });
 }
 
@@ -44,21 +50,20 @@ Index Index::open(const std::filesystem::path& path, const OpenOptions& options)
   return with_public_errors([&] {
     const auto compute = [&] { return engine::open_device(options.device, options.threads); };
     return Index(
-        std::make_shared<const Snapshot>(engine::open_snapshot(path, compute, options.progress)));
+        std::make_shared<LiveIndex>(engine::open_snapshot(path, compute, options.progress)));
   });
 }
 
 void Index::save(const std::filesystem::path& path, const Progress& progress) const {
-  with_public_errors([&] { engine::save_snapshot(snapshot(), path, progress); });
+  with_public_errors([&] { engine::save_snapshot(*live()->snapshot(), path, progress); });
 }
 
 Neighbors Index::search(View queries, const SearchOptions& options) const {
   return with_public_errors([&] {
-    const kernels::Matrix matrix = accept_search(snapshot(), queries, options);
-    const std::size_t values = matrix.count * options.k;
-    Neighbors hits{matrix.count, options.k, std::vector<std::int64_t>(values),
-                   std::vector<float>(values)};
-    engine::search(snapshot(), matrix, options, hits.ids, hits.distances);
+    const engine::Scope scope = FilterState::scope(live(), options.filter);
+    const kernels::Matrix matrix = accept_search(*scope.part, queries, options);
+    Neighbors hits = engine::room_for(matrix.count, options.k);
+    engine::search(*scope.part, matrix, options, hits.ids, hits.distances);
     return hits;
   });
 }
@@ -66,32 +71,69 @@ Neighbors Index::search(View queries, const SearchOptions& options) const {
 void Index::search(View queries, std::span<std::int64_t> ids, std::span<float> distances,
                    const SearchOptions& options) const {
   with_public_errors([&] {
-    const kernels::Matrix matrix = accept_search(snapshot(), queries, options);
+    const engine::Scope scope = FilterState::scope(live(), options.filter);
+    const kernels::Matrix matrix = accept_search(*scope.part, queries, options);
+    engine::require_room(matrix.count, options.k, ids, distances);
     const std::size_t values = matrix.count * options.k;
-    if (ids.size() < values || distances.size() < values) {
-      engine::fail(ErrorCode::invalid_argument,
-                   "{} queries at k = {} need {} values in each buffer, but there is room for {} "
-                   "ids and {} distances",
-                   matrix.count, options.k, values, ids.size(), distances.size());
-    }
-    engine::search(snapshot(), matrix, options, ids.first(values), distances.first(values));
+    engine::search(*scope.part, matrix, options, ids.first(values), distances.first(values));
   });
 }
 
-std::int64_t Index::probes_for(const SearchOptions& options) const {
-  return engine::choose_probes(snapshot(), options);
+RangeNeighbors Index::range_search(View queries, float radius, const RangeOptions& options) const {
+  return with_public_errors([&] {
+    return engine::range_search(*FilterState::scope(live(), options.filter).part, queries, radius,
+                                options);
+  });
 }
 
-std::int64_t Index::size() const { return snapshot().lists.view().rows; }
+Filter Index::prepare(const Filter& filter) const {
+  return with_public_errors([&] { return FilterState::prepare(live(), filter); });
+}
 
-std::int64_t Index::dim() const { return snapshot().lists.view().dim; }
+std::vector<std::int64_t> Index::add(View rows, const AddOptions& options) {
+  return with_public_errors([&] { return engine::add(*live(), rows, options); });
+}
+
+std::int64_t Index::remove(std::span<const std::int64_t> ids) {
+  return with_public_errors([&] { return engine::remove(*live(), ids); });
+}
+
+void Index::compact(const CompactOptions& options) {
+  with_public_errors([&] { engine::compact(*live(), options); });
+}
+
+std::vector<float> Index::fetch(std::span<const std::int64_t> ids) const {
+  return with_public_errors([&] { return engine::fetch(*live(), ids); });
+}
+
+bool Index::contains(std::int64_t id) const {
+  return with_public_errors([&] { return live()->find({&id, 1}).places.front().has_value(); });
+}
+
+std::vector<std::int64_t> Index::ids() const {
+  return with_public_errors([&] { return engine::all_ids(*live()->snapshot()); });
+}
+
+std::int64_t Index::probes_for(const SearchOptions& options) const {
+  return with_public_errors([&] {
+    const engine::Scope scope = FilterState::scope(live(), options.filter);
+    const int probes = engine::choose_probes(*scope.part, options);
+    return probes == scope.part->lists.view().count ? scope.whole->lists.view().count : probes;
+  });
+}
+
+std::int64_t Index::size() const { return live()->snapshot()->lists.rows(); }
+
+std::int64_t Index::dim() const { return live()->snapshot()->lists.view().dim; }
 
 IndexInfo Index::info() const {
-  const Snapshot& held = snapshot();
-  IndexInfo info = engine::describe(held.settings, engine::to_public(held.lists.view().element),
-                                    held.lists.view().dim, held.lists.sizes(), held.curves);
-  info.device = held.compute.backend->name();
-  info.memory_bytes = held.lists.memory_bytes() + held.centroids.memory_bytes();
+  const std::shared_ptr<const Snapshot> held = live()->snapshot();
+  const kernels::Lists& lists = held->lists.view();
+  IndexInfo info = engine::describe(held->settings, engine::to_public(lists.element), lists.dim,
+                                    held->lists.sizes(), held->curves());
+  info.device = held->backend().name();
+  info.memory_bytes = held->lists.memory_bytes() + held->centroids.memory_bytes();
+  info.removed_rows = lists.rows - info.rows;
   return info;
 }
 

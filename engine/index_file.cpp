@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "fail.hpp"
+#include "ids.hpp"
 #include "input.hpp"
 #include "log.hpp"
 #include "sections.hpp"
 #include "staging.hpp"
+#include "upkeep_sections.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -33,16 +35,6 @@ struct Meta {
 };
 static_assert(sizeof(Meta) == 48);
 
-/// Calls `use(list, first, count)` for consecutive pieces of every list.
-template <class Use>
-void for_each_piece(std::span<const std::int32_t> sizes, std::int64_t most, const Use& use) {
-  for (int list = 0; list < std::ssize(sizes); ++list) {
-    for (std::int64_t first = 0; first < sizes[list]; first += most) {
-      use(list, first, std::min(most, sizes[list] - first));
-    }
-  }
-}
-
 /// An index file with all but its rows and ids read and checked.
 class StoredIndex {
  public:
@@ -59,6 +51,7 @@ class StoredIndex {
     scale = offsets.back();
     offsets.pop_back();
     if (scale <= 0) file_.fail_corrupt("its scale is not positive");
+    upkeep = read_upkeep(file_, settings().kind, meta.rows, meta.dim);
     if (meta.lists == 1) return;
     centroids = read_finite("CENT", std::int64_t{meta.lists} * meta.dim);
     if (settings().metric == Metric::ip) {
@@ -91,7 +84,9 @@ class StoredIndex {
       rows.resize(ids.size() * row_bytes());
       row_reader.read(std::span(rows));
       id_reader.read(std::span(ids));
-      if (std::ranges::min(ids) < 0) file_.fail_corrupt("an id is negative");
+      const auto [least, most] = std::ranges::minmax(ids);
+      if (least < 0) file_.fail_corrupt("an id is negative");
+      if (!may_be_taken(most, meta.next_id)) file_.fail_corrupt("an id is past the last one given");
       use(kernels::Matrix{rows.data(), storage(), std::ssize(ids), meta.dim}, ids, first);
     }
   }
@@ -103,6 +98,7 @@ class StoredIndex {
   std::vector<float> centroids;
   std::vector<float> reaches;
   std::vector<RecallCurve> curves;
+  Upkeep upkeep;
 
  private:
   template <class T>
@@ -132,7 +128,7 @@ class StoredIndex {
     }
     const bool sound = meta.kind != 0 && meta.dim >= 1 && meta.dim <= max_dim && meta.rows >= 0 &&
                        meta.rows <= max_rows && meta.lists >= 1 && meta.lists <= max_lists &&
-                       meta.curves >= 0 && meta.curves <= max_k;
+                       meta.next_id >= 0 && meta.curves >= 0 && meta.curves <= max_k;
     if (!sound) file_.fail_corrupt("its shape is impossible");
   }
 
@@ -161,11 +157,11 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
                   .metric = static_cast<std::uint32_t>(snapshot.settings.metric),
                   .storage = static_cast<std::uint32_t>(to_public(lists.element)),
                   .dim = lists.dim,
-                  .rows = lists.rows,
+                  .rows = snapshot.lists.rows(),
                   .next_id = snapshot.settings.next_id,
                   .seed = snapshot.settings.seed,
                   .lists = lists.count,
-                  .curves = static_cast<std::int32_t>(snapshot.curves.size())};
+                  .curves = static_cast<std::int32_t>(snapshot.curves().size())};
   file.begin("META");
   file.write(std::span(&meta, 1));
   file.begin("FRAM");
@@ -179,7 +175,7 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
     file.write(std::span(snapshot.centroids.reaches()));
   }
   file.begin("CURV");
-  for (const RecallCurve& curve : snapshot.curves) {
+  for (const RecallCurve& curve : snapshot.curves()) {
     file.write(std::span(&curve.k, 1));
     file.write(std::span(curve.means));
     file.write(std::span(curve.errors));
@@ -189,26 +185,24 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
 void write_lists(SectionWriter& file, const ListStore& store, const Progress& progress) {
   const kernels::Lists& lists = store.view();
   const std::vector<std::int32_t> sizes = store.sizes();
-  const std::int64_t most =
-      Staging::block_rows(lists.element, lists.longest, lists.dim, block_bytes);
-  const std::int64_t row_bytes = lists.dim * size_of(lists.element);
   file.begin("SIZE");
   file.write(std::span(sizes));
 
   file.begin("RIDS");
-  std::vector<std::int64_t> ids(most);
-  for_each_piece(sizes, most, [&](int list, std::int64_t first, std::int64_t count) {
-    store.read_ids(list, first, std::span(ids).first(count));
-    file.write(std::span(ids).first(count));
+  store.for_each_block(id_block_rows, [&](std::span<const Place> places) {
+    const std::vector<std::int64_t> ids = store.read_ids(places);
+    file.write(std::span(ids));
   });
 
   file.begin("ROWS");
-  std::vector<std::byte> rows(most * row_bytes);
+  const std::int64_t most =
+      Staging::block_rows(lists.element, store.rows(), lists.dim, block_bytes);
+  OwnedMatrix rows(lists.element, most, lists.dim);
   std::int64_t done = 0;
-  for_each_piece(sizes, most, [&](int list, std::int64_t first, std::int64_t count) {
-    store.read_rows(list, first, std::span(rows).first(count * row_bytes));
-    file.write(std::span(rows).first(count * row_bytes));
-    report(progress, "saving", done += count, lists.rows);
+  store.for_each_block(most, [&](std::span<const Place> places) {
+    store.read_rows(places, rows.row(0));
+    file.write(std::span(rows.row(0), rows.row(std::ssize(places))));
+    report(progress, "saving", done += std::ssize(places), store.rows());
   });
 }
 
@@ -218,6 +212,7 @@ void save_snapshot(const Snapshot& snapshot, const std::filesystem::path& path,
                    const Progress& progress) {
   SectionWriter file(path);
   write_model(file, snapshot);
+  write_upkeep(file, snapshot.upkeep);
   write_lists(file, snapshot.lists, progress);
   file.commit();
 }
@@ -233,7 +228,8 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
   if (!stored.reaches.empty()) centroids.set_reaches(backend, std::move(stored.reaches));
   Snapshot snapshot{opened, stored.settings(),
                     ListStore(opened.backend, stored.storage(), frame, stored.sizes),
-                    std::move(centroids), std::move(stored.curves)};
+                    std::move(centroids),
+ std::make_shared<const std::vector<RecallCurve>>(std::move(stored.curves)), std::move(stored.upkeep)};
 
   Staging staging(backend, stored.storage(), stored.block_rows(), frame.dim(), "a block of rows");
   std::vector<std::int32_t> labels;

@@ -4,9 +4,9 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
+#include <vector>
 
 #include "fail.hpp"
-#include "halfnn/options.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halfnn::engine {
@@ -47,11 +47,16 @@ std::optional<Fault> first_fault_in(const Matrix& matrix, int threads, Test test
   return Fault{lowest, bad - values.begin(), Traits<From>::widen(*bad)};
 }
 
-/// The first value that `element` does not accept or, if `exactly`, would round.
-std::optional<Fault> first_misfit(const Matrix& matrix, kernels::Element element, bool exactly,
-                                  int threads) {
-  const bool widens = element == matrix.element || !is_integral(element);
-  if (is_integral(matrix.element) && widens) return std::nullopt;
+OwnedMatrix download(const Matrix& from, std::span<const std::int64_t> chosen) {
+  OwnedMatrix to(from.element, std::ssize(chosen), from.dim);
+  std::vector<const std::byte*> addresses(chosen.size());
+  std::ranges::transform(chosen, addresses.begin(), [&](std::int64_t i) { return from.row(i); });
+  if (!chosen.empty()) from.device->gather(addresses, from.row_bytes(), to.row(0));
+  return to;
+}
+
+std::optional<Fault> first_misfit_on_host(const Matrix& matrix, kernels::Element element,
+                                          bool exactly, int threads) {
   return kernels::visit(matrix.element, [&]<class From>(From) {
     if (exactly && element == kernels::Element::f16) {
       return first_fault_in<From>(matrix, threads, [](float value) {
@@ -65,6 +70,19 @@ std::optional<Fault> first_misfit(const Matrix& matrix, kernels::Element element
                                   [](float value) { return Traits<To>::accepts(value); });
     });
   });
+}
+
+/// The first value that `element` does not accept or, if `exactly`, would round.
+std::optional<Fault> first_misfit(const Matrix& matrix, kernels::Element element, bool exactly,
+                                  int threads) {
+  const bool widens = element == matrix.element || !is_integral(element);
+  if (is_integral(matrix.element) && widens) return std::nullopt;
+  if (matrix.device == nullptr) return first_misfit_on_host(matrix, element, exactly, threads);
+  const std::int64_t row = matrix.device->first_misfit(matrix, element, exactly);
+  if (row == matrix.count) return std::nullopt;
+  auto fault = first_misfit_on_host(download(matrix, {&row, 1}).matrix(), element, exactly, 1);
+  if (fault) fault->row = row;
+  return fault;
 }
 
 /// Copies row `source(i)` of `from` to row i of `to`, for `count` rows.
@@ -110,6 +128,12 @@ Matrix checked(View view, std::string_view noun) {
   return {view.data, to_kernels(view.element), view.rows, static_cast<int>(view.dim)};
 }
 
+Matrix arrived(kernels::Backend& backend, Matrix matrix, Stream stream, bool others_on_device) {
+  if (matrix.count > 0) matrix.device = backend.locate(matrix.data);
+  if (stream != nullptr || matrix.device != nullptr || others_on_device) backend.await(stream);
+  return matrix;
+}
+
 void require_finite(const Matrix& vectors, std::string_view noun, int threads) {
   if (const auto fault = first_misfit(vectors, kernels::Element::f32, false, threads)) {
     fail(ErrorCode::bad_value, "{} {} holds {} in column {}; every value must be finite", noun,
@@ -137,9 +161,21 @@ kernels::Element choose_storage(const Matrix& rows, std::optional<Element> named
   return f32;
 }
 
+kernels::Element widened_storage(const Matrix& rows, kernels::Element held, int threads) {
+  using enum kernels::Element;
+  if (!first_misfit(rows, held, true, threads)) return held;
+  if (is_integral(held) && !first_misfit(rows, f16, true, threads)) return f16;
+  require_finite(rows, "row", threads);
+  return f32;
+}
+
 OwnedMatrix gather(const Matrix& from, std::span<const std::int64_t> chosen,
                    kernels::Element element, int threads) {
   OwnedMatrix to(element, std::ssize(chosen), from.dim);
+  if (from.device != nullptr) {
+    convert(download(from, chosen).matrix(), to, threads);
+    return to;
+  }
   copy_rows(
       from, [&](std::int64_t i) { return chosen[i]; }, std::ssize(chosen), to, threads);
   return to;

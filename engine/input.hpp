@@ -7,8 +7,8 @@
 #include <span>
 #include <string_view>
 
-#include "halfnn/view.hpp"
-#include "kernels/types.hpp"
+#include "halfnn/options.hpp"
+#include "kernels/backend.hpp"
 
 namespace halfnn::engine {
 
@@ -17,6 +17,11 @@ constexpr kernels::Element to_kernels(Element element) {
   return static_cast<kernels::Element>(element);
 }
 constexpr Element to_public(kernels::Element element) { return static_cast<Element>(element); }
+
+/// For a matrix in host memory.
+constexpr View view_of(const kernels::Matrix& matrix) {
+  return {matrix.data, to_public(matrix.element), matrix.count, matrix.dim};
+}
 
 /// Dense rows that own their memory, which starts uninitialised.
 class OwnedMatrix {
@@ -35,6 +40,11 @@ class OwnedMatrix {
 /// Checks the shape. Here and below, `noun` is what an error calls one vector.
 kernels::Matrix checked(View view, std::string_view noun);
 
+/// Finds out which memory `matrix` is in, and waits for the caller's stream. The default stream
+/// counts only if the matrix, or as `others_on_device` says another buffer, is on the device.
+kernels::Matrix arrived(kernels::Backend& backend, kernels::Matrix matrix, Stream stream,
+                        bool others_on_device = false);
+
 /// Throws, naming the first vector that holds NaN or infinity.
 void require_finite(const kernels::Matrix& vectors, std::string_view noun, int threads);
 
@@ -43,11 +53,14 @@ void require_finite(const kernels::Matrix& vectors, std::string_view noun, int t
 kernels::Element choose_storage(const kernels::Matrix& rows, std::optional<Element> named,
                                 int threads);
 
-/// Copies the chosen rows as `element`, which must accept their values.
+/// The narrowest storage that holds exactly both the rows and every value of type `held`.
+kernels::Element widened_storage(const kernels::Matrix& rows, kernels::Element held, int threads);
+
+/// Copies the chosen rows to the host as `element`, which must accept their values.
 OwnedMatrix gather(const kernels::Matrix& from, std::span<const std::int64_t> chosen,
                    kernels::Element element, int threads);
 
-/// Likewise for all the rows, into the start of `to`.
+/// Likewise for all the rows, which are on the host, into the start of `to`.
 kernels::Matrix convert(const kernels::Matrix& from, OwnedMatrix& to, int threads);
 
 }  // namespace halfnn::engine

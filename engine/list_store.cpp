@@ -1,42 +1,89 @@
+// Lays out and changes the lists.
 #include "list_store.hpp"
 
 #include <algorithm>
 #include <numeric>
+#include <unordered_map>
 #include <utility>
 
+#include "staging.hpp"
+
 namespace halfnn::engine {
+namespace {
+
+using kernels::List;
+
+constexpr std::int64_t most_block_bytes = std::int64_t{256} << 20;
+
+bool has_multipliers(const kernels::Lists& lists) {
+  return lists.frame.metric == kernels::Metric::cosine;
+}
+
+bool has_norms(const kernels::Lists& lists) {
+  return lists.frame.metric == kernels::Metric::l2 && is_integral(lists.element);
+}
+
+}  // namespace
 
 ListStore::ListStore(std::shared_ptr<kernels::Backend> backend, kernels::Element element,
                      Frame frame, std::span<const std::int32_t> capacities)
     : backend_(std::move(backend)),
       frame_(std::move(frame)),
       lists_(capacities.size()),
+      holdings_(capacities.size()),
       view_{.count = static_cast<int>(capacities.size()),
             .dim = frame_.dim(),
             .element = element,
-            .frame = frame_.view()},
-      memory_bytes_(frame_.memory_bytes() + std::span(lists_).size_bytes()) {
-  using kernels::List;
-  const std::int64_t total = std::accumulate(capacities.begin(), capacities.end(), std::int64_t{0});
-  const auto allocate = [&]<class T>(T* List::*array, std::int64_t each, std::string_view purpose) {
-    const std::int64_t bytes = total * each * std::int64_t{sizeof(T)};
-    memory_bytes_ += bytes;
-    auto* next =
-        reinterpret_cast<T*>(arrays_.emplace_back(backend_->allocate(bytes, purpose)).get());
-    for (std::size_t i = 0; i < lists_.size(); ++i) {
-      lists_[i].*array = std::exchange(next, next + capacities[i] * each);
-      lists_[i].capacity = capacities[i];
+            .frame = frame_.view()} {
+  std::vector<Room> rooms(capacities.size());
+  for (int i = 0; i < view_.count; ++i) rooms[i] = {i, capacities[i]};
+  for (const auto run : runs_of(rooms)) allocate(run);
+  publish();
+}
+
+ListStore::ListStore(const ListStore& like, std::vector<List> lists)
+    : backend_(like.backend_), frame_(like.frame_), lists_(std::move(lists)), view_(like.view_) {
+  publish();
+}
+
+std::vector<std::span<const Room>> ListStore::runs_of(std::span<const Room> rooms) const {
+  std::vector<std::span<const Room>> runs;
+  while (!rooms.empty()) {
+    std::size_t count = 0;
+    for (std::int64_t bytes = 0; count < rooms.size() && bytes < most_block_bytes; ++count) {
+      bytes += rooms[count].capacity * entry_bytes();
+    }
+    runs.push_back(rooms.first(count));
+    rooms = rooms.subspan(count);
+  }
+  return runs;
+}
+
+/// Makes these lists empty, in one new block: all their rows, then all their ids, and so on.
+void ListStore::allocate(std::span<const Room> rooms) {
+  std::int64_t total = 0;
+  for (const Room room : rooms) total += room.capacity;
+  const kernels::Buffer block = backend_->allocate(total * entry_bytes(), "the index's rows");
+  for (const Room room : rooms) {
+    lists_[room.list] = {.capacity = room.capacity};
+    holdings_[room.list] = {block, total, {}, {}};
+  }
+  std::byte* next = block.get();
+  const auto carve = [&]<class T>(T* List::*array, std::int64_t bytes_each) {
+    for (const Room room : rooms) {
+      lists_[room.list].*array = reinterpret_cast<T*>(next);
+      next += room.capacity * bytes_each;
     }
   };
-  allocate(&List::rows, view_.stride(), "the index's rows");
-  allocate(&List::ids, 1, "the index's ids");
-  allocate(&List::extents, 1, "the rows' lengths");
-  if (view_.frame.metric == kernels::Metric::cosine) {
-    allocate(&List::multipliers, 1, "the rows' lengths");
-  } else if (view_.frame.metric == kernels::Metric::l2 && is_integral(element)) {
-    allocate(&List::norms, 1, "the rows' lengths");
-  }
-  publish();
+  carve(&List::rows, view_.stride());
+  carve(&List::ids, sizeof(std::int64_t));
+  carve(&List::extents, sizeof(float));
+  if (has_multipliers(view_)) carve(&List::multipliers, sizeof(float));
+  if (has_norms(view_)) carve(&List::norms, sizeof(std::int32_t));
+}
+
+std::int64_t ListStore::entry_bytes() const {
+  return view_.stride() + (has_multipliers(view_) || has_norms(view_) ? 16 : 12);
 }
 
 void ListStore::append(kernels::Rows rows, std::span<const std::int32_t> labels,
@@ -46,42 +93,101 @@ void ListStore::append(kernels::Rows rows, std::span<const std::int32_t> labels,
   publish();
 }
 
-void ListStore::publish() {
-  const auto bytes = static_cast<std::int64_t>(std::span(lists_).size_bytes());
-  table_ = backend_->allocate(bytes, "the index's list table");
-  backend_->copy(table_.get(), lists_.data(), bytes);
-  view_.table = reinterpret_cast<const kernels::List*>(table_.get());
+void ListStore::remove(std::span<const Place> places) {
+  if (places.empty()) return;
+  std::vector<kernels::Stamping> blanks;
+  std::vector<kernels::Stamping> stampings;
+  for (const Place place : places) {
+    List& list = lists_[place.list];
+    Holding& holding = holdings_[place.list];
+    if (list.stamps == nullptr) {
+      holding.stamps = backend_->allocate(std::int64_t{sizeof(std::uint32_t)} * list.capacity,
+                                          "the marks of removed rows");
+      holding.removed_places = std::make_unique_for_overwrite<std::int32_t[]>(list.capacity);
+      list.stamps = reinterpret_cast<std::uint32_t*>(holding.stamps.get());
+      blanks.push_back({list.stamps, list.capacity, List::never_removed});
+    }
+    stampings.push_back({list.stamps + place.at, 1, list.removed});
+    holding.removed_places[list.removed++] = place.at;
+  }
+  publish();
+  backend_->stamp(blanks);
+  backend_->stamp(stampings);
+}
 
+void ListStore::relocate(std::span<const Room> rooms, bool together) {
+  const ListStore old = *this;
+  std::vector<std::int32_t> kept;
+  for (const Room& room : rooms) {
+    if (!together) allocate({&room, 1});
+    if (old.lists_[room.list].removed == 0) continue;
+    const std::vector<std::int32_t> places = old.live_places(room.list);
+    kept.insert(kept.end(), places.begin(), places.end());
+  }
+  if (together) allocate(rooms);
+
+  const kernels::Buffer picks = uploaded(*backend_, std::span(kept), "the rows to keep");
+  const auto* next = reinterpret_cast<const std::int32_t*>(picks.get());
+  std::vector<kernels::Move> moves;
+  for (const Room room : rooms) {
+    List from = old.lists_[room.list];
+    if (from.removed > 0) {
+      from.size -= static_cast<std::int32_t>(std::exchange(from.removed, 0));
+      from.picks = std::exchange(next, next + from.size);
+    }
+    lists_[room.list].size = from.size;
+    moves.push_back({from, lists_[room.list]});
+  }
+  backend_->move(moves, view_.stride());
+  publish();
+}
+
+std::vector<std::int32_t> ListStore::stragglers() const {
+  const auto shares_block = [&](int i) { return holdings_[i].block_rows > lists_[i].capacity; };
+  std::unordered_map<const std::byte*, std::int64_t> used;
+  for (int i = 0; i < view_.count; ++i) {
+    if (shares_block(i)) used[holdings_[i].block.get()] += lists_[i].capacity;
+  }
+  std::vector<std::int32_t> found;
+  for (int i = 0; i < view_.count; ++i) {
+    const Holding& holding = holdings_[i];
+    if (shares_block(i) && 4 * used[holding.block.get()] < holding.block_rows) found.push_back(i);
+  }
+  return found;
+}
+
+void ListStore::publish() {
+  table_ = uploaded(*backend_, std::span(lists_), "the index's list table");
+  view_.table = reinterpret_cast<const List*>(table_.get());
+  view_.rows = view_.longest = view_.filled = 0;
+  for (const List& list : lists_) {
+    view_.rows += list.size;
+    view_.longest = std::max(view_.longest, list.size);
+    view_.filled += static_cast<int>(list.size > 0);
+  }
   std::vector<std::int32_t> ascending = sizes();
   std::ranges::sort(ascending);
   smallest_totals_.assign(ascending.begin(), ascending.end());
   std::partial_sum(smallest_totals_.begin(), smallest_totals_.end(), smallest_totals_.begin());
-  view_.rows = smallest_totals_.back();
-  view_.longest = ascending.back();
 }
 
 std::vector<std::int32_t> ListStore::sizes() const {
   std::vector<std::int32_t> sizes(lists_.size());
-  std::ranges::transform(lists_, sizes.begin(), &kernels::List::size);
+  std::ranges::transform(lists_, sizes.begin(), [](const List& list) {
+    return list.size - static_cast<std::int32_t>(list.removed);
+  });
   return sizes;
 }
 
-void ListStore::read_rows(int list, std::int64_t first, std::span<std::byte> to) const {
-  const std::int64_t stride = view_.stride();
-  const std::int64_t row_bytes = view_.dim * size_of(view_.element);
-  const std::byte* from = lists_[list].rows + first * stride;
-  if (stride == row_bytes) return backend_->copy(to.data(), from, std::ssize(to));
-
-  const std::int64_t count = std::ssize(to) / row_bytes;
-  std::vector<std::byte> padded(count * stride);
-  backend_->copy(padded.data(), from, std::ssize(padded));
-  for (std::int64_t i = 0; i < count; ++i) {
-    std::copy_n(&padded[i * stride], row_bytes, &to[i * row_bytes]);
+std::int64_t ListStore::memory_bytes() const {
+  std::int64_t bytes = frame_.memory_bytes() + std::int64_t{sizeof(List)} * view_.count;
+  std::unordered_map<const std::byte*, std::int64_t> blocks;
+  for (const Holding& holding : holdings_) blocks[holding.block.get()] = holding.block_rows;
+  for (const auto& [block, rows] : blocks) bytes += rows * entry_bytes();
+  for (const List& list : lists_) {
+    if (list.stamps != nullptr) bytes += std::int64_t{sizeof(std::uint32_t)} * list.capacity;
   }
-}
-
-void ListStore::read_ids(int list, std::int64_t first, std::span<std::int64_t> to) const {
-  backend_->copy(to.data(), lists_[list].ids + first, static_cast<std::int64_t>(to.size_bytes()));
+  return bytes;
 }
 
 }  // namespace halfnn::engine

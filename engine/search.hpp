@@ -14,8 +14,19 @@ int choose_probes(const Snapshot& snapshot, const SearchOptions& options);
 /// Checks the shape of the queries against an index of dimension `dim`.
 kernels::Matrix checked_queries(View queries, int dim, std::string_view noun);
 
-/// The shape of `queries` is checked already, and each buffer holds k values per query.
+Neighbors room_for(std::int64_t queries, std::int64_t k);
+
+/// Checks that a caller's buffers are long enough.
+void require_room(std::int64_t queries, std::int64_t k, std::span<const std::int64_t> ids,
+                  std::span<const float> distances);
+
+/// The shape of `queries` is checked already, and each buffer holds k values per query. Any of the
+/// three may be on the device. Ignores the filter of `options`.
 void search(const Snapshot& snapshot, const kernels::Matrix& queries, const SearchOptions& options,
             std::span<std::int64_t> ids, std::span<float> distances);
+
+/// Searches a snapshot that has rows for the chosen ones of `queries`, which have arrived.
+Neighbors search_some(const Snapshot& snapshot, const kernels::Matrix& queries,
+                      std::span<const std::int64_t> chosen, std::int64_t k, int probes);
 
 }  // namespace halfnn::engine

@@ -127,6 +127,10 @@ void SectionFile::read_table() {
   }
 }
 
+bool SectionFile::has(std::string_view tag) const {
+  return std::ranges::find(table_, tag, &SectionEntry::name) != table_.end();
+}
+
 SectionFile::Reader SectionFile::section(std::string_view tag) const {
   const auto entry = std::ranges::find(table_, tag, &SectionEntry::name);
   if (entry == table_.end()) fail_corrupt(fmt::format("it has no {} section", tag));

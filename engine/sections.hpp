@@ -2,6 +2,7 @@
 // docs/file-format.md gives the layout.
 #pragma once
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <array>
@@ -94,6 +95,8 @@ class SectionFile {
   SectionFile(const std::filesystem::path& path, std::span<const std::string_view> known);
 
   static bool has_magic(const std::filesystem::path& path);
+
+  bool has(std::string_view tag) const;
 
   Reader section(std::string_view tag) const;
 

@@ -12,6 +12,7 @@ IndexInfo describe(const Settings& settings, Element storage, int dim,
   info.metric = settings.metric;
   info.storage = storage;
   info.seed = settings.seed;
+  info.next_id = settings.next_id;
   info.rows = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
   info.dim = dim;
   info.lists = std::ssize(sizes);

@@ -1,13 +1,22 @@
-// Carries rows from the host to a back end, a block at a time.
+// Carries values from the host to a back end: tables whole, and rows a block at a time.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "kernels/backend.hpp"
 
 namespace halfnn::engine {
+
+template <class T>
+kernels::Buffer uploaded(kernels::Backend& backend, std::span<T> values, std::string_view purpose) {
+  const auto bytes = static_cast<std::int64_t>(values.size_bytes());
+  kernels::Buffer memory = backend.allocate(bytes, purpose);
+  if (bytes > 0) backend.copy(memory.get(), values.data(), bytes);
+  return memory;
+}
 
 /// Room for up to `capacity` rows in a back end's memory.
 class Staging {

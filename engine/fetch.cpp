@@ -1,0 +1,33 @@
+#include "fetch.hpp"
+
+#include <algorithm>
+
+#include "fail.hpp"
+
+namespace halfnn::engine {
+
+std::vector<float> fetch(LiveIndex& index, std::span<const std::int64_t> ids) {
+  const LiveIndex::Found found = index.find(ids);
+  std::vector<Place> places;
+  for (const std::optional<Place>& place : found.places) {
+    if (!place) fail(ErrorCode::not_found, "the index holds no row with id {}", ids[places.size()]);
+    places.push_back(*place);
+  }
+  const kernels::Lists& lists = found.snapshot->lists.view();
+  OwnedMatrix stored(lists.element, std::ssize(ids), lists.dim);
+  found.snapshot->lists.read_rows(places, stored.row(0));
+  std::vector<float> rows(ids.size() * lists.dim);
+  kernels::visit(lists.element, [&]<class T>(T) {
+    const auto* values = reinterpret_cast<const T*>(stored.row(0));
+    std::transform(values, values + rows.size(), rows.begin(), kernels::Traits<T>::widen);
+  });
+  return rows;
+}
+
+std::vector<std::int64_t> all_ids(const Snapshot& snapshot) {
+  std::vector<std::int64_t> ids = snapshot.lists.read_ids();
+  std::ranges::sort(ids);
+  return ids;
+}
+
+}  // namespace halfnn::engine

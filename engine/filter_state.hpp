@@ -1,0 +1,54 @@
+// What a Filter holds, and the part of an index that it leaves to search.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "calibrate.hpp"
+#include "halfnn/filter.hpp"
+#include "id_table.hpp"
+#include "live_index.hpp"
+
+namespace halfnn::engine {
+
+/// The allowed rows make a snapshot of their own, which any search can take.
+struct Scope {
+  std::shared_ptr<const Snapshot> whole;  ///< Keeps alive the memory that `part` borrows.
+  std::shared_ptr<const Snapshot> part;
+};
+
+class FilterState {
+ public:
+  FilterState(std::shared_ptr<const IdTable> table, std::optional<std::int64_t> mask_size)
+      : table_(std::move(table)), mask_size_(mask_size) {}
+
+  static Filter prepare(const std::shared_ptr<LiveIndex>& index, const Filter& filter);
+
+  /// In the index's newest snapshot.
+  static Scope scope(const std::shared_ptr<LiveIndex>& index, const Filter& filter);
+
+ private:
+  /// What a prepared filter remembers of its index.
+  struct Prepared {
+    std::weak_ptr<LiveIndex> index;
+    IdTable::Uploaded allowed;
+    std::mutex mutex;  ///< For the rest.
+    std::weak_ptr<const Snapshot> whole;
+    std::shared_ptr<const Snapshot> part;
+    Curves curves;
+    Curves whole_curves;  ///< When those were measured,
+    std::int64_t measured_rows = 0;  ///< and on how many rows.
+
+    Scope follow(const LiveIndex& live);
+  };
+
+  void require_covers(const Snapshot& snapshot) const;
+
+  std::shared_ptr<const IdTable> table_;
+  std::optional<std::int64_t> mask_size_;
+  std::unique_ptr<Prepared> prepared_;
+};
+
+}  // namespace halfnn::engine

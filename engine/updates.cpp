@@ -1,0 +1,118 @@
+#include "updates.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "build.hpp"
+#include "calibrate.hpp"
+#include "fail.hpp"
+#include "ids.hpp"
+#include "search.hpp"
+#include "upkeep.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+void require_new(LiveIndex::Writer& writer, std::span<const std::int64_t> ids) {
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (!writer.find(ids[i])) continue;
+    fail(ErrorCode::invalid_argument,
+         "the index already holds id {}, given for row {}; upsert to replace it", ids[i], i);
+  }
+}
+
+std::vector<Place> places_of(LiveIndex::Writer& writer, std::span<const std::int64_t> ids) {
+  std::vector<Place> places;
+  for (const std::int64_t id : ids) {
+    if (const auto place = writer.find(id)) places.push_back(*place);
+  }
+  return places;
+}
+
+/// Where an append will put rows with these labels.
+std::vector<Place> next_places(const ListStore& lists, std::span<const std::int32_t> labels) {
+  std::vector<std::int32_t> added(lists.view().count);
+  std::vector<Place> places(labels.size());
+  std::ranges::transform(labels, places.begin(), [&](std::int32_t label) {
+    return Place{label, lists.list(label).size + added[label]++};
+  });
+  return places;
+}
+
+kernels::Element storage_for(const Snapshot& snapshot, const kernels::Matrix& rows) {
+  const kernels::Element held = snapshot.lists.view().element;
+  const int threads = snapshot.compute.threads;
+  if (snapshot.upkeep.named_storage) return choose_storage(rows, to_public(held), threads);
+  if (snapshot.lists.rows() == 0) return choose_storage(rows, std::nullopt, threads);
+  return widened_storage(rows, held, threads);
+}
+
+void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
+            std::span<const std::int64_t> ids) {
+  const Compute compute = writer.current().compute;
+  Blocks blocks(compute, rows, writer.current().lists.view().element, build_block_bytes);
+  Centroids centroids = writer.current().centroids;
+  const std::vector<std::int32_t> labels = label_rows(*compute.backend, blocks, centroids, {});
+  make_room(writer, count_labels(labels, writer.current().lists.view().count));
+
+  const std::vector<Place> replaced = places_of(writer, ids);
+  Snapshot next = writer.current();
+  const std::vector<Place> places = next_places(next.lists, labels);
+  Random random(next.settings.seed + ids.front() + next.upkeep.changed_rows);
+  if (!next.upkeep.tuning && next.lists.view().count > 1) {
+    admit_stand_ins(next.upkeep.stand_ins, ids, next.lists.rows(), random);
+  }
+  append_rows(next.lists, blocks, labels, ids, {});
+  next.centroids = std::move(centroids);
+  next.settings.next_id = next_id_after(ids, next.settings.next_id);
+  next.upkeep.changed_rows += rows.count;
+  writer.commit(std::move(next), {ids, places}, replaced);
+}
+
+}  // namespace
+
+std::vector<std::int64_t> add(LiveIndex& index, View view, const AddOptions& options) {
+  if (options.upsert && !options.ids) {
+    fail(ErrorCode::invalid_argument, "an upsert needs the ids of its rows");
+  }
+  LiveIndex::Writer writer(index);
+  const kernels::Matrix rows =
+      arrived(writer.current().backend(),
+              checked_queries(view, writer.current().lists.view().dim, "row"), options.stream);
+  std::vector<std::int64_t> ids =
+      ids_for(rows.count, options.ids, writer.current().settings.next_id);
+  if (ids.empty()) return ids;
+  if (const std::int64_t held = writer.current().lists.rows(); held + rows.count > max_rows) {
+    fail(ErrorCode::invalid_argument, "the index holds {} rows, and {} more would pass its limit of {}",
+         held, rows.count, max_rows);
+  }
+  if (!options.upsert) require_new(writer, ids);
+  change_storage(writer, storage_for(writer.current(), rows));
+  insert(writer, rows, ids);
+  tidy(writer);
+  return ids;
+}
+
+std::int64_t remove(LiveIndex& index, std::span<const std::int64_t> ids) {
+  require_not_negative(ids);
+  std::vector<std::int64_t> distinct(ids.begin(), ids.end());
+  std::ranges::sort(distinct);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+
+  LiveIndex::Writer writer(index);
+  const std::vector<Place> places = places_of(writer, distinct);
+  if (places.empty()) return 0;
+  Snapshot next = writer.current();
+  next.upkeep.changed_rows += std::ssize(places);
+  writer.commit(std::move(next), {.erased = distinct}, places);
+  tidy(writer);
+  return std::ssize(places);
+}
+
+void compact(LiveIndex& index, const CompactOptions& options) {
+  LiveIndex::Writer writer(index);
+  if (options.retrain || options.lists) return retrain(writer, options);
+  pack(writer, options.progress);
+}
+
+}  // namespace halfnn::engine

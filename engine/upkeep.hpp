@@ -1,0 +1,28 @@
+// The changes that leave an index's rows and ids as they are. Each publishes its own snapshots, so
+// an update that fails after one has still changed nothing that a search can tell.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "live_index.hpp"
+
+namespace halfnn::engine {
+
+/// Lets each list take `more` rows. A list grows by a share of its size, so that over many updates
+/// each row is moved a few times.
+void make_room(LiveIndex::Writer& writer, std::span<const std::int32_t> more);
+
+/// Leaves no removed rows and no spare room.
+void pack(LiveIndex::Writer& writer, const Progress& progress);
+
+/// `storage` must hold every row exactly.
+void change_storage(LiveIndex::Writer& writer, kernels::Element storage);
+
+void retrain(LiveIndex::Writer& writer, const CompactOptions& options);
+
+/// Follows an update: frees memory that is mostly waste, and measures recall again after enough
+/// change. The update has happened, so a lack of memory here is only logged.
+void tidy(LiveIndex::Writer& writer);
+
+}  // namespace halfnn::engine
