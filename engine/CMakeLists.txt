@@ -24,4 +24,5 @@ set_target_properties(halfnn PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINKER_LANGUAGE CXX)
 
+add_subdirectory(c)
 add_subdirectory(package)

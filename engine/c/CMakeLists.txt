@@ -1,0 +1,2 @@
+target_sources(halfnn PRIVATE
+  build.cpp describe.cpp errors.cpp log.cpp memory.cpp names.cpp search.cpp update.cpp)

@@ -1,0 +1,41 @@
+#include "errors.hpp"
+
+#include <array>
+#include <cstdio>
+#include <new>
+
+namespace halfnn::c {
+namespace {
+
+static_assert(static_cast<int>(ErrorCode::invalid_argument) == HALFNN_INVALID_ARGUMENT &&
+              static_cast<int>(ErrorCode::too_many_results) == HALFNN_TOO_MANY_RESULTS);
+
+// Of a fixed size, so that storing a message cannot fail in turn. The longest path fits.
+thread_local std::array<char, 8192> last_error;
+
+halfnn_status record(halfnn_status status, const char* message) noexcept {
+  std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  return status;
+}
+
+}  // namespace
+
+halfnn_status record_failure() noexcept {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return record(static_cast<halfnn_status>(error.code()), error.what());
+  } catch (const Cancelled&) {
+    return record(HALFNN_CANCELLED, "the progress callback asked to stop");
+  } catch (const std::bad_alloc&) {
+    return record(HALFNN_OUT_OF_MEMORY, "out of host memory");
+  } catch (const std::exception& error) {
+    return record(HALFNN_INTERNAL, error.what());
+  } catch (...) {
+    return record(HALFNN_INTERNAL, "an exception of an unknown type was thrown");
+  }
+}
+
+}  // namespace halfnn::c
+
+const char* halfnn_last_error() { return halfnn::c::last_error.data(); }

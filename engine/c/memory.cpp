@@ -1,0 +1,34 @@
+// Pinned memory. Each block starts with its size, which freeing it needs.
+#include "halfnn/memory.hpp"
+
+#include <new>
+
+#include "arguments.hpp"
+
+using namespace halfnn;
+using namespace halfnn::c;
+
+namespace {
+
+/// Also the room for the size, so that the caller's part is aligned as the block is.
+constexpr std::size_t alignment = 256;
+
+}  // namespace
+
+halfnn_status halfnn_pinned_alloc(size_t bytes, void** memory) {
+  return produce(memory, [&] {
+    if (bytes > PTRDIFF_MAX - alignment) throw std::bad_alloc();
+    const std::size_t size = alignment + bytes;
+    auto* block = static_cast<std::byte*>(pinned_memory()->allocate(size, alignment));
+    std::memcpy(block, &size, sizeof size);
+    return block + alignment;
+  });
+}
+
+void halfnn_pinned_free(void* memory) {
+  if (memory == nullptr) return;
+  std::byte* block = static_cast<std::byte*>(memory) - alignment;
+  std::size_t size = 0;
+  std::memcpy(&size, block, sizeof size);
+  pinned_memory()->deallocate(block, size, alignment);
+}

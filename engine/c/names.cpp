@@ -1,0 +1,38 @@
+// The names of choices. The C++ functions give views of whole literals, which end in a zero.
+#include "arguments.hpp"
+
+using namespace halfnn;
+using namespace halfnn::c;
+
+const char* halfnn_version() { return version().data(); }
+
+halfnn_status halfnn_parse_storage(const char* name, halfnn_element* storage) {
+  return produce(storage, [&] {
+    const std::optional<Element> named = parse_storage(text(name, "name"));
+    return named ? from_element(*named) : halfnn_element{HALFNN_STORAGE_AUTO};
+  });
+}
+
+halfnn_status halfnn_parse_metric(const char* name, halfnn_metric* metric) {
+  return produce(metric, [&] { return static_cast<int>(parse_metric(text(name, "name"))); });
+}
+
+halfnn_status halfnn_parse_kind(const char* name, halfnn_kind* kind) {
+  return produce(kind, [&] { return static_cast<int>(parse_kind(text(name, "name"))); });
+}
+
+halfnn_status halfnn_parse_device(const char* name, halfnn_device* device) {
+  return produce(device, [&] { return from_device(parse_device(text(name, "name"))); });
+}
+
+halfnn_status halfnn_element_name(halfnn_element element, const char** name) {
+  return produce(name, [&] { return name_of(to_element(element)).data(); });
+}
+
+halfnn_status halfnn_metric_name(halfnn_metric metric, const char** name) {
+  return produce(name, [&] { return name_of(to_metric(metric)).data(); });
+}
+
+halfnn_status halfnn_kind_name(halfnn_kind kind, const char** name) {
+  return produce(name, [&] { return name_of(to_kind(kind)).data(); });
+}

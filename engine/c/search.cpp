@@ -1,0 +1,108 @@
+// Filters, searches and the batcher.
+#include <utility>
+
+#include "arguments.hpp"
+
+using namespace halfnn;
+using namespace halfnn::c;
+
+namespace {
+
+using OwningHits = Owning<halfnn_range_hits, RangeNeighbors>;
+
+Filter to_filter(const halfnn_filter* filter) {
+  return filter == nullptr ? Filter() : filter->value;
+}
+
+SearchOptions to_search_options(std::int64_t k, const halfnn_search_options* options) {
+  const halfnn_search_options given = read_options(options);
+  return {.k = k,
+          .recall = unless_zero(given.recall),
+          .probes = unless_zero(given.probes),
+          .filter = to_filter(given.filter),
+          .stream = given.stream};
+}
+
+}  // namespace
+
+halfnn_status halfnn_filter_of_ids(const int64_t* ids, int64_t count, halfnn_filter** filter) {
+  return produce(filter,
+                 [&] { return new halfnn_filter{Filter::of_ids(span_of(ids, count, "ids"))}; });
+}
+
+halfnn_status halfnn_filter_of_mask(const uint8_t* mask, int64_t count, halfnn_filter** filter) {
+  return produce(filter,
+                 [&] { return new halfnn_filter{Filter::of_mask(span_of(mask, count, "mask"))}; });
+}
+
+halfnn_status halfnn_index_prepare(const halfnn_index* index, const halfnn_filter* filter,
+                                   halfnn_filter** prepared) {
+  return produce(prepared, [&] {
+    return new halfnn_filter{value_of(index).prepare(required(filter, "filter").value)};
+  });
+}
+
+void halfnn_filter_free(halfnn_filter* filter) { delete filter; }
+
+halfnn_status halfnn_index_search(const halfnn_index* index, const halfnn_view* queries, int64_t k,
+                                  const halfnn_search_options* options, int64_t* ids,
+                                  float* distances, int64_t capacity) {
+  return guarded([&] {
+    value_of(index).search(to_view(queries, "queries"), span_of(ids, capacity, "ids"),
+                           span_of(distances, capacity, "distances"),
+                           to_search_options(k, options));
+  });
+}
+
+halfnn_status halfnn_index_probes_for(const halfnn_index* index, int64_t k,
+                                      const halfnn_search_options* options, int64_t* probes) {
+  return produce(probes, [&] { return value_of(index).probes_for(to_search_options(k, options)); });
+}
+
+halfnn_status halfnn_index_range_search(const halfnn_index* index, const halfnn_view* queries,
+                                        float radius, const halfnn_range_options* options,
+                                        halfnn_range_hits** hits) {
+  return produce(hits, [&] {
+    const halfnn_range_options given = read_options(options);
+    RangeOptions chosen{.recall = unless_zero(given.recall),
+                        .probes = unless_zero(given.probes),
+                        .limit = unless_zero(given.limit),
+                        .filter = to_filter(given.filter),
+                        .stream = given.stream};
+    if (given.max_results != 0) chosen.max_results = given.max_results;
+    const View view = to_view(queries, "queries");
+    RangeNeighbors found = value_of(index).range_search(view, radius, chosen);
+    return new OwningHits{{view.rows, std::ssize(found.ids), found.offsets.data(), found.ids.data(),
+                           found.distances.data()},
+                          std::move(found)};
+  });
+}
+
+void halfnn_range_hits_free(halfnn_range_hits* hits) { delete static_cast<OwningHits*>(hits); }
+
+halfnn_status halfnn_batcher_create(const halfnn_index* index, int64_t k,
+                                    const halfnn_search_options* search,
+                                    const halfnn_batcher_options* options,
+                                    halfnn_batcher** batcher) {
+  return produce(batcher, [&] {
+    const halfnn_batcher_options given = read_options(options);
+    BatcherOptions chosen;
+    if (given.max_batch != 0) chosen.max_batch = given.max_batch;
+    if (given.max_pending != 0) chosen.max_pending = given.max_pending;
+    if (given.max_wait_us != 0) {
+      chosen.max_wait =
+          std::chrono::microseconds(given.max_wait_us == HALFNN_NO_WAIT ? 0 : given.max_wait_us);
+    }
+    return new halfnn_batcher{Batcher(value_of(index), to_search_options(k, search), chosen)};
+  });
+}
+
+halfnn_status halfnn_batcher_search(const halfnn_batcher* batcher, const halfnn_view* query,
+                                    int64_t* ids, float* distances, int64_t capacity) {
+  return guarded([&] {
+    value_of(batcher).search(to_view(query, "query"), span_of(ids, capacity, "ids"),
+                             span_of(distances, capacity, "distances"));
+  });
+}
+
+void halfnn_batcher_free(halfnn_batcher* batcher) { delete batcher; }

@@ -1,0 +1,314 @@
+// The C interface. It is C99, and mirrors the C++ headers beside it, which say more.
+//
+// - A pointer may be null only where that is said, or where its count is 0.
+// - A call reads its arguments only until it returns. A handle that it fails to make is null.
+// - Any number of threads may use a handle at once, but none while it is being freed.
+// - Options may be null, and a zero field means its default. Set `size`, as HALFNN_INIT does: the
+//   structs grow at the end, and it tells the library which fields the caller knows.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#pragma GCC visibility push(default)
+
+/// Gives every field of an options struct its default.
+#define HALFNN_INIT(options) \
+  ((void)memset(&(options), 0, sizeof(options)), (void)((options).size = sizeof(options)))
+
+// Errors
+
+typedef int32_t halfnn_status;
+enum {
+  HALFNN_OK,
+  HALFNN_INVALID_ARGUMENT,  ///< A pointer, shape or option is wrong, or past a limit.
+  HALFNN_BAD_VALUE,         ///< A row holds NaN, infinity, or a value that the storage cannot.
+  HALFNN_IO,                ///< A file cannot be read or written.
+  HALFNN_CORRUPT_INDEX,     ///< The file is no index, or is truncated or damaged.
+  HALFNN_NEWER_INDEX,       ///< The file needs a later release.
+  HALFNN_DEVICE,            ///< The GPU is missing or reported a fault.
+  HALFNN_OUT_OF_MEMORY,     ///< On the host or the GPU.
+  HALFNN_NOT_FOUND,         ///< The index holds no row with that id.
+  HALFNN_BUSY,              ///< A batcher's queue is full. The call may be made again.
+  HALFNN_TOO_MANY_RESULTS,  ///< A range search passed its cap.
+  HALFNN_CANCELLED = 100,   ///< A progress callback asked to stop.
+  HALFNN_INTERNAL           ///< Any other failure.
+};
+
+/// The message of this thread's latest failure, or "". It lasts until the thread's next failure.
+const char* halfnn_last_error(void);
+
+/// Such as "0.1.0".
+const char* halfnn_version(void);
+
+// Choices
+
+typedef int32_t halfnn_element;
+enum { HALFNN_STORAGE_AUTO, HALFNN_U8, HALFNN_I8, HALFNN_F16, HALFNN_F32 };
+
+typedef int32_t halfnn_metric;
+enum { HALFNN_EUCLIDEAN, HALFNN_SQEUCLIDEAN, HALFNN_COSINE, HALFNN_IP };
+
+typedef int32_t halfnn_kind;
+enum { HALFNN_KIND_AUTO, HALFNN_EXACT, HALFNN_IVF_FLAT };
+
+enum { HALFNN_DEVICE_AUTO, HALFNN_CPU, HALFNN_CUDA };
+typedef struct halfnn_device {
+  int32_t type;
+  int32_t ordinal;
+} halfnn_device;
+
+/// The names are those of the command line.
+halfnn_status halfnn_parse_storage(const char* name, halfnn_element* storage);
+halfnn_status halfnn_parse_metric(const char* name, halfnn_metric* metric);
+halfnn_status halfnn_parse_kind(const char* name, halfnn_kind* kind);
+halfnn_status halfnn_parse_device(const char* name, halfnn_device* device);
+halfnn_status halfnn_element_name(halfnn_element element, const char** name);
+halfnn_status halfnn_metric_name(halfnn_metric metric, const char** name);
+halfnn_status halfnn_kind_name(halfnn_kind kind, const char** name);
+
+/// Dense, row-major vectors, in host memory or, for an index on a GPU, in that GPU's.
+typedef struct halfnn_view {
+  const void* data;
+  halfnn_element element;
+  int64_t rows;
+  int64_t dim;
+} halfnn_view;
+
+/// A `cudaStream_t`. A call starts after the work queued on it, and has finished when it returns.
+typedef struct CUstream_st* halfnn_stream;
+
+typedef struct halfnn_progress {
+  /// Told, on the calling thread, how much of a stage is done, from 0 to 1. It returns 0 to go on.
+  int (*callback)(void* context, const char* stage, double done);
+  void* context;
+} halfnn_progress;
+
+// Building, opening and saving
+
+typedef struct halfnn_index halfnn_index;
+
+typedef struct halfnn_build_options {
+  size_t size;
+  halfnn_metric metric;
+  halfnn_kind kind;
+  halfnn_element storage;  ///< By default the narrowest type that holds the rows exactly.
+  int32_t threads;         ///< By default every core.
+  halfnn_device device;
+  int64_t lists;  ///< Implies IVF-Flat. By default about the square root of the number of rows.
+  uint64_t seed;
+  const int64_t* ids;  ///< One for each row, in host memory. By default the rows' numbers.
+  int64_t id_count;
+  const halfnn_view* tune_with;  ///< Queries on which recall is measured.
+  halfnn_stream stream;
+  halfnn_progress progress;
+} halfnn_build_options;
+
+typedef struct halfnn_open_options {
+  size_t size;
+  halfnn_device device;
+  halfnn_progress progress;
+  int64_t threads;
+} halfnn_open_options;
+
+typedef struct halfnn_save_options {
+  size_t size;
+  halfnn_progress progress;
+} halfnn_save_options;
+
+halfnn_status halfnn_index_build(const halfnn_view* rows, const halfnn_build_options* options,
+                                 halfnn_index** index);
+halfnn_status halfnn_index_open(const char* path, const halfnn_open_options* options,
+                                halfnn_index** index);
+halfnn_status halfnn_index_save(const halfnn_index* index, const char* path,
+                                const halfnn_save_options* options);
+
+/// This and every other `_free` accept null.
+void halfnn_index_free(halfnn_index* index);
+
+// Describing
+
+typedef struct halfnn_effort {
+  int64_t k;
+  double recall;
+  int64_t probes;
+} halfnn_effort;
+
+/// Made by the library, as are the other structs that have a `_free`. They may grow at the end.
+typedef struct halfnn_info {
+  halfnn_kind kind;
+  halfnn_metric metric;
+  halfnn_element storage;
+  halfnn_device device;     ///< Zero for a file.
+  const char* device_name;  ///< Empty for a file.
+  int64_t rows;
+  int64_t dim;
+  int64_t lists;
+  int64_t shortest_list;
+  int64_t longest_list;
+  uint64_t seed;
+  int64_t memory_bytes;
+  int64_t next_id;
+  int64_t removed_rows;
+  const halfnn_effort* efforts;  ///< The probes that some common searches use.
+  int64_t effort_count;
+} halfnn_info;
+
+typedef struct halfnn_ids {
+  const int64_t* ids;
+  int64_t count;
+} halfnn_ids;
+
+halfnn_status halfnn_index_info(const halfnn_index* index, halfnn_info** info);
+/// Describes an index file and checks all of it, without loading it onto a device.
+halfnn_status halfnn_inspect(const char* path, halfnn_info** info);
+void halfnn_info_free(halfnn_info* info);
+halfnn_status halfnn_is_index_file(const char* path, int* is_index);
+
+halfnn_status halfnn_index_size(const halfnn_index* index, int64_t* rows);
+halfnn_status halfnn_index_dim(const halfnn_index* index, int64_t* dim);
+halfnn_status halfnn_index_contains(const halfnn_index* index, int64_t id, int* found);
+
+/// Of every row, ascending.
+halfnn_status halfnn_index_ids(const halfnn_index* index, halfnn_ids** ids);
+void halfnn_ids_free(halfnn_ids* ids);
+
+/// Writes the stored rows to host memory that has room for `capacity` floats.
+halfnn_status halfnn_index_fetch(const halfnn_index* index, const int64_t* ids, int64_t count,
+                                 float* rows, int64_t capacity);
+
+// Filters
+
+typedef struct halfnn_filter halfnn_filter;
+
+/// These copy the ids or the mask, from host memory. A mask allows id i where `mask[i]` is not 0.
+halfnn_status halfnn_filter_of_ids(const int64_t* ids, int64_t count, halfnn_filter** filter);
+halfnn_status halfnn_filter_of_mask(const uint8_t* mask, int64_t count, halfnn_filter** filter);
+
+/// Makes a second filter, which is quick to use again and again and follows the index's updates.
+halfnn_status halfnn_index_prepare(const halfnn_index* index, const halfnn_filter* filter,
+                                   halfnn_filter** prepared);
+void halfnn_filter_free(halfnn_filter* filter);
+
+// Searching
+
+typedef struct halfnn_search_options {
+  size_t size;
+  double recall;   ///< The mean recall wanted, 0.95 by default. 1 searches every list.
+  int64_t probes;  ///< Lists searched per query, in place of `recall`.
+  const halfnn_filter* filter;
+  halfnn_stream stream;
+} halfnn_search_options;
+
+typedef struct halfnn_range_options {
+  size_t size;
+  double recall;
+  int64_t probes;
+  int64_t limit;        ///< Keep only this many of each query's nearest.
+  int64_t max_results;  ///< More over all the queries is an error. 100 million by default.
+  const halfnn_filter* filter;
+  halfnn_stream stream;
+} halfnn_range_options;
+
+/// The hits of query q are at [offsets[q], offsets[q + 1]), nearest first, in host memory.
+typedef struct halfnn_range_hits {
+  int64_t queries;
+  int64_t count;
+  const int64_t* offsets;
+  const int64_t* ids;
+  const float* distances;
+} halfnn_range_hits;
+
+/// Writes k values per query to each buffer, which has room for `capacity` and may be in the memory
+/// of the index's GPU. Where there are too few rows, the rest is id -1 at distance +inf.
+halfnn_status halfnn_index_search(const halfnn_index* index, const halfnn_view* queries, int64_t k,
+                                  const halfnn_search_options* options, int64_t* ids,
+                                  float* distances, int64_t capacity);
+
+/// The lists per query that such a search starts with.
+halfnn_status halfnn_index_probes_for(const halfnn_index* index, int64_t k,
+                                      const halfnn_search_options* options, int64_t* probes);
+
+halfnn_status halfnn_index_range_search(const halfnn_index* index, const halfnn_view* queries,
+                                        float radius, const halfnn_range_options* options,
+                                        halfnn_range_hits** hits);
+void halfnn_range_hits_free(halfnn_range_hits* hits);
+
+// Joining the single queries of many threads into batches
+
+typedef struct halfnn_batcher halfnn_batcher;
+
+enum { HALFNN_NO_WAIT = -1 };
+typedef struct halfnn_batcher_options {
+  size_t size;
+  int64_t max_batch;    ///< 128 by default.
+  int64_t max_pending;  ///< Calls in progress at once, 4,096 by default. One more is HALFNN_BUSY.
+  int64_t max_wait_us;  ///< For a query's batch to start: 500 by default, or HALFNN_NO_WAIT.
+} halfnn_batcher_options;
+
+/// The batcher keeps the index and the filter alive, so their handles may be freed first.
+halfnn_status halfnn_batcher_create(const halfnn_index* index, int64_t k,
+                                    const halfnn_search_options* search,
+                                    const halfnn_batcher_options* options,
+                                    halfnn_batcher** batcher);
+/// The query is one row. It and the buffers are in host memory.
+halfnn_status halfnn_batcher_search(const halfnn_batcher* batcher, const halfnn_view* query,
+                                    int64_t* ids, float* distances, int64_t capacity);
+void halfnn_batcher_free(halfnn_batcher* batcher);
+
+// Updating
+
+typedef struct halfnn_add_options {
+  size_t size;
+  const int64_t* ids;  ///< As for a build. By default, numbers from `next_id` on.
+  int64_t id_count;
+  int64_t upsert;  ///< If not 0, rows that have these ids are replaced. Else they are an error.
+  halfnn_stream stream;
+} halfnn_add_options;
+
+typedef struct halfnn_compact_options {
+  size_t size;
+  int64_t retrain;  ///< If not 0, train anew on the rows now held.
+  int64_t lists;    ///< Implies `retrain` and IVF-Flat.
+  halfnn_progress progress;
+} halfnn_compact_options;
+
+/// Writes each row's id to `ids`, in host memory, unless that is null.
+halfnn_status halfnn_index_add(halfnn_index* index, const halfnn_view* rows,
+                               const halfnn_add_options* options, int64_t* ids);
+
+/// Writes how many of the ids the index held to `removed`, unless that is null.
+halfnn_status halfnn_index_remove(halfnn_index* index, const int64_t* ids, int64_t count,
+                                  int64_t* removed);
+halfnn_status halfnn_index_compact(halfnn_index* index, const halfnn_compact_options* options);
+
+// Messages
+
+typedef int32_t halfnn_log_level;
+enum { HALFNN_LOG_DEBUG, HALFNN_LOG_INFO, HALFNN_LOG_WARNING };
+typedef void (*halfnn_log_callback)(void* context, halfnn_log_level level, const char* message);
+
+/// Sends every message to `callback`, from whichever thread has one. A call that is in progress may
+/// still use the earlier callback. With null, warnings go to stderr and the rest is dropped.
+halfnn_status halfnn_set_log_callback(halfnn_log_callback callback, void* context);
+
+/// In place of a callback, keeps the latest 1,024 messages for `halfnn_next_message`.
+halfnn_status halfnn_keep_messages(void);
+
+/// Takes the oldest message, or gives null. It lasts until this thread takes another. `level` may
+/// be null.
+const char* halfnn_next_message(halfnn_log_level* level);
+
+// Host memory that a GPU copies at full speed. Without a GPU it is ordinary memory.
+
+halfnn_status halfnn_pinned_alloc(size_t bytes, void** memory);
+void halfnn_pinned_free(void* memory);
+
+#pragma GCC visibility pop
+#ifdef __cplusplus
+}
+#endif
