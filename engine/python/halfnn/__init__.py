@@ -1,0 +1,50 @@
+"""Mixed-precision nearest-neighbour search on GPUs and CPUs."""
+
+from ._batcher import Batcher
+from ._errors import (
+    ArgumentTypeError,
+    BadValueError,
+    BusyError,
+    CorruptIndexError,
+    DeviceError,
+    Error,
+    FileError,
+    InvalidArgumentError,
+    MissingFileError,
+    NewerIndexError,
+    NotFoundError,
+    OutOfMemoryError,
+    TooManyResultsError,
+)
+from ._filter import Filter
+from ._index import Index, RangeNeighbors
+from ._info import Effort, IndexInfo, inspect
+from ._library import VERSION, include_dir
+from ._memory import pinned_empty
+
+__version__ = VERSION
+
+__all__ = [
+    "ArgumentTypeError",
+    "BadValueError",
+    "Batcher",
+    "BusyError",
+    "CorruptIndexError",
+    "DeviceError",
+    "Effort",
+    "Error",
+    "FileError",
+    "Filter",
+    "Index",
+    "IndexInfo",
+    "InvalidArgumentError",
+    "MissingFileError",
+    "NewerIndexError",
+    "NotFoundError",
+    "OutOfMemoryError",
+    "RangeNeighbors",
+    "TooManyResultsError",
+    "include_dir",
+    "inspect",
+    "pinned_empty",
+]

@@ -1,0 +1,162 @@
+"""halfnn.h, as ctypes sees it. An options struct ends at the last field that this package sets."""
+
+from ctypes import (
+    POINTER,
+    Structure,
+    c_char_p,
+    c_double,
+    c_float,
+    c_int32,
+    c_int64,
+    c_size_t,
+    c_uint64,
+    c_void_p,
+    sizeof,
+)
+from typing import Any
+
+ELEMENTS = {"uint8": 1, "int8": 2, "float16": 3, "float32": 4}
+DEVICE_AUTO, CPU, CUDA = range(3)
+NO_WAIT = -1
+MAX_K = 100_000
+
+
+def _fields(**types: Any) -> list[tuple[str, Any]]:
+    return list(types.items())
+
+
+class Device(Structure):
+    _fields_ = _fields(type=c_int32, ordinal=c_int32)
+
+    @property
+    def gpu(self) -> int | None:
+        return self.ordinal if self.type == CUDA else None
+
+
+class View(Structure):
+    _fields_ = _fields(data=c_void_p, element=c_int32, rows=c_int64, dim=c_int64)
+
+
+class Options(Structure):
+    _fields_ = _fields(size=c_size_t)
+
+    def __init__(self, **fields: Any) -> None:
+        super().__init__(sizeof(self), **fields)
+
+
+class BuildOptions(Options):
+    _fields_ = _fields(
+        metric=c_int32,
+        kind=c_int32,
+        storage=c_int32,
+        threads=c_int32,
+        device=Device,
+        lists=c_int64,
+        seed=c_uint64,
+        ids=c_void_p,
+        id_count=c_int64,
+        tune_with=POINTER(View),
+        stream=c_void_p,
+    )
+
+
+class OpenOptions(Options):
+    _fields_ = _fields(device=Device, progress=c_void_p * 2, threads=c_int64)
+
+
+class SearchOptions(Options):
+    _fields_ = _fields(recall=c_double, probes=c_int64, filter=c_void_p, stream=c_void_p)
+
+
+class RangeOptions(Options):
+    _fields_ = _fields(
+        recall=c_double,
+        probes=c_int64,
+        limit=c_int64,
+        max_results=c_int64,
+        filter=c_void_p,
+        stream=c_void_p,
+    )
+
+
+class BatcherOptions(Options):
+    _fields_ = _fields(max_batch=c_int64, max_pending=c_int64, max_wait_us=c_int64)
+
+
+class AddOptions(Options):
+    _fields_ = _fields(ids=c_void_p, id_count=c_int64, upsert=c_int64, stream=c_void_p)
+
+
+class CompactOptions(Options):
+    _fields_ = _fields(retrain=c_int64, lists=c_int64)
+
+
+class Effort(Structure):
+    _fields_ = _fields(k=c_int64, recall=c_double, probes=c_int64)
+
+
+class Info(Structure):
+    _fields_ = _fields(
+        kind=c_int32,
+        metric=c_int32,
+        storage=c_int32,
+        device=Device,
+        device_name=c_char_p,
+        rows=c_int64,
+        dim=c_int64,
+        lists=c_int64,
+        shortest_list=c_int64,
+        longest_list=c_int64,
+        seed=c_uint64,
+        memory_bytes=c_int64,
+        next_id=c_int64,
+        removed_rows=c_int64,
+        efforts=POINTER(Effort),
+        effort_count=c_int64,
+    )
+
+
+class Ids(Structure):
+    _fields_ = _fields(ids=c_void_p, count=c_int64)
+
+
+class RangeHits(Structure):
+    _fields_ = _fields(
+        queries=c_int64, count=c_int64, offsets=c_void_p, ids=c_void_p, distances=c_void_p
+    )
+
+
+_view, _search = POINTER(View), POINTER(SearchOptions)
+
+# The parameters of the functions that return a status.
+PARAMETERS: dict[str, list[Any]] = {
+    "parse_storage": [c_char_p, c_void_p],
+    "parse_metric": [c_char_p, c_void_p],
+    "parse_kind": [c_char_p, c_void_p],
+    "parse_device": [c_char_p, c_void_p],
+    "element_name": [c_int32, c_void_p],
+    "metric_name": [c_int32, c_void_p],
+    "kind_name": [c_int32, c_void_p],
+    "index_build": [_view, POINTER(BuildOptions), c_void_p],
+    "index_open": [c_char_p, POINTER(OpenOptions), c_void_p],
+    "index_save": [c_void_p, c_char_p, c_void_p],
+    "index_info": [c_void_p, c_void_p],
+    "inspect": [c_char_p, c_void_p],
+    "index_size": [c_void_p, c_void_p],
+    "index_contains": [c_void_p, c_int64, c_void_p],
+    "index_ids": [c_void_p, c_void_p],
+    "index_fetch": [c_void_p, c_void_p, c_int64, c_void_p, c_int64],
+    "filter_of_ids": [c_void_p, c_int64, c_void_p],
+    "filter_of_mask": [c_void_p, c_int64, c_void_p],
+    "index_prepare": [c_void_p, c_void_p, c_void_p],
+    "index_search": [c_void_p, _view, c_int64, _search, c_void_p, c_void_p, c_int64],
+    "index_range_search": [c_void_p, _view, c_float, POINTER(RangeOptions), c_void_p],
+    "batcher_create": [c_void_p, c_int64, _search, POINTER(BatcherOptions), c_void_p],
+    "batcher_search": [c_void_p, _view, c_void_p, c_void_p, c_int64],
+    "index_add": [c_void_p, _view, POINTER(AddOptions), c_void_p],
+    "index_remove": [c_void_p, c_void_p, c_int64, c_void_p],
+    "index_compact": [c_void_p, POINTER(CompactOptions)],
+    "keep_messages": [],
+    "pinned_alloc": [c_size_t, c_void_p],
+}
+FREED = ["index", "info", "ids", "filter", "range_hits", "batcher", "pinned"]

@@ -1,0 +1,158 @@
+"""Makes vectors, ids and masks in host memory of whatever the caller gives."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._abi import ELEMENTS
+from ._errors import ArgumentTypeError, BadValueError, InvalidArgumentError
+from ._gpu import Array, Stream, gpu_of, is_tensor, tensor_to_numpy
+from ._scalars import BOOLS, INT64_MAX, wrong_type
+
+ELEMENT_OF = {np.dtype(name): element for name, element in ELEMENTS.items()}
+
+
+def address(array: NDArray[Any]) -> int:
+    return array.ctypes.data
+
+
+def to_numpy(name: str, values: Array, stream: Stream | None = None) -> NDArray[Any]:
+    if type(values) is np.ndarray:
+        return values
+    if gpu := gpu_of(values, stream):
+        with gpu.scope():
+            return gpu.download(values)
+    if is_tensor(values):
+        return tensor_to_numpy(values)
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        raise InvalidArgumentError(f"{name} has masked values; fill or drop them")
+    try:
+        return np.asarray(values)
+    except ValueError as error:
+        raise InvalidArgumentError(f"{name} is not a rectangular array: {error}") from None
+
+
+def readable_type(name: str, dtype: str) -> str:
+    """The type in which the library is given values of the type named `dtype`.
+
+    float32 holds integers up to 2^24, and the library narrows whole numbers by itself.
+    """
+    if dtype in ELEMENTS:
+        return dtype
+    if dtype == "bool":
+        return "uint8"
+    if dtype.startswith(("int", "uint", "float", "bfloat")):
+        return "float32"
+    raise ArgumentTypeError(f"{name} must hold real numbers, not {dtype}")
+
+
+def may_have_overflowed(dtype: str, narrowed: Array) -> bool:
+    if dtype not in ("float64", "float128") or 0 in narrowed.shape:
+        return False
+    return not -np.inf < float(narrowed.min()) <= float(narrowed.max()) < np.inf
+
+
+def vectors(name: str, array: NDArray[Any]) -> NDArray[Any]:
+    """Row-major, aligned and of a type that the library reads: the same memory if it is already."""
+    if array.dtype in ELEMENT_OF and array.flags.c_contiguous and array.flags.aligned:
+        return array
+    with np.errstate(over="ignore", under="ignore"):
+        result = array.astype(readable_type(name, array.dtype.name), order="C")
+    if may_have_overflowed(array.dtype.name, result):
+        overflowed = np.atleast_2d(np.isinf(result) & np.isfinite(array))
+        if overflowed.any():
+            row, column = divmod(int(overflowed.argmax()), array.shape[-1])
+            raise BadValueError(
+                f"{name}[{row}] holds {np.atleast_2d(array)[row, column]!s} in column {column}, "
+                "which is past the range of float32"
+            )
+    return result
+
+
+def _collected(name: str, values: Any, stream: Stream | None) -> NDArray[Any]:
+    """Like `to_numpy`, but also takes sets, generators and pandas' columns of objects."""
+    if isinstance(values, str | bytes):
+        raise wrong_type(name, values, "integers")
+    if isinstance(values, range) and all(abs(end) < 2**53 for end in (values.start, values.stop)):
+        return np.arange(values.start, values.stop, values.step)
+    if hasattr(values, "__array__") or not isinstance(values, Iterable):
+        array = to_numpy(name, values, stream)
+        if array.dtype != object or array.ndim == 0:
+            return array
+        values = array.tolist()
+    items = list(values)
+    kinds = set(map(type, items))
+    if len(kinds) > 1 and not kinds.isdisjoint(BOOLS):
+        raise ArgumentTypeError(f"{name} mixes bools with other values")
+    if kinds and all(kind is not bool and issubclass(kind, int | np.integer) for kind in kinds):
+        try:
+            return np.array(list(map(int, items)), np.int64)
+        except OverflowError:
+            raise _past_int64(name, max(map(int, items), key=abs)) from None
+    return to_numpy(name, items)
+
+
+def _past_int64(name: str, value: int) -> InvalidArgumentError:
+    return InvalidArgumentError(f"{name} holds {value}, which is past the range of int64")
+
+
+def _require_whole(name: str, array: NDArray[Any]) -> None:
+    # From here on, several integers round to one float.
+    limit = 2.0 ** min(np.finfo(array.dtype).nmant + 1, 63)
+    unclear = ~(np.abs(array) < limit) | (array != np.floor(array))
+    if unclear.any():
+        raise InvalidArgumentError(
+            f"{name} holds {array[unclear][0]!s}; an id given as {array.dtype.name} must be a "
+            f"whole number below {limit:.0f}"
+        )
+
+
+def ids(name: str, values: Any, stream: Stream | None = None) -> NDArray[np.int64]:
+    """Keeps their shape."""
+    if is_tensor(values) and values.is_floating_point() and values.element_size() < 4:
+        raise ArgumentTypeError(f"{name} must hold integers, not {values.dtype}")
+    array = _collected(name, values, stream)
+    kind = array.dtype.kind
+    if array.size == 0:
+        return np.empty(array.shape, np.int64)
+    if kind == "f":
+        _require_whole(name, array)
+    elif kind == "u" and int(array.max()) > INT64_MAX:
+        raise _past_int64(name, int(array.max()))
+    elif kind == "O" and isinstance(values, int):
+        raise _past_int64(name, values)
+    elif kind not in "iu":
+        hint = "; give a mask as allow_mask" if (name, kind) == ("allow_ids", "b") else ""
+        raise ArgumentTypeError(f"{name} must hold integers, not {array.dtype.name}{hint}")
+    return np.require(array, np.int64, ["C", "A"])
+
+
+def ordered_ids(values: Any, stream: Stream | None = None) -> NDArray[np.int64]:
+    """Ids that each go with a row."""
+    if isinstance(values, set | frozenset):
+        raise ArgumentTypeError("ids go with rows in order, and a set has none; give a list")
+    return ids("ids", values, stream)
+
+
+def row_ids(values: Any, stream: Stream | None) -> NDArray[np.int64] | None:
+    """The ids of new rows, if given."""
+    if values is None:
+        return None
+    array = ordered_ids(values, stream)
+    if array.ndim > 1:
+        raise InvalidArgumentError(f"ids has the shape {array.shape}; give one id for each row")
+    return array
+
+
+def mask(values: Any, stream: Stream | None) -> NDArray[np.bool_]:
+    array = to_numpy("allow_mask", values, stream)
+    kind = array.dtype.kind
+    if array.size and kind != "b" and (kind not in "iu" or array.min() < 0 or array.max() > 1):
+        raise ArgumentTypeError("allow_mask must hold bools, or 0 and 1; give ids as allow_ids")
+    if array.ndim != 1:
+        raise InvalidArgumentError(
+            f"allow_mask has the shape {array.shape}; give one bool for each id"
+        )
+    return np.ascontiguousarray(array, np.bool_)

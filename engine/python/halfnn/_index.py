@@ -1,0 +1,243 @@
+"""The index: build or open one, search it, change it, save it."""
+
+import ctypes
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _abi, _host, _scalars
+from ._errors import InvalidArgumentError
+from ._filter import Filter, Ids, choose_filter
+from ._gpu import Array, gpu_of
+from ._info import IndexInfo, describe
+from ._library import Handle, Resource, ask, call
+from ._memory import borrow
+from ._operands import Operands
+from ._scalars import PathLike, choice, count_or_zero, effort, flag
+
+
+class RangeNeighbors(NamedTuple):
+    """The hits of query q are at `offsets[q] : offsets[q + 1]`, nearest first."""
+
+    offsets: Array
+    ids: Array
+    distances: Array
+
+
+def _id_fields(ids: NDArray[np.int64] | None) -> dict[str, int]:
+    return {} if ids is None else {"ids": _host.address(ids), "id_count": ids.size}
+
+
+class Index(Resource):
+    """Any number of threads may call any methods at once, and the GIL is released meanwhile.
+
+    An update happens whole or not at all. A search or save sees the index as it was when it began.
+    """
+
+    def __init__(self, handle: Handle) -> None:
+        if not isinstance(handle, Handle):
+            raise TypeError("make an Index with Index.build or Index.open")
+        self._held = handle
+        info = self.info()
+        self._dim = info.dim
+        self._gpu = _scalars.device_named(info.device).gpu
+
+    @classmethod
+    def build(
+        cls,
+        rows: Array,
+        *,
+        kind: str = "auto",
+        metric: str = "euclidean",
+        lists: int | None = None,
+        device: str = "auto",
+        storage: str = "auto",
+        ids: Ids | None = None,
+        tune_with: Array | None = None,
+        seed: int = 0,
+        threads: int = 0,
+        stream: object = None,
+    ) -> "Index":
+        """Trains on `rows` and copies them. With `device="auto"`, rows on a GPU choose that GPU."""
+        place = _scalars.device_named(device)
+        if place.type == _abi.DEVICE_AUTO and (gpu := gpu_of(rows, None)):
+            place = _abi.Device(_abi.CUDA, gpu.ordinal)
+        operands = Operands(place.gpu, stream)
+        view = operands.vectors("rows", rows)
+        if operands.single:
+            raise InvalidArgumentError(
+                f"rows has the shape ({view.dim},); give a matrix with one vector in each row"
+            )
+        given_ids = _host.row_ids(ids, operands.named)
+        options = _abi.BuildOptions(
+            metric=choice("metric", metric),
+            kind=choice("kind", kind),
+            storage=choice("storage", storage),
+            threads=_scalars.thread_count(threads),
+            device=place,
+            lists=count_or_zero("lists", lists),
+            seed=_scalars.integer("seed", seed, 0, 2**64 - 1),
+            stream=operands.stream(),
+            **_id_fields(given_ids),
+        )
+        tuning = Operands(None, stream)
+        if tune_with is not None:
+            options.tune_with = ctypes.pointer(tuning.vectors("tune_with", tune_with))
+        return cls(Handle("index", "index_build", view, options))
+
+    @classmethod
+    def open(cls, path: PathLike, *, device: str = "auto", threads: int = 0) -> "Index":
+        options = _abi.OpenOptions(
+            device=_scalars.device_named(device), threads=_scalars.thread_count(threads)
+        )
+        with _scalars.reading(path) as name:
+            return cls(Handle("index", "index_open", name, options))
+
+    def save(self, path: PathLike) -> None:
+        """Replaces `path` in one step, so a failed or killed save leaves the old file whole."""
+        call("index_save", self._handle, _scalars.file_name(path), None)
+
+    def search(
+        self,
+        queries: Array,
+        k: int = 10,
+        *,
+        probes: int | None = None,
+        recall: float | None = None,
+        out: tuple[Array, Array] | None = None,
+        allow_ids: Ids | None = None,
+        allow_mask: ArrayLike | None = None,
+        filter: Filter | None = None,
+        stream: object = None,
+    ) -> tuple[Array, Array]:
+        """The ids and distances of each query's k nearest rows, nearest first.
+
+        They are numpy arrays, or for queries on a GPU, arrays of their framework on that GPU. A 1-D
+        query gives 1-D results. Where there are too few rows, the rest is id -1 at distance +inf.
+        """
+        k = _scalars.neighbours(k)
+        operands = Operands(self._gpu, stream)
+        allowed = choose_filter(allow_ids, allow_mask, filter, operands.named)
+        view = operands.vectors("queries", queries)
+        results, addresses = operands.results(out, view.rows, k)
+        options = _abi.SearchOptions(
+            filter=allowed and allowed.address, stream=operands.stream(), **effort(recall, probes)
+        )
+        call("index_search", self._handle, view, k, options, *addresses, view.rows * k)
+        operands.finish()
+        return results
+
+    def range_search(
+        self,
+        queries: Array,
+        radius: float,
+        *,
+        probes: int | None = None,
+        recall: float | None = None,
+        limit: int | None = None,
+        max_results: int | None = None,
+        allow_ids: Ids | None = None,
+        allow_mask: ArrayLike | None = None,
+        filter: Filter | None = None,
+        stream: object = None,
+    ) -> RangeNeighbors:
+        """The rows at distance `radius` or less, or only the `limit` nearest of them per query."""
+        radius = _scalars.real("radius", radius)
+        operands = Operands(self._gpu, stream)
+        view = operands.vectors("queries", queries)
+        allowed = choose_filter(allow_ids, allow_mask, filter, operands.named)
+        options = _abi.RangeOptions(
+            limit=count_or_zero("limit", limit),
+            max_results=count_or_zero("max_results", max_results),
+            filter=allowed and allowed.address,
+            stream=operands.stream(),
+            **effort(recall, probes),
+        )
+        owner = Handle("range_hits", "index_range_search", self._handle, view, radius, options)
+        hits = _abi.RangeHits.from_address(owner.address)
+        results = RangeNeighbors(
+            operands.like_input(borrow(owner, hits.offsets, (hits.queries + 1,), np.int64)),
+            operands.like_input(borrow(owner, hits.ids, (hits.count,), np.int64)),
+            operands.like_input(borrow(owner, hits.distances, (hits.count,), np.float32)),
+        )
+        operands.finish()
+        return results
+
+    def prepare(
+        self, *, allow_ids: Ids | None = None, allow_mask: ArrayLike | None = None
+    ) -> Filter:
+        """A filter to use again and again as `filter=`. It follows this index's updates."""
+        if (allow_ids is None) == (allow_mask is None):
+            raise InvalidArgumentError("give one of allow_ids and allow_mask")
+        allowed = choose_filter(allow_ids, allow_mask)
+        return Filter(Handle("filter", "index_prepare", self._handle, allowed))
+
+    def add(
+        self, rows: Array, ids: Ids | None = None, *, upsert: bool = False, stream: object = None
+    ) -> NDArray[np.int64]:
+        """Returns the rows' ids. An id that the index holds is an error, unless `upsert` is set."""
+        operands = Operands(self._gpu, stream)
+        view = operands.vectors("rows", rows)
+        given_ids = _host.row_ids(ids, operands.named)
+        options = _abi.AddOptions(
+            upsert=flag("upsert", upsert), stream=operands.stream(), **_id_fields(given_ids)
+        )
+        added = np.empty(view.rows, np.int64)
+        call("index_add", self._handle, view, options, _host.address(added))
+        return added
+
+    def upsert(self, rows: Array, ids: Ids, *, stream: object = None) -> NDArray[np.int64]:
+        """Adds the rows, in place of any that have these ids."""
+        return self.add(rows, ids, upsert=True, stream=stream)
+
+    def remove(self, ids: Ids) -> int:
+        """Returns how many of the ids the index held. The others are passed over."""
+        array = _host.ids("ids", ids)
+        address = _host.address(array)
+        return ask(ctypes.c_int64, "index_remove", self._handle, address, array.size).value
+
+    def compact(self, *, retrain: bool = False, lists: int | None = None) -> None:
+        """Frees the memory of removed rows. `retrain`, which `lists` implies, also trains anew."""
+        options = _abi.CompactOptions(
+            retrain=flag("retrain", retrain), lists=count_or_zero("lists", lists)
+        )
+        call("index_compact", self._handle, options)
+
+    def fetch(self, ids: Ids) -> NDArray[np.float32]:
+        """The stored rows, in the shape of `ids` with one more axis."""
+        array = _host.ordered_ids(ids)
+        rows = np.empty((*array.shape, self._dim), np.float32)
+        wanted, room = _host.address(array), _host.address(rows)
+        call("index_fetch", self._handle, wanted, array.size, room, rows.size)
+        return rows
+
+    def ids(self) -> NDArray[np.int64]:
+        """Of every row, ascending."""
+        owner = Handle("ids", "index_ids", self._handle)
+        found = _abi.Ids.from_address(owner.address)
+        return borrow(owner, found.ids, (found.count,), np.int64)
+
+    def info(self) -> IndexInfo:
+        return describe("index_info", self._handle)
+
+    @property
+    def dim(self) -> int:
+        return self._dim
+
+    def __len__(self) -> int:
+        return ask(ctypes.c_int64, "index_size", self._handle).value
+
+    def __contains__(self, id: Any) -> bool:
+        handle, number = self._handle, _scalars.index_of("an id", id)
+        in_range = 0 <= number <= _scalars.INT64_MAX
+        return in_range and ask(ctypes.c_int, "index_contains", handle, number).value != 0
+
+    def __repr__(self) -> str:
+        if self.closed:
+            return "<halfnn.Index, closed>"
+        info = self.info()
+        return (
+            f"<halfnn.Index: {info.rows} x {info.dim} {info.storage}, {info.kind}, "
+            f"{info.metric}, on {info.device}>"
+        )

@@ -1,0 +1,69 @@
+"""What an index or its file holds."""
+
+import ctypes
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from . import _abi
+from ._library import Handle, ask
+from ._scalars import PathLike, reading
+
+
+class Effort(NamedTuple):
+    """The probes that a search for `k` neighbours at `recall` uses."""
+
+    k: int
+    recall: float
+    probes: int
+
+
+@dataclass(frozen=True)
+class IndexInfo:
+    kind: str
+    metric: str
+    storage: str
+    device: str | None  # "cpu" or "cuda:N"; None for a file.
+    device_name: str
+    efforts: tuple[Effort, ...]  # For some common choices. Empty with one list.
+    rows: int
+    dim: int
+    lists: int
+    shortest_list: int
+    longest_list: int
+    seed: int
+    memory_bytes: int  # Held on the device, without a search's scratch.
+    next_id: int  # One past the largest id ever given.
+    removed_rows: int  # Those that still take memory.
+
+
+def _name(what: str, number: int) -> str:
+    return (ask(ctypes.c_char_p, what + "_name", number).value or b"").decode()
+
+
+def describe(function: str, subject: Handle | bytes) -> IndexInfo:
+    owner = Handle("info", function, subject)
+    info = _abi.Info.from_address(owner.address)
+    devices = {_abi.CPU: "cpu", _abi.CUDA: f"cuda:{info.device.ordinal}"}
+    return IndexInfo(
+        kind=_name("kind", info.kind),
+        metric=_name("metric", info.metric),
+        storage=_name("element", info.storage),
+        device=devices.get(info.device.type),
+        device_name=info.device_name.decode(),
+        efforts=tuple(Effort(e.k, e.recall, e.probes) for e in info.efforts[: info.effort_count]),
+        rows=info.rows,
+        dim=info.dim,
+        lists=info.lists,
+        shortest_list=info.shortest_list,
+        longest_list=info.longest_list,
+        seed=info.seed,
+        memory_bytes=info.memory_bytes,
+        next_id=info.next_id,
+        removed_rows=info.removed_rows,
+    )
+
+
+def inspect(path: PathLike) -> IndexInfo:
+    """Describes an index file and checks all of it, without loading it onto a device."""
+    with reading(path) as name:
+        return describe("inspect", name)

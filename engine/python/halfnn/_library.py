@@ -1,0 +1,128 @@
+"""Loads the library and calls it."""
+
+import ctypes
+import logging
+import os
+import weakref
+from pathlib import Path
+from typing import Any, TypeVar
+
+from . import _abi
+from ._errors import BY_STATUS, Error, InvalidArgumentError
+
+_FOLDER = Path(__file__).resolve().parent
+_PATH = os.environ.get("HALFNN_LIBRARY") or str(_FOLDER / "libhalfnn.so")
+_LOGGER = logging.getLogger("halfnn")
+_LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING)
+
+try:
+    # Calls through the first release the GIL. The second is for those too short to repay that.
+    _releasing, _holding = ctypes.CDLL(_PATH), ctypes.PyDLL(_PATH)
+except OSError as error:
+    raise ImportError(
+        f"{error}; install halfnn with pip, or set HALFNN_LIBRARY to the path of libhalfnn.so"
+    ) from None
+
+
+def _declare(library: ctypes.CDLL, name: str, result: Any, *parameters: Any) -> Any:
+    function = library["halfnn_" + name]
+    function.restype, function.argtypes = result, parameters
+    return function
+
+
+_FUNCTIONS = {
+    name: _declare(_releasing, name, ctypes.c_int32, *parameters)
+    for name, parameters in _abi.PARAMETERS.items()
+}
+_FREES = {kind: _declare(_releasing, kind + "_free", None, ctypes.c_void_p) for kind in _abi.FREED}
+_last_error = _declare(_holding, "last_error", ctypes.c_char_p)
+_next_message = _declare(_holding, "next_message", ctypes.c_char_p, ctypes.POINTER(ctypes.c_int32))
+VERSION: str = _declare(_holding, "version", ctypes.c_char_p)().decode()
+
+
+def _readable(message: bytes) -> str:
+    return message.decode(errors="backslashreplace")
+
+
+def call(name: str, *arguments: Any) -> None:
+    """Calls `halfnn_<name>`, logs the messages that are waiting, and raises if it failed.
+
+    The library never calls back into Python: a callback would swallow Ctrl-C, would run log
+    handlers under the library's locks, and could run while the interpreter shuts down.
+    """
+    status = _FUNCTIONS[name](*arguments)
+    failure = _last_error() if status else b""
+    level = ctypes.c_int32()
+    while (message := _next_message(level)) is not None:
+        _LOGGER.log(_LEVELS[level.value], "%s", _readable(message))
+    if status:
+        raise BY_STATUS.get(status, Error)(_readable(failure))
+
+
+Result = TypeVar("Result")
+
+
+def ask(kind: type[Result], name: str, *arguments: Any) -> Result:
+    """Calls a function whose last parameter is the place for its result."""
+    result: Any = kind()
+    call(name, *arguments, ctypes.byref(result))
+    return result  # type: ignore[no-any-return]
+
+
+class Handle:
+    """What the function `name` makes. It is freed with the last reference to this object.
+
+    A call holds such a reference, so nothing is freed under it.
+    """
+
+    def __init__(self, kind: str, name: str, *arguments: Any) -> None:
+        self._as_parameter_ = pointer = ctypes.c_void_p()
+        # Not at exit, when daemon threads may still be using it.
+        weakref.finalize(self, _FREES[kind], pointer).atexit = False  # type: ignore[misc]
+        call(name, *arguments, ctypes.byref(pointer))
+
+    @property
+    def address(self) -> int:
+        return self._as_parameter_.value or 0
+
+
+AnyResource = TypeVar("AnyResource", bound="Resource")
+
+
+class Resource:
+    """The owner of a handle, which can be closed."""
+
+    _held: Handle | None = None
+
+    @property
+    def _handle(self) -> Handle:
+        if (held := self._held) is None:
+            raise InvalidArgumentError(f"this {type(self).__name__} is closed")
+        return held
+
+    @property
+    def closed(self) -> bool:
+        return self._held is None
+
+    def close(self) -> None:
+        """Refuses further calls. The memory is freed once those in progress have returned."""
+        self._held = None
+
+    def __enter__(self: AnyResource) -> AnyResource:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> str:
+        raise TypeError(
+            f"{type(self).__name__} cannot be pickled or copied; save the index and open it again"
+        )
+
+
+def include_dir() -> Path:
+    """The folder that holds `halfnn/scorer.cuh`, to be given to nvcc or NVRTC with -I."""
+    return _FOLDER / "include"
+
+
+call("keep_messages")

@@ -1,0 +1,110 @@
+"""Checks single arguments. ctypes would wrap a large integer, and cut text at a zero."""
+
+import contextlib
+import ctypes
+import operator
+import os
+from collections.abc import Iterator
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._abi import MAX_K, Device
+from ._errors import ArgumentTypeError, FileError, InvalidArgumentError, MissingFileError
+from ._library import ask
+
+INT64_MAX = 2**63 - 1
+BOOLS = (bool, np.bool_)
+PathLike: TypeAlias = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+
+
+def wrong_type(name: str, value: object, wanted: str) -> ArgumentTypeError:
+    return ArgumentTypeError(f"{name} must be {wanted}, not {type(value).__name__}")
+
+
+def index_of(name: str, value: Any) -> int:
+    if not isinstance(value, BOOLS):
+        try:
+            return operator.index(value)
+        except TypeError:
+            pass
+    raise wrong_type(name, value, "an integer")
+
+
+def integer(name: str, value: object, low: int, high: int = INT64_MAX) -> int:
+    number = index_of(name, value)
+    if not low <= number <= high:
+        raise InvalidArgumentError(f"{name} is {number}; it must be from {low} to {high}")
+    return number
+
+
+def count_or_zero(name: str, value: object) -> int:
+    """The C interface has 0 for None, so a 0 from the caller must be refused here."""
+    return 0 if value is None else integer(name, value, 1)
+
+
+def neighbours(k: object) -> int:
+    return integer("k", k, 1, MAX_K)
+
+
+def thread_count(threads: object) -> int:
+    return integer("threads", threads, 0, 2**31 - 1)
+
+
+def real(name: str, value: Any) -> float:
+    if isinstance(value, BOOLS) or not hasattr(value, "__float__"):
+        raise wrong_type(name, value, "a number")
+    return float(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, BOOLS):
+        raise wrong_type(name, value, "True or False")
+    return bool(value)
+
+
+def effort(recall: object, probes: object) -> dict[str, float]:
+    """The fields that every kind of search has."""
+    wanted = 0.0 if recall is None else real("recall", recall)
+    if recall is not None and not 0 < wanted <= 1:
+        raise InvalidArgumentError(f"recall is {wanted}; it must be above 0 and at most 1")
+    return {"recall": wanted, "probes": count_or_zero("probes", probes)}
+
+
+def _terminated(name: str, text: bytes) -> bytes:
+    if b"\0" in text:
+        raise InvalidArgumentError(f"{name} holds a null character")
+    return text
+
+
+def _name(option: str, value: object) -> bytes:
+    if not isinstance(value, str):
+        raise wrong_type(option, value, "a string")
+    return _terminated(option, value.encode(errors="backslashreplace"))
+
+
+def choice(option: str, value: object) -> int:
+    """The number of a metric, kind or storage."""
+    return ask(ctypes.c_int32, "parse_" + option, _name(option, value)).value
+
+
+def device_named(value: object) -> Device:
+    return ask(Device, "parse_device", _name("device", value))
+
+
+def file_name(path: PathLike) -> bytes:
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise wrong_type("path", path, "a string or a Path")
+    return _terminated("path", os.fsencode(path))
+
+
+@contextlib.contextmanager
+def reading(path: PathLike) -> Iterator[bytes]:
+    """Gives the file's name, and tells a missing file from other failures to read it."""
+    name = file_name(path)
+    try:
+        yield name
+    except FileError as error:
+        if os.path.exists(name):
+            raise
+        raise MissingFileError(*error.args) from None
