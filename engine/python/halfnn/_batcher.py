@@ -31,6 +31,8 @@ class Batcher(Resource):
     are in progress raises `BusyError`.
     """
 
+    __slots__ = ("_k",)
+
     def __init__(
         self,
         index: Index,

@@ -17,6 +17,8 @@ Ids: TypeAlias = ArrayLike | Iterable[int]
 class Filter(Resource):
     """What `Index.prepare` makes. Any number of searches may share one."""
 
+    __slots__ = ()
+
     def __init__(self, prepared: Handle) -> None:
         if not isinstance(prepared, Handle):
             raise TypeError("make a Filter with Index.prepare")

@@ -35,6 +35,8 @@ class Index(Resource):
     An update happens whole or not at all. A search or save sees the index as it was when it began.
     """
 
+    __slots__ = ("_dim", "_gpu")
+
     def __init__(self, handle: Handle) -> None:
         if not isinstance(handle, Handle):
             raise TypeError("make an Index with Index.build or Index.open")

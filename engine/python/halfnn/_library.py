@@ -92,7 +92,9 @@ AnyResource = TypeVar("AnyResource", bound="Resource")
 class Resource:
     """The owner of a handle, which can be closed."""
 
-    _held: Handle | None = None
+    # So that setting an option as an attribute is an error, and not ignored.
+    __slots__ = ("__weakref__", "_held")
+    _held: Handle | None
 
     @property
     def _handle(self) -> Handle:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import cupy
+
 import halfnn
 
 SOURCE = Path(__file__).with_name("assign.cu")
@@ -12,7 +13,7 @@ SHARED_BYTES = 48 * 1024
 THREADS = 128
 
 
-def assign(queries: Any, centroids: Any, include_dir: Path) -> tuple[Any, Any, Any]:
+def assign(queries: Any, centroids: Any) -> tuple[Any, Any, Any]:
     """Each query's nearest centroid, its squared distance, and the query less that centroid."""
     (count, dim), (centroid_count, centroid_dim) = queries.shape, centroids.shape
     if queries.dtype.name not in QUERY_TYPES or centroids.dtype.name != "float16":
@@ -22,7 +23,7 @@ def assign(queries: Any, centroids: Any, include_dir: Path) -> tuple[Any, Any, A
     if not 0 < centroids.nbytes <= SHARED_BYTES:
         raise ValueError(f"the centroids take {centroids.nbytes} bytes, not 1 to {SHARED_BYTES}")
 
-    options = (f"-I{include_dir}", f"-DQUERY={queries.dtype.name}")
+    options = (f"-I{halfnn.include_dir()}", f"-DQUERY={queries.dtype.name}")
     kernel = cupy.RawModule(code=SOURCE.read_text(), options=options).get_function("assign")
     results = (
         cupy.empty(count, cupy.int32),
@@ -43,5 +44,6 @@ def assign(queries: Any, centroids: Any, include_dir: Path) -> tuple[Any, Any, A
 if __name__ == "__main__":
     points = cupy.array([[1, 2], [300, 401]], cupy.float16)
     centres = cupy.array([[0, 0], [600, 800]], cupy.float16)
-    for centre, distance, rest in zip(*assign(points, centres, halfnn.include_dir()), strict=True):
-        print(f"centroid {centre} at squared distance {distance}, residual {rest.tolist()}")
+    results = (result.tolist() for result in assign(points, centres))
+    for centre, distance, residual in zip(*results, strict=True):
+        print(f"centroid {centre} at squared distance {distance}, residual {residual}")
