@@ -3,11 +3,15 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 # The tests link these objects themselves, to reach what the shared library hides.
 add_library(halfnn_engine OBJECT
-  blocks.cpp build.cpp calibrate.cpp centroids.cpp device.cpp frame.cpp index.cpp index_file.cpp input.cpp kmeans.cpp
-  list_store.cpp log.cpp names.cpp output_file.cpp recall_curves.cpp search.cpp sections.cpp
-  snapshot.cpp)
+  batcher.cpp blocks.cpp build.cpp calibrate.cpp centroids.cpp device.cpp directory.cpp fetch.cpp
+  filter_state.cpp frame.cpp id_table.cpp ids.cpp index.cpp index_file.cpp input.cpp kmeans.cpp
+  list_reading.cpp list_store.cpp live_index.cpp log.cpp names.cpp output_file.cpp range_search.cpp
+  recall_curves.cpp search.cpp sections.cpp snapshot.cpp updates.cpp upkeep.cpp upkeep_sections.cpp)
 target_include_directories(halfnn_engine PUBLIC include)
-target_link_libraries(halfnn_engine PUBLIC halfnn_kernels spdlog::spdlog PkgConfig::xxhash)
+# spdlog, fmt and xxHash are compiled in, so that the library needs only the C and C++ runtimes.
+target_link_libraries(halfnn_engine PUBLIC halfnn_kernels PkgConfig::xxhash
+  $<IF:$<TARGET_EXISTS:spdlog::spdlog_header_only>,spdlog::spdlog_header_only,spdlog::spdlog>)
+target_compile_definitions(halfnn_engine PUBLIC FMT_HEADER_ONLY)
 set_source_files_properties(index.cpp PROPERTIES
   COMPILE_DEFINITIONS HALFNN_VERSION="${PROJECT_VERSION}")
 
@@ -19,7 +23,8 @@ target_include_directories(halfnn PUBLIC
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_features(halfnn INTERFACE cxx_std_20)
 target_link_options(halfnn PRIVATE
-  LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  LINKER:--as-needed LINKER:--no-undefined
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(halfnn PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
   LINKER_LANGUAGE CXX)

@@ -90,7 +90,8 @@ class QueryQueue {
       fail(ErrorCode::invalid_argument, "a batcher takes one query at a time, not {}", query.count);
     }
     require_room(1, k(), ids, distances);
-    for (const void* buffer : std::array<const void*, 3>{query.data, ids.data(), distances.data()}) {
+    for (const void* buffer :
+         std::array<const void*, 3>{query.data, ids.data(), distances.data()}) {
       if (compute_.backend->locate(buffer) == nullptr) continue;
       fail(ErrorCode::invalid_argument, "a batcher's query and results must be in host memory");
     }
@@ -118,8 +119,8 @@ class QueryQueue {
       with_public_errors([&] {
         batch.found = room_for(batch.count, k());
         engine::search(*FilterState::scope(index_, search_.filter).part,
-                       {batch.queries.data(), element, batch.count, dim_}, search_,
-                       batch.found.ids, batch.found.distances);
+                       {batch.queries.data(), element, batch.count, dim_}, search_, batch.found.ids,
+                       batch.found.distances);
       });
     } catch (const Error& error) {
       batch.failure = error;

@@ -42,7 +42,8 @@ kernels::Rows Blocks::staged(std::int64_t first) {
   Slot& slot = slots_[first / block_rows_ % 2];
   if (slot.first != first) {
     const kernels::Matrix block = rows_.slice(first, std::min(block_rows_, rows_.count - first));
-    slot.staging.upload(converts_on_host(block, storage()) ? convert(block, converted_, threads_) : block);
+    slot.staging.upload(converts_on_host(block, storage()) ? convert(block, converted_, threads_)
+                                                           : block);
     slot.first = first;
   }
   return slot.staging.rows();

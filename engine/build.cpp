@@ -40,7 +40,8 @@ struct Samples {
   std::vector<std::int64_t> held_out;
 
   Samples(std::int64_t rows, std::int64_t lists, bool hold_out, Random& random) {
-    const std::int64_t held = hold_out ? std::min(calibration_queries, kernels::ceil_div(rows, rows_per_stand_in)) : 0;
+    const std::int64_t held =
+        hold_out ? std::min(calibration_queries, kernels::ceil_div(rows, rows_per_stand_in)) : 0;
     training = sample_numbers(rows, std::min(rows, lists * training_rows_per_list + held), random);
     held_out.assign(training.end() - held, training.end());
     training.resize(std::max(std::ssize(training) - held, std::min(rows, lists)));

@@ -38,7 +38,7 @@ class FilterState {
     std::weak_ptr<const Snapshot> whole;
     std::shared_ptr<const Snapshot> part;
     Curves curves;
-    Curves whole_curves;  ///< When those were measured,
+    Curves whole_curves;             ///< When those were measured,
     std::int64_t measured_rows = 0;  ///< and on how many rows.
 
     Scope follow(const LiveIndex& live);

@@ -43,8 +43,9 @@ std::vector<std::int64_t> ids_for(std::int64_t rows,
     return {given->begin(), given->end()};
   }
   if (rows > largest_id - next_id) {
-    fail(ErrorCode::invalid_argument,
-         "the index has used ids so large that too few are left to number new rows; give their ids");
+    fail(
+        ErrorCode::invalid_argument,
+        "the index has used ids so large that too few are left to number new rows; give their ids");
   }
   std::vector<std::int64_t> ids(rows);
   std::iota(ids.begin(), ids.end(), next_id);

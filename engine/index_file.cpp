@@ -226,10 +226,12 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
   Centroids centroids;
   if (!stored.centroids.empty()) centroids = Centroids(backend, frame, std::move(stored.centroids));
   if (!stored.reaches.empty()) centroids.set_reaches(backend, std::move(stored.reaches));
-  Snapshot snapshot{opened, stored.settings(),
+  Snapshot snapshot{opened,
+                    stored.settings(),
                     ListStore(opened.backend, stored.storage(), frame, stored.sizes),
                     std::move(centroids),
- std::make_shared<const std::vector<RecallCurve>>(std::move(stored.curves)), std::move(stored.upkeep)};
+                    std::make_shared<const std::vector<RecallCurve>>(std::move(stored.curves)),
+                    std::move(stored.upkeep)};
 
   Staging staging(backend, stored.storage(), stored.block_rows(), frame.dim(), "a block of rows");
   std::vector<std::int32_t> labels;

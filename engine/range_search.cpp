@@ -1,5 +1,6 @@
-// A query's hits are the start of its k nearest, for any k that reaches past the radius. So k climbs
-// until one does, and range search has the order, the exactness and the recall of any search.
+// A query's hits are the start of its k nearest, for any k that reaches past the radius. So k
+// climbs until one does, and range search has the order, the exactness and the recall of any
+// search.
 #include "range_search.hpp"
 
 #include <algorithm>
@@ -95,8 +96,8 @@ class Climb {
         search_some(snapshot_, queries_, chosen, k, choose_probes(snapshot_, effort));
     for (std::int64_t i = 0; i < found.queries; ++i) {
       const std::span<const float> distances = found.distances_of(i);
-      const auto count = std::upper_bound(distances.begin(), distances.end(), radius_) -
-                         distances.begin();
+      const auto count =
+          std::upper_bound(distances.begin(), distances.end(), radius_) - distances.begin();
       if (count > max_k) {
         fail(ErrorCode::too_many_results,
              "query {} has more than {} rows within radius {}; lower the radius or set a limit",
@@ -131,9 +132,9 @@ RangeNeighbors range_search(const Snapshot& snapshot, View queries, float radius
                             const RangeOptions& options) {
   check(radius, options);
   choose_probes(snapshot, {.recall = options.recall, .probes = options.probes});
-  const kernels::Matrix matrix = arrived(
-      snapshot.backend(), checked_queries(queries, snapshot.lists.view().dim, "query"),
-      options.stream);
+  const kernels::Matrix matrix =
+      arrived(snapshot.backend(), checked_queries(queries, snapshot.lists.view().dim, "query"),
+              options.stream);
   require_finite(matrix, "query", snapshot.compute.threads);
   return Climb(snapshot, matrix, radius, options).run();
 }

@@ -26,8 +26,8 @@ struct Settings {
 struct Upkeep {
   bool named_kind = false;
   bool named_storage = false;
-  std::int32_t named_lists = 0;   ///< 0 if they were left to the build.
-  std::int64_t trained_rows = 0;  ///< Those held when it was last trained,
+  std::int32_t named_lists = 0;    ///< 0 if they were left to the build.
+  std::int64_t trained_rows = 0;   ///< Those held when it was last trained,
   std::int64_t measured_rows = 0;  ///< and when its recall was last measured.
   std::int64_t changed_rows = 0;   ///< Added or removed since then.
   /// The queries that the caller gave to measure recall on, if any.

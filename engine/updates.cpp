@@ -83,8 +83,9 @@ std::vector<std::int64_t> add(LiveIndex& index, View view, const AddOptions& opt
       ids_for(rows.count, options.ids, writer.current().settings.next_id);
   if (ids.empty()) return ids;
   if (const std::int64_t held = writer.current().lists.rows(); held + rows.count > max_rows) {
-    fail(ErrorCode::invalid_argument, "the index holds {} rows, and {} more would pass its limit of {}",
-         held, rows.count, max_rows);
+    fail(ErrorCode::invalid_argument,
+         "the index holds {} rows, and {} more would pass its limit of {}", held, rows.count,
+         max_rows);
   }
   if (!options.upsert) require_new(writer, ids);
   change_storage(writer, storage_for(writer.current(), rows));

@@ -71,8 +71,7 @@ void Scanner::scan(const WorkItem& item) {
       const int passed = filter_(tile, panel, passers_.data());
       for (const Passer& passer : std::span(passers_).first(passed)) {
         const std::int64_t place = panel.least - least_.data() + passer.lane;
-        if (passer.row < count && place < std::ssize(item.queries))
-          offer(item, place, passer);
+        if (passer.row < count && place < std::ssize(item.queries)) offer(item, place, passer);
       }
     }
   }

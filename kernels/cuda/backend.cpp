@@ -60,7 +60,8 @@ class CudaBackend final : public Backend, public DeviceMemory {
     run([&](gpu::Workspace& workspace, cudaStream_t stream) {
       const std::int64_t part = rows_per_part(std::ssize(from), bytes + 8);
       const auto [addresses, dense] = workspace.carve([&](Carver& carver) {
-        return std::tuple{carver.take<const std::byte*>(part), carver.take<std::byte>(part * bytes)};
+        return std::tuple{carver.take<const std::byte*>(part),
+                          carver.take<std::byte>(part * bytes)};
       });
       for (std::int64_t first = 0; first < std::ssize(from); first += part) {
         const std::int64_t count = std::min(part, std::ssize(from) - first);
@@ -148,7 +149,8 @@ class CudaBackend final : public Backend, public DeviceMemory {
       });
       gpu::copy(device_labels, labels.data(), rows.count, stream);
       gpu::copy(device_ids, ids.data(), rows.count, stream);
-      gpu::append_rows(rows, device_labels, device_ids, lists, order, starts, memory_->handle(), stream);
+      gpu::append_rows(rows, device_labels, device_ids, lists, order, starts, memory_->handle(),
+                       stream);
     });
   }
 

@@ -178,7 +178,11 @@ struct Comparison {
                        const QueryFacts* facts) {
     constexpr double half_rounding = 0x1p-11;
     const Lists& lists = task.lists;
-    return {queries, operands, facts, lists, task.ranking(),
+    return {queries,
+            operands,
+            facts,
+            lists,
+            task.ranking(),
             is_integral(operands.element)
                 ? Margins::for_integers(lists.frame)
                 : Margins::for_floats(lists.frame, lists.dim, half_rounding)};

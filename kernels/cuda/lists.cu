@@ -13,7 +13,8 @@ constexpr int threads = 256;
 
 /// `per_block` entries are enough work for one block.
 dim3 grid_for(int lists, int longest, int per_block) {
-  return dim3(lists, std::min(ceil_div(longest, per_block), std::clamp((1 << 16) / lists, 1, 4096)));
+  return dim3(lists,
+              std::min(ceil_div(longest, per_block), std::clamp((1 << 16) / lists, 1, 4096)));
 }
 
 __device__ std::int64_t first_along() { return blockIdx.y * threads + threadIdx.x; }

@@ -22,8 +22,7 @@ int tiles_per_item(const SearchTask& task, std::int64_t batch, int probes, int s
   const double lists = std::min<double>(pairs, task.lists.filled);
   const Element likely_operand = operand_for(task.lists.element, true);
   const double query_tiles = std::max(lists, pairs / queries_per_item(task.lists, likely_operand));
-  const double tiles =
-      query_tiles * task.lists.mean_size() / step / tile_rows;
+  const double tiles = query_tiles * task.lists.mean_size() / step / tile_rows;
   const double items = 16.0 * multiprocessors;
   return round_up(static_cast<int>(std::clamp(tiles / items, 4.0, 64.0)), 4);
 }

@@ -118,10 +118,10 @@ void append_rows(Rows rows, std::int32_t* labels, const std::int64_t* ids, Lists
   StreamAllocator allocator{memory, stream};
   const auto on_stream = thrust::cuda::par_nosync(allocator).on(stream);
   const thrust::counting_iterator<std::int32_t> list_numbers(0);
-    thrust::sequence(on_stream, order, order + rows.count);
-    thrust::stable_sort_by_key(on_stream, labels, labels + rows.count, order);
-    thrust::lower_bound(on_stream, labels, labels + rows.count, list_numbers,
-                        list_numbers + lists.count, starts);
+  thrust::sequence(on_stream, order, order + rows.count);
+  thrust::stable_sort_by_key(on_stream, labels, labels + rows.count, order);
+  thrust::lower_bound(on_stream, labels, labels + rows.count, list_numbers,
+                      list_numbers + lists.count, starts);
   place_kernel<<<blocks_for(rows.count * lanes_per_row), threads, 0, stream>>>(rows, labels, order,
                                                                                starts, ids, lists);
   check_launch("grouping rows into lists");

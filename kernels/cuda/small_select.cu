@@ -126,8 +126,8 @@ class Selector {
     }
     const List& list = stops_[stop].list;
     const int own = group - stops_[stop].first_group;
-    const int entry =
-        own / groups_per_tile * tile_rows + i % group_rows * groups_per_tile + own % groups_per_tile;
+    const int entry = own / groups_per_tile * tile_rows + i % group_rows * groups_per_tile +
+                      own % groups_per_tile;
     return {&list, entry < list.size ? list.place_of(entry) : -1};
   }
 

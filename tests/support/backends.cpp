@@ -10,18 +10,20 @@ namespace halfnn::testing {
 std::vector<std::string> devices() { return {"cpu", "cuda"}; }
 
 std::vector<std::string> variants() {
-  return {"cpu_portable", "cpu_avx2", "cpu_avx512", "cuda", "cuda_tiny"};
+  return {"cpu_portable", "cpu_avx2", "cpu_avx512", "cuda", "cuda_batched", "cuda_tiny"};
 }
 
 void BackendTest::SetUp() {
   using kernels::Simd;
   compute_.threads = 3;
   if (on_gpu()) {
-    const kernels::CudaTuning tiny{
-        .scratch_bytes = 2 << 20, .survivor_capacity = 12, .pool_capacity = 20'000};
+    kernels::CudaTuning tuning;
+    if (GetParam() == "cuda_tiny") {
+      tuning = {.scratch_bytes = 2 << 20, .survivor_capacity = 12, .pool_capacity = 20'000};
+    }
+    tuning.small_path = GetParam() == "cuda";
     try {
-      compute_.backend =
-          kernels::make_cuda_backend(0, GetParam() == "cuda" ? kernels::CudaTuning{} : tiny);
+      compute_.backend = kernels::make_cuda_backend(0, tuning);
     } catch (const kernels::DeviceError& error) {
       GTEST_SKIP() << "no GPU: " << error.what();
     }
@@ -46,9 +48,11 @@ Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOpt
 
 std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapshot) {
   std::vector<std::vector<std::int64_t>> lists;
+  const std::vector<std::int64_t> ids = snapshot.lists.read_ids();
+  auto next = ids.begin();
   for (const std::int32_t size : snapshot.lists.sizes()) {
-    lists.emplace_back(size);
-    snapshot.lists.read_ids(static_cast<int>(lists.size()) - 1, 0, lists.back());
+    lists.emplace_back(next, next + size);
+    next += size;
   }
   return lists;
 }

@@ -14,7 +14,8 @@ namespace halfnn::testing {
 /// The best CPU code, and CUDA.
 std::vector<std::string> devices();
 
-/// Those, the narrower instruction sets, and CUDA with buffers so small that queries overflow them.
+/// Those, the narrower instruction sets, CUDA without its path for small batches, and that with
+/// buffers so small that queries overflow them.
 std::vector<std::string> variants();
 
 class BackendTest : public ::testing::TestWithParam<std::string> {

@@ -20,7 +20,7 @@ std::string find_truth(const BenchCommand& command, const datasets::Reader& rows
       recipe.metric || rows.info().dataset != "/train") {
     return command.truth.file;
   }
-  const std::string file = datasets::Location::parse(recipe.data.front()).file;
+  std::string file = datasets::Location::parse(recipe.data.front()).file;
   for (const datasets::MatrixInfo& matrix : datasets::describe_file(file).matrices) {
     if (matrix.dataset == "/neighbors" && matrix.columns >= command.k) return file;
   }

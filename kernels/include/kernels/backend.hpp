@@ -142,8 +142,8 @@ class Backend {
 
   virtual void stamp(std::span<const Stamping> stampings) = 0;
 
-  /// Counts each list's rows that `allowed` holds. Unless `picks` is empty, also writes their places,
-  /// in any order, to that list's address in it.
+  /// Counts each list's rows that `allowed` holds. Unless `picks` is empty, also writes their
+  /// places, in any order, to that list's address in it.
   virtual void sift(Lists lists, IdSet allowed, std::span<std::int32_t* const> picks,
                     std::span<std::int32_t> counts) = 0;
 

@@ -62,15 +62,16 @@ struct Rows {
 /// nothing at or past `size`, so a writer may fill the spare capacity while they run.
 ///
 /// A removed row stays in place, stamped with the number of rows that the list lost before it. To a
-/// search with an earlier `removed` it is still there, so stamps too are written while searches run.
+/// search with an earlier `removed` it is still there, so stamps too are written while searches
+/// run.
 struct List {
   static constexpr std::uint32_t never_removed = ~0U;
 
   std::byte* rows = nullptr;  ///< Padded rows.
   std::int64_t* ids = nullptr;
-  float* extents = nullptr;       ///< Frame::row_extent of each row.
-  float* multipliers = nullptr;   ///< Frame::row_multiplier; null but under cosine.
-  std::int32_t* norms = nullptr;  ///< Squared lengths; null but for bytes under l2.
+  float* extents = nullptr;         ///< Frame::row_extent of each row.
+  float* multipliers = nullptr;     ///< Frame::row_multiplier; null but under cosine.
+  std::int32_t* norms = nullptr;    ///< Squared lengths; null but for bytes under l2.
   std::uint32_t* stamps = nullptr;  ///< Null until a row is removed.
   /// If not null, the list consists of the `size` rows at these places, none of them removed.
   const std::int32_t* picks = nullptr;
@@ -128,7 +129,9 @@ struct Lists {
   int filled = 0;  ///< Lists that are not empty.
 
   /// The mean size of those.
-  constexpr double mean_size() const { return filled == 0 ? 0 : static_cast<double>(rows) / filled; }
+  constexpr double mean_size() const {
+    return filled == 0 ? 0 : static_cast<double>(rows) / filled;
+  }
 
   /// Whether queries that hold bytes are ranked in integers.
   constexpr bool ranks_in_integers() const {
