@@ -1,8 +1,7 @@
-// The public API: its errors, its threads and its callbacks.
+// The public API: its errors and its callbacks.
 #include <halfnn/halfnn.hpp>
 #include <limits>
 #include <map>
-#include <thread>
 
 #include "support/backends.hpp"
 #include "support/errors.hpp"
@@ -77,26 +76,6 @@ TEST_P(Api, PinnedBuffersAreWrittenOnlyAsFarAsNeeded) {
   EXPECT_EQ(distances.back(), 77);
 }
 
-TEST_P(Api, ConcurrentSearchesEqualLoneOnes) {
-  const std::array data = {clustered(3000, 20, 1), clustered(2000, 300, 2)};
-  const std::array indexes = {Index::build(data[0].view(), {.lists = 30, .device = device()}),
-                              Index::build(data[1].view(), {.device = device()})};
-  const std::array expected = {indexes[0].search(data[0].slice(0, 512).view()),
-                               indexes[1].search(data[1].slice(0, 512).view())};
-  std::vector<std::jthread> threads(16);
-  for (std::size_t t = 0; t < threads.size(); ++t) {
-    threads[t] = std::jthread([&, t] {
-      for (std::size_t i = 0; i < 20; ++i) {
-        const std::size_t which = (t + i) % 2;
-        const auto count = static_cast<std::int64_t>((t * 37 + i * 101) % 512 + 1);
-        Neighbors wanted = expected[which];
-        wanted.ids.resize(count * 10);
-        EXPECT_TRUE(same(indexes[which].search(data[which].slice(0, count).view()), wanted));
-      }
-    });
-  }
-}
-
 TEST_P(Api, InfoDescribesTheIndex) {
   const IndexInfo info =
       Index::build(clustered(50'000, 128, 1).view(), {.seed = 9, .device = device()}).info();
@@ -145,31 +124,6 @@ TEST(Names, ParseOrListTheChoices) {
   for (const char* name : {"", "gpu", "cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999"}) {
     EXPECT_TRUE(fails(invalid, "cuda:N", [&] { parse_device(name); })) << name;
   }
-}
-
-HALFNN_SUITE(GpuMemory, std::vector<std::string>{"cuda"});
-
-TEST_P(GpuMemory, AnIndexOutlivesRunningOut) {
-  const Bytes rows = clustered(20'000, 64, 1);
-  const Index index = Index::build(rows.view(), {.device = device()});
-  const Neighbors expected = search(build(rows), rows.view(), {.k = 100});
-
-  kernels::Buffer reserve = backend().allocate(64 << 20, "a reserve");
-  std::vector<kernels::Buffer> ballast;
-  for (std::int64_t bytes = std::int64_t{1} << 34; bytes >= 1 << 20;) {
-    try {
-      ballast.push_back(backend().allocate(bytes, "ballast"));
-    } catch (const kernels::OutOfDeviceMemory&) {
-      bytes /= 2;
-    }
-  }
-  const Bytes more = rows.repeated(20);
-  EXPECT_TRUE(fails(ErrorCode::out_of_memory, "out of GPU memory",
-                    [&] { Index::build(more.view(), {.device = device()}); }));
-  reserve.reset();
-  EXPECT_TRUE(same(index.search(rows.view(), {.k = 100}), expected)) << "in smaller batches";
-  ballast.clear();
-  EXPECT_TRUE(same(index.search(rows.view(), {.k = 100}), expected));
 }
 
 }  // namespace

@@ -1,0 +1,223 @@
+// Many threads on one index. These also run under ThreadSanitizer.
+#include <atomic>
+#include <halfnn/halfnn.hpp>
+#include <latch>
+#include <set>
+#include <thread>
+
+#include "support/backends.hpp"
+#include "support/errors.hpp"
+#include "support/folder.hpp"
+#include "support/model.hpp"
+
+namespace halfnn::testing {
+namespace {
+
+HALFNN_SUITE(Concurrency, devices());
+
+void on_threads(int count, const std::function<void(int)>& work) {
+  std::latch started(count);
+  std::vector<std::jthread> threads(count);
+  for (int t = 0; t < count; ++t) {
+    threads[t] = std::jthread([&, t] {
+      started.arrive_and_wait();
+      work(t);
+    });
+  }
+}
+
+Neighbors part_of(const Neighbors& all, std::int64_t first, std::int64_t count) {
+  const std::int64_t from = first * all.k;
+  const std::int64_t to = from + count * all.k;
+  return {count,
+          all.k,
+          {all.ids.begin() + from, all.ids.begin() + to},
+          {all.distances.begin() + from, all.distances.begin() + to}};
+}
+
+TEST_P(Concurrency, SearchesEqualLoneOnes) {
+#ifdef __SANITIZE_THREAD__
+  constexpr std::int64_t searches = 20;
+#else
+  constexpr std::int64_t searches = 1000;
+#endif
+  const std::array data = {clustered(3000, 20, 1), clustered(512, 150, 2)};
+  const std::array indexes = {Index::build(data[0].view(), {.lists = 30, .device = device()}),
+                              Index::build(data[1].view(), {.device = device()})};
+  const std::array expected = {indexes[0].search(data[0].slice(0, 512).view()),
+                               indexes[1].search(data[1].view())};
+  on_threads(16, [&](int thread) {
+    std::mt19937_64 random(thread);
+    for (std::int64_t i = 0; i < searches; ++i) {
+      const std::size_t which = random() % 2;
+      const auto count = static_cast<std::int64_t>(1 + random() % (1U << random() % 10));
+      ASSERT_TRUE(same(indexes[which].search(data[which].slice(0, count).view()),
+                       part_of(expected[which], 0, count)));
+    }
+  });
+}
+
+/// Each update moves all of 64 marked rows, which lie in many lists, to a new generation. A reader
+/// must find every one of them once, and all of one generation.
+class Generations {
+ public:
+  static constexpr std::int64_t marked = 64;
+  static constexpr std::int64_t dim = 16;
+  static constexpr std::int64_t last = 120;
+
+  explicit Generations(Device device)
+      : index_(Index::build(others_.view(), {.lists = 16, .device = device})) {
+    advance(0);
+  }
+
+  Index& index() { return index_; }
+  const Ids& ids() const { return ids_; }
+  View queries() const { return queries_.view(); }
+
+  void advance(std::int64_t generation) {
+    Bytes rows = queries_;
+    for (std::int64_t i = 0; i < marked; ++i) rows.values[i * dim] = generation;
+    index_.upsert(rows.view(), ids_);
+    index_.remove(index_.add(others_.slice(generation, 100).view()));
+    if (generation % 20 == 19) index_.compact({.retrain = generation % 40 == 39});
+  }
+
+  /// A marked row's distance from its query is its generation.
+  ::testing::AssertionResult whole(const Neighbors& found) const {
+    std::multiset<float> generations;
+    for (std::int64_t q = 0; q < marked; ++q) {
+      for (std::int64_t i = 0; i < found.k; ++i) {
+        if (found.ids_of(q)[i] == ids_[q]) generations.insert(found.distances_of(q)[i]);
+      }
+    }
+    if (generations.size() == marked && *generations.begin() == *generations.rbegin()) {
+      return ::testing::AssertionSuccess();
+    }
+    return ::testing::AssertionFailure() << ::testing::PrintToString(generations);
+  }
+
+ private:
+  static Bytes at_generation_zero(Bytes rows) {
+    for (std::int64_t i = 0; i < marked; ++i) rows.values[i * dim] = 0;
+    return rows;
+  }
+
+  Bytes others_ = uniform(1500, dim, 1);
+  Bytes queries_ = at_generation_zero(uniform(marked, dim, 2));
+  Ids ids_ = counted(1'000'000, marked);
+  Index index_;
+};
+
+TEST_P(Concurrency, EveryReaderSeesAWholeSnapshot) {
+  Generations changing(device());
+  const Index& index = changing.index();
+  Ids allowed = counted(0, 700, 2);
+  allowed.insert(allowed.end(), changing.ids().begin(), changing.ids().end());
+  const std::array filters = {Filter(), Filter::of_ids(allowed),
+                              index.prepare(Filter::of_ids(allowed))};
+  const TemporaryFolder folder;
+  const auto read = [&](int thread) {
+    if (thread < 4) {
+      const SearchOptions options{.k = 3, .recall = 1, .filter = filters.at(std::min(thread, 2))};
+      ASSERT_TRUE(changing.whole(index.search(changing.queries(), options)));
+    } else if (thread == 4) {
+      index.save(folder / "index");
+      const Index saved = Index::open(folder / "index", {.device = Device::cpu()});
+      ASSERT_TRUE(changing.whole(saved.search(changing.queries(), {.k = 3, .recall = 1})));
+    } else {
+      const std::vector<float> rows = index.fetch(changing.ids());
+      for (std::int64_t i = 0; i < Generations::marked; ++i) {
+        ASSERT_EQ(rows[i * Generations::dim], rows[0]);
+      }
+      ASSERT_GE(index.info().rows, 1500 + Generations::marked);
+    }
+  };
+  std::atomic<bool> done = false;
+  on_threads(7, [&](int thread) {
+    if (thread == 6) {
+      for (std::int64_t i = 1; i <= Generations::last; ++i) changing.advance(i);
+      done = true;
+    }
+    while (!done && !HasFailure()) {
+      read(thread);
+      std::this_thread::yield();
+    }
+  });
+}
+
+TEST_P(Concurrency, WritersTakeTurnsAndLoseNothing) {
+  const Floats rows = as_floats(uniform(2400, 8, 1));
+  Index index = Index::build(rows.slice(0, 0).view(), {.lists = 8, .device = device()});
+  Model model(8);
+  std::mutex mutex;
+  on_threads(6, [&](int thread) {
+    for (std::int64_t part = 0; part < 20; ++part) {
+      const Floats more = rows.slice((part * 6 + thread) * 20, 20);
+      const Ids ids = index.add(more.view());
+      EXPECT_EQ(index.remove(Ids{ids[0]}), 1);
+      const std::lock_guard lock(mutex);
+      model.put(more, ids);
+      model.remove({ids[0]});
+    }
+  });
+  EXPECT_EQ(index.size(), 120 * 19);
+  EXPECT_TRUE(model.is(index, rows.slice(0, 30)));
+}
+
+HALFNN_SUITE(Batching, devices());
+
+TEST_P(Batching, EachCallerGetsItsOwnAnswerOrItsOwnError) {
+  const Bytes rows = clustered(3000, 24, 1);
+  const Floats floats = as_floats(rows, 0.25);
+  const Floats bad{24, std::vector(24, std::nanf(""))};
+  const Index index = Index::build(rows.view(), {.lists = 20, .device = device()});
+  const SearchOptions options{.k = 7, .filter = index.prepare(Filter::of_ids(counted(0, 1500, 2)))};
+  const Neighbors of_bytes = index.search(rows.slice(0, 960).view(), options);
+  const Neighbors of_floats = index.search(floats.slice(0, 960).view(), options);
+  for (const BatcherOptions limits : {BatcherOptions{}, {.max_batch = 3}, {.max_wait = {}}}) {
+    const Batcher batcher(index, options, limits);
+    on_threads(32, [&](int thread) {
+      for (std::int64_t q = thread; q < 960; q += 32) {
+        ASSERT_TRUE(same(batcher.search(rows.slice(q, 1).view()), part_of(of_bytes, q, 1)));
+        ASSERT_TRUE(same(batcher.search(floats.slice(q, 1).view()), part_of(of_floats, q, 1)));
+        ASSERT_TRUE(fails(ErrorCode::bad_value, "finite", [&] { batcher.search(bad.view()); }));
+      }
+    });
+  }
+}
+
+TEST_P(Batching, AFullQueueRefusesAndThenRecovers) {
+  const Bytes rows = uniform(20'000, 32, 1);
+  const Batcher batcher(Index::build(rows.view(), {.kind = Kind::exact, .device = device()}), {},
+                        {.max_pending = 2});
+  std::atomic<bool> refused = false;
+  on_threads(16, [&](int thread) {
+    for (int i = 0; i < 100'000 && !refused; ++i) {
+      try {
+        ASSERT_EQ(batcher.search(rows.slice(thread, 1).view()).ids[0], thread);
+      } catch (const Error& error) {
+        ASSERT_EQ(error.code(), ErrorCode::busy);
+        refused = true;
+      }
+    }
+  });
+  EXPECT_TRUE(refused);
+  EXPECT_EQ(batcher.search(rows.slice(5, 1).view()).ids[0], 5);
+}
+
+TEST_P(Batching, FollowsUpdatesAndRefusesBadArguments) {
+  const Bytes rows = uniform(50, 8, 1);
+  Index index = Index::build(rows.view(), {.device = device()});
+  const Batcher batcher(index);
+  index.remove(Ids{4});
+  index.add(rows.slice(4, 1).view());
+  EXPECT_EQ(batcher.search(rows.slice(4, 1).view()).ids[0], 50);
+  constexpr ErrorCode invalid = ErrorCode::invalid_argument;
+  EXPECT_TRUE(fails(invalid, "one query at a time", [&] { batcher.search(rows.view()); }));
+  EXPECT_TRUE(fails(invalid, "k is 0", [&] { return Batcher(index, {.k = 0}); }));
+  EXPECT_TRUE(
+      fails(invalid, "max_batch is 0", [&] { return Batcher(index, {}, {.max_batch = 0}); }));
+}
+
+}  // namespace
+}  // namespace halfnn::testing
