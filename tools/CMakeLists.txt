@@ -12,3 +12,7 @@ target_link_libraries(halfnn_cli PRIVATE
 set_target_properties(halfnn_cli PROPERTIES
   OUTPUT_NAME halfnn INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 install(TARGETS halfnn_cli)
+
+if(HALFNN_TESTS)
+  add_subdirectory(benchmarks)
+endif()

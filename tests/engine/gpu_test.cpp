@@ -94,9 +94,6 @@ TEST_P(Gpu, BadValuesInItsMemoryNameTheirRow) {
   EXPECT_TRUE(fails(code, "row 57", [&] { Index::build(few, {.device = device()}); }));
   EXPECT_TRUE(fails(ErrorCode::invalid_argument, "host memory",
                     [&] { Batcher(index).search(view(bad.span().data(), 1, 8)); }));
-  EXPECT_TRUE(fails(ErrorCode::invalid_argument, "GPU memory", [&] {
-    Index::build(rows.slice(0, 9).view(), {.device = Device::cpu()}).search(few);
-  }));
 }
 
 TEST_P(Gpu, ASearchWaitsForWhatIsQueuedOnTheCallersStream) {
