@@ -7,7 +7,7 @@
 
 #include "support/backends.hpp"
 #include "support/errors.hpp"
-#include "support/folder.hpp"
+#include "support/files.hpp"
 #include "support/model.hpp"
 
 namespace halfnn::testing {

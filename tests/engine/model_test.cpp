@@ -9,7 +9,7 @@
 #include "engine/index_file.hpp"
 #include "engine/updates.hpp"
 #include "support/backends.hpp"
-#include "support/folder.hpp"
+#include "support/files.hpp"
 
 namespace halfnn::testing {
 namespace {

@@ -19,8 +19,9 @@ TEST_P(Training, ASeedFixesTheIndexOnEveryBackEndAndThreadCount) {
   EXPECT_EQ(index.centroids.values(), again.centroids.values());
   EXPECT_EQ(members_of(index), members_of(again));
   ASSERT_EQ(index.curves().size(), 4);
+  ASSERT_EQ(again.curves().size(), 4);
   for (std::size_t i = 0; i < index.curves().size(); ++i) {
-    EXPECT_EQ(index.curves()[i].means, again.curves().at(i).means);
+    EXPECT_EQ(index.curves()[i].means, again.curves()[i].means);
   }
   EXPECT_NE(members_of(index), members_of(build(rows, {.lists = 37, .seed = 6})));
 }
