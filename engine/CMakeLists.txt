@@ -11,7 +11,7 @@ target_include_directories(halfnn_engine PUBLIC include)
 # spdlog, fmt and xxHash are compiled in, so that the library needs only the C and C++ runtimes.
 target_link_libraries(halfnn_engine PUBLIC halfnn_kernels PkgConfig::xxhash
   $<IF:$<TARGET_EXISTS:spdlog::spdlog_header_only>,spdlog::spdlog_header_only,spdlog::spdlog>)
-target_compile_definitions(halfnn_engine PUBLIC FMT_HEADER_ONLY)
+target_compile_definitions(halfnn_engine PUBLIC FMT_HEADER_ONLY XXH_INLINE_ALL)
 set_source_files_properties(index.cpp PROPERTIES
   COMPILE_DEFINITIONS HALFNN_VERSION="${PROJECT_VERSION}")
 

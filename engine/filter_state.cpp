@@ -45,9 +45,11 @@ Scope FilterState::Prepared::follow(const LiveIndex& live) {
   if (next.lists.view().count > 1) {
     const std::int64_t rows = next.lists.rows();
     if (!curves || whole_curves != newest->measured ||
-        5 * std::abs(rows - measured_rows) > measured_rows) {
+        5 * std::abs(rows - measured_rows) > measured_rows ||
+        newest->upkeep.changed_rows - changed_rows > measured_rows / 2) {
       curves = calibrate(next, *newest, filter_queries);
       whole_curves = newest->measured;
+      changed_rows = newest->upkeep.changed_rows;
       measured_rows = rows;
     }
     next.measured = curves;

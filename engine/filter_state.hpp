@@ -38,8 +38,10 @@ class FilterState {
     std::weak_ptr<const Snapshot> whole;
     std::shared_ptr<const Snapshot> part;
     Curves curves;
-    Curves whole_curves;             ///< When those were measured,
-    std::int64_t measured_rows = 0;  ///< and on how many rows.
+    // When those were measured: the index's own curves and count of changes, and the rows allowed.
+    Curves whole_curves;
+    std::int64_t changed_rows = 0;
+    std::int64_t measured_rows = 0;
 
     Scope follow(const LiveIndex& live);
   };

@@ -142,16 +142,19 @@ void ListStore::relocate(std::span<const Room> rooms, bool together) {
   publish();
 }
 
-std::vector<std::int32_t> ListStore::stragglers() const {
+std::vector<std::int32_t> ListStore::with_stragglers(
+    const std::function<bool(int)>& leaving) const {
   const auto shares_block = [&](int i) { return holdings_[i].block_rows > lists_[i].capacity; };
   std::unordered_map<const std::byte*, std::int64_t> used;
   for (int i = 0; i < view_.count; ++i) {
-    if (shares_block(i)) used[holdings_[i].block.get()] += lists_[i].capacity;
+    if (shares_block(i) && !leaving(i)) used[holdings_[i].block.get()] += lists_[i].capacity;
   }
   std::vector<std::int32_t> found;
   for (int i = 0; i < view_.count; ++i) {
     const Holding& holding = holdings_[i];
-    if (shares_block(i) && 4 * used[holding.block.get()] < holding.block_rows) found.push_back(i);
+    if (leaving(i) || (shares_block(i) && 4 * used[holding.block.get()] < 3 * holding.block_rows)) {
+      found.push_back(i);
+    }
   }
   return found;
 }

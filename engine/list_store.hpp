@@ -48,8 +48,9 @@ class ListStore {
   /// last list leaves, so moving a run at a time takes little memory besides the index.
   std::vector<std::span<const Room>> runs_of(std::span<const Room> rooms) const;
 
-  /// The lists that alone keep a mostly vacated block alive.
-  std::vector<std::int32_t> stragglers() const;
+  /// The lists that are `leaving`, and all others of a block that they would leave over a quarter
+  /// vacant. Ascending.
+  std::vector<std::int32_t> with_stragglers(const std::function<bool(int)>& leaving) const;
 
   /// The live rows that `allowed` holds. The result cannot be changed or picked from, and borrows
   /// this store's memory.

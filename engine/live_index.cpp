@@ -51,6 +51,10 @@ LiveIndex::Found LiveIndex::find(std::span<const std::int64_t> ids) {
     std::ranges::transform(ids, places.begin(), [&](auto id) { return directory_->find(id); });
     return {snapshot(), std::move(places)};
   }
+  const std::shared_ptr<const Snapshot> now = snapshot();
+  if (std::ranges::none_of(ids, [&](auto id) { return may_be_taken(id, now->settings.next_id); })) {
+    return {now, std::move(places)};
+  }
   Writer writer(*this);
   std::ranges::transform(ids, places.begin(), [&](auto id) { return writer.find(id); });
   return {snapshot(), std::move(places)};

@@ -2,7 +2,6 @@
 // docs/file-format.md gives the layout.
 #pragma once
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 #include <array>

@@ -41,23 +41,24 @@ void relocate(Writer& writer, std::span<const Room> rooms, bool together,
   }
 }
 
-void drop_waste(Writer& writer) {
-  const auto move_out = [&](std::span<const std::int32_t> lists) {
-    if (lists.empty()) return;
-    const std::vector<std::int32_t> sizes = writer.current().lists.sizes();
-    std::vector<Room> rooms;
-    for (const std::int32_t list : lists) rooms.push_back({list, with_slack(sizes[list])});
-    relocate(writer, rooms, false);
-  };
-  std::vector<std::int32_t> hollow;
-  for (int i = 0; i < writer.current().lists.view().count; ++i) {
-    const kernels::List& list = writer.current().lists.list(i);
-    if (list.removed >= fewest_to_drop && 3 * std::int64_t{list.removed} > list.size) {
-      hollow.push_back(i);
-    }
+/// Gives each list that is `leaving` memory of its own, with room for `more` rows and some to
+/// spare.
+void move_out(Writer& writer, const std::function<bool(int)>& leaving,
+              std::span<const std::int32_t> more = {}) {
+  const ListStore& lists = writer.current().lists;
+  std::vector<Room> rooms;
+  for (const std::int32_t i : lists.with_stragglers(leaving)) {
+    const std::int64_t live = std::int64_t{lists.list(i).size} - lists.list(i).removed;
+    rooms.push_back({i, with_slack(live + (more.empty() ? 0 : more[i]))});
   }
-  move_out(hollow);
-  move_out(writer.current().lists.stragglers());
+  relocate(writer, rooms, false);
+}
+
+void drop_waste(Writer& writer) {
+  move_out(writer, [&](int i) {
+    const kernels::List& list = writer.current().lists.list(i);
+    return list.removed >= fewest_to_drop && 3 * std::int64_t{list.removed} > list.size;
+  });
 }
 
 void rebuild(Writer& writer, Kind kind, std::int64_t lists, const Progress& progress) {
@@ -84,17 +85,20 @@ void rebuild(Writer& writer, Kind kind, std::int64_t lists, const Progress& prog
   writer.replace(std::move(next));
 }
 
+void suggest_retraining(const Snapshot& now) {
+  const std::int64_t rows = now.lists.rows();
+  const bool would_gain = now.settings.kind == Kind::exact
+                              ? !now.upkeep.named_kind
+                              : rows >= outgrown * now.upkeep.trained_rows;
+  if (!would_gain || rows < fewest_rows_for_lists) return;
+  log(LogLevel::info,
+      "the index has grown to {} rows; compacting it with retrain would make searches quicker",
+      rows);
+}
+
 void measure_again(Writer& writer) {
   Snapshot next = writer.current();
   const std::int64_t rows = next.lists.rows();
-  const bool may_have_lists = next.settings.kind == Kind::ivf_flat || !next.upkeep.named_kind;
-  if (may_have_lists && rows >= fewest_rows_for_lists &&
-      rows >= (next.settings.kind == Kind::exact ? 0 : outgrown * next.upkeep.trained_rows)) {
-    log(LogLevel::info,
-        "the index was trained on {} rows and now holds {}; compacting it with retrain would make "
-        "searches quicker",
-        next.upkeep.trained_rows, rows);
-  }
   next.measured = calibrate(next, next, calibration_queries);
   next.upkeep.measured_rows = rows;
   next.upkeep.changed_rows = 0;
@@ -104,13 +108,11 @@ void measure_again(Writer& writer) {
 }  // namespace
 
 void make_room(Writer& writer, std::span<const std::int32_t> more) {
-  std::vector<Room> rooms;
-  for (int i = 0; i < std::ssize(more); ++i) {
+  const auto full = [&](int i) {
     const kernels::List& list = writer.current().lists.list(i);
-    const std::int64_t needed = std::int64_t{list.size} + more[i];
-    if (needed > list.capacity) rooms.push_back({i, with_slack(needed - list.removed)});
-  }
-  relocate(writer, rooms, false);
+    return more[i] > list.capacity - list.size;
+  };
+  move_out(writer, full, more);
 }
 
 void pack(Writer& writer, const Progress& progress) {
@@ -164,11 +166,14 @@ void tidy(Writer& writer) {
       // is this small a new start costs little more than the update did.
       if (now.upkeep.trained_rows < frame_sample_rows &&
           now.lists.rows() > 2 * now.upkeep.trained_rows) {
-        return rebuild(writer, now.settings.kind, now.upkeep.named_lists, {});
+        rebuild(writer, now.settings.kind, now.upkeep.named_lists, {});
+      } else {
+        const bool stale = 4 * now.upkeep.changed_rows > now.upkeep.measured_rows;
+        drop_waste(writer);
+        if (!stale) return;
+        measure_again(writer);
       }
-      const bool stale = 4 * now.upkeep.changed_rows > now.upkeep.measured_rows;
-      drop_waste(writer);
-      if (stale) measure_again(writer);
+      suggest_retraining(writer.current());
     });
   } catch (const Error& error) {
     if (error.code() != ErrorCode::out_of_memory) throw;

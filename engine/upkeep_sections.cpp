@@ -62,6 +62,11 @@ OwnedMatrix read_tuning(const SectionFile& file, int dim) {
   const kernels::Element element = to_kernels(static_cast<Element>(code));
   OwnedMatrix queries(element, sample_size(file, reader, dim * size_of(element)), dim);
   reader.read(std::span(queries.row(0), reader.remaining()));
+  try {
+    require_finite(queries.matrix(), "tuning query", 1);
+  } catch (const Error& error) {
+    file.fail_corrupt(error.what());
+  }
   return queries;
 }
 

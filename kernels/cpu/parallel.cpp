@@ -6,6 +6,7 @@
 #include <atomic>
 #include <exception>
 #include <mutex>
+#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -38,7 +39,11 @@ void parallel_for(int threads, std::int64_t count, std::int64_t grain,
   {
     const auto workers = std::min<std::int64_t>(resolve_threads(threads), ceil_div(count, grain));
     std::vector<std::jthread> helpers;
-    for (std::int64_t i = 1; i < workers; ++i) helpers.emplace_back(work);
+    try {
+      for (std::int64_t i = 1; i < workers; ++i) helpers.emplace_back(work);
+    } catch (const std::system_error&) {
+      // The process is at its limit of threads. Those that started share the work.
+    }
     work();
   }
   if (failure) std::rethrow_exception(failure);

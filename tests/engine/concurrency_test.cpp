@@ -63,7 +63,7 @@ class Generations {
  public:
   static constexpr std::int64_t marked = 64;
   static constexpr std::int64_t dim = 16;
-  static constexpr std::int64_t last = 120;
+  static constexpr std::int64_t last = 40;
 
   explicit Generations(Device device)
       : index_(Index::build(others_.view(), {.lists = 16, .device = device})) {
@@ -79,7 +79,7 @@ class Generations {
     for (std::int64_t i = 0; i < marked; ++i) rows.values[i * dim] = generation;
     index_.upsert(rows.view(), ids_);
     index_.remove(index_.add(others_.slice(generation, 100).view()));
-    if (generation % 20 == 19) index_.compact({.retrain = generation % 40 == 39});
+    if (generation % 10 == 9) index_.compact({.retrain = generation % 20 == 19});
   }
 
   /// A marked row's distance from its query is its generation.

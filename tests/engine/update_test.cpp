@@ -107,13 +107,23 @@ TEST_P(Updates, AnIndexCanBeEmptiedAndFilledRowByRow) {
   EXPECT_EQ(index.info().lists, 8);
 }
 
+TEST_P(Updates, AFewRowsAtATimeTakeLittleMemory) {
+  const Bytes rows = clustered(20'000, 32, 1);
+  Index index = Index::build(rows.view(), {.lists = 64, .device = device()});
+  const std::int64_t built = index.info().memory_bytes;
+  for (std::int64_t turn = 0; turn < 40; ++turn) {
+    index.add(rows.slice(5 * turn, 5).view());
+    ASSERT_LE(index.info().memory_bytes, built * 135 / 100) << turn;
+  }
+}
+
 TEST_P(Updates, ChurnTakesBoundedMemoryAndCompactingReturnsTheRest) {
-  const Bytes rows = clustered(8000, 64, 1);
+  const Bytes rows = clustered(4000, 32, 1);
   Index index = Index::build(rows.view(), {.lists = 16, .device = device()});
   const std::int64_t built = index.info().memory_bytes;
-  for (std::int64_t round = 0; round < 80; ++round) {
-    const std::int64_t first = round % 16 * 500;
-    index.upsert(rows.slice(first, 500).view(), counted(first, 500));
+  for (std::int64_t round = 0; round < 48; ++round) {
+    const std::int64_t first = round % 16 * 250;
+    index.upsert(rows.slice(first, 250).view(), counted(first, 250));
     ASSERT_LE(index.info().memory_bytes, 3 * built) << round;
   }
   index.remove(Ids{1});

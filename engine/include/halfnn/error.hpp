@@ -22,7 +22,7 @@ enum class ErrorCode : std::uint8_t {
   too_many_results,      ///< A range search passed its cap.
 };
 
-/// After any error but a GPU fault, every index is as it was and stays usable.
+/// After any error but a GPU fault, every index has the rows that it had and stays usable.
 class HALFNN_API Error : public std::runtime_error {
  public:
   Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}

@@ -16,8 +16,8 @@ class FilterState;
 
 /// An immutable set of ids. Copies are cheap, and any number of searches may share one.
 ///
-/// As it comes, a filter makes each search find its rows and scan all of them, which is exact.
-/// `Index::prepare` makes it quick to use again and again.
+/// As it comes, a filter makes each search find its rows and, unless it names its probes, scan all
+/// of them. `Index::prepare` makes it quick to use again and again.
 class HALFNN_API Filter {
  public:
   /// Allows every row.

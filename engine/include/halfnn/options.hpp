@@ -19,6 +19,7 @@ namespace halfnn {
 
 /// A `cudaStream_t`. A call starts after the work that is queued on it, and has finished when it
 /// returns. Null is the default stream, which is waited for only if a buffer is in GPU memory.
+/// An index on the CPU ignores it.
 using Stream = CUstream_st*;
 
 inline constexpr std::int64_t max_dim = 16'384;
