@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "directory.hpp"
+#include "id_table.hpp"
 #include "log.hpp"
 #include "search.hpp"
 
@@ -31,6 +32,22 @@ std::vector<std::int32_t> neighbor_ranks(const Snapshot& snapshot, const kernels
   std::vector<std::int32_t> ranks = lists_of(neighbors);
   snapshot.backend().rank_lists(queries, snapshot.centroids.table(), ranks);
   return ranks;
+}
+
+/// The list that holds each id.
+std::vector<std::int32_t> find_lists(const Snapshot& whole, std::span<const std::int64_t> ids) {
+  const IdTable table = IdTable::of_ids(ids);
+  const IdNumbers numbers(table);
+  const ListStore picked = whole.lists.picked(table.upload(whole.backend()).set);
+  std::vector<std::int32_t> lists(numbers.limit());
+  constexpr std::int64_t cached_rows = 1 << 16;
+  picked.for_each_block(cached_rows, [&](std::span<const Place> places) {
+    const std::vector<std::int64_t> held = picked.read_ids(places);
+    for (std::size_t i = 0; i < held.size(); ++i) lists[numbers.of(held[i])] = places[i].list;
+  });
+  std::vector<std::int32_t> found(ids.size());
+  std::ranges::transform(ids, found.begin(), [&](auto id) { return lists[numbers.of(id)]; });
+  return found;
 }
 
 /// The places of the stand-ins that are left or, if removals have left too few, of any rows.
@@ -82,14 +99,7 @@ Curves calibrate(const Snapshot& part, const Snapshot& whole, std::int64_t queri
                  const Progress& progress) {
   const kernels::Lists& lists = part.lists.view();
   if (lists.count == 1 || part.lists.rows() < 2) return nullptr;
-  const auto lists_of = [&](std::span<const std::int64_t> ids) {
-    const Directory directory(whole.backend(), whole.lists, ids);
-    std::vector<std::int32_t> found(ids.size());
-    std::ranges::transform(ids, found.begin(), [&](std::int64_t id) {
-      return directory.find(id).value_or(Place{}).list;
-    });
-    return found;
-  };
+  const auto lists_of = [&](std::span<const std::int64_t> ids) { return find_lists(whole, ids); };
   if (const auto& tuning = whole.upkeep.tuning) {
     const kernels::Matrix& all = tuning->matrix();
     return calibrate(part, all.slice(0, std::min(queries, all.count)), {}, lists_of, progress);

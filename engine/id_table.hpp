@@ -23,8 +23,27 @@ class IdTable {
   Uploaded upload(kernels::Backend& backend) const;
 
  private:
+  friend class IdNumbers;
+
+  /// For a hashed table: the slot that holds `id`, or the vacant one where it would go.
+  std::size_t slot_of(std::int64_t id) const;
+
   std::vector<std::uint64_t> words_;
   bool hashed_ = false;
+};
+
+/// Gives each id of a table a small number of its own, by which an array can be indexed.
+class IdNumbers {
+ public:
+  /// Borrows the table.
+  explicit IdNumbers(const IdTable& table);
+
+  std::int64_t of(std::int64_t id) const;
+  std::int64_t limit() const;
+
+ private:
+  const IdTable& table_;
+  std::vector<std::int64_t> ids_before_;  ///< Each word of a bitmap, and its end.
 };
 
 }  // namespace halfnn::engine
