@@ -16,6 +16,12 @@ template <class... Args>
   throw Error(code, fmt::format(format, std::forward<Args>(args)...));
 }
 
+template <class... Args>
+[[noreturn]] void fail_at(std::int64_t row, ErrorCode code, fmt::format_string<Args...> format,
+                          Args&&... args) {
+  throw Error(code, fmt::format(format, std::forward<Args>(args)...), row);
+}
+
 template <class Function>
 decltype(auto) with_public_errors(const Function& function) {
   try {

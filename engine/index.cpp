@@ -32,8 +32,6 @@ kernels::Matrix accept_search(const Snapshot& snapshot, View queries,
 
 }  // namespace
 
-Index::Index(std::shared_ptr<LiveIndex> live) : live_(std::move(live)) {}
-
 const std::shared_ptr<LiveIndex>& Index::live() const {
   if (!live_) engine::fail(ErrorCode::invalid_argument, "this index has been moved from");
   return live_;

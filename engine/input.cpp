@@ -136,8 +136,9 @@ Matrix arrived(kernels::Backend& backend, Matrix matrix, Stream stream, bool oth
 
 void require_finite(const Matrix& vectors, std::string_view noun, int threads) {
   if (const auto fault = first_misfit(vectors, kernels::Element::f32, false, threads)) {
-    fail(ErrorCode::bad_value, "{} {} holds {} in column {}; every value must be finite", noun,
-         fault->row, fault->value, fault->column);
+    fail_at(fault->row, ErrorCode::bad_value,
+            "{} {} holds {} in column {}; every value must be finite", noun, fault->row,
+            fault->value, fault->column);
   }
 }
 
@@ -147,8 +148,8 @@ kernels::Element choose_storage(const Matrix& rows, std::optional<Element> named
     const auto fault = first_misfit(rows, to_kernels(*named), false, threads);
     if (!fault) return to_kernels(*named);
     require_finite(rows.slice(0, fault->row + 1), "row", threads);
-    fail(
-        ErrorCode::bad_value,
+    fail_at(
+        fault->row, ErrorCode::bad_value,
         "row {} holds {} in column {}, which {} storage cannot hold; choose a wider storage, since "
         "values are never clamped and this release has no lossy --quantize",
         fault->row, fault->value, fault->column, name_of(*named));

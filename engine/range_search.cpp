@@ -99,9 +99,9 @@ class Climb {
       const auto count =
           std::upper_bound(distances.begin(), distances.end(), radius_) - distances.begin();
       if (count > max_k) {
-        fail(ErrorCode::too_many_results,
-             "query {} has more than {} rows within radius {}; lower the radius or set a limit",
-             chosen[i], max_k, radius_);
+        fail_at(chosen[i], ErrorCode::too_many_results,
+                "query {} has more than {} rows within radius {}; lower the radius or set a limit",
+                chosen[i], max_k, radius_);
       }
       if (count == k && k < last_k_) {
         unsettled_.push_back(chosen[i]);

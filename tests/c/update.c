@@ -53,7 +53,7 @@ static void check_even_rows(const halfnn_index* index) {
 
 static void check_description(const halfnn_info* info) {
   CHECK(info->kind == HALFNN_IVF_FLAT && info->metric == HALFNN_SQEUCLIDEAN);
-  CHECK(info->storage == HALFNN_F16 && info->rows == ROWS / 2 && info->dim == DIM);
+  CHECK(info->storage == HALFNN_U8 && info->rows == ROWS / 2 && info->dim == DIM);
   CHECK(info->lists == 3 && info->shortest_list <= ROWS / 6 && info->longest_list > ROWS / 6);
   CHECK(info->next_id == ROWS + QUERIES && info->removed_rows == 0);
 }

@@ -117,7 +117,8 @@ def test_a_cap_that_the_first_block_just_meets(sample, device, tmp_path):
 def test_a_query_with_too_many_rows_in_range_is_named(device, tmp_path):
     queries = np.full((8200, 1), 9, "u1")
     queries[8195] = 0
-    data = save(tmp_path / "a.h5", train=np.zeros((100_001, 1), "u1"), test=queries)
+    rows = np.uint8([11, 0]).repeat([64, 100_001])[:, None]
+    data = save(tmp_path / "a.h5", train=rows, test=queries)
     line = error("search", data, data, "--radius", 1, "-o", tmp_path / "b.h5", *device)
     assert f"{data}:/test: row 8195 has more than 100,000" in line
     assert "-k" in line

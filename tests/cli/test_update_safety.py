@@ -133,6 +133,7 @@ def test_a_signal_half_way_leaves_the_index_and_frees_the_lock(device, tmp_path,
             if caught:
                 process.send_signal(sent)
             process.send_signal(signal.SIGCONT)
+            process.communicate(timeout=600)
         if caught:
             break
         index.write_bytes(before)

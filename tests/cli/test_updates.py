@@ -81,7 +81,7 @@ def test_remove_warns_of_ids_that_the_index_lacks(index, tmp_path):
 
 def test_retraining_follows_drift(sample, device, tmp_path):
     index = tmp_path / "a.hnn"
-    corner = save(tmp_path / "a.h5", train=sample.rows[:500] // 16)
+    corner = save(tmp_path / "a.h5", train=sample.rows[:1100] // 16)
     run("build", corner, "-o", index, "--lists", 16, *device)
     drifted = summary("add", index, sample.data, *device)
     assert summary("compact", index, *device)["longest_list"] == drifted["longest_list"]
@@ -89,7 +89,7 @@ def test_retraining_follows_drift(sample, device, tmp_path):
     assert retrained["longest_list"] < drifted["longest_list"] / 2
     assert summary("compact", index, "--lists", 40, *device)["lists"] == 40
 
-    rows = np.concatenate([sample.rows[:500] // 16, sample.rows])
+    rows = np.concatenate([sample.rows[:1100] // 16, sample.rows])
     assert_holds(index, dict(enumerate(rows)), sample, device)
     found = np.square(summary("search", index, sample.data, *device)["distances"])
     assert (found < nearest(rows, sample.queries, 10)[1][:, 9:] + 0.5).mean() >= 0.93

@@ -27,6 +27,18 @@ TEST_P(Api, BadValuesNameTheirRow) {
   EXPECT_TRUE(same(index.search(rows.view()), oracle(rows, rows, 10)));
 }
 
+TEST_P(Api, AnErrorGivesTheRowAtFault) {
+  Floats rows = normal(30, 4, 1);
+  const Index index = Index::build(rows.view(), {.device = device()});
+  rows.values[17 * 4] = std::nanf("");
+  try {
+    index.search(rows.view());
+    ADD_FAILURE() << "nothing was thrown";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.row(), 17);
+  }
+}
+
 TEST_P(Api, BadSearchArgumentsAreRefused) {
   const Bytes rows = uniform(20, 8, 1);
   const Index index = Index::build(rows.view(), {.device = device()});

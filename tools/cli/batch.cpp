@@ -42,14 +42,19 @@ void Batch::search(const Index& index, float radius, const RangeOptions& options
 }
 
 void Batch::name_bad_query(const Error& error) const {
-  if (error.code() != ErrorCode::bad_value) return;
-  const std::vector<float> values = reader_.read<float>(first_, count());
+  if (!error.row()) return;
+  const std::int64_t row = first_ + *error.row();
+  if (error.code() == ErrorCode::too_many_results) {
+    throw std::runtime_error(
+        fmt::format("{}: row {} has more than {} in range; give a smaller --radius, or -k",
+                    reader_.name(), row, count_text(max_k, "row")));
+  }
+  const std::vector<float> values = reader_.read<float>(row, 1);
   const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
   if (bad == values.end()) return;
-  const auto [row, column] = std::div(bad - values.begin(), queries_.dim);
   throw Error(error.code(),
               fmt::format("{}: row {} holds {} in column {}; every value must be finite",
-                          reader_.name(), first_ + row, *bad, column));
+                          reader_.name(), row, *bad, bad - values.begin()));
 }
 
 }  // namespace halfnn::cli

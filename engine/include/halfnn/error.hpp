@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -25,12 +26,17 @@ enum class ErrorCode : std::uint8_t {
 /// After any error but a GPU fault, every index has the rows that it had and stays usable.
 class HALFNN_API Error : public std::runtime_error {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(ErrorCode code, const std::string& message, std::optional<std::int64_t> row = {})
+      : std::runtime_error(message), code_(code), row_(row) {}
 
   ErrorCode code() const noexcept { return code_; }
 
+  /// Which of the call's rows or queries holds a bad value, or has too many rows in range.
+  std::optional<std::int64_t> row() const noexcept { return row_; }
+
  private:
   ErrorCode code_;
+  std::optional<std::int64_t> row_;
 };
 
 }  // namespace halfnn

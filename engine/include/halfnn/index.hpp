@@ -6,6 +6,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "halfnn/export.hpp"
@@ -134,7 +135,7 @@ class HALFNN_API Index {
  private:
   friend class Batcher;
 
-  explicit Index(std::shared_ptr<engine::LiveIndex> live);
+  explicit Index(std::shared_ptr<engine::LiveIndex> live) : live_(std::move(live)) {}
 
   const std::shared_ptr<engine::LiveIndex>& live() const;
 
