@@ -90,13 +90,22 @@ class QueryQueue {
       fail(ErrorCode::invalid_argument, "a batcher takes one query at a time, not {}", query.count);
     }
     require_room(1, k(), ids, distances);
-    for (const void* buffer :
-         std::array<const void*, 3>{query.data, ids.data(), distances.data()}) {
-      if (compute_.backend->locate(buffer) == nullptr) continue;
-      fail(ErrorCode::invalid_argument, "a batcher's query and results must be in host memory");
-    }
+    require_on_host({query.data, ids.data(), distances.data()});
     require_finite(query, "query", 1);
     return query;
+  }
+
+  /// Asking takes a lock in the driver that launches need too, and a thread's buffers seldom move
+  /// far. So each thread asks again only for another huge page, the unit of GPU mappings.
+  void require_on_host(const std::array<const void*, 3>& buffers) const {
+    thread_local std::array<std::uintptr_t, 3> known_pages{};
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(buffers[i]) >> 21U;
+      if (page != known_pages[i] && compute_.backend->locate(buffers[i]) != nullptr) {
+        fail(ErrorCode::invalid_argument, "a batcher's query and results must be in host memory");
+      }
+      known_pages[i] = page;
+    }
   }
 
   void lead(Batch& batch, kernels::Element element, std::unique_lock<std::mutex>& lock) {
