@@ -18,7 +18,7 @@ std::int64_t count_missing(const datasets::IdList& list, const Index& index,
   const std::string first =
       id_text(list, std::ranges::find(list.ids, missing[0]) - list.ids.begin());
   std::ranges::sort(missing);
-  const std::int64_t count = std::ranges::unique(missing).begin() - missing.begin();
+  const std::int64_t count = std::unique(missing.begin(), missing.end()) - missing.begin();
   log_warning(fmt::format("{} lacks {}{}", name, first,
                           count > 1 ? " and " + count_text(count - 1) + " more" : ""));
   return count;
