@@ -16,7 +16,8 @@ using namespace std::string_view_literals;
 // In the order of the enumerators.
 constexpr std::array element_names = {"u8"sv, "i8"sv, "f16"sv, "f32"sv};
 constexpr std::array metric_names = {"euclidean"sv, "sqeuclidean"sv, "cosine"sv, "ip"sv};
-constexpr std::array kind_names = {"auto"sv, "exact"sv, "ivf-flat"sv};
+constexpr std::array kind_names = {"auto"sv, "exact"sv, "ivf-flat"sv, "ivf-pq"sv};
+constexpr std::array originals_names = {"auto"sv, "device"sv, "host"sv, "file"sv, "dropped"sv};
 
 template <class Enum, std::size_t Count>
 std::string_view name_in(const std::array<std::string_view, Count>& names, Enum value) {
@@ -44,6 +45,12 @@ Enum parse(const std::array<std::string_view, Count>& names, std::string_view na
 std::string_view name_of(Element element) { return name_in(element_names, element); }
 std::string_view name_of(Metric metric) { return name_in(metric_names, metric); }
 std::string_view name_of(Kind kind) { return name_in(kind_names, kind); }
+
+std::string_view name_of(Originals originals) { return name_in(originals_names, originals); }
+
+Originals parse_originals(std::string_view name) {
+  return parse<Originals>(originals_names, name, "place for the originals");
+}
 
 Metric parse_metric(std::string_view name) {
   return name == "angular" ? Metric::cosine : parse<Metric>(metric_names, name, "metric");

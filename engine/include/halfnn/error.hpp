@@ -21,6 +21,7 @@ enum class ErrorCode : std::uint8_t {
   not_found,             ///< The index holds no row with that id.
   busy,                  ///< A batcher's queue is full. The call may be made again.
   too_many_results,      ///< A range search passed its cap.
+  unreachable_recall,    ///< The codes alone cannot give the recall that was asked for.
 };
 
 /// After any error but a GPU fault, every index has the rows that it had and stays usable.

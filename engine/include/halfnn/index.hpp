@@ -55,6 +55,7 @@ struct IndexInfo {
     std::int64_t k = 0;
     double recall = 0;
     std::int64_t probes = 0;
+    std::int64_t rerank = 0;  ///< 0 if it scans the originals, or there are none.
   };
 
   Kind kind = Kind::exact;
@@ -66,11 +67,20 @@ struct IndexInfo {
   std::int64_t shortest_list = 0;
   std::int64_t longest_list = 0;
   std::uint64_t seed = 0;
-  std::vector<Effort> efforts;    ///< For some common choices. Empty with one list.
-  std::string device;             ///< Empty for a file.
+  std::vector<Effort>
+      efforts;         ///< For some common choices that can be reached. Empty with one list.
+  std::string device;  ///< Empty for a file.
   std::int64_t memory_bytes = 0;  ///< Held on that device, without a search's scratch.
   std::int64_t next_id = 0;       ///< One past the largest id ever given.
   std::int64_t removed_rows = 0;  ///< Those that still take memory. A file holds none.
+  std::int64_t code_bytes = 0;    ///< For each row of a compressed index, and otherwise 0.
+  std::optional<Element> quantize{};
+  /// Never `automatic`. For a file, `file` or `dropped`. With none, `storage` is f32.
+  Originals originals = Originals::device;
+  bool streamed = false;        ///< Whether the lists that searches scan lie off the device.
+  std::int64_t host_bytes = 0;  ///< Of lists off the device, in host memory or mapped.
+  /// For a compressed index, the most recall at k = 10 that its codes give without reranking.
+  std::optional<double> code_recall{};
 };
 
 /// Any number of threads may call any members at once, but for moving and destroying. An update
@@ -80,6 +90,9 @@ class HALFNN_API Index {
  public:
   /// Trains on `rows` and copies them.
   static Index build(View rows, const BuildOptions& options = {});
+
+  /// The same index, from rows that need not fit in memory.
+  static Index build(const RowSource& rows, const BuildOptions& options = {});
 
   static Index open(const std::filesystem::path& path, const OpenOptions& options = {});
 
@@ -117,7 +130,8 @@ class HALFNN_API Index {
   /// Frees the memory of removed rows and the room kept for new ones.
   void compact(const CompactOptions& options = {});
 
-  /// The stored rows, `dim()` values each; a float holds any storage exactly.
+  /// The stored rows, `dim()` values each; a float holds any storage exactly. With the originals
+  /// dropped, the decoded rows.
   std::vector<float> fetch(std::span<const std::int64_t> ids) const;
 
   bool contains(std::int64_t id) const;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <optional>
 #include <span>
@@ -31,8 +32,18 @@ inline constexpr double default_recall = 0.95;
 /// Smaller is always nearer: `cosine` is 1 - cos, and `ip` is minus the dot product.
 enum class Metric : std::uint8_t { euclidean, sqeuclidean, cosine, ip };
 
-/// `automatic` is exact for small data and IVF-Flat otherwise.
-enum class Kind : std::uint8_t { automatic, exact, ivf_flat };
+/// `automatic` is exact for small data and IVF-Flat otherwise, and never lossy.
+enum class Kind : std::uint8_t { automatic, exact, ivf_flat, ivf_pq };
+
+/// Where an index keeps its rows as they were given. A compressed index scans its codes, and reads
+/// these only to rerank. Any other streams them through the device unless they lie on it.
+enum class Originals : std::uint8_t {
+  automatic,  ///< The first of the next three in which they fit.
+  device,
+  host,
+  file,     ///< Mapped from the index file, or from a temporary one.
+  dropped,  ///< For a compressed index alone. Its rows are then what their codes decode to.
+};
 
 /// Where an index lives and searches.
 struct Device {
@@ -50,6 +61,8 @@ struct Device {
 HALFNN_API std::string_view name_of(Element element);
 HALFNN_API std::string_view name_of(Metric metric);
 HALFNN_API std::string_view name_of(Kind kind);
+HALFNN_API std::string_view name_of(Originals originals);
+HALFNN_API Originals parse_originals(std::string_view name);
 HALFNN_API Metric parse_metric(std::string_view name);
 HALFNN_API Kind parse_kind(std::string_view name);
 HALFNN_API std::optional<Element> parse_storage(std::string_view name);  ///< Nothing for "auto".
@@ -59,13 +72,26 @@ HALFNN_API Device parse_device(std::string_view name);
 /// throws abandons the work and reaches the caller.
 using Progress = std::function<void(std::string_view stage, double done)>;
 
+/// An index file records none of this but whether the originals were dropped.
+struct MemoryOptions {
+  Originals originals = Originals::automatic;
+  /// The most that the lists and one search take on a GPU. By default, what is free at the start.
+  std::optional<std::int64_t> gpu_bytes{};
+  /// The most that the lists take in host memory. By default, half of the machine's.
+  std::optional<std::int64_t> host_bytes{};
+  /// For the temporary file of lists that fit neither. By default the folder of the index file, and
+  /// for a build the system's temporary one.
+  std::filesystem::path folder{};
+};
+
 struct BuildOptions {
   Metric metric = Metric::euclidean;
   Kind kind = Kind::automatic;
   /// By default the narrowest type that holds the rows exactly. f16 rounds; a value that the type
   /// cannot hold is an error.
   std::optional<Element> storage{};
-  /// Implies IVF-Flat. By default about the square root of the number of rows.
+  /// Implies IVF-Flat, unless the kind is IVF-PQ. By default about the square root of the number of
+  /// rows.
   std::optional<std::int64_t> lists{};
   /// Queries like those to come, on which recall is measured. By default, a sample of the rows.
   std::optional<View> tune_with{};
@@ -76,6 +102,11 @@ struct BuildOptions {
   /// One for each row, in host memory: distinct and not negative. By default the rows' numbers.
   std::optional<std::span<const std::int64_t>> ids{};
   Stream stream = nullptr;
+  /// Implies IVF-PQ. From 1 to half the dimension, rounded up; by default about a quarter of it.
+  std::optional<std::int64_t> code_bytes{};
+  /// Scan lossy copies of the rows in this type, which must be i8. Not for IVF-PQ.
+  std::optional<Element> quantize{};
+  MemoryOptions memory{};
 };
 
 struct AddOptions {
@@ -89,7 +120,7 @@ struct AddOptions {
 struct CompactOptions {
   /// Train anew on the rows now held, as a build would.
   bool retrain = false;
-  /// Implies `retrain` and IVF-Flat. By default, as the index was built.
+  /// Implies `retrain`, and makes an exact index IVF-Flat. By default, as the index was built.
   std::optional<std::int64_t> lists{};
   Progress progress{};
 };
@@ -98,6 +129,7 @@ struct OpenOptions {
   Device device{};
   int threads = 0;
   Progress progress{};
+  MemoryOptions memory{};
 };
 
 /// What a search did.
@@ -122,6 +154,10 @@ struct SearchOptions {
   SearchReport* report = nullptr;
   Filter filter{};
   Stream stream = nullptr;
+  /// For a compressed index: how many of a query's nearest codes are ranked again by their original
+  /// rows. At least k, or 0 to report the distances to the decoded rows. By default, as many as the
+  /// recall needs. Other indexes ignore it.
+  std::optional<std::int64_t> rerank{};
 };
 
 struct RangeOptions {

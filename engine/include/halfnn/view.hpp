@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <ranges>
 #include <string>
 
@@ -35,6 +36,16 @@ struct View {
   Element element = Element::u8;
   std::int64_t rows = 0;
   std::int64_t dim = 0;
+};
+
+/// Rows that a build reads a block at a time, in up to three passes from first to last.
+struct RowSource {
+  Element element = Element::u8;
+  std::int64_t rows = 0;
+  std::int64_t dim = 0;
+  /// Writes `count` dense rows from `first` on to `to`, the same in each pass. Calls take turns,
+  /// but may come from another thread. An exception abandons the build and reaches its caller.
+  std::function<void(std::int64_t first, std::int64_t count, void* to)> read{};
 };
 
 template <ElementType T>
