@@ -37,3 +37,10 @@ for storage in ("u8", "i8", "f16", "f32"):
         index = corpus / f"index/{storage}-{metric}"
         halfnn("build", rows, "-o", index, "--storage", storage, "--metric", metric, "--lists", "3")
         close_gaps(index)
+for name, codes in (("pq", ["--code-bytes", "2"]), ("quantized", ["--quantize", "i8"])):
+    for metric in ("euclidean", "cosine", "ip"):
+        for originals in ("auto", "dropped"):
+            index = corpus / f"index/{name}-{metric}-{originals}"
+            options = ["--metric", metric, "--lists", "3", "--originals", originals]
+            halfnn("build", rows, "-o", index, *codes, *options)
+            close_gaps(index)

@@ -28,6 +28,32 @@ void add_file_options(CLI::App& app, FileOptions& files) {
   }
 }
 
+Originals parse_kept_originals(const std::string& name) {
+  const Originals originals = parse_originals(name);
+  if (originals != Originals::dropped) return originals;
+  throw std::runtime_error(
+      "this command never drops them; use 'halfnn compact INDEX --originals dropped'");
+}
+
+void add_memory_options(CLI::App& app, MemoryOptions& memory, bool may_drop) {
+  for (CLI::Option* option :
+       {may_drop ? add_named(app, "--originals", memory.originals, parse_originals,
+                             "Where the rows lie: auto, device, host, file or dropped")
+                 : add_named(app, "--originals", memory.originals, parse_kept_originals,
+                             "Where the rows lie: auto, device, host or file"),
+        add_named(app, "--gpu-memory", memory.gpu_bytes, parse_size,
+                  "The most to take on the GPU, such as 8G (default: what is free)")
+            ->type_name("SIZE"),
+        add_named(app, "--host-memory", memory.host_bytes, parse_size,
+                  "The most that lists take in host memory; past it they lie in a file")
+            ->type_name("SIZE"),
+        app.add_option("--temp-dir", memory.folder, "The folder for that file")
+            ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
+            ->type_name("DIR")}) {
+    option->group("Memory options");
+  }
+}
+
 void add_common(CLI::App& app, Common& common) {
   const std::string group = "Common options";
   add_named(app, "--device", common.device, parse_device,
@@ -47,12 +73,24 @@ constexpr bool reads_vectors =
     !std::is_same_v<Chosen, DemoCommand>;
 
 template <class Chosen>
+constexpr bool holds_an_index =
+    !std::is_same_v<Chosen, InfoCommand> && !std::is_same_v<Chosen, ConvertCommand>;
+
+/// These save the index that they open, which nobody expects to cost its originals.
+template <class Chosen>
+constexpr bool changes_rows =
+    std::is_same_v<Chosen, AddCommand> || std::is_same_v<Chosen, RemoveCommand>;
+
+template <class Chosen>
 void add_command(CLI::App& app, Invocation& invocation, const std::string& name,
                  const std::string& help) {
   const auto command = std::make_shared<Chosen>();
   CLI::App& own = *app.add_subcommand(name, help);
   declare(own, *command);
   if constexpr (reads_vectors<Chosen>) add_file_options(own, invocation.common.files);
+  if constexpr (holds_an_index<Chosen>) {
+    add_memory_options(own, invocation.common.memory, !changes_rows<Chosen>);
+  }
   add_common(own, invocation.common);
   own.callback([command, &invocation] { invocation.command = *command; });
 }

@@ -10,8 +10,13 @@
 namespace halfnn::cli {
 namespace {
 
-/// Probe counts to measure, each with what it stands for.
-using Sweep = std::map<std::int64_t, std::vector<std::string>>;
+struct Sweep {
+  /// The probe counts to measure, each with what it stands for.
+  std::map<std::int64_t, std::vector<std::string>> probes;
+  /// A compressed index also chooses how many codes to rerank, which no probe count stands for.
+  bool default_apart = false;
+  std::vector<double> unreachable;
+};
 
 /// The file's own truth serves only if its rows, queries and metric are the usual ones.
 std::string find_truth(const BenchCommand& command, const datasets::Reader& rows) {
@@ -43,16 +48,24 @@ datasets::Truth true_neighbors(const BenchCommand& command, const Common& common
 }
 
 Sweep plan_sweep(const BenchCommand& command, const Index& index, Trial& trial) {
-  const std::int64_t lists = index.info().lists;
+  const IndexInfo info = index.info();
   Sweep sweep;
-  for (const std::int64_t probes : command.probes) sweep[std::min(probes, lists)];
-  if (!sweep.empty()) return sweep;
-  sweep[index.probes_for({.k = command.k})].emplace_back("default");
+  for (const std::int64_t probes : command.probes) sweep.probes[std::min(probes, info.lists)];
+  if (!sweep.probes.empty()) return sweep;
+
+  std::int64_t most = index.probes_for({.k = command.k, .rerank = command.rerank});
+  sweep.default_apart = is_compressed(info);
+  if (!sweep.default_apart) sweep.probes[most].emplace_back("default");
   for (const double recall : {0.9, 0.95, 0.99}) {
-    sweep[trial.fewest_probes(index, recall)].push_back(fmt::format("fewest for {}", recall));
+    if (const auto fewest = trial.fewest_probes(index, recall)) {
+      sweep.probes[*fewest].push_back(fmt::format("fewest for {}", recall));
+      most = std::max(most, *fewest);
+    } else {
+      sweep.unreachable.push_back(recall);
+    }
   }
-  const std::int64_t end = std::min(lists, 2 * sweep.rbegin()->first);
-  for (std::int64_t probes = 1; probes <= end; probes *= 2) sweep[probes];
+  const std::int64_t end = std::min(info.lists, 2 * most);
+  for (std::int64_t probes = 1; probes <= end; probes *= 2) sweep.probes[probes];
   return sweep;
 }
 
@@ -102,6 +115,18 @@ class Table {
   Json rows_ = Json::array();
 };
 
+/// What the index holds on its device, and elsewhere.
+std::string memory_text(const IndexInfo& info) {
+  std::string text = bytes_text(info.memory_bytes);
+  if (is_compressed(info)) {
+    text +=
+        fmt::format(" ({}-byte codes; originals: {})", info.code_bytes, name_of(info.originals));
+  }
+  if (info.host_bytes == 0) return text;
+  return fmt::format("{}, and {} off the device{}", text, bytes_text(info.host_bytes),
+                     info.streamed ? ", streamed" : "");
+}
+
 }  // namespace
 
 Json run(const BenchCommand& command, const Common& common) {
@@ -120,7 +145,8 @@ Json run(const BenchCommand& command, const Common& common) {
   const bool warm = build_seconds < 5;
   if (warm) build_seconds = median_seconds([&] { index = source.build(); }, 1);
 
-  Trial trial(queries, true_neighbors(command, common, source, queries), command.truth.base);
+  Trial trial(queries, true_neighbors(command, common, source, queries), command.truth.base,
+              command.rerank);
   Table table(queries.rows(), common.json);
   const IndexInfo info = index->info();
   table.say(fmt::format(
@@ -129,19 +155,28 @@ Json run(const BenchCommand& command, const Common& common) {
       printable(source.rows().name()), count_text(info.rows), info.dim, name_of(info.storage),
       count_text(queries.rows()), name_of(info.metric), command.k, info.device, name_of(info.kind),
       count_text(info.lists), seconds_text(build_seconds), warm ? " (warm)" : "",
-      bytes_text(info.memory_bytes)));
+      memory_text(info)));
 
-  if (info.kind != Kind::exact) {
-    for (const auto& [probes, notes] : plan_sweep(command, *index, trial)) {
-      table.add(trial.measure(*index, probes), notes, false);
-    }
-    if (command.recipe.kind == Kind::automatic && command.probes.empty()) {
-      index = source.build_exact();
-    }
+  const bool exact = info.kind == Kind::exact && !is_compressed(info);
+  const Sweep sweep = exact ? Sweep{} : plan_sweep(command, *index, trial);
+  for (const auto& [probes, notes] : sweep.probes) {
+    table.add(trial.measure(*index, probes), notes, false);
   }
-  if (index->info().kind == Kind::exact) table.add(trial.measure(*index, 1), {}, true);
-  return {{"index", describe(info)},        {"queries", queries.rows()}, {"k", command.k},
-          {"build_seconds", build_seconds}, {"build_is_warm", warm},     {"runs", table.rows()}};
+  if (sweep.default_apart) table.add(trial.measure(*index, {}), {"default"}, false);
+  if (exact || (command.recipe.kind == Kind::automatic && command.probes.empty())) {
+    if (!exact) index = source.build_exact();
+    table.add(trial.measure(*index, 1), {}, true);
+  }
+  if (!sweep.unreachable.empty()) {
+    table.say(fmt::format("\nno number of probes reaches recall {}\n", sweep.unreachable.front()));
+  }
+  return {{"index", describe(info)},
+          {"queries", queries.rows()},
+          {"k", command.k},
+          {"build_seconds", build_seconds},
+          {"build_is_warm", warm},
+          {"runs", table.rows()},
+          {"unreachable_recalls", sweep.unreachable}};
 }
 
 }  // namespace halfnn::cli

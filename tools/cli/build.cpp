@@ -15,8 +15,7 @@ Json run(const BuildCommand& command, const Common& common) {
   check_output(command.output, {command.recipe.tune_with, command.recipe.ids});
 
   std::optional<Index> index;
-  const double reading = seconds_of([&] { source.load_rows(); });
-  const double building = seconds_of([&] { index = source.build(); });
+  const double building = seconds_of([&] { index = source.build_streaming(command.output); });
   // An update that is under way would otherwise put its old rows back over these.
   std::optional<IndexLock> lock;
   if (std::filesystem::exists(command.output)) lock.emplace(command.output);
@@ -26,14 +25,14 @@ Json run(const BuildCommand& command, const Common& common) {
   });
 
   const IndexInfo info = index->info();
-  log_debug(fmt::format("read in {}, built in {}, saved in {}", seconds_text(reading),
-                        seconds_text(building), seconds_text(saving)));
-  const double seconds = reading + building + saving;
+  log_debug(fmt::format("built in {}, reading for {} of that; saved in {}", seconds_text(building),
+                        seconds_text(source.read_seconds()), seconds_text(saving)));
+  const double seconds = building + saving;
   log_info(fmt::format("wrote {}: {}, in {} ({} rows/s)", command.output, shape_text(info),
                        seconds_text(seconds), rate_text(static_cast<double>(info.rows) / seconds)));
   Json summary = describe(info);
   summary.update({{"output", command.output},
-                  {"read_seconds", reading},
+                  {"read_seconds", source.read_seconds()},
                   {"build_seconds", building},
                   {"save_seconds", saving}});
   return summary;

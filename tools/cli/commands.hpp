@@ -26,6 +26,7 @@ struct FileOptions {
 
 struct Common {
   FileOptions files;
+  MemoryOptions memory;
   Device device;
   int threads = 0;
   bool json = false;
@@ -43,6 +44,8 @@ struct Recipe {
   std::string tune_with{};
   std::uint64_t seed = 0;
   std::string ids{};
+  std::optional<std::int64_t> code_bytes{};
+  std::optional<Element> quantize{};
 };
 
 struct BuildCommand {
@@ -63,6 +66,7 @@ struct SearchCommand {
   std::optional<std::int64_t> k{};
   std::optional<double> recall{};
   std::optional<std::int64_t> probes{};
+  std::optional<std::int64_t> rerank{};
   std::string allow{};
   std::optional<float> radius{};
   std::int64_t max_results = RangeOptions{}.max_results;  ///< Over the whole file of queries.
@@ -102,6 +106,7 @@ struct BenchCommand {
   TruthArguments truth;
   std::int64_t k = 10;
   std::vector<std::int64_t> probes;
+  std::optional<std::int64_t> rerank;
 };
 
 struct DemoCommand {
@@ -126,5 +131,12 @@ Json describe(const IndexInfo& info);
 
 /// Such as "ivf-flat, 1,000,000 rows x 128 u8, 1,024 lists".
 std::string shape_text(const IndexInfo& info);
+
+inline bool is_compressed(const IndexInfo& info) { return info.code_bytes > 0; }
+
+/// Whether such a search reports distances to the decoded rows, and not to the originals.
+inline bool ranks_by_codes(const IndexInfo& info, const SearchOptions& options) {
+  return is_compressed(info) && (options.rerank == 0 || info.originals == Originals::dropped);
+}
 
 }  // namespace halfnn::cli

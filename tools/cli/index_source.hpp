@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "inputs.hpp"
 
@@ -16,13 +17,22 @@ class IndexSource {
   Searched shape() const { return {reader_.name(), reader_.rows(), reader_.columns()}; }
   const BuildOptions& options() const { return options_; }
 
-  /// Reads the rows, if that has not been done.
+  /// Holds all the rows from now on, so that builds do not read them.
   void load_rows();
 
+  /// Reads the rows a block at a time. Lists that pass the host's limit go to a temporary file, by
+  /// default beside `output` if that is not empty.
+  Index build_streaming(const std::string& output);
+
+  /// These load the rows.
   Index build();
-  Index build_exact();
+  Index build_exact();  ///< Uncompressed, whatever the recipe.
+
+  /// Spent in reading rows so far.
+  double read_seconds() const { return read_seconds_; }
 
  private:
+  RowSource row_source();
   Index build_with(BuildOptions options);
 
   datasets::Reader reader_;
@@ -30,6 +40,7 @@ class IndexSource {
   std::optional<datasets::Vectors> rows_;
   std::optional<datasets::Vectors> tuning_;
   std::optional<std::vector<std::int64_t>> ids_;
+  double read_seconds_ = 0;
 };
 
 }  // namespace halfnn::cli

@@ -8,10 +8,26 @@
 namespace halfnn::cli {
 namespace {
 
+/// Such as "32-byte codes".
+std::string codes_text(const IndexInfo& info) {
+  return info.quantize ? fmt::format("{} codes", name_of(*info.quantize))
+                       : fmt::format("{}-byte codes", info.code_bytes);
+}
+
+std::string compression_text(const IndexInfo& info) {
+  std::string text = "codes    " + count_text(info.code_bytes, "byte") + " per row";
+  if (info.quantize) text += fmt::format(", as {}", name_of(*info.quantize));
+  if (info.code_recall) text += fmt::format("; recall@10 {:.3f} by themselves", *info.code_recall);
+  return text + (info.originals == Originals::dropped
+                     ? "\nrerank   no: the originals were dropped\n"
+                     : "\nrerank   from the originals\n");
+}
+
 std::string index_text(const IndexInfo& info) {
   std::string text = fmt::format("kind     {}\nmetric   {}\nrows     {} x {} {}\nnext id  {}\n",
                                  name_of(info.kind), name_of(info.metric), count_text(info.rows),
                                  info.dim, name_of(info.storage), info.next_id);
+  if (is_compressed(info)) text += compression_text(info);
   if (info.kind == Kind::exact) return text;
   text += fmt::format("lists    {}, of {} to {} rows\nseed     {}", count_text(info.lists),
                       count_text(info.shortest_list), count_text(info.longest_list), info.seed);
@@ -20,6 +36,7 @@ std::string index_text(const IndexInfo& info) {
     const bool starts_line = std::exchange(k, effort.k) != effort.k;
     text += starts_line ? fmt::format("\nprobes   k = {:<5}", k) : ",";
     text += fmt::format(" {:>4} for recall {:.2f}", effort.probes, effort.recall);
+    if (effort.rerank > 0) text += fmt::format(" (rerank {})", effort.rerank);
   }
   return text + "\n";
 }
@@ -61,21 +78,33 @@ Json describe(const IndexInfo& info) {
                   {"shortest_list", info.shortest_list},
                   {"longest_list", info.longest_list},
                   {"seed", info.seed},
+                  {"code_bytes", info.code_bytes},
+                  {"quantize", info.quantize ? Json(name_of(*info.quantize)) : Json()},
+                  {"code_recall", info.code_recall ? Json(*info.code_recall) : Json()},
+                  {"originals", name_of(info.originals)},
                   {"efforts", Json::array()}};
   for (const IndexInfo::Effort& effort : info.efforts) {
-    summary["efforts"].push_back(
-        {{"k", effort.k}, {"recall", effort.recall}, {"probes", effort.probes}});
+    summary["efforts"].push_back({{"k", effort.k},
+                                  {"recall", effort.recall},
+                                  {"probes", effort.probes},
+                                  {"rerank", effort.rerank}});
   }
   if (!info.device.empty()) {
-    summary.update({{"device", info.device}, {"memory_bytes", info.memory_bytes}});
+    summary.update({{"device", info.device},
+                    {"memory_bytes", info.memory_bytes},
+                    {"host_bytes", info.host_bytes},
+                    {"streamed", info.streamed}});
   }
   return summary;
 }
 
 std::string shape_text(const IndexInfo& info) {
-  return fmt::format("{}, {} rows x {} {}{}", name_of(info.kind), count_text(info.rows), info.dim,
-                     name_of(info.storage),
-                     info.lists > 1 ? ", " + count_text(info.lists) + " lists" : "");
+  std::string text = fmt::format("{}, {} rows x {} {}", name_of(info.kind), count_text(info.rows),
+                                 info.dim, name_of(info.storage));
+  if (info.lists > 1) text += ", " + count_text(info.lists) + " lists";
+  if (is_compressed(info)) text += ", " + codes_text(info);
+  if (info.originals == Originals::dropped) text += ", no originals";
+  return text;
 }
 
 Json run(const InfoCommand& command, const Common& common) {

@@ -30,6 +30,10 @@ bool names_an_index(const std::string& argument) {
   return is_index_file(argument) || argument.ends_with(".hnn");
 }
 
+Index open_index(const std::filesystem::path& path, const Common& common) {
+  return Index::open(path, {common.device, common.threads, show_progress, common.memory});
+}
+
 Reader open_matrix(const std::vector<std::string>& files, Role role, const Common& common) {
   for (const std::string& file : files) {
     if (!names_an_index(file)) continue;
@@ -97,13 +101,17 @@ std::optional<Metric> metric_named_by(const Reader& reader) {
   }
 }
 
-View view_of(const void* data, datasets::Type type, std::int64_t rows, std::int64_t dim) {
+Element element_for(datasets::Type type) {
   switch (type) {
-    case datasets::Type::u8: return {data, Element::u8, rows, dim};
-    case datasets::Type::i8: return {data, Element::i8, rows, dim};
-    case datasets::Type::f16: return {data, Element::f16, rows, dim};
-    default: return {data, Element::f32, rows, dim};
+    case datasets::Type::u8: return Element::u8;
+    case datasets::Type::i8: return Element::i8;
+    case datasets::Type::f16: return Element::f16;
+    default: return Element::f32;
   }
+}
+
+View view_of(const void* data, datasets::Type type, std::int64_t rows, std::int64_t dim) {
+  return {data, element_for(type), rows, dim};
 }
 
 View view_of(const datasets::Vectors& vectors) {
@@ -112,6 +120,19 @@ View view_of(const datasets::Vectors& vectors) {
 
 datasets::Vectors load_all(const Reader& reader) {
   return datasets::load_vectors(reader, [](double done) { show_progress("reading", done); });
+}
+
+std::int64_t vector_bytes(const Reader& reader) {
+  return reader.columns() * size_of(datasets::vector_type(reader.type()));
+}
+
+void name_bad_row(const Error& error, const Reader& reader, std::int64_t first) {
+  if (error.code() != ErrorCode::bad_value || !error.row()) return;
+  const std::string_view message = error.what();
+  const std::string start = fmt::format("row {}", *error.row());
+  if (!message.starts_with(start)) return;  // It is about a tuning query.
+  throw Error(error.code(), fmt::format("{}: row {}{}", reader.name(), first + *error.row(),
+                                        message.substr(start.size())));
 }
 
 }  // namespace halfnn::cli

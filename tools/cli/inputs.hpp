@@ -1,6 +1,7 @@
 // Opens and checks the files that commands read.
 #pragma once
 
+#include <filesystem>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,10 +10,15 @@
 
 namespace halfnn::cli {
 
+/// In place of `--host-memory`, for the rows of data files that are passing through.
+inline constexpr std::int64_t default_host_bytes = std::int64_t{1} << 30;
+
 datasets::ReadOptions read_options(const Common& common, datasets::Role role);
 
 /// Whether the argument is an index file. If it cannot be read, the reader of data will say why.
 bool names_an_index(const std::string& argument);
+
+Index open_index(const std::filesystem::path& path, const Common& common);
 
 /// Logs the reader's warnings.
 datasets::Reader open_matrix(const std::vector<std::string>& files, datasets::Role role,
@@ -39,22 +45,19 @@ void require_width(const datasets::Reader& queries, const Searched& searched);
 /// The metric that a file names, in any of its producers' words. Throws for one that halfnn lacks.
 std::optional<Metric> metric_named_by(const datasets::Reader& reader);
 
+/// `type` is one that `datasets::vector_type` gives.
+Element element_for(datasets::Type type);
+
 View view_of(const void* data, datasets::Type type, std::int64_t rows, std::int64_t dim);
 View view_of(const datasets::Vectors& vectors);
 
 /// Shows its progress.
 datasets::Vectors load_all(const datasets::Reader& reader);
 
-/// Returns `work()`. If the library refuses a value of `rows`, the error names their file.
-template <class Work>
-auto naming_bad_rows(const datasets::Reader& rows, const Work& work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    if (error.code() != ErrorCode::bad_value || !message.starts_with("row")) throw;
-    throw Error(error.code(), rows.name() + ": " + message);
-  }
-}
+/// The bytes of a row, in the type in which the library is given it.
+std::int64_t vector_bytes(const datasets::Reader& reader);
+
+/// Throws if `error` is about a value of the rows of `reader` from `first` on, naming their file.
+void name_bad_row(const Error& error, const datasets::Reader& reader, std::int64_t first = 0);
 
 }  // namespace halfnn::cli

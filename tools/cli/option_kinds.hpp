@@ -1,4 +1,4 @@
-// The kinds of option: whole numbers, names and files.
+// The kinds of option: whole numbers, names, sizes and files.
 #pragma once
 
 #include <fmt/core.h>
@@ -46,6 +46,21 @@ CLI::Option* add_named(CLI::App& app, const std::string& name, Value& value, Par
     }
   };
   return app.add_option_function<std::string>(name, assign, help)->type_name("NAME");
+}
+
+/// Bytes, or a whole number of binary units.
+inline std::int64_t parse_size(const std::string& text) {
+  std::string bytes = text;
+  try {
+    // Alone, CLI11 would also take 010M as 8M, and a unit with no number.
+    if (text.find_first_of("123456789") == 0 && CLI::AsSizeValue(false)(bytes).empty() &&
+        between<std::int64_t>(1)(bytes).empty()) {
+      return std::stoll(bytes);
+    }
+  } catch (const CLI::ValidationError&) {
+    // Its message names C++ types.
+  }
+  throw std::runtime_error("'" + text + "' is not a size such as 512M, 8G or 8GiB");
 }
 
 template <class Value>

@@ -133,7 +133,9 @@ void TruthScale::apply(Truth& truth) const {
 
 void Recall::add(const Truth& truth, const Batch& batch, const Index& index,
                  const SearchOptions& options) {
-  const float scale = index.info().metric == Metric::cosine ? 1 : 0;  // Of 1 in 1 - cos.
+  const IndexInfo info = index.info();
+  const float scale = info.metric == Metric::cosine ? 1 : 0;  // Of 1 in 1 - cos.
+  const bool sees_ties = !ranks_by_codes(info, options);
   std::vector<Doubt> doubts;
   for (std::int64_t q = 0; q < batch.count(); ++q) {
     const Wanted wanted(truth, q);
@@ -145,7 +147,7 @@ void Recall::add(const Truth& truth, const Batch& batch, const Index& index,
     for (std::int64_t i = q * truth.k; i < (q + 1) * truth.k && batch.ids()[i] >= 0; ++i) {
       if (wanted.place_of(batch.ids()[i])) {
         ++hits;
-      } else if (ties(batch.distances()[i], last, scale)) {
+      } else if (sees_ties && ties(batch.distances()[i], last, scale)) {
         ++strangers;
       }
     }

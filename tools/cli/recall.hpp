@@ -22,7 +22,8 @@ struct TruthScale {
   void apply(datasets::Truth& truth) const;
 };
 
-/// Counts a result as found if it is a true neighbour, or ties with the last of them.
+/// Counts a result as found if it is a true neighbour, or ties with the last of them. Distances to
+/// decoded rows say nothing of ties, so then only the ids count.
 class Recall {
  public:
   /// `batch` holds what `index` found with `options`. If the truth has no distances, queries that

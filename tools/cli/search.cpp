@@ -15,13 +15,14 @@ Index open_searched(const SearchCommand& command, const Common& common,
                     const datasets::Reader& queries) {
   const std::string& first = command.files.front();
   if (command.files.size() > 2 || !names_an_index(first)) {
-    Recipe recipe{.data = {command.files.begin(), command.files.end() - 1}};
-    recipe.metric = command.metric;
+    const Recipe recipe{.data = {command.files.begin(), command.files.end() - 1},
+                        .kind = Kind::exact,
+                        .metric = command.metric};
     IndexSource source(recipe, common);
     require_width(queries, source.shape());
-    return source.build_exact();
+    return source.build_streaming(command.output);
   }
-  Index index = Index::open(first, {common.device, common.threads, show_progress});
+  Index index = open_index(first, common);
   require_width(queries, {first, index.size(), index.dim()});
   if (const Metric own = index.info().metric; command.metric.value_or(own) != own) {
     throw std::runtime_error(
@@ -58,6 +59,8 @@ Json run(const SearchCommand& command, const Common& common) {
                   {"lists", info.lists},
                   {"metric", name_of(info.metric)},
                   {"device", info.device},
+                  {"originals", name_of(info.originals)},
+                  {"streamed", info.streamed},
                   {"seconds", seconds},
                   {"queries_per_second", rate},
                   {"seconds_with_files", with_files}};

@@ -26,6 +26,13 @@ Filter filter_of(const SearchCommand& command, const Index& index, std::int64_t 
   return queries >= fewest_queries_to_prepare || command.probes ? index.prepare(filter) : filter;
 }
 
+std::string effort_text(const IndexInfo& info, const SearchOptions& options, std::int64_t probes) {
+  std::string lists = fmt::format("{} of {} lists", probes, info.lists);
+  if (!is_compressed(info)) return probes == info.lists ? "exact" : lists;
+  if (ranks_by_codes(info, options)) return lists + ", not reranked";
+  return options.recall == 1 && !options.rerank ? "exact" : lists + ", reranked";
+}
+
 class NearestSearcher final : public Searcher {
  public:
   NearestSearcher(const SearchCommand& command, const Common& common, const Index& index,
@@ -34,6 +41,7 @@ class NearestSearcher final : public Searcher {
     options_.k = command.k.value_or(options_.k);
     options_.recall = command.recall;
     options_.probes = command.probes;
+    options_.rerank = command.rerank;
     if (!command.truth.file.empty()) {
       truth_ = open_truth(command.truth.file, queries, options_.k, index.info().metric, common);
     }
@@ -54,9 +62,10 @@ class NearestSearcher final : public Searcher {
 
   std::string report(Json& summary) const override {
     const std::int64_t probes = index_.probes_for(options_);
-    const std::int64_t lists = index_.info().lists;
+    const IndexInfo info = index_.info();
     summary.update({{"k", options_.k}, {"probes", probes}});
-    std::string text = probes == lists ? "exact" : fmt::format("{} of {} lists", probes, lists);
+    if (is_compressed(info)) summary["reranked"] = !ranks_by_codes(info, options_);
+    std::string text = effort_text(info, options_, probes);
     if (!truth_) return text;
     summary["recall"] = recall_.value();
     return fmt::format("{}, recall@{} {:.4f}", text, options_.k, recall_.value());

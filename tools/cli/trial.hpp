@@ -23,19 +23,23 @@ struct Measurement {
 /// The whole batch is one call of the public API, from host memory to host memory.
 class Trial {
  public:
-  /// `base` is as in TruthArguments.
-  Trial(const datasets::Reader& queries, datasets::Truth truth, std::optional<int> base);
+  /// `base` is as in TruthArguments, and `rerank` as in SearchOptions.
+  Trial(const datasets::Reader& queries, datasets::Truth truth, std::optional<int> base,
+        std::optional<std::int64_t> rerank);
 
-  double recall_at(const Index& index, std::int64_t probes);
+  /// The fewest probes that reach `recall`, or all lists. Nothing if the codes fall short of it.
+  std::optional<std::int64_t> fewest_probes(const Index& index, double recall);
 
-  /// The fewest probes that reach `recall`, or all lists.
-  std::int64_t fewest_probes(const Index& index, double recall);
-
-  Measurement measure(const Index& index, std::int64_t probes);
+  /// With no `probes`, measures the default search.
+  Measurement measure(const Index& index, std::optional<std::int64_t> probes);
 
  private:
+  SearchOptions options_for(std::optional<std::int64_t> probes) const;
+  double recall_at(const Index& index, std::optional<std::int64_t> probes);
+
   datasets::Truth truth_;
   std::optional<int> base_;
+  std::optional<std::int64_t> rerank_;
   std::optional<TruthScale> scale_;
   Batch pinned_;
   Batch pageable_;

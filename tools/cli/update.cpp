@@ -1,13 +1,13 @@
 #include "update.hpp"
 
 #include "console.hpp"
+#include "inputs.hpp"
 #include "interrupt.hpp"
 
 namespace halfnn::cli {
 
 Update::Update(const std::string& name, const Common& common)
-    : lock_(name),
-      index_(Index::open(lock_.path(), {common.device, common.threads, show_progress})) {}
+    : lock_(name), index_(open_index(lock_.path(), common)) {}
 
 void Update::save() const {
   const InterruptGuard guard;

@@ -26,14 +26,30 @@ void add_changed_index(CLI::App& app, std::string& index) {
   add_file(app, "INDEX", index, "The index to change")->required();
 }
 
+void add_rerank(CLI::App& app, std::optional<std::int64_t>& rerank) {
+  add_number<std::int64_t>(app, "--rerank", rerank,
+                           "Codes to rank again by their rows; 0 for none (default: as needed)", 0);
+}
+
+Element parse_quantize(const std::string& name) {
+  if (name == name_of(Element::i8)) return Element::i8;
+  throw std::runtime_error("the type '" + name + "' is not supported; the only choice is i8");
+}
+
 void add_recipe(CLI::App& app, Recipe& recipe) {
   add_named(app, "--kind", recipe.kind, parse_kind,
-            "auto, exact or ivf-flat; auto is exact under 50,000 rows");
+            "auto, exact, ivf-flat or ivf-pq; auto is exact under 50,000 rows");
   add_metric(app, recipe.metric);
   add_named(app, "--storage", recipe.storage, parse_storage,
             "auto, u8, i8, f16 or f32; auto is the narrowest that is exact");
   add_number<std::int64_t>(app, "--lists", recipe.lists,
                            "IVF lists (default: about the root of the rows)", 1, max_lists);
+  CLI::Option* code_bytes = add_number<std::int64_t>(
+      app, "--code-bytes", recipe.code_bytes,
+      "Bytes per row of ivf-pq (default: about a quarter of the dimension)", 1, max_dim / 2);
+  add_named(app, "--quantize", recipe.quantize, parse_quantize,
+            "i8: scan lossy 8-bit copies of the rows, and rerank")
+      ->excludes(code_bytes);
   add_file(app, "--tune-with", recipe.tune_with,
            "Measure recall on these queries, not on sampled rows");
   add_number<std::uint64_t>(app, "--seed", recipe.seed, "Fixes the index (default: 0)", 0);
@@ -66,7 +82,9 @@ void declare(CLI::App& app, BuildCommand& command) {
   halfnn build photos.h5 -o photos.hnn
   halfnn build photos.h5 -o photos.hnn --tune-with photos.h5:/test
   halfnn build part-*.npy -o all.hnn --ids ids.txt
-  halfnn build scans.h5:/features -o scans.hnn --metric cosine --storage f16)");
+  halfnn build scans.h5:/features -o scans.hnn --metric cosine --storage f16
+  halfnn build texts.h5 -o texts.hnn --metric cosine --quantize i8
+  halfnn build huge.u8bin -o huge.hnn --kind ivf-pq --code-bytes 32)");
 }
 
 void declare(CLI::App& app, SearchCommand& command) {
@@ -87,13 +105,14 @@ void declare(CLI::App& app, SearchCommand& command) {
           ->type_name("R");
   add_number<std::int64_t>(app, "--probes", command.probes, "Lists to search per query", 1)
       ->excludes(recall);
+  add_rerank(app, command.rerank);
   add_truth(app, command.truth, "Report recall against these true neighbours");
   add_metric(app, command.metric);
   add_file(app, "--allow", command.allow, "Search only the rows with these ids")->type_name("IDS");
   CLI::Option* radius = add_named(app, "--radius", command.radius, parse_radius,
                                   "Find all rows at most this far; with -k, the nearest of them")
                             ->type_name("R")
-                            ->excludes("--truth");
+                            ->excludes("--truth", "--rerank");
   add_number<std::int64_t>(app, "--max-results", command.max_results,
                            "Fail past this many hits in all (default: 100000000)", 1)
       ->needs(radius);
@@ -133,7 +152,8 @@ void declare(CLI::App& app, CompactCommand& command) {
                            max_lists);
   app.footer(R"(Examples:
   halfnn compact photos.hnn --retrain
-  halfnn compact photos.hnn --lists 4096)");
+  halfnn compact photos.hnn --lists 4096
+  halfnn compact huge.hnn --originals dropped    # keeps only the codes)");
 }
 
 void declare(CLI::App& app, InfoCommand& command) {
@@ -162,12 +182,14 @@ void declare(CLI::App& app, BenchCommand& command) {
   add_k(app, command.k);
   add_number<std::int64_t>(app, "--probes", command.probes, "Time these, in place of the sweep", 1)
       ->delimiter(',');
+  add_rerank(app, command.rerank);
   add_truth(app, command.truth, "True neighbours (default: DATA's, else searched for)");
   add_recipe(app, command.recipe);
   app.footer(R"(Examples:
   halfnn bench photos.h5
   halfnn bench base.u8bin --queries query.u8bin --truth groundtruth.ibin
-  halfnn bench photos.h5 -k 100 --lists 4096 --probes 32,64,128 --json)");
+  halfnn bench photos.h5 -k 100 --lists 4096 --probes 32,64,128 --json
+  halfnn bench photos.h5 --kind ivf-pq --code-bytes 32 --rerank 0)");
 }
 
 void declare(CLI::App& app, DemoCommand& command) {
