@@ -105,7 +105,7 @@ Options read_options(const Options* given) {
 
 /// `Enum` has the constants from `first` to `last`, in their order.
 template <class Enum>
-Enum enumerator(std::int32_t value, int first, int last, const char* name) {
+Enum enumerator(std::int64_t value, int first, int last, const char* name) {
   if (value < first || value > last) {
     refuse(std::string(name) + " is " + std::to_string(value) + "; it must be from " +
            std::to_string(first) + " to " + std::to_string(last));
@@ -113,8 +113,8 @@ Enum enumerator(std::int32_t value, int first, int last, const char* name) {
   return static_cast<Enum>(value - first);
 }
 
-inline Element to_element(halfnn_element element) {
-  return enumerator<Element>(element, HALFNN_U8, HALFNN_F32, "the element type");
+inline Element to_element(std::int64_t element, const char* name = "the element type") {
+  return enumerator<Element>(element, HALFNN_U8, HALFNN_F32, name);
 }
 
 inline Metric to_metric(halfnn_metric metric) {
@@ -122,7 +122,12 @@ inline Metric to_metric(halfnn_metric metric) {
 }
 
 inline Kind to_kind(halfnn_kind kind) {
-  return enumerator<Kind>(kind, HALFNN_KIND_AUTO, HALFNN_IVF_FLAT, "the index kind");
+  return enumerator<Kind>(kind, HALFNN_KIND_AUTO, HALFNN_IVF_PQ, "the index kind");
+}
+
+inline Originals to_originals(std::int64_t originals) {
+  return enumerator<Originals>(originals, HALFNN_ORIGINALS_AUTO, HALFNN_ORIGINALS_DROPPED,
+                               "the place for the originals");
 }
 
 inline Device to_device(halfnn_device device) {
@@ -147,7 +152,7 @@ inline Progress to_progress(halfnn_progress progress) {
   if (progress.callback == nullptr) return {};
   return [progress](std::string_view stage, double done) {
     if (progress.callback(progress.context, std::string(stage).c_str(), done) != 0) {
-      throw Cancelled();
+      throw Cancelled{"the progress callback asked to stop"};
     }
   };
 }

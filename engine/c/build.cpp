@@ -6,22 +6,60 @@
 using namespace halfnn;
 using namespace halfnn::c;
 
+namespace {
+
+MemoryOptions to_memory(const halfnn_memory& given) {
+  return {.originals = to_originals(given.originals),
+          .gpu_bytes = unless_zero(given.gpu_bytes),
+          .host_bytes = unless_zero(given.host_bytes),
+          .folder = given.folder == nullptr ? "" : given.folder};
+}
+
+BuildOptions to_build_options(const halfnn_build_options* options) {
+  const halfnn_build_options given = read_options(options);
+  BuildOptions chosen{.metric = to_metric(given.metric),
+                      .kind = to_kind(given.kind),
+                      .lists = unless_zero(given.lists),
+                      .seed = given.seed,
+                      .device = to_device(given.device),
+                      .threads = given.threads,
+                      .progress = to_progress(given.progress),
+                      .ids = ids_if_given(given.ids, given.id_count),
+                      .stream = given.stream,
+                      .code_bytes = unless_zero(given.code_bytes),
+                      .memory = to_memory(given.memory)};
+  if (given.storage != HALFNN_STORAGE_AUTO) chosen.storage = to_element(given.storage);
+  if (given.tune_with != nullptr) chosen.tune_with = to_view(given.tune_with, "tune_with");
+  if (given.quantize != 0) chosen.quantize = to_element(given.quantize, "quantize");
+  return chosen;
+}
+
+RowSource to_row_source(const halfnn_row_source& given) {
+  if (given.read == nullptr) refuse("the row source's read is a null pointer");
+  const auto read = [given](std::int64_t first, std::int64_t count, void* to) {
+    if (const int result = given.read(given.context, first, count, to); result != 0) {
+      throw Cancelled{"the row source returned " + std::to_string(result) + " for the rows from " +
+                      std::to_string(first) + " on"};
+    }
+  };
+  return {to_element(given.element), given.rows, given.dim, read};
+}
+
+}  // namespace
+
 halfnn_status halfnn_index_build(const halfnn_view* rows, const halfnn_build_options* options,
                                  halfnn_index** index) {
   return produce(index, [&] {
-    const halfnn_build_options given = read_options(options);
-    BuildOptions chosen{.metric = to_metric(given.metric),
-                        .kind = to_kind(given.kind),
-                        .lists = unless_zero(given.lists),
-                        .seed = given.seed,
-                        .device = to_device(given.device),
-                        .threads = given.threads,
-                        .progress = to_progress(given.progress),
-                        .ids = ids_if_given(given.ids, given.id_count),
-                        .stream = given.stream};
-    if (given.storage != HALFNN_STORAGE_AUTO) chosen.storage = to_element(given.storage);
-    if (given.tune_with != nullptr) chosen.tune_with = to_view(given.tune_with, "tune_with");
+    const BuildOptions chosen = to_build_options(options);
     return new halfnn_index{Index::build(to_view(rows, "rows"), chosen)};
+  });
+}
+
+halfnn_status halfnn_index_build_from(const halfnn_row_source* rows,
+                                      const halfnn_build_options* options, halfnn_index** index) {
+  return produce(index, [&] {
+    const BuildOptions chosen = to_build_options(options);
+    return new halfnn_index{Index::build(to_row_source(required(rows, "rows")), chosen)};
   });
 }
 
@@ -34,7 +72,8 @@ halfnn_status halfnn_index_open(const char* path, const halfnn_open_options* opt
     }
     const OpenOptions chosen{.device = to_device(given.device),
                              .threads = static_cast<int>(given.threads),
-                             .progress = to_progress(given.progress)};
+                             .progress = to_progress(given.progress),
+                             .memory = to_memory(given.memory)};
     return new halfnn_index{Index::open(text(path, "path"), chosen)};
   });
 }

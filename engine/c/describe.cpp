@@ -27,23 +27,32 @@ halfnn_info* describe(const IndexInfo& info) {
   auto result = std::make_unique<OwningInfo>();
   InfoParts& parts = result->owner;
   parts.device_name = info.device;
-  for (const auto& [k, recall, probes] : info.efforts) parts.efforts.push_back({k, recall, probes});
-  static_cast<halfnn_info&>(*result) = {.kind = static_cast<halfnn_kind>(info.kind),
-                                        .metric = static_cast<halfnn_metric>(info.metric),
-                                        .storage = from_element(info.storage),
-                                        .device = from_device(device_named(info.device)),
-                                        .device_name = parts.device_name.c_str(),
-                                        .rows = info.rows,
-                                        .dim = info.dim,
-                                        .lists = info.lists,
-                                        .shortest_list = info.shortest_list,
-                                        .longest_list = info.longest_list,
-                                        .seed = info.seed,
-                                        .memory_bytes = info.memory_bytes,
-                                        .next_id = info.next_id,
-                                        .removed_rows = info.removed_rows,
-                                        .efforts = parts.efforts.data(),
-                                        .effort_count = std::ssize(parts.efforts)};
+  for (const auto& [k, recall, probes, rerank] : info.efforts) {
+    parts.efforts.push_back({k, recall, probes, rerank});
+  }
+  static_cast<halfnn_info&>(*result) = {
+      .kind = static_cast<halfnn_kind>(info.kind),
+      .metric = static_cast<halfnn_metric>(info.metric),
+      .storage = from_element(info.storage),
+      .device = from_device(device_named(info.device)),
+      .device_name = parts.device_name.c_str(),
+      .rows = info.rows,
+      .dim = info.dim,
+      .lists = info.lists,
+      .shortest_list = info.shortest_list,
+      .longest_list = info.longest_list,
+      .seed = info.seed,
+      .memory_bytes = info.memory_bytes,
+      .next_id = info.next_id,
+      .removed_rows = info.removed_rows,
+      .efforts = parts.efforts.data(),
+      .effort_count = std::ssize(parts.efforts),
+      .code_bytes = info.code_bytes,
+      .quantize = info.quantize ? from_element(*info.quantize) : 0,
+      .originals = static_cast<halfnn_originals>(info.originals),
+      .streamed = info.streamed ? 1 : 0,
+      .host_bytes = info.host_bytes,
+      .code_recall = info.code_recall.value_or(-1)};
   return result.release();
 }
 

@@ -8,7 +8,7 @@ namespace halfnn::c {
 namespace {
 
 static_assert(static_cast<int>(ErrorCode::invalid_argument) == HALFNN_INVALID_ARGUMENT &&
-              static_cast<int>(ErrorCode::too_many_results) == HALFNN_TOO_MANY_RESULTS);
+              static_cast<int>(ErrorCode::unreachable_recall) == HALFNN_UNREACHABLE_RECALL);
 
 // Of a fixed size, so that storing a message cannot fail in turn. The longest path fits.
 thread_local std::array<char, 8192> last_error;
@@ -25,8 +25,8 @@ halfnn_status record_failure() noexcept {
     throw;
   } catch (const Error& error) {
     return record(static_cast<halfnn_status>(error.code()), error.what());
-  } catch (const Cancelled&) {
-    return record(HALFNN_CANCELLED, "the progress callback asked to stop");
+  } catch (const Cancelled& cancelled) {
+    return record(HALFNN_CANCELLED, cancelled.message.c_str());
   } catch (const std::bad_alloc&) {
     return record(HALFNN_OUT_OF_MEMORY, "out of host memory");
   } catch (const std::exception& error) {

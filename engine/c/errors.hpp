@@ -8,8 +8,10 @@
 
 namespace halfnn::c {
 
-/// Thrown when a progress callback asks to stop.
-struct Cancelled {};
+/// Thrown when a callback asks to stop.
+struct Cancelled {
+  std::string message;
+};
 
 [[noreturn]] inline void refuse(const std::string& message) {
   throw Error(ErrorCode::invalid_argument, message);

@@ -21,6 +21,10 @@ halfnn_status halfnn_parse_kind(const char* name, halfnn_kind* kind) {
   return produce(kind, [&] { return static_cast<int>(parse_kind(text(name, "name"))); });
 }
 
+halfnn_status halfnn_parse_originals(const char* name, halfnn_originals* originals) {
+  return produce(originals, [&] { return static_cast<int>(parse_originals(text(name, "name"))); });
+}
+
 halfnn_status halfnn_parse_device(const char* name, halfnn_device* device) {
   return produce(device, [&] { return from_device(parse_device(text(name, "name"))); });
 }
@@ -35,4 +39,8 @@ halfnn_status halfnn_metric_name(halfnn_metric metric, const char** name) {
 
 halfnn_status halfnn_kind_name(halfnn_kind kind, const char** name) {
   return produce(name, [&] { return name_of(to_kind(kind)).data(); });
+}
+
+halfnn_status halfnn_originals_name(halfnn_originals originals, const char** name) {
+  return produce(name, [&] { return name_of(to_originals(originals)).data(); });
 }

@@ -22,6 +22,12 @@ int main(void) {
   NAMED(halfnn_parse_kind, halfnn_kind_name, HALFNN_KIND_AUTO, "auto");
   NAMED(halfnn_parse_kind, halfnn_kind_name, HALFNN_EXACT, "exact");
   NAMED(halfnn_parse_kind, halfnn_kind_name, HALFNN_IVF_FLAT, "ivf-flat");
+  NAMED(halfnn_parse_kind, halfnn_kind_name, HALFNN_IVF_PQ, "ivf-pq");
+  NAMED(halfnn_parse_originals, halfnn_originals_name, HALFNN_ORIGINALS_AUTO, "auto");
+  NAMED(halfnn_parse_originals, halfnn_originals_name, HALFNN_ORIGINALS_DEVICE, "device");
+  NAMED(halfnn_parse_originals, halfnn_originals_name, HALFNN_ORIGINALS_HOST, "host");
+  NAMED(halfnn_parse_originals, halfnn_originals_name, HALFNN_ORIGINALS_FILE, "file");
+  NAMED(halfnn_parse_originals, halfnn_originals_name, HALFNN_ORIGINALS_DROPPED, "dropped");
 
   halfnn_element storage = HALFNN_F32;
   OK(halfnn_parse_storage("auto", &storage));

@@ -76,7 +76,7 @@ def test_options_have_no_padding(folder):
         re.search(r"\} (\w+);", "".join(lines[int(line) - 1 :]))[1]
         for line in re.findall(r"halfnn\.h:(\d+):\d+: warning", warnings)
     }
-    assert padded == {"halfnn_view", "halfnn_info"}
+    assert padded == {"halfnn_view", "halfnn_row_source", "halfnn_info"}
 
 
 def test_python_lays_the_structs_out_as_c_does(folder, compiled):

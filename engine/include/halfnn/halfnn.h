@@ -25,18 +25,19 @@ extern "C" {
 typedef int32_t halfnn_status;
 enum {
   HALFNN_OK,
-  HALFNN_INVALID_ARGUMENT,  ///< A pointer, shape or option is wrong, or past a limit.
-  HALFNN_BAD_VALUE,         ///< A row holds NaN, infinity, or a value that the storage cannot.
-  HALFNN_IO,                ///< A file cannot be read or written.
-  HALFNN_CORRUPT_INDEX,     ///< The file is no index, or is truncated or damaged.
-  HALFNN_NEWER_INDEX,       ///< The file needs a later release.
-  HALFNN_DEVICE,            ///< The GPU is missing or reported a fault.
-  HALFNN_OUT_OF_MEMORY,     ///< On the host or the GPU.
-  HALFNN_NOT_FOUND,         ///< The index holds no row with that id.
-  HALFNN_BUSY,              ///< A batcher's queue is full. The call may be made again.
-  HALFNN_TOO_MANY_RESULTS,  ///< A range search passed its cap.
-  HALFNN_CANCELLED = 100,   ///< A progress callback asked to stop.
-  HALFNN_INTERNAL           ///< Any other failure.
+  HALFNN_INVALID_ARGUMENT,    ///< A pointer, shape or option is wrong, or past a limit.
+  HALFNN_BAD_VALUE,           ///< A row holds NaN, infinity, or a value that the storage cannot.
+  HALFNN_IO,                  ///< A file cannot be read or written.
+  HALFNN_CORRUPT_INDEX,       ///< The file is no index, or is truncated or damaged.
+  HALFNN_NEWER_INDEX,         ///< The file needs a later release.
+  HALFNN_DEVICE,              ///< The GPU is missing or reported a fault.
+  HALFNN_OUT_OF_MEMORY,       ///< On the host or the GPU.
+  HALFNN_NOT_FOUND,           ///< The index holds no row with that id.
+  HALFNN_BUSY,                ///< A batcher's queue is full. The call may be made again.
+  HALFNN_TOO_MANY_RESULTS,    ///< A range search passed its cap.
+  HALFNN_UNREACHABLE_RECALL,  ///< The codes alone cannot give the recall that was asked for.
+  HALFNN_CANCELLED = 100,     ///< A progress callback or a row source asked to stop.
+  HALFNN_INTERNAL             ///< Any other failure.
 };
 
 /// The message of this thread's latest failure, or "". It lasts until the thread's next failure.
@@ -54,7 +55,17 @@ typedef int32_t halfnn_metric;
 enum { HALFNN_EUCLIDEAN, HALFNN_SQEUCLIDEAN, HALFNN_COSINE, HALFNN_IP };
 
 typedef int32_t halfnn_kind;
-enum { HALFNN_KIND_AUTO, HALFNN_EXACT, HALFNN_IVF_FLAT };
+enum { HALFNN_KIND_AUTO, HALFNN_EXACT, HALFNN_IVF_FLAT, HALFNN_IVF_PQ };
+
+/// Where an index keeps its rows as they were given.
+typedef int32_t halfnn_originals;
+enum {
+  HALFNN_ORIGINALS_AUTO,  ///< The first of the next three in which they fit.
+  HALFNN_ORIGINALS_DEVICE,
+  HALFNN_ORIGINALS_HOST,
+  HALFNN_ORIGINALS_FILE,    ///< Mapped from the index file, or from a temporary one.
+  HALFNN_ORIGINALS_DROPPED  ///< For a compressed index alone, which then cannot rerank.
+};
 
 enum { HALFNN_DEVICE_AUTO, HALFNN_CPU, HALFNN_CUDA };
 typedef struct halfnn_device {
@@ -66,10 +77,12 @@ typedef struct halfnn_device {
 halfnn_status halfnn_parse_storage(const char* name, halfnn_element* storage);
 halfnn_status halfnn_parse_metric(const char* name, halfnn_metric* metric);
 halfnn_status halfnn_parse_kind(const char* name, halfnn_kind* kind);
+halfnn_status halfnn_parse_originals(const char* name, halfnn_originals* originals);
 halfnn_status halfnn_parse_device(const char* name, halfnn_device* device);
 halfnn_status halfnn_element_name(halfnn_element element, const char** name);
 halfnn_status halfnn_metric_name(halfnn_metric metric, const char** name);
 halfnn_status halfnn_kind_name(halfnn_kind kind, const char** name);
+halfnn_status halfnn_originals_name(halfnn_originals originals, const char** name);
 
 /// Dense, row-major vectors, in host memory or, for an index on a GPU, in that GPU's.
 typedef struct halfnn_view {
@@ -78,6 +91,17 @@ typedef struct halfnn_view {
   int64_t rows;
   int64_t dim;
 } halfnn_view;
+
+/// Rows that a build reads a block at a time, in up to three passes from first to last.
+typedef struct halfnn_row_source {
+  halfnn_element element;
+  int64_t rows;
+  int64_t dim;
+  /// Writes `count` dense rows from `first` on to `to`, the same in each pass, and returns 0 to go
+  /// on. Calls take turns, but may come from another thread.
+  int (*read)(void* context, int64_t first, int64_t count, void* to);
+  void* context;
+} halfnn_row_source;
 
 /// A `cudaStream_t`. A call starts after the work queued on it, and has finished when it returns.
 typedef struct CUstream_st* halfnn_stream;
@@ -92,6 +116,16 @@ typedef struct halfnn_progress {
 
 typedef struct halfnn_index halfnn_index;
 
+/// An index file records none of this but whether the originals were dropped.
+typedef struct halfnn_memory {
+  int64_t originals;   ///< A `halfnn_originals`.
+  int64_t gpu_bytes;   ///< The most for the lists and one search. By default, what is free.
+  int64_t host_bytes;  ///< The most for the lists. By default, half of the machine's memory.
+  /// For the temporary file of lists that fit neither. By default the folder of the index file, and
+  /// for a build the system's temporary one.
+  const char* folder;
+} halfnn_memory;
+
 typedef struct halfnn_build_options {
   size_t size;
   halfnn_metric metric;
@@ -99,13 +133,16 @@ typedef struct halfnn_build_options {
   halfnn_element storage;  ///< By default the narrowest type that holds the rows exactly.
   int32_t threads;         ///< By default every core.
   halfnn_device device;
-  int64_t lists;  ///< Implies IVF-Flat. By default about the square root of the number of rows.
+  int64_t lists;  ///< Implies IVF-Flat or IVF-PQ. By default about the root of the number of rows.
   uint64_t seed;
   const int64_t* ids;  ///< One for each row, in host memory. By default the rows' numbers.
   int64_t id_count;
   const halfnn_view* tune_with;  ///< Queries on which recall is measured.
   halfnn_stream stream;
   halfnn_progress progress;
+  int64_t code_bytes;  ///< Implies IVF-PQ. By default about a quarter of the dimension.
+  int64_t quantize;    ///< HALFNN_I8 to scan lossy copies of the rows. Not for IVF-PQ.
+  halfnn_memory memory;
 } halfnn_build_options;
 
 typedef struct halfnn_open_options {
@@ -113,6 +150,7 @@ typedef struct halfnn_open_options {
   halfnn_device device;
   halfnn_progress progress;
   int64_t threads;
+  halfnn_memory memory;
 } halfnn_open_options;
 
 typedef struct halfnn_save_options {
@@ -122,6 +160,9 @@ typedef struct halfnn_save_options {
 
 halfnn_status halfnn_index_build(const halfnn_view* rows, const halfnn_build_options* options,
                                  halfnn_index** index);
+/// The same index, from rows that need not fit in memory.
+halfnn_status halfnn_index_build_from(const halfnn_row_source* rows,
+                                      const halfnn_build_options* options, halfnn_index** index);
 halfnn_status halfnn_index_open(const char* path, const halfnn_open_options* options,
                                 halfnn_index** index);
 halfnn_status halfnn_index_save(const halfnn_index* index, const char* path,
@@ -136,6 +177,7 @@ typedef struct halfnn_effort {
   int64_t k;
   double recall;
   int64_t probes;
+  int64_t rerank;  ///< 0 if it scans the originals, or there are none.
 } halfnn_effort;
 
 /// Made by the library, as are the other structs that have a `_free`. They may grow at the end.
@@ -156,6 +198,12 @@ typedef struct halfnn_info {
   int64_t removed_rows;
   const halfnn_effort* efforts;  ///< The probes that some common searches use.
   int64_t effort_count;
+  int64_t code_bytes;          ///< For each row of a compressed index, and otherwise 0.
+  halfnn_element quantize;     ///< HALFNN_I8, or 0.
+  halfnn_originals originals;  ///< Never automatic. For a file, in the file or dropped.
+  int64_t streamed;            ///< 1 if the lists that searches scan lie off the device.
+  int64_t host_bytes;          ///< Of lists off the device, in host memory or mapped.
+  double code_recall;  ///< The most at k = 10 without reranking, or -1 if there is no such figure.
 } halfnn_info;
 
 typedef struct halfnn_ids {
@@ -196,12 +244,16 @@ void halfnn_filter_free(halfnn_filter* filter);
 
 // Searching
 
+enum { HALFNN_NO_RERANK = -1 };
 typedef struct halfnn_search_options {
   size_t size;
   double recall;   ///< The mean recall wanted, 0.95 by default. 1 searches every list.
   int64_t probes;  ///< Lists searched per query, in place of `recall`.
   const halfnn_filter* filter;
   halfnn_stream stream;
+  /// For a compressed index: how many codes are ranked again by their original rows. At least k, or
+  /// HALFNN_NO_RERANK. By default, as many as the recall needs.
+  int64_t rerank;
 } halfnn_search_options;
 
 typedef struct halfnn_range_options {
@@ -273,7 +325,7 @@ typedef struct halfnn_add_options {
 typedef struct halfnn_compact_options {
   size_t size;
   int64_t retrain;  ///< If not 0, train anew on the rows now held.
-  int64_t lists;    ///< Implies `retrain` and IVF-Flat.
+  int64_t lists;    ///< Implies `retrain`, and makes an exact index IVF-Flat.
   halfnn_progress progress;
 } halfnn_compact_options;
 
