@@ -53,6 +53,14 @@ def test_an_option_cannot_be_set_as_an_attribute(small):
         ({"threads": 2**32 + 1}, "threads is 4294967297"),
         ({"tune_with": QUERIES[:, :3], "lists": 4}, "3 values"),
         ({"stream": "default"}, "stream must be"),
+        ({"code_bytes": 0}, "code_bytes is 0"),
+        ({"quantize": "auto"}, "quantize is 'auto'.*'i8'"),
+        ({"quantize": True}, "quantize must be a string"),
+        ({"originals": "gpu"}, "'gpu'.*device, host, file, dropped"),
+        ({"originals": "dropped"}, "compressed"),
+        ({"gpu_memory": 0}, "gpu_memory is 0"),
+        ({"host_memory": "8G"}, "host_memory must be an integer"),
+        ({"temp_dir": 3}, "temp_dir must be a string or a Path"),
     ],
 )
 def test_wrong_build_options(options, cause):
@@ -68,6 +76,7 @@ def test_wrong_build_options(options, cause):
         ({"k": 2.0}, "k must be an integer, not float"),
         ({"k": True}, "k must be an integer, not bool"),
         ({"probes": 0}, "probes is 0"),
+        ({"rerank": -1}, "rerank is -1"),
         ({"recall": 0}, "recall is 0"),
         ({"recall": 95}, "recall is 95"),
         ({"recall": np.nan}, "recall is nan"),

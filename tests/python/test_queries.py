@@ -31,7 +31,8 @@ def test_effort_reaches_the_index(index):
     assert not np.array_equal(index.search(QUERIES, probes=1)[0], oracle()[0])
     efforts = index.info().efforts
     assert len({effort.probes for effort in efforts}) > 1
-    for k, recall, probes in efforts:
+    for k, recall, probes, rerank in efforts:
+        assert rerank == 0
         by_recall = index.search(QUERIES, k, recall=recall)
         assert_same(by_recall, index.search(QUERIES, k, probes=probes))
 

@@ -15,6 +15,7 @@ from ._errors import (
     NotFoundError,
     OutOfMemoryError,
     TooManyResultsError,
+    UnreachableRecallError,
 )
 from ._filter import Filter
 from ._index import Index, RangeNeighbors
@@ -44,6 +45,7 @@ __all__ = [
     "OutOfMemoryError",
     "RangeNeighbors",
     "TooManyResultsError",
+    "UnreachableRecallError",
     "include_dir",
     "inspect",
     "pinned_empty",

@@ -1,11 +1,13 @@
 """halfnn.h, as ctypes sees it. An options struct ends at the last field that this package sets."""
 
 from ctypes import (
+    CFUNCTYPE,
     POINTER,
     Structure,
     c_char_p,
     c_double,
     c_float,
+    c_int,
     c_int32,
     c_int64,
     c_size_t,
@@ -18,6 +20,7 @@ from typing import Any
 ELEMENTS = {"uint8": 1, "int8": 2, "float16": 3, "float32": 4}
 DEVICE_AUTO, CPU, CUDA = range(3)
 NO_WAIT = -1
+NO_RERANK = -1
 MAX_K = 100_000
 
 
@@ -35,6 +38,17 @@ class Device(Structure):
 
 class View(Structure):
     _fields_ = _fields(data=c_void_p, element=c_int32, rows=c_int64, dim=c_int64)
+
+
+READ = CFUNCTYPE(c_int, c_void_p, c_int64, c_int64, c_void_p)
+
+
+class RowSource(Structure):
+    _fields_ = _fields(element=c_int32, rows=c_int64, dim=c_int64, read=READ, context=c_void_p)
+
+
+class Memory(Structure):
+    _fields_ = _fields(originals=c_int64, gpu_bytes=c_int64, host_bytes=c_int64, folder=c_char_p)
 
 
 class Options(Structure):
@@ -57,15 +71,21 @@ class BuildOptions(Options):
         id_count=c_int64,
         tune_with=POINTER(View),
         stream=c_void_p,
+        progress=c_void_p * 2,
+        code_bytes=c_int64,
+        quantize=c_int64,
+        memory=Memory,
     )
 
 
 class OpenOptions(Options):
-    _fields_ = _fields(device=Device, progress=c_void_p * 2, threads=c_int64)
+    _fields_ = _fields(device=Device, progress=c_void_p * 2, threads=c_int64, memory=Memory)
 
 
 class SearchOptions(Options):
-    _fields_ = _fields(recall=c_double, probes=c_int64, filter=c_void_p, stream=c_void_p)
+    _fields_ = _fields(
+        recall=c_double, probes=c_int64, filter=c_void_p, stream=c_void_p, rerank=c_int64
+    )
 
 
 class RangeOptions(Options):
@@ -92,7 +112,7 @@ class CompactOptions(Options):
 
 
 class Effort(Structure):
-    _fields_ = _fields(k=c_int64, recall=c_double, probes=c_int64)
+    _fields_ = _fields(k=c_int64, recall=c_double, probes=c_int64, rerank=c_int64)
 
 
 class Info(Structure):
@@ -113,6 +133,12 @@ class Info(Structure):
         removed_rows=c_int64,
         efforts=POINTER(Effort),
         effort_count=c_int64,
+        code_bytes=c_int64,
+        quantize=c_int32,
+        originals=c_int32,
+        streamed=c_int64,
+        host_bytes=c_int64,
+        code_recall=c_double,
     )
 
 
@@ -133,11 +159,14 @@ PARAMETERS: dict[str, list[Any]] = {
     "parse_storage": [c_char_p, c_void_p],
     "parse_metric": [c_char_p, c_void_p],
     "parse_kind": [c_char_p, c_void_p],
+    "parse_originals": [c_char_p, c_void_p],
     "parse_device": [c_char_p, c_void_p],
     "element_name": [c_int32, c_void_p],
     "metric_name": [c_int32, c_void_p],
     "kind_name": [c_int32, c_void_p],
+    "originals_name": [c_int32, c_void_p],
     "index_build": [_view, POINTER(BuildOptions), c_void_p],
+    "index_build_from": [POINTER(RowSource), POINTER(BuildOptions), c_void_p],
     "index_open": [c_char_p, POINTER(OpenOptions), c_void_p],
     "index_save": [c_void_p, c_char_p, c_void_p],
     "index_info": [c_void_p, c_void_p],

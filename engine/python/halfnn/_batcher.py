@@ -40,6 +40,7 @@ class Batcher(Resource):
         *,
         probes: int | None = None,
         recall: float | None = None,
+        rerank: int | None = None,
         filter: Filter | None = None,
         max_batch: int | None = None,
         max_pending: int | None = None,
@@ -50,7 +51,9 @@ class Batcher(Resource):
         self._k = _scalars.neighbours(k)
         allowed = choose_filter(None, None, filter)
         search = _abi.SearchOptions(
-            filter=allowed and allowed.address, **_scalars.effort(recall, probes)
+            filter=allowed and allowed.address,
+            rerank=_scalars.rerank_count(rerank),
+            **_scalars.effort(recall, probes),
         )
         options = _abi.BatcherOptions(
             max_batch=_scalars.count_or_zero("max_batch", max_batch),

@@ -56,6 +56,10 @@ class TooManyResultsError(Error, ValueError):
     """A range search passed its cap."""
 
 
+class UnreachableRecallError(Error, ValueError):
+    """The codes of a compressed index cannot give the recall that was asked for."""
+
+
 BY_STATUS: dict[int, type[Error]] = {
     1: InvalidArgumentError,
     2: BadValueError,
@@ -67,4 +71,5 @@ BY_STATUS: dict[int, type[Error]] = {
     8: NotFoundError,
     9: BusyError,
     10: TooManyResultsError,
+    11: UnreachableRecallError,
 }

@@ -54,9 +54,14 @@ def may_have_overflowed(dtype: str, narrowed: Array) -> bool:
     return not -np.inf < float(narrowed.min()) <= float(narrowed.max()) < np.inf
 
 
-def vectors(name: str, array: NDArray[Any]) -> NDArray[Any]:
-    """Row-major, aligned and of a type that the library reads: the same memory if it is already."""
-    if array.dtype in ELEMENT_OF and array.flags.c_contiguous and array.flags.aligned:
+def is_readable(array: NDArray[Any]) -> bool:
+    """Whether it is row-major, aligned and of a type that the library reads."""
+    return array.dtype in ELEMENT_OF and array.flags.c_contiguous and array.flags.aligned
+
+
+def vectors(name: str, array: NDArray[Any], first: int = 0) -> NDArray[Any]:
+    """Makes it readable: the same memory if it is already. An error counts rows from `first`."""
+    if is_readable(array):
         return array
     with np.errstate(over="ignore", under="ignore"):
         result = array.astype(readable_type(name, array.dtype.name), order="C")
@@ -65,8 +70,8 @@ def vectors(name: str, array: NDArray[Any]) -> NDArray[Any]:
         if overflowed.any():
             row, column = divmod(int(overflowed.argmax()), array.shape[-1])
             raise BadValueError(
-                f"{name}[{row}] holds {np.atleast_2d(array)[row, column]!s} in column {column}, "
-                "which is past the range of float32"
+                f"{name}[{first + row}] holds {np.atleast_2d(array)[row, column]!s} in column "
+                f"{column}, which is past the range of float32"
             )
     return result
 

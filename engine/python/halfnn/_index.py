@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _abi, _host, _scalars
+from . import _abi, _host, _row_source, _scalars
 from ._errors import InvalidArgumentError
 from ._filter import Filter, Ids, choose_filter
 from ._gpu import Array, gpu_of
@@ -60,14 +60,24 @@ class Index(Resource):
         seed: int = 0,
         threads: int = 0,
         stream: object = None,
+        code_bytes: int | None = None,
+        quantize: str | None = None,
+        originals: str = "auto",
+        gpu_memory: int | None = None,
+        host_memory: int | None = None,
+        temp_dir: PathLike | None = None,
     ) -> "Index":
-        """Trains on `rows` and copies them. With `device="auto"`, rows on a GPU choose that GPU."""
+        """Trains on `rows` and copies them. With `device="auto"`, rows on a GPU choose that GPU.
+
+        A matrix that is not in memory, such as an h5py Dataset, is read a slice of rows at a time.
+        `gpu_memory` and `host_memory` are in bytes.
+        """
         place = _scalars.device_named(device)
         if place.type == _abi.DEVICE_AUTO and (gpu := gpu_of(rows, None)):
             place = _abi.Device(_abi.CUDA, gpu.ordinal)
         operands = Operands(place.gpu, stream)
-        view = operands.vectors("rows", rows)
-        if operands.single:
+        view = None if _row_source.is_read_in_blocks(rows) else operands.vectors("rows", rows)
+        if view is not None and operands.single:
             raise InvalidArgumentError(
                 f"rows has the shape ({view.dim},); give a matrix with one vector in each row"
             )
@@ -81,17 +91,34 @@ class Index(Resource):
             lists=count_or_zero("lists", lists),
             seed=_scalars.integer("seed", seed, 0, 2**64 - 1),
             stream=operands.stream(),
+            code_bytes=count_or_zero("code_bytes", code_bytes),
+            quantize=_scalars.quantized_type(quantize),
+            memory=_scalars.memory(originals, gpu_memory, host_memory, temp_dir),
             **_id_fields(given_ids),
         )
         tuning = Operands(None, stream)
         if tune_with is not None:
             options.tune_with = ctypes.pointer(tuning.vectors("tune_with", tune_with))
+        if view is None:
+            return cls(_row_source.build(rows, options, keep=(given_ids, tuning)))
         return cls(Handle("index", "index_build", view, options))
 
     @classmethod
-    def open(cls, path: PathLike, *, device: str = "auto", threads: int = 0) -> "Index":
+    def open(
+        cls,
+        path: PathLike,
+        *,
+        device: str = "auto",
+        threads: int = 0,
+        originals: str = "auto",
+        gpu_memory: int | None = None,
+        host_memory: int | None = None,
+        temp_dir: PathLike | None = None,
+    ) -> "Index":
         options = _abi.OpenOptions(
-            device=_scalars.device_named(device), threads=_scalars.thread_count(threads)
+            device=_scalars.device_named(device),
+            threads=_scalars.thread_count(threads),
+            memory=_scalars.memory(originals, gpu_memory, host_memory, temp_dir),
         )
         with _scalars.reading(path) as name:
             return cls(Handle("index", "index_open", name, options))
@@ -107,6 +134,7 @@ class Index(Resource):
         *,
         probes: int | None = None,
         recall: float | None = None,
+        rerank: int | None = None,
         out: tuple[Array, Array] | None = None,
         allow_ids: Ids | None = None,
         allow_mask: ArrayLike | None = None,
@@ -117,6 +145,8 @@ class Index(Resource):
 
         They are numpy arrays, or for queries on a GPU, arrays of their framework on that GPU. A 1-D
         query gives 1-D results. Where there are too few rows, the rest is id -1 at distance +inf.
+        A compressed index ranks `rerank` codes again by their rows; with 0, distances are to the
+        decoded rows.
         """
         k = _scalars.neighbours(k)
         operands = Operands(self._gpu, stream)
@@ -124,7 +154,10 @@ class Index(Resource):
         view = operands.vectors("queries", queries)
         results, addresses = operands.results(out, view.rows, k)
         options = _abi.SearchOptions(
-            filter=allowed and allowed.address, stream=operands.stream(), **effort(recall, probes)
+            filter=allowed and allowed.address,
+            stream=operands.stream(),
+            rerank=_scalars.rerank_count(rerank),
+            **effort(recall, probes),
         )
         call("index_search", self._handle, view, k, options, *addresses, view.rows * k)
         operands.finish()

@@ -15,6 +15,7 @@ class Effort(NamedTuple):
     k: int
     recall: float
     probes: int
+    rerank: int  # 0 if it scans the originals, or there are none.
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class IndexInfo:
     memory_bytes: int  # Held on the device, without a search's scratch.
     next_id: int  # One past the largest id ever given.
     removed_rows: int  # Those that still take memory.
+    code_bytes: int  # For each row of a compressed index, and otherwise 0.
+    quantize: str | None
+    originals: str  # "device", "host", "file" or "dropped".
+    streamed: bool  # Whether the lists that searches scan lie off the device.
+    host_bytes: int  # Of lists off the device, in host memory or mapped.
+    code_recall: float | None  # The most at k = 10 that the codes give without reranking.
 
 
 def _name(what: str, number: int) -> str:
@@ -50,7 +57,9 @@ def describe(function: str, subject: Handle | bytes) -> IndexInfo:
         storage=_name("element", info.storage),
         device=devices.get(info.device.type),
         device_name=info.device_name.decode(),
-        efforts=tuple(Effort(e.k, e.recall, e.probes) for e in info.efforts[: info.effort_count]),
+        efforts=tuple(
+            Effort(e.k, e.recall, e.probes, e.rerank) for e in info.efforts[: info.effort_count]
+        ),
         rows=info.rows,
         dim=info.dim,
         lists=info.lists,
@@ -60,6 +69,12 @@ def describe(function: str, subject: Handle | bytes) -> IndexInfo:
         memory_bytes=info.memory_bytes,
         next_id=info.next_id,
         removed_rows=info.removed_rows,
+        code_bytes=info.code_bytes,
+        quantize=_name("element", info.quantize) if info.quantize else None,
+        originals=_name("originals", info.originals),
+        streamed=bool(info.streamed),
+        host_bytes=info.host_bytes,
+        code_recall=info.code_recall if info.code_recall >= 0 else None,
     )
 
 

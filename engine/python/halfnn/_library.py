@@ -47,7 +47,7 @@ def _readable(message: bytes) -> str:
 def call(name: str, *arguments: Any) -> None:
     """Calls `halfnn_<name>`, logs the messages that are waiting, and raises if it failed.
 
-    The library never calls back into Python: a callback would swallow Ctrl-C, would run log
+    The library never calls back with a message: a callback would swallow Ctrl-C, would run log
     handlers under the library's locks, and could run while the interpreter shuts down.
     """
     status = _FUNCTIONS[name](*arguments)

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._abi import MAX_K, Device
+from ._abi import ELEMENTS, MAX_K, NO_RERANK, Device, Memory
 from ._errors import ArgumentTypeError, FileError, InvalidArgumentError, MissingFileError
 from ._library import ask
 
@@ -71,6 +71,10 @@ def effort(recall: object, probes: object) -> dict[str, float]:
     return {"recall": wanted, "probes": count_or_zero("probes", probes)}
 
 
+def rerank_count(rerank: object) -> int:
+    return 0 if rerank is None else integer("rerank", rerank, 0) or NO_RERANK
+
+
 def _terminated(name: str, text: bytes) -> bytes:
     if b"\0" in text:
         raise InvalidArgumentError(f"{name} holds a null character")
@@ -84,18 +88,37 @@ def _name(option: str, value: object) -> bytes:
 
 
 def choice(option: str, value: object) -> int:
-    """The number of a metric, kind or storage."""
+    """The number of a metric, kind, storage or place for the originals."""
     return ask(ctypes.c_int32, "parse_" + option, _name(option, value)).value
+
+
+def quantized_type(quantize: object) -> int:
+    if quantize is None:
+        return 0
+    if _name("quantize", quantize) != b"i8":
+        raise InvalidArgumentError(f"quantize is {quantize!r}; it must be 'i8' or None")
+    return ELEMENTS["int8"]
 
 
 def device_named(value: object) -> Device:
     return ask(Device, "parse_device", _name("device", value))
 
 
-def file_name(path: PathLike) -> bytes:
+def file_name(path: PathLike, option: str = "path") -> bytes:
     if not isinstance(path, str | bytes | os.PathLike):
-        raise wrong_type("path", path, "a string or a Path")
-    return _terminated("path", os.fsencode(path))
+        raise wrong_type(option, path, "a string or a Path")
+    return _terminated(option, os.fsencode(path))
+
+
+def memory(
+    originals: object, gpu_memory: object, host_memory: object, temp_dir: PathLike | None
+) -> Memory:
+    return Memory(
+        originals=choice("originals", originals),
+        gpu_bytes=count_or_zero("gpu_memory", gpu_memory),
+        host_bytes=count_or_zero("host_memory", host_memory),
+        folder=None if temp_dir is None else file_name(temp_dir, "temp_dir"),
+    )
 
 
 @contextlib.contextmanager

@@ -1,0 +1,82 @@
+"""Builds from a matrix that is read a slice of rows at a time."""
+
+import ctypes
+import threading
+from concurrent.futures import Future
+from queue import SimpleQueue
+from typing import Any
+
+import numpy as np
+
+from . import _abi, _host, _scalars
+from ._errors import InvalidArgumentError
+from ._gpu import gpu_of, is_tensor
+from ._library import Handle
+
+_GO_ON, _STOP = 0, 1
+
+
+def is_read_in_blocks(rows: Any) -> bool:
+    """Whether making one readable array of `rows` could load more than memory holds."""
+    if isinstance(rows, np.ndarray):
+        return isinstance(rows, np.memmap) and rows.ndim == 2 and not _host.is_readable(rows)
+    if is_tensor(rows) or gpu_of(rows, None) or not hasattr(rows, "__getitem__"):
+        return False
+    try:
+        np.dtype(rows.dtype)
+        return len(rows.shape) == 2 and all(isinstance(n, int | np.integer) for n in rows.shape)
+    except (AttributeError, TypeError):
+        return False
+
+
+def _copy_rows(rows: Any, source: _abi.RowSource, first: int, count: int, to: int) -> None:
+    name = f"rows[{first}:{first + count}]"
+    given = _host.to_numpy(name, rows[first : first + count])
+    if given.shape != (count, source.dim):
+        raise InvalidArgumentError(
+            f"{name} has the shape {given.shape}, where {(count, source.dim)} was expected"
+        )
+    block = _host.vectors("rows", given, first)
+    if _host.ELEMENT_OF[block.dtype] != source.element:
+        raise InvalidArgumentError(f"{name} holds {given.dtype}, but rows.dtype is {rows.dtype}")
+    ctypes.memmove(to, _host.address(block), block.nbytes)
+
+
+def build(rows: Any, options: _abi.BuildOptions, keep: object) -> Handle:
+    """The library runs on a thread of its own, and asks the calling thread for each block.
+
+    An exception cannot leave a callback, and one on the main thread may be hit by Ctrl-C before it
+    enters a `try`. Here Ctrl-C and the errors of `rows` are raised as from any other code.
+    `keep` owns what the options point to, in case the library outlives a second Ctrl-C.
+    """
+    requests: SimpleQueue[tuple[int, int, int] | None] = SimpleQueue()
+    replies: SimpleQueue[int] = SimpleQueue()
+    built: Future[Handle] = Future()
+
+    def read(_context: None, first: int, count: int, to: int) -> int:
+        requests.put((first, count, to))
+        if (reply := replies.get()) == _STOP:
+            replies.put(_STOP)  # For any later call too.
+        return reply
+
+    def run(_kept: object) -> None:
+        try:
+            built.set_result(Handle("index", "index_build_from", source, options))
+        except BaseException as error:
+            built.set_exception(error)
+        requests.put(None)
+
+    element = _abi.ELEMENTS[_host.readable_type("rows", np.dtype(rows.dtype).name)]
+    shape = (_scalars.integer("a length of rows.shape", length, 0) for length in rows.shape)
+    source = _abi.RowSource(element, *shape, _abi.READ(read))
+    thread = threading.Thread(target=run, args=(keep,), name="halfnn build")
+    try:
+        thread.start()
+        while request := requests.get():
+            _copy_rows(rows, source, *request)
+            replies.put(_GO_ON)
+    finally:
+        replies.put(_STOP)
+        if thread.is_alive():
+            thread.join()
+    return built.result()
