@@ -1,6 +1,7 @@
 add_library(halfnn_kernels STATIC
-  cpu/avx2.cpp cpu/avx512.cpp cpu/backend.cpp cpu/batch.cpp cpu/lists.cpp
-  cpu/parallel.cpp cpu/portable.cpp cpu/scan.cpp cpu/score.cpp cpu/search.cpp cpu/shortlist.cpp)
+  cpu/avx2.cpp cpu/avx512.cpp cpu/backend.cpp cpu/batch.cpp cpu/codec.cpp cpu/lists.cpp
+  cpu/parallel.cpp cpu/portable.cpp cpu/rerank.cpp cpu/scan.cpp cpu/score.cpp cpu/search.cpp
+  cpu/shortlist.cpp)
 target_include_directories(halfnn_kernels PUBLIC include)
 target_link_libraries(halfnn_kernels PRIVATE Threads::Threads)
 # Honours `omp simd` without linking an OpenMP runtime.
@@ -8,12 +9,13 @@ target_compile_options(halfnn_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp
 
 if(HALFNN_CUDA)
   target_sources(halfnn_kernels PRIVATE
-    cuda/scan_halves.cu cuda/scan_bytes.cu
-    cuda/backend.cpp cuda/memory_pool.cpp cuda/plan.cpp cuda/retry.cpp cuda/runtime.cpp
-    cuda/scratch.cpp cuda/search.cpp cuda/small_search.cpp cuda/workspace.cpp
-    cuda/bound.cu cuda/dense.cu cuda/group.cu cuda/lists.cu cuda/pick.cu cuda/pool.cu
-    cuda/queries.cu cuda/rescore.cu cuda/rows.cu cuda/score.cu cuda/select.cu cuda/small_pick.cu
-    cuda/small_select.cu)
+    cuda/scan_halves.cu cuda/scan_bytes.cu cuda/scan_codes.cu
+    cuda/backend.cpp cuda/memory_pool.cpp cuda/nearest_lists.cpp cuda/plan.cpp cuda/rerank.cpp
+    cuda/retry.cpp cuda/runtime.cpp cuda/scratch.cpp cuda/search.cpp cuda/small_search.cpp
+    cuda/workspace.cpp
+    cuda/bound.cu cuda/dense.cu cuda/encode.cu cuda/group.cu cuda/lists.cu cuda/pick.cu cuda/pool.cu
+    cuda/queries.cu cuda/rescore.cu cuda/rows.cu cuda/score.cu cuda/select.cu cuda/small_codes.cu
+    cuda/small_pick.cu cuda/small_select.cu)
   target_include_directories(halfnn_kernels PRIVATE device)
   # CMake knows nvcc's flag for C++20 only from 3.25.2.
   if(CMAKE_VERSION VERSION_LESS 3.25.2)

@@ -4,6 +4,7 @@
 #include <new>
 #include <vector>
 
+#include "codec.hpp"
 #include "kernels/cpu.hpp"
 #include "kernels/parallel.hpp"
 #include "lists.hpp"
@@ -37,8 +38,8 @@ class CpuBackend final : public Backend {
             [](std::byte* memory) { ::operator delete(memory, cache_line); }};
   }
 
-  void copy(void* to, const void* from, std::int64_t bytes) override {
-    std::copy_n(static_cast<const std::byte*>(from), bytes, static_cast<std::byte*>(to));
+  void copy_all(std::span<const Transfer> transfers) override {
+    for (const Transfer& one : transfers) std::copy_n(one.from, one.bytes, one.to);
   }
 
   void gather(std::span<const std::byte* const> from, std::int64_t bytes, std::byte* to) override {
@@ -81,25 +82,21 @@ class CpuBackend final : public Backend {
     for (std::int64_t i = 0; i < rows.count; ++i) {
       places[i] = lists.table[labels[i]].size + added[labels[i]]++;
     }
-    const int width = padded_dim(rows.dim);
     parallel_for(threads_, rows.count, 1 << 14, [&](std::int64_t first, std::int64_t last) {
-      std::vector<float> floats(width);
+      std::vector<float> spare(padded_dim(lists.dim));
       for (std::int64_t i = first; i < last; ++i) {
         const List& list = lists.table[labels[i]];
-        const double squares =
-            loops_.direct(rows.row(i), rows.element, width, floats.data(), Metric::cosine)
-                .row_squares;
-        const float multiplier = lists.frame.row_multiplier(squares);
-        loops_.to_frame(rows.row(i), rows.element, width, multiplier, lists.frame.offsets,
-                        floats.data());
-        const auto framed_squares = static_cast<float>(loops_.squares_of(floats.data(), width));
-        std::memcpy(list.rows + places[i] * rows.stride(), rows.row(i), rows.stride());
+        std::memcpy(list.rows + places[i] * lists.stride(), rows.row(i), lists.stride());
         list.ids[places[i]] = ids[i];
-        list.extents[places[i]] = lists.frame.row_extent(squares, framed_squares);
-        if (list.multipliers != nullptr) list.multipliers[places[i]] = multiplier;
-        if (list.norms != nullptr) list.norms[places[i]] = static_cast<std::int32_t>(squares);
+        if (!lists.bare) cpu::write_terms(lists, list, places[i], loops_, spare);
       }
     });
+  }
+
+  void measure(Lists lists) override { cpu::measure_rows(lists, loops_, threads_); }
+
+  void encode(Rows rows, std::span<const std::int32_t> labels, Lists lists, Rows codes) override {
+    cpu::encode(rows, labels, lists, codes, loops_, threads_);
   }
 
   void move(std::span<const Move> moves, std::int64_t stride) override {
@@ -129,7 +126,15 @@ class CpuBackend final : public Backend {
     });
   }
 
+  void pick(const SearchTask& task, std::span<std::int32_t> lists) override {
+    cpu::pick(task, lists, loops_, threads_);
+  }
+
   void search(const SearchTask& task) override { cpu::search(task, loops_, threads_); }
+
+  void rerank(const SearchTask& task, const std::int64_t* addresses, int depth) override {
+    cpu::rerank(task, addresses, depth, loops_, threads_);
+  }
 
  private:
   int threads_;

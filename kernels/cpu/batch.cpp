@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "codec.hpp"
 #include "kernels/parallel.hpp"
 #include "score.hpp"
 
@@ -21,6 +22,7 @@ Batch::Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, in
   parallel_for(threads, count(), grain, [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t q = first; q < last; ++q) {
       widen(queries.row(q), queries.element, queries.dim, &values_[q * width_]);
+      if (lists_.quantizer) quantize(q);
       if (!measure(q)) all_fit.store(false, std::memory_order_relaxed);
     }
   });
@@ -35,6 +37,13 @@ Batch::Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, in
     std::vector<float> framed(width_);
     for (std::int64_t q = first; q < last; ++q) in_bytes() ? pack_bytes(q) : pack_floats(q, framed);
   });
+}
+
+void Batch::quantize(std::int64_t query) {
+  const std::span values(&values_[query * width_], width_);
+  std::vector<std::byte> code(width_);
+  cpu::quantize(loops_, lists_.quantizer, true, values, code.data());
+  widen(code.data(), Element::i8, width_, values.data());
 }
 
 bool Batch::measure(std::int64_t query) {

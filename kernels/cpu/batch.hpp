@@ -16,6 +16,7 @@ class Batch {
   std::int64_t count() const { return std::ssize(facts_); }
   const Lists& lists() const { return lists_; }
   const InnerLoops& loops() const { return loops_; }
+  const Ranking& ranking() const { return ranking_; }
   const Margins& margins() const { return margins_; }
 
   /// Whether the filter multiplies bytes, and not floats in the frame.
@@ -34,6 +35,8 @@ class Batch {
   }
 
  private:
+  /// Replaces the query's values by its code's.
+  void quantize(std::int64_t query);
   /// Returns whether the rows' element type holds the query.
   bool measure(std::int64_t query);
   void pack_bytes(std::int64_t query);

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <vector>
 
+#include "codec.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halfnn::kernels::cpu {
@@ -15,6 +17,37 @@ std::int64_t grain_for(std::int64_t lists, std::int64_t rows) {
 }
 
 }  // namespace
+
+void write_terms(const Lists& lists, const List& list, int place, const InnerLoops& loops,
+                 std::span<float> spare) {
+  const auto width = static_cast<int>(spare.size());
+  const std::byte* row = row_at(lists, list, place, spare.data());
+  const double squares =
+      loops.direct(row, lists.element, width, spare.data(), Metric::cosine).row_squares;
+  const float multiplier = lists.frame.row_multiplier(squares);
+  loops.to_frame(row, lists.element, width, multiplier, lists.frame.offsets, spare.data());
+  const auto framed_squares = static_cast<float>(loops.squares_of(spare.data(), width));
+  list.extents[place] = lists.frame.row_extent(squares, framed_squares);
+  if (list.multipliers != nullptr) list.multipliers[place] = multiplier;
+  if (list.norms != nullptr) list.norms[place] = static_cast<std::int32_t>(squares);
+}
+
+void measure_rows(const Lists& lists, const InnerLoops& loops, int threads) {
+  constexpr int stretch = 1 << 13;
+  const std::int64_t along = ceil_div(lists.longest, stretch);
+  const auto measure = [&](std::int64_t first, std::int64_t last) {
+    std::vector<float> spare(padded_dim(lists.dim));
+    for (std::int64_t item = first; item < last; ++item) {
+      const List& list = lists.table[item / along];
+      const auto start = static_cast<int>(item % along * stretch);
+      for (int place = start; place < std::min(start + stretch, list.size); ++place) {
+        write_terms(lists, list, place, loops, spare);
+      }
+    }
+  };
+  parallel_for(threads, lists.count * along, grain_for(lists.count * along, 8 * lists.rows),
+               measure);
+}
 
 void move_rows(std::span<const Move> moves, std::int64_t stride, int threads) {
   std::int64_t rows = 0;

@@ -2,9 +2,15 @@
 #pragma once
 
 #include "kernels/backend.hpp"
+#include "simd.hpp"
 
 namespace halfnn::kernels::cpu {
 
+/// `spare` holds a padded row.
+void write_terms(const Lists& lists, const List& list, int place, const InnerLoops& loops,
+                 std::span<float> spare);
+
+void measure_rows(const Lists& lists, const InnerLoops& loops, int threads);
 void move_rows(std::span<const Move> moves, std::int64_t stride, int threads);
 void stamp_rows(std::span<const Stamping> stampings);
 void sift_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> picks,

@@ -131,6 +131,36 @@ struct Loops {
     });
   }
 
+  HALFNN_TARGET static int nearest_word(const float* residual, const float* columns, int count) {
+    constexpr int together = 4;
+    Floats lowest = Floats{} + INFINITY;
+    Floats firsts{};  // For each lane, the first word of the vector that held its lowest.
+    for (int first = 0; first < Codebook::words; first += together * lanes) {
+      Floats sums[together]{};
+      for (int d = 0; d < count; ++d) {
+#pragma GCC unroll 4
+        for (int i = 0; i < together; ++i) {
+          const Floats difference =
+              residual[d] - load<Floats>(columns + d * Codebook::words + first + i * lanes);
+          sums[i] = Isa::fused(difference, difference, sums[i]);
+        }
+      }
+#pragma GCC unroll 4
+      for (int i = 0; i < together; ++i) {
+        firsts = sums[i] < lowest ? Floats{} + static_cast<float>(first + i * lanes) : firsts;
+        lowest = sums[i] < lowest ? sums[i] : lowest;
+      }
+    }
+    // Sums are not negative, so their bits are in their order.
+    std::uint64_t best = ~std::uint64_t{0};
+    for (int lane = 0; lane < lanes; ++lane) {
+      const float sum = lowest[lane];
+      best = std::min(best, probe_key(std::bit_cast<std::uint32_t>(sum),
+                                      static_cast<int>(firsts[lane]) + lane));
+    }
+    return list_of(best);
+  }
+
   /// A product adds one word of a row, times a word of each lane's query, to the lanes' sums.
   struct FloatProduct {
     using Sums = Floats;
@@ -199,7 +229,7 @@ struct Loops {
   }
 
   static constexpr InnerLoops table(const char* name) {
-    return {name, lanes, score_centroids, to_frame, direct, filter_floats};
+    return {name, lanes, score_centroids, to_frame, direct, nearest_word, filter_floats};
   }
 };
 

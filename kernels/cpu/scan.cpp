@@ -4,6 +4,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "codec.hpp"
+
 namespace halfnn::kernels::cpu {
 namespace {
 
@@ -136,9 +138,9 @@ void Scanner::load_rows(const List& list, int at, int count) {
     if (list.norms != nullptr) std::copy_n(list.norms + first, count, &extents_[at]);
     return;
   }
-  for (std::int64_t i = 0; i < count; ++i) {
+  for (int i = 0; i < count; ++i) {
     batch_.loops().to_frame(
-        rows + i * lists.stride(), lists.element, width,
+        row_at(lists, list, first + i, framed_.data()), lists.element, width,
         list.multipliers == nullptr ? lists.frame.scale : list.multipliers[first + i],
         lists.frame.offsets, framed_.data());
     std::memcpy(words + i * width, framed_.data(), width * sizeof(float));

@@ -20,21 +20,18 @@ constexpr std::int64_t work_per_thread = 1 << 22;
 /// The queries that probe each list.
 class Visitors {
  public:
-  Visitors(const SearchTask& task, Matrix queries, const InnerLoops& loops, int threads) {
+  Visitors(const SearchTask& task, const InnerLoops& loops, int threads) {
     if (task.probes_all()) {
-      queries_.resize(queries.count);
+      queries_.resize(task.queries.count);
       std::iota(queries_.begin(), queries_.end(), 0);
       return;
     }
-    std::vector<int> probed(queries.count * task.probes);
-    parallel_for(threads, queries.count, 128, [&](std::int64_t first, std::int64_t last) {
-      std::vector<std::uint64_t> keys;
-      for_each_scored(loops, task.centroids, Scored(queries), first, last,
-                      [&](std::int64_t q, const float* /*framed*/, std::span<const float> scores) {
-                        nearest_lists(scores, task.probes, keys);
-                        std::ranges::transform(keys, &probed[q * task.probes], list_of);
-                      });
-    });
+    std::vector<int> probed(task.queries.count * task.probes);
+    if (task.chosen == nullptr) {
+      pick(task, probed, loops, threads);
+    } else {
+      std::copy_n(task.chosen, probed.size(), probed.begin());
+    }
     starts_.resize(task.lists.count + 1);
     for (const int list : probed) ++starts_[list];
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
@@ -89,8 +86,7 @@ void scan_lists(const Batch& batch, const Visitors& visitors, Shortlists& shortl
   });
 }
 
-void search_batch(const SearchTask& task, std::int64_t first_query, std::int64_t count,
-                  const InnerLoops& loops, int threads) {
+void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) {
   using Clock = std::chrono::steady_clock;
   auto mark = Clock::now();
   const auto finished = [&](std::string_view stage) {
@@ -98,9 +94,9 @@ void search_batch(const SearchTask& task, std::int64_t first_query, std::int64_t
     const auto started = std::exchange(mark, Clock::now());
     task.profile->add(stage, std::chrono::duration<double>(mark - started).count());
   };
-  const Matrix queries = task.queries.slice(first_query, count);
-  const Batch batch(task, queries, loops, threads);
-  const Visitors visitors(task, queries, loops, threads);
+  const std::int64_t count = task.queries.count;
+  const Batch batch(task, task.queries, loops, threads);
+  const Visitors visitors(task, loops, threads);
   finished("score");
   Shortlists shortlists(batch, task.k);
   scan_lists(batch, visitors, shortlists, threads);
@@ -110,8 +106,7 @@ void search_batch(const SearchTask& task, std::int64_t first_query, std::int64_t
   parallel_for(threads, count, ceil_div(2048, task.k), [&](std::int64_t first, std::int64_t last) {
     std::int64_t offered = 0;
     for (std::int64_t q = first; q < last; ++q) {
-      const std::int64_t at = (first_query + q) * task.k;
-      offered += shortlists.finish(q, task.ids + at, task.distances + at);
+      offered += shortlists.finish(q, task.ids + q * task.k, task.distances + q * task.k);
     }
     survivors += offered;
   });
@@ -121,6 +116,19 @@ void search_batch(const SearchTask& task, std::int64_t first_query, std::int64_t
 
 }  // namespace
 
+void pick(const SearchTask& task, std::span<std::int32_t> lists, const InnerLoops& loops,
+          int threads) {
+  parallel_for(threads, task.queries.count, 128, [&](std::int64_t first, std::int64_t last) {
+    std::vector<std::uint64_t> keys;
+    const auto take = [&](std::int64_t q, const float* /*framed*/, std::span<const float> scores) {
+      if (std::isnan(scores[0])) throw QueryNotFinite();
+      nearest_lists(scores, task.probes, keys);
+      std::ranges::transform(keys, &lists[q * task.probes], list_of);
+    };
+    for_each_scored(loops, task.centroids, Scored(task.queries), first, last, take);
+  });
+}
+
 void search(const SearchTask& task, const InnerLoops& loops, int threads) {
   constexpr std::int64_t scratch_bytes = std::int64_t{128} << 20;
   const std::int64_t bytes_each = 20 * Shortlists::capacity_for(task.k, task.lists) +
@@ -128,7 +136,7 @@ void search(const SearchTask& task, const InnerLoops& loops, int threads) {
   const std::int64_t most = std::clamp<std::int64_t>(scratch_bytes / bytes_each, 1, 1 << 15);
   const std::int64_t batch = ceil_div(task.queries.count, ceil_div(task.queries.count, most));
   for (std::int64_t first = 0; first < task.queries.count; first += batch) {
-    search_batch(task, first, std::min(batch, task.queries.count - first), loops, threads);
+    search_batch(task.part(first, std::min(batch, task.queries.count - first)), loops, threads);
   }
 }
 

@@ -7,4 +7,10 @@ namespace halfnn::kernels::cpu {
 
 void search(const SearchTask& task, const InnerLoops& loops, int threads);
 
+// As the Backend calls of the same names.
+void pick(const SearchTask& task, std::span<std::int32_t> lists, const InnerLoops& loops,
+          int threads);
+void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
+            const InnerLoops& loops, int threads);
+
 }  // namespace halfnn::kernels::cpu

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "codec.hpp"
+
 namespace halfnn::kernels::cpu {
 
 Shortlists::Shortlists(const Batch& batch, int k)
@@ -66,8 +68,11 @@ void Shortlists::keep_the_nearest(std::int64_t query) {
     __builtin_prefetch(row_of(candidate) + lists.stride() - 1);
     __builtin_prefetch(lists.table[candidate.list].ids + candidate.row);
   }
+  std::vector<float> decoded(lists.decodes() ? padded_dim(lists.dim) : 0);
   for (Candidate& candidate : all) {
-    if (candidate.key == Candidate::no_key) candidate.key = batch_.key(query, row_of(candidate));
+    if (candidate.key != Candidate::no_key) continue;
+    candidate.key = batch_.key(
+        query, row_at(lists, lists.table[candidate.list], candidate.row, decoded.data()));
   }
   if (std::ssize(all) <= k_) return;
   std::ranges::nth_element(all, all.begin() + k_ - 1, std::bind_front(&Shortlists::nearer, this));
@@ -79,6 +84,7 @@ bool Shortlists::nearer(const Candidate& a, const Candidate& b) const {
 }
 
 std::int64_t Shortlists::id_of(const Candidate& candidate) const {
+  if (batch_.ranking().by_address) return address_of(candidate.list, candidate.row);
   return batch_.lists().table[candidate.list].ids[candidate.row];
 }
 

@@ -50,12 +50,16 @@ struct InnerLoops {
   void (*score_centroids)(const float* queries, int count, const CentroidTable& table,
                           float* scores);
 
-  /// Brings a row into a frame.
+  /// Brings a row into a frame. A row of floats may be `framed` itself.
   void (*to_frame)(const std::byte* row, Element element, int width, float multiplier,
                    const float* offsets, float* framed);
 
   DirectSums (*direct)(const std::byte* row, Element element, int width, const float* query,
                        Metric metric);
+
+  /// The nearest of a subspace's words, ties to the lower. `columns` holds the first column of all
+  /// the words, then the second, and so on.
+  int (*nearest_word)(const float* residual, const float* columns, int count);
 
   Filter filter_floats;
   /// For u8 and for i8. Null where bytes are multiplied no faster than floats.

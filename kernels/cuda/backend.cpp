@@ -4,8 +4,11 @@
 
 #include "kernels/cuda.hpp"
 #include "memory_pool.hpp"
+#include "nearest_lists.hpp"
 #include "scratch.hpp"
 #include "search.hpp"
+#include "small_search.hpp"
+#include "stage_timer.hpp"
 
 namespace halfnn::kernels {
 namespace {
@@ -41,6 +44,7 @@ class CudaBackend final : public Backend, public DeviceMemory {
                         ", of compute capability " + std::to_string(properties.major) + "." +
                         std::to_string(properties.minor));
     }
+    tuning_.whole_codebook &= properties.sharedMemPerBlockOptin >= gpu::whole_codebook_bytes;
     gpu::prepare_small_pick();
     memory_ = std::make_shared<gpu::MemoryPool>(ordinal);
   }
@@ -52,8 +56,20 @@ class CudaBackend final : public Backend, public DeviceMemory {
     return memory_->allocate(bytes, purpose);
   }
 
-  void copy(void* to, const void* from, std::int64_t bytes) override {
-    run([&](gpu::Workspace&, cudaStream_t stream) { gpu::copy_bytes(to, from, bytes, stream); });
+  std::optional<std::int64_t> free_bytes() override {
+    const gpu::DeviceScope scope(ordinal_);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    gpu::check(cudaMemGetInfo(&free, &total), "asking for the free memory");
+    return static_cast<std::int64_t>(free);
+  }
+
+  bool on_host() const override { return false; }
+
+  void copy_all(std::span<const Transfer> transfers) override {
+    run([&](gpu::Workspace&, cudaStream_t stream) {
+      for (const Transfer& one : transfers) gpu::copy_bytes(one.to, one.from, one.bytes, stream);
+    });
   }
 
   void gather(std::span<const std::byte* const> from, std::int64_t bytes, std::byte* to) override {
@@ -116,6 +132,15 @@ class CudaBackend final : public Backend, public DeviceMemory {
 
   void assign(Rows rows, CentroidTable centroids, const Assignment& out) override {
     run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      // A shortlist takes the workspace for itself, so its results lie elsewhere.
+      Buffer shortlisted;
+      if (centroids.as_list != nullptr) {
+        shortlisted = memory_->allocate(rows.count * 12, "scratch");
+        auto* found = reinterpret_cast<std::uint64_t*>(shortlisted.get());
+        gpu::NearestLists(workspace, *memory_, tuning_, multiprocessors_)
+            .shortlist(rows, false, centroids, 1,
+                       reinterpret_cast<std::int32_t*>(found + rows.count), found);
+      }
       const bool normalises = centroids.frame.metric == Metric::cosine;
       const auto [facts, keys, labels, sums, reaches] = workspace.carve([&](Carver& carver) {
         return std::tuple{
@@ -128,7 +153,9 @@ class CudaBackend final : public Backend, public DeviceMemory {
         gpu::measure_queries(rows, {.frame = centroids.frame}, facts, workspace.signals(), stream);
       }
       gpu::copy(reaches, out.reaches.data(), std::ssize(out.reaches), stream);
-      gpu::label_rows(rows, facts, centroids, keys, labels, reaches, stream);
+      if (!shortlisted) gpu::nearest_centroids(rows, facts, centroids, keys, stream);
+      gpu::label_rows(shortlisted ? reinterpret_cast<std::uint64_t*>(shortlisted.get()) : keys,
+                      rows.count, labels, reaches, stream);
       if (!out.sums.empty()) {
         gpu::fill_bytes(sums, 0, std::ssize(out.sums), stream);
         gpu::sum_by_label(rows, facts, centroids.frame, labels, sums, stream);
@@ -136,6 +163,7 @@ class CudaBackend final : public Backend, public DeviceMemory {
       }
       gpu::copy(out.reaches.data(), reaches, std::ssize(out.reaches), stream);
       gpu::copy(out.labels.data(), labels, rows.count, stream);
+      gpu::wait(stream);
     });
   }
 
@@ -151,6 +179,28 @@ class CudaBackend final : public Backend, public DeviceMemory {
       gpu::copy(device_ids, ids.data(), rows.count, stream);
       gpu::append_rows(rows, device_labels, device_ids, lists, order, starts, memory_->handle(),
                        stream);
+    });
+  }
+
+  void measure(Lists lists) override {
+    if (lists.longest == 0) return;
+    run([&](gpu::Workspace&, cudaStream_t stream) { gpu::measure_rows(lists, stream); });
+  }
+
+  void encode(Rows rows, std::span<const std::int32_t> labels, Lists lists, Rows codes) override {
+    run([&](gpu::Workspace& workspace, cudaStream_t stream) {
+      if (!lists.book) return gpu::quantize(rows, lists.quantizer, codes, nullptr, stream);
+      const std::int64_t part = rows_per_part(rows.count, 8 * padded_dim(rows.dim));
+      const auto [device_labels, residuals] = workspace.carve([&](Carver& carver) {
+        return std::tuple{carver.take<std::int32_t>(rows.count),
+                          carver.take<float>(part * padded_dim(rows.dim))};
+      });
+      gpu::copy(device_labels, labels.data(), rows.count, stream);
+      for (std::int64_t first = 0; first < rows.count; first += part) {
+        const std::int64_t count = std::min(part, rows.count - first);
+        gpu::encode_rows(rows.slice(first, count), device_labels + first, lists, residuals,
+                         codes.slice(first, count), stream);
+      }
     });
   }
 
@@ -217,12 +267,55 @@ class CudaBackend final : public Backend, public DeviceMemory {
     });
   }
 
+  void pick(const SearchTask& task, std::span<std::int32_t> lists) override {
+    const gpu::DeviceScope scope(ordinal_);
+    pick_into(task, lists.data(), *searches_.lease());
+  }
+
   void search(const SearchTask& task) override {
     const gpu::DeviceScope scope(ordinal_);
-    gpu::search(task, *searches_.lease(), tuning_, multiprocessors_);
+    Buffer chosen;  // Outlives the lease, which waits for the stream after an error.
+    const auto workspace = searches_.lease();
+    const CudaTuning tuning = tuning_for(task);
+    if (gpu::search_small(task, *workspace, tuning, multiprocessors_)) return;
+    if (task.probes_all() || task.chosen != nullptr ||
+        !gpu::NearestLists::shortlists(task.centroids)) {
+      return gpu::search_in_batches(task, *workspace, tuning, multiprocessors_);
+    }
+    const std::int64_t count = task.queries.count;
+    const std::int64_t most =
+        std::clamp<std::int64_t>(gpu::MemoryPool::largest_pooled / 4 / task.probes, 1, count);
+    chosen = memory_->allocate(4 * most * task.probes, "scratch");
+    auto* lists = reinterpret_cast<std::int32_t*>(chosen.get());
+    for (std::int64_t first = 0; first < count; first += most) {
+      SearchTask part = task.part(first, std::min(most, count - first));
+      pick_into(part, lists, *workspace);
+      part.chosen = lists;
+      part.chosen_in_order = true;
+      gpu::search_in_batches(part, *workspace, tuning, multiprocessors_);
+    }
+  }
+
+  void rerank(const SearchTask& task, const std::int64_t* addresses, int depth) override {
+    const gpu::DeviceScope scope(ordinal_);
+    gpu::rerank(task, addresses, depth, *searches_.lease());
   }
 
  private:
+  CudaTuning tuning_for(const SearchTask& task) const {
+    CudaTuning tuning = tuning_;
+    tuning.scratch_bytes = std::min(tuning.scratch_bytes, task.scratch_bytes);
+    return tuning;
+  }
+
+  void pick_into(const SearchTask& task, std::int32_t* lists, gpu::Workspace& workspace) {
+    gpu::StageTimer timer(task.profile, workspace.stream());
+    gpu::NearestLists(workspace, *memory_, tuning_for(task), multiprocessors_)
+        .pick(task.queries, task.centroids, task.probes, lists);
+    timer.finished("score");
+    timer.report();
+  }
+
   /// Runs `operation` to completion on this device, in a leased workspace.
   template <class Operation>
   void run(const Operation& operation) {

@@ -37,6 +37,8 @@ void append_rows(Rows rows, std::int32_t* labels, const std::int64_t* ids, Lists
 void move_rows(const Move* moves, int count, int longest, std::int64_t stride, cudaStream_t stream);
 void stamp_rows(const Stamping* stampings, int count, int longest, cudaStream_t stream);
 
+void measure_rows(Lists lists, cudaStream_t stream);
+
 /// `counts` starts as zeros, and `picks` may be null.
 void sift_rows(Lists lists, IdSet allowed, std::int32_t* const* picks, std::int32_t* counts,
                cudaStream_t stream);
@@ -70,15 +72,32 @@ void measure_queries(Rows queries, Lists lists, QueryFacts* facts, Signals* sign
 void make_operands(Rows queries, const QueryFacts* facts, Frame frame, Rows operands,
                    cudaStream_t stream);
 
+// ---- encode.cu
+
+/// Writes rows, or queries, in the frame as floats.
+void frame_vectors(Rows vectors, Frame frame, bool queries, Rows framed, cudaStream_t stream);
+
+/// Writes the 8-bit codes of rows or, given `facts` to fill for the codes, of queries.
+void quantize(Rows vectors, Quantizer quantizer, Rows codes, QueryFacts* facts,
+              cudaStream_t stream);
+
+/// Writes PQ codes. `residuals` is scratch for a padded row of floats for each row.
+void encode_rows(Rows rows, const std::int32_t* labels, const Lists& lists, float* residuals,
+                 Rows codes, cudaStream_t stream);
+
 // ---- score.cu
 
 /// Writes `table.pitch()` scores per query, as `ordered_bits`; padding scores as all ones.
 void score_centroids(Rows queries, const QueryFacts* facts, CentroidTable table,
                      std::uint32_t* scores, cudaStream_t stream);
 
-/// `keys` is scratch for one value per row. `reaches` is null, or as in Assignment.
-void label_rows(Rows rows, const QueryFacts* facts, CentroidTable table, std::uint64_t* keys,
-                std::int32_t* labels, float* reaches, cudaStream_t stream);
+/// Writes each row's lowest `probe_key`.
+void nearest_centroids(Rows rows, const QueryFacts* facts, CentroidTable table, std::uint64_t* keys,
+                       cudaStream_t stream);
+
+/// `reaches` is null, or as in Assignment.
+void label_rows(const std::uint64_t* keys, std::int64_t count, std::int32_t* labels, float* reaches,
+                cudaStream_t stream);
 
 // ---- pick.cu
 
@@ -103,6 +122,14 @@ struct Probes {
 
 void pick_lists(const std::uint32_t* scores, int queries, CentroidTable table, Probes probes,
                 cudaStream_t stream);
+
+/// In place of `pick_lists`, for lists that are known.
+void tally_lists(const std::int32_t* chosen, int queries, Probes probes, cudaStream_t stream);
+
+/// Writes the lists of pairs, or of the results of a search of centroids. `keys` may be null.
+void take_lists(const Probe* pairs, std::int64_t count, std::int32_t* lists, cudaStream_t stream);
+void take_lists(const std::int64_t* places, const float* scores, std::int64_t count,
+                std::int32_t* lists, std::uint64_t* keys, cudaStream_t stream);
 
 /// As Backend::rank_lists.
 void rank_lists(const std::uint32_t* scores, int queries, CentroidTable table, std::int32_t* lists,
@@ -129,7 +156,7 @@ struct Pass {
 void group_pairs(Probes probes, int queries, Lists lists, Pass bound, Pass scan,
                  cudaStream_t stream);
 
-// ---- scan_bytes.cu, scan_halves.cu, bound.cu and rescore.cu
+// ---- scan_bytes.cu, scan_halves.cu, scan_codes.cu, bound.cu and rescore.cu
 
 /// A row found for a query.
 struct alignas(16) Hit {
@@ -185,7 +212,12 @@ struct Comparison {
             task.ranking(),
             is_integral(operands.element)
                 ? Margins::for_integers(lists.frame)
-                : Margins::for_floats(lists.frame, lists.dim, half_rounding)};
+                : Margins::for_floats(lists.frame, lists.dim, half_rounding, lists.book.rounding)};
+  }
+
+  /// What results call the row at a place of the list that has these `ids` and this `index`.
+  HALFNN_ANYWHERE std::int64_t id_of(const std::int64_t* ids, int index, int place) const {
+    return ranking.by_address ? address_of(index, place) : ids[place];
   }
 
   /// Whether scores are exact, so that the scan leaves hits and not candidates.
@@ -202,6 +234,10 @@ void scan_bytes(const Comparison& comparison, Pass pass, const ScanTarget& targe
 void scan_halves(const Comparison& comparison, Pass pass, const ScanTarget& target,
                  int multiprocessors, cudaStream_t stream);
 
+/// Not for a small batch. The pass's `queries_per_item` tells whether to stage the whole codebook.
+void scan_codes(const Comparison& comparison, Pass pass, const ScanTarget& target,
+                int multiprocessors, cudaStream_t stream);
+
 /// Sets each query's bound from its k-th best group, and its survivor count to zero. A stray query
 /// is marked as overflowed.
 void set_bounds(const Comparison& comparison, Groups groups, int k, Survivors survivors,
@@ -209,6 +245,10 @@ void set_bounds(const Comparison& comparison, Groups groups, int k, Survivors su
 
 /// Drops the candidates that k others surely beat, and turns the rest into hits.
 void rescore(const Comparison& comparison, int k, Survivors survivors, cudaStream_t stream);
+
+/// Makes a hit, or for -1 a placeholder, of each of `survivors.capacity` addresses for each query.
+void compute_hits(const Comparison& comparison, const std::int64_t* addresses, Survivors survivors,
+                  cudaStream_t stream);
 
 // ---- select.cu
 
@@ -225,7 +265,7 @@ struct Results {
 void select_best(Survivors survivors, int queries, Results results, int* overflowed,
                  cudaStream_t stream);
 
-// ---- small_pick.cu and small_select.cu
+// ---- small_pick.cu, small_codes.cu and small_select.cu
 
 /// Raises the next kernel's limit of shared memory, on the current device.
 void prepare_small_pick();
@@ -235,6 +275,9 @@ void prepare_small_pick();
 void small_pick(const std::byte* dense, const Comparison& comparison, QueryFacts* facts,
                 CentroidTable table, std::uint32_t* scores, Pass pass, SmallWork work,
                 Signals* signals, cudaStream_t stream);
+
+/// The scan of PQ codes, by look-up tables.
+void small_codes(const Comparison& comparison, SmallWork work, cudaStream_t stream);
 
 /// Writes the results, or else signals an overflow. Leaves the counters of `work` at zero.
 void small_select(const Comparison& comparison, SmallWork work, Results results, Signals* signals,

@@ -1,4 +1,5 @@
-// Edits lists: moves their rows, stamps removed ones, and finds those that a filter allows.
+// Edits lists: moves and measures their rows, stamps removed ones, and finds those that a filter
+// allows.
 //
 // Blocks go across the lists in x and along them in y.
 #include <algorithm>
@@ -32,6 +33,14 @@ __global__ void move_kernel(const Move* moves, std::int64_t stride) {
   }
 }
 
+__global__ void measure_kernel(const __grid_constant__ Lists lists) {
+  const List list = lists.table[blockIdx.x];
+  for (std::int64_t i = first_along() / lanes_per_row; i - lane_id() / lanes_per_row < list.size;
+       i += step_along() / lanes_per_row) {
+    write_terms(StoredRow::at(lists, list, i < list.size ? i : -1), list, i);
+  }
+}
+
 __global__ void stamp_kernel(const Stamping* stampings) {
   const Stamping stamping = stampings[blockIdx.x];
   for (std::int64_t i = first_along(); i < stamping.count; i += step_along()) {
@@ -59,6 +68,11 @@ void move_rows(const Move* moves, int count, int longest, std::int64_t stride,
                cudaStream_t stream) {
   move_kernel<<<grid_for(count, longest, threads), threads, 0, stream>>>(moves, stride);
   check_launch("moving rows");
+}
+
+void measure_rows(Lists lists, cudaStream_t stream) {
+  measure_kernel<<<grid_for(lists.count, lists.longest, threads), threads, 0, stream>>>(lists);
+  check_launch("measuring rows");
 }
 
 void stamp_rows(const Stamping* stampings, int count, int longest, cudaStream_t stream) {

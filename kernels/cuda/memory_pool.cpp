@@ -6,7 +6,6 @@
 namespace halfnn::kernels::gpu {
 namespace {
 
-constexpr std::int64_t largest_pooled = std::int64_t{32} << 20;
 constexpr std::int64_t most_idle_bytes = std::int64_t{128} << 20;
 
 }  // namespace

@@ -13,6 +13,8 @@ namespace halfnn::kernels::gpu {
 /// work uses it, so the pool's stream need not be ordered with others.
 class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
+  static constexpr std::int64_t largest_pooled = std::int64_t{32} << 20;
+
   /// Here and in `allocate`, the device must be current.
   explicit MemoryPool(int ordinal);
 

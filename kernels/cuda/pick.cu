@@ -132,7 +132,48 @@ __global__ void rank_kernel(const std::uint32_t* scores, CentroidTable table, st
   }
 }
 
+// These three take one thread per pair.
+
+__global__ void tally_kernel(const std::int32_t* chosen, int count, Probes probes) {
+  const auto i = static_cast<int>(thread_in_grid());
+  if (i >= count) return;
+  Tally& tally = probes.tallies[chosen[i]];
+  const bool near = i % probes.per_query < probes.near;
+  probes.pairs[i] = {chosen[i], atomicAdd(near ? &tally.near : &tally.far, 1)};
+}
+
+__global__ void take_kernel(const Probe* pairs, std::int64_t count, std::int32_t* lists) {
+  if (const std::int64_t i = thread_in_grid(); i < count) lists[i] = pairs[i].list;
+}
+
+__global__ void take_kernel(const std::int64_t* places, const float* scores, std::int64_t count,
+                            std::int32_t* lists, Key* keys) {
+  const std::int64_t i = thread_in_grid();
+  if (i >= count) return;
+  lists[i] = place_in(places[i]);
+  if (keys != nullptr) keys[i] = probe_key(ordered_bits(scores[i]), lists[i]);
+}
+
+unsigned blocks_for(std::int64_t pairs) { return static_cast<unsigned>(ceil_div(pairs, threads)); }
+
 }  // namespace
+
+void tally_lists(const std::int32_t* chosen, int queries, Probes probes, cudaStream_t stream) {
+  const int count = queries * probes.per_query;
+  tally_kernel<<<blocks_for(count), threads, 0, stream>>>(chosen, count, probes);
+  check_launch("counting the queries of lists");
+}
+
+void take_lists(const Probe* pairs, std::int64_t count, std::int32_t* lists, cudaStream_t stream) {
+  take_kernel<<<blocks_for(count), threads, 0, stream>>>(pairs, count, lists);
+  check_launch("picking lists");
+}
+
+void take_lists(const std::int64_t* places, const float* scores, std::int64_t count,
+                std::int32_t* lists, std::uint64_t* keys, cudaStream_t stream) {
+  take_kernel<<<blocks_for(count), threads, 0, stream>>>(places, scores, count, lists, keys);
+  check_launch("picking lists");
+}
 
 void pick_lists(const std::uint32_t* scores, int queries, CentroidTable table, Probes probes,
                 cudaStream_t stream) {

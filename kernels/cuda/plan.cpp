@@ -36,7 +36,7 @@ SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTun
 
   const double near = std::max(std::ceil(task.probes / 10.0), std::ceil(wanted_rows / list_rows));
   plan.near_probes =
-      task.probes_all()
+      task.probes_all() || (task.chosen != nullptr && !task.chosen_in_order)
           ? task.probes
           : std::min(or_default(tuning.near_probes, std::max(near, 2.0)), task.probes);
 

@@ -32,9 +32,16 @@ constexpr Element operand_for(Element rows, bool queries_fit) {
   return is_integral(rows) && queries_fit ? rows : Element::f16;
 }
 
-constexpr int queries_per_item(const Lists& lists, Element operand) {
-  return queries_per_item(slabs_in(padded_dim(lists.dim) * size_of(operand)),
-                          size_of(lists.element));
+/// A codebook takes much of the shared memory.
+constexpr int queries_per_coded_item(bool whole_codebook) { return whole_codebook ? 128 : 64; }
+
+/// The shared memory that one block needs to hold a whole codebook beside its queries.
+inline constexpr int whole_codebook_bytes = 114 << 10;
+
+constexpr int queries_per_item(const Lists& lists, Element operand, bool whole_codebook = true) {
+  const int slabs = slabs_in(padded_dim(lists.dim) * size_of(operand));
+  if (lists.book) return queries_per_coded_item(whole_codebook && slabs <= most_resident_slabs);
+  return queries_per_item(slabs, size_of(lists.element));
 }
 
 /// How one pass of the scan is cut into work items.

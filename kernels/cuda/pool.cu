@@ -57,9 +57,9 @@ __global__ void rows_kernel(const __grid_constant__ Comparison comparison, Probe
   const int member = blockIdx.x / probes.per_query;
   const int probe = blockIdx.x % probes.per_query;
   const std::int64_t query = query_of(pool, member);
-  const List list =
-      lists.table[probes.pairs == nullptr ? probe
-                                          : probes.pairs[query * probes.per_query + probe].list];
+  const int index =
+      probes.pairs == nullptr ? probe : probes.pairs[query * probes.per_query + probe].list;
+  const List list = lists.table[index];
   const Hit kth = pool.hits[std::int64_t{member} * k + k - 1];
   last = min(last, list.size);
 
@@ -69,10 +69,10 @@ __global__ void rows_kernel(const __grid_constant__ Comparison comparison, Probe
     for (std::int64_t round = start; round < stop; round += threads / lanes_per_row) {
       const std::int64_t entry = round + threadIdx.x / lanes_per_row;
       const int row = entry < stop ? list.place_of(static_cast<int>(entry)) : -1;
-      const std::uint32_t key =
-          direct_key(comparison, query, row < 0 ? nullptr : list.rows + row * lists.stride());
+      const std::uint32_t key = direct_key(comparison, query, StoredRow::at(lists, list, row));
       if (row < 0 || part_of_row() != 0 || key > kth.key) continue;
-      const Hit hit = {static_cast<std::uint32_t>(member), key, list.ids[row]};
+      const Hit hit = {static_cast<std::uint32_t>(member), key,
+                       comparison.id_of(list.ids, index, row)};
       if (!Nearer{}(hit, kth)) continue;
       const auto at = static_cast<std::int64_t>(atomicAdd(pool.size, 1ULL));
       if (at < pool.capacity) pool.hits[at] = hit;

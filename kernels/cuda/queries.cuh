@@ -8,14 +8,14 @@ namespace halfnn::kernels::gpu {
 /// A call of direct.cuh's kind. Clears `fits` in some lane if the lists' bytes cannot hold it.
 __device__ inline QueryFacts measure_query(const std::byte* vector, const Rows& like,
                                            const Lists& lists, bool& fits) {
-  const double squares = squares_of(vector, like);
+  const PlainVector values{vector, like};
+  const double squares = squares_of(values);
   const float multiplier = lists.frame.query_multiplier(squares);
-  const float framed_squares =
-      framed_squares_of(vector, like, multiplier, lists.frame.query_offsets);
+  const float framed_squares = framed_squares_of(values, multiplier, lists.frame.query_offsets);
 
   int not_bytes = 0;
   if (is_integral(lists.element) && like.element != lists.element) {
-    for_each_value(vector, like, [&](float value, int /*column*/) {
+    for_each_value(values, [&](float value, int /*column*/) {
       not_bytes += !is_byte(value);
       fits &= lists.element == Element::u8 ? Traits<std::uint8_t>::accepts(value)
                                            : Traits<std::int8_t>::accepts(value);

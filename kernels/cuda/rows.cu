@@ -47,25 +47,21 @@ __global__ void sum_kernel(Rows rows, const QueryFacts* facts, Frame frame,
 
 /// `labels` is sorted, `order` gives each label's row, and `starts` each list's first label.
 __global__ void place_kernel(Rows rows, const std::int32_t* labels, const std::int32_t* order,
-                             const std::int32_t* starts, const std::int64_t* ids, Lists lists) {
-  const std::int64_t i = thread_in_grid() / lanes_per_row;
-  const std::byte* row = i < rows.count ? rows.row(order[i]) : nullptr;
-  const double squares = squares_of(row, rows);
-  const float multiplier = lists.frame.row_multiplier(squares);
-  const float framed_squares = framed_squares_of(row, rows, multiplier, lists.frame.offsets);
-  if (row == nullptr) return;
-
+                             const std::int32_t* starts, const std::int64_t* ids,
+                             const __grid_constant__ Lists lists) {
+  const std::int64_t team = thread_in_grid() / lanes_per_row;
+  const std::int64_t i = min(team, rows.count - 1);
   const List list = lists.table[labels[i]];
   const std::int64_t place = list.size + (i - starts[labels[i]]);
+  const std::byte* row = team < rows.count ? rows.row(order[i]) : nullptr;
+  write_terms({row, lists, list.number}, list, place);
+  if (row == nullptr) return;
+
   auto* to = reinterpret_cast<uint4*>(list.rows + place * rows.stride());
   for (int c = part_of_row(); c < rows.stride() / sizeof(uint4); c += lanes_per_row) {
     to[c] = reinterpret_cast<const uint4*>(row)[c];
   }
-  if (part_of_row() != 0) return;
-  list.ids[place] = ids[order[i]];
-  list.extents[place] = lists.frame.row_extent(squares, framed_squares);
-  if (list.multipliers != nullptr) list.multipliers[place] = multiplier;
-  if (list.norms != nullptr) list.norms[place] = static_cast<std::int32_t>(squares);
+  if (part_of_row() == 0) list.ids[place] = ids[order[i]];
 }
 
 /// Thrust's own allocator would wait for the whole GPU each time that it frees.

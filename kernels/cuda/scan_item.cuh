@@ -28,9 +28,10 @@ struct WorkItem {
   const std::uint32_t* stamps;
   const std::int32_t* picks;
   std::uint32_t removed;
-  int size;   ///< Of the list.
-  int tiles;  ///< Of the list.
-  int list;
+  int size;    ///< Of the list.
+  int tiles;   ///< Of the list.
+  int list;    ///< Its index in the table,
+  int centre;  ///< and its `number`.
   int first_tile;
   int last_tile;
   int first_pair;
@@ -51,6 +52,7 @@ struct WorkItem {
             .size = list.size,
             .tiles = tiles,
             .list = list_number,
+            .centre = list.number,
             .first_tile = first_tile,
             .last_tile = min(first_tile + shape.tiles_per_item, tiles),
             .first_pair = first_pair,

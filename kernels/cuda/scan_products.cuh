@@ -37,10 +37,27 @@ __device__ void set_start(Scores<Sum>& start, int i, Sum bias, unsigned zero) {
   start.of(i, 1) = bits_as<Sum>(bits + zero);
 }
 
+/// What the products of uncompressed rows share. A lane loads `Columns` of a row at a time.
+template <class T, int Columns>
+struct PlainProduct {
+  using Fetched = Pack<T, Columns>;
+  static constexpr bool streams_book = false;
+  static constexpr int reserved_bytes = 0;  ///< Of dynamic shared memory, before the queries.
+
+  static constexpr int most_queries(int slabs) { return queries_per_item(slabs, sizeof(T)); }
+  __device__ static int stride(const Lists& lists) { return padded_dim(lists.dim) * sizeof(T); }
+
+  /// By each block, before its first item.
+  __device__ static void prepare(const Lists& /*lists*/) {}
+
+  __device__ Fetched load(const std::byte* row, int first_column) const {
+    return Fetched::load(row, first_column);
+  }
+};
+
 template <class T>
-class ByteProduct {
+class ByteProduct : public PlainProduct<T, 16> {
  public:
-  using Stored = T;
   using Operand = T;
   using Sum = int;
   using Fetched = Pack<T, 16>;
@@ -120,9 +137,8 @@ class CosineProduct : public ByteProduct<T> {
 /// Any rows, brought into the frame and rounded to half on their way into registers. That is done
 /// once for all of an item's queries, so no second copy of the rows is needed.
 template <class T>
-class HalfProduct {
+class HalfProduct : public PlainProduct<T, 8> {
  public:
-  using Stored = T;
   using Operand = Half;
   using Sum = float;
   using Score = float;
@@ -168,7 +184,7 @@ class HalfProduct {
 
   __device__ Scores<float> finish(const Scores<float>& sums) const { return sums; }
 
- private:
+ protected:
   const Comparison* comparison_;
   const std::byte* offsets_;
   float multipliers_[lane_rows];

@@ -154,7 +154,7 @@ class SurvivorSink {
     const int norm = item.norms == nullptr ? 0 : __ldg(item.norms + row);
     return {static_cast<std::uint32_t>(shared_.numbers[place]),
             exact_key(comparison_.ranking.metric, shared_.norms[place], norm, score),
-            __ldg(item.ids + row)};
+            comparison_.id_of(item.ids, item.list, row)};
   }
 
   __device__ Hit record(const WorkItem& item, int /*place*/, int row, float score) const {

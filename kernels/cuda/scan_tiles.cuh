@@ -26,8 +26,8 @@ class TileRows {
   };
 
   template <class Sink>
-  __device__ TileRows(const WorkItem& item, int tile, int dim, const Sink& sink)
-      : base_(item.rows), dim_(dim) {
+  __device__ TileRows(const WorkItem& item, int tile, const Lists& lists, const Sink& sink)
+      : base_(item.rows), dim_(lists.dim), stride_(Product::stride(lists)) {
 #pragma unroll
     for (int i = 0; i < lane_rows; ++i) {
       const int row = sink.row_at(item, tile, i);
@@ -48,23 +48,23 @@ class TileRows {
     return may_end ? min(column, padded_dim(dim_) - lane_columns) : column;
   }
 
-  __device__ Fetch fetch(int column) const {
+  __device__ Fetch fetch(const Product& product, int column) const {
     Fetch fetched;
 #pragma unroll
-    for (int i = 0; i < lane_rows; ++i) fetched.rows[i] = Fetched::load(row(i), column);
+    for (int i = 0; i < lane_rows; ++i) fetched.rows[i] = product.load(row(i), column);
     return fetched;
   }
 
   LaneRows places;
 
  private:
-  __device__ int stride() const { return padded_dim(dim_) * sizeof(typename Product::Stored); }
   __device__ const std::byte* row(int i) const {
-    return base_ + std::int64_t{max(places[i], 0)} * stride();
+    return base_ + std::int64_t{max(places[i], 0)} * stride_;
   }
 
   const std::byte* base_;
   int dim_;
+  int stride_;
 };
 
 /// out = start + slab * queries
@@ -84,10 +84,11 @@ __device__ void multiply(Scores<Sum>& out, const Slab& slab, uint4 queries,
 }
 
 /// For narrow rows: the whole tile stays in registers while all the item's queries pass.
-template <class Product, int Slabs>
+template <class ProductType, int Slabs>
 struct Resident {
+  using Product = ProductType;
   using Operand = typename Product::Operand;
-  static constexpr int most_queries = queries_per_item(Slabs, sizeof(typename Product::Stored));
+  static constexpr int most_queries = Product::most_queries(Slabs);
   static constexpr int blocks_per_multiprocessor = Slabs > 2 ? 2 : sizeof(Operand) == 1 ? 4 : 3;
 
   static constexpr int staged_bytes(int /*slabs*/) { return most_queries * Slabs * slab_bytes; }
@@ -96,20 +97,19 @@ struct Resident {
   __device__ static void scan(const Comparison& comparison, const WorkItem& item,
                               const int* numbers, uint4* staged, Sink& sink) {
     const int octets = item.octets();
-    const int dim = comparison.lists.dim;
     stage_queries(staged, comparison.operands, numbers, octets, 0, Slabs);
 
     // Every warp takes the first turn, tile or no tile, since it holds the barrier.
     const int first_tile = item.first_tile + item.own_tile_offset();
     for (int tile = first_tile; tile == first_tile || tile < item.last_tile; tile += scan_warps) {
-      const TileRows<Product> rows(item, tile, dim, sink);
+      const TileRows<Product> rows(item, tile, comparison.lists, sink);
       const Product product(comparison, item, rows.places);
       const auto start = product.start(item, rows.places, Sink::wants_best);
       Slab slabs[Slabs];
 #pragma unroll
       for (int s = 0; s < Slabs; ++s) {
         const int column = rows.first_column(s, s == Slabs - 1);
-        slabs[s] = product.convert(rows.fetch(column).rows, column);
+        slabs[s] = product.convert(rows.fetch(product, column).rows, column);
       }
       if (tile == first_tile) await_queries();
       if (tile >= item.last_tile) return;
@@ -131,14 +131,14 @@ struct Resident {
 
 /// For wide rows: the sums of all the item's queries stay in registers while the tile's slabs pass.
 /// Queries wider than a panel are staged again for each round of tiles.
-template <class Product>
+template <class ProductType>
 struct Streamed {
+  using Product = ProductType;
   using Operand = typename Product::Operand;
-  static constexpr int most_queries =
-      queries_per_item(most_resident_slabs + 1, sizeof(typename Product::Stored));
+  static constexpr int most_queries = Product::most_queries(most_resident_slabs + 1);
   static constexpr int most_octets = most_queries / octet;
   static constexpr int blocks_per_multiprocessor = 2;
-  static constexpr int panel_slabs = 16;
+  static constexpr int panel_slabs = Product::streams_book ? 8 : 16;
 
   static constexpr int staged_bytes(int slabs) {
     return most_queries * (slabs < panel_slabs ? slabs : panel_slabs) * slab_bytes;
@@ -151,9 +151,9 @@ struct Streamed {
     const int slabs = slabs_in(comparison.operands.stride());
     for (int round = item.first_tile; round < item.last_tile; round += scan_warps) {
       const int tile = round + item.own_tile_offset();
-      const TileRows<Product> rows(item, tile, comparison.lists.dim, sink);
+      const TileRows<Product> rows(item, tile, comparison.lists, sink);
       const Product product(comparison, item, rows.places);
-      auto next = rows.fetch(rows.first_column(0, false));
+      auto next = rows.fetch(product, rows.first_column(0, Product::streams_book));
       Scores<typename Product::Sum> sums[most_octets];
       sums[0] = product.start(item, rows.places, Sink::wants_best);
 #pragma unroll
@@ -166,11 +166,12 @@ struct Streamed {
           stage_queries(staged, comparison.operands, numbers, octets, first_slab, panel);
           await_queries();
         }
-        if (tile >= item.last_tile) continue;
+        if (tile >= item.last_tile && !Product::streams_book) continue;
 #pragma unroll 1
         for (int s = 0; s < panel; ++s) {
+          if constexpr (Product::streams_book) product.advance(first_slab + s, slabs);
           const Slab slab = product.convert(next.rows, rows.first_column(first_slab + s, true));
-          next = rows.fetch(rows.first_column(first_slab + s + 1, true));
+          next = rows.fetch(product, rows.first_column(first_slab + s + 1, true));
 #pragma unroll
           for (int o = 0; o < most_octets; ++o) {
             if (o >= octets) break;

@@ -190,14 +190,18 @@ void score_centroids(Rows queries, const QueryFacts* facts, CentroidTable table,
          stream);
 }
 
-void label_rows(Rows rows, const QueryFacts* facts, CentroidTable table, std::uint64_t* keys,
-                std::int32_t* labels, float* reaches, cudaStream_t stream) {
+void nearest_centroids(Rows rows, const QueryFacts* facts, CentroidTable table, std::uint64_t* keys,
+                       cudaStream_t stream) {
   fill_bytes(keys, 0xff, rows.count, stream);
   table.biases = nullptr;
   launch({rows, facts, table.frame.offsets}, table,
          KeepNearest{reinterpret_cast<unsigned long long*>(keys)}, stream);
-  const auto blocks = static_cast<unsigned>(ceil_div(rows.count, threads));
-  keys_to_labels<<<blocks, threads, 0, stream>>>(keys, rows.count, labels, reaches);
+}
+
+void label_rows(const std::uint64_t* keys, std::int64_t count, std::int32_t* labels, float* reaches,
+                cudaStream_t stream) {
+  const auto blocks = static_cast<unsigned>(ceil_div(count, threads));
+  keys_to_labels<<<blocks, threads, 0, stream>>>(keys, count, labels, reaches);
   check_launch("labelling rows");
 }
 

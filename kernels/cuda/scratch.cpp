@@ -12,11 +12,12 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
       scan{plan.scan} {
   queries.data = carver.take<std::byte>(queries.bytes());
   facts = carver.take<QueryFacts>(batch);
-  if (queries.element != task.lists.element || !is_integral(queries.element)) {
+  if (queries.element != task.lists.element || !is_integral(queries.element) ||
+      task.lists.quantizer) {
     operands = carver.take<std::byte>(batch * padded_dim(queries.dim) * size_of(Element::f16));
   }
   if (!task.probes_all()) {
-    scores = carver.take<std::uint32_t>(batch * task.centroids.pitch());
+    if (task.chosen == nullptr) scores = carver.take<std::uint32_t>(batch * task.centroids.pitch());
     probes.pairs = carver.take<Probe>(batch * task.probes);
     probes.tallies = carver.take<Tally>(task.lists.count);
   }

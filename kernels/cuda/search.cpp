@@ -5,7 +5,6 @@
 
 #include "retry.hpp"
 #include "scratch.hpp"
-#include "small_search.hpp"
 #include "stage_timer.hpp"
 
 namespace halfnn::kernels::gpu {
@@ -15,7 +14,7 @@ namespace {
 class Batch {
  public:
   Batch(const SearchTask& task, std::int64_t first, const Scratch& scratch, Workspace& workspace,
-        int multiprocessors)
+        int multiprocessors, bool whole_codebook)
       : task_(task),
         first_(first),
         count_(static_cast<int>(std::min(scratch.queries.count, task.queries.count - first))),
@@ -24,6 +23,7 @@ class Batch {
         measured_(workspace.event()),
         signals_(workspace.signals()),
         multiprocessors_(multiprocessors),
+        whole_codebook_(whole_codebook),
         timer_(task.profile, stream_) {
     scratch_.queries.count = count_;
   }
@@ -33,7 +33,7 @@ class Batch {
                 stream_);
     timer_.finished("upload");
     *signals_ = {};
-    measure_queries(scratch_.queries, task_.lists, scratch_.facts, signals_, stream_);
+    measure_queries(scratch_.queries, task_.lists.decoded(), scratch_.facts, signals_, stream_);
     if (scratch_.operands != nullptr)
       check(cudaEventRecord(measured_, stream_), "marking a stream");
     if (!task_.probes_all()) pick();
@@ -46,6 +46,9 @@ class Batch {
  private:
   void pick() {
     fill_bytes(scratch_.probes.tallies, 0, task_.lists.count, stream_);
+    if (task_.chosen != nullptr) {
+      return tally_lists(task_.chosen + first_ * task_.probes, count_, scratch_.probes, stream_);
+    }
     score_centroids(scratch_.queries, scratch_.facts, task_.centroids, scratch_.scores, stream_);
     timer_.finished("score");
     pick_lists(scratch_.scores, count_, task_.centroids, scratch_.probes, stream_);
@@ -55,22 +58,30 @@ class Batch {
   /// while the host waits for that.
   void choose_comparison() {
     const Lists& lists = task_.lists;
-    Rows operands = scratch_.queries;
+    Rows queries = scratch_.queries;
+    Rows operands = queries;
     if (scratch_.operands != nullptr) {
       check(cudaEventSynchronize(measured_), "measuring queries");
       if (signals_->not_finite != 0) throw QueryNotFinite();
       operands.data = scratch_.operands;
-      operands.element = operand_for(lists.element, signals_->misfit == 0);
-      make_operands(scratch_.queries, scratch_.facts, lists.frame, operands, stream_);
+      operands.element = operand_for(lists.element, signals_->misfit == 0);  // Codes always fit.
+      if (lists.quantizer) {
+        quantize(queries, lists.quantizer, operands, scratch_.facts, stream_);
+        queries = operands;
+      } else {
+        make_operands(queries, scratch_.facts, lists.frame, operands, stream_);
+      }
     }
-    comparison_ = Comparison::of(task_, scratch_.queries, operands, scratch_.facts);
+    comparison_ = Comparison::of(task_, queries, operands, scratch_.facts);
     scratch_.bound.shape.queries_per_item = scratch_.scan.shape.queries_per_item =
-        queries_per_item(lists, operands.element);
+        queries_per_item(lists, operands.element, whole_codebook_);
   }
 
   void scan() {
     const Scratch& s = scratch_;
-    const auto scan_lists = is_integral(comparison_.operands.element) ? scan_bytes : scan_halves;
+    const auto scan_lists = task_.lists.book                            ? scan_codes
+                            : is_integral(comparison_.operands.element) ? scan_bytes
+                                                                        : scan_halves;
     group_pairs(s.probes, count_, task_.lists, s.bound, s.scan, stream_);
     timer_.finished("pick");
     fill_bytes(s.groups.costs, 0xff, std::int64_t{count_} * s.groups.per_query, stream_);
@@ -137,6 +148,7 @@ class Batch {
   cudaEvent_t measured_;
   Signals* signals_;
   int multiprocessors_;
+  bool whole_codebook_;
   StageTimer timer_;
 };
 
@@ -167,12 +179,11 @@ Scratch reserve_scratch(const SearchTask& task, Workspace& workspace, CudaTuning
 
 }  // namespace
 
-void search(const SearchTask& task, Workspace& workspace, const CudaTuning& tuning,
-            int multiprocessors) {
-  if (search_small(task, workspace, tuning, multiprocessors)) return;
+void search_in_batches(const SearchTask& task, Workspace& workspace, const CudaTuning& tuning,
+                       int multiprocessors) {
   const Scratch scratch = reserve_scratch(task, workspace, tuning, multiprocessors);
   for (std::int64_t first = 0; first < task.queries.count; first += scratch.queries.count) {
-    Batch(task, first, scratch, workspace, multiprocessors).run();
+    Batch(task, first, scratch, workspace, multiprocessors, tuning.whole_codebook).run();
   }
 }
 

@@ -6,7 +6,11 @@
 
 namespace halfnn::kernels::gpu {
 
-void search(const SearchTask& task, Workspace& workspace, const CudaTuning& tuning,
-            int multiprocessors);
+/// The path that takes any task.
+void search_in_batches(const SearchTask& task, Workspace& workspace, const CudaTuning& tuning,
+                       int multiprocessors);
+
+/// As Backend::rerank.
+void rerank(const SearchTask& task, const std::int64_t* addresses, int depth, Workspace& workspace);
 
 }  // namespace halfnn::kernels::gpu

@@ -22,8 +22,8 @@ std::int64_t most_tiles_per_query(const SearchTask& task) {
 bool is_small(const SearchTask& task) {
   const Lists& lists = task.lists;
   const std::int64_t count = task.queries.count;
-  return count <= small_batch && task.k <= small_k && task.probes <= small_probes &&
-         lists.dim <= small_dim &&
+  return task.chosen == nullptr && count <= small_batch && task.k <= small_k &&
+         task.probes <= small_probes && lists.dim <= small_dim &&
          count * task.queries.row_bytes() <= std::int64_t{sizeof(Mailbox::queries)} &&
          std::int64_t{lists.count} * padded_dim(lists.dim) <= most_table_values &&
          task.probes * lists.mean_size() <= most_probed_rows &&
@@ -39,11 +39,16 @@ struct SmallScratch {
     queries.data = carver.take<std::byte>(queries.bytes());
     // Whether queries of another type would fit bytes is known too late, so they go as halves.
     operands = queries;
-    operands.element = operand_for(lists.element, queries.element == lists.element);
+    operands.element = operand_for(lists.decoded().element, queries.element == lists.element);
     if (!is_integral(operands.element)) operands.data = carver.take<std::byte>(operands.bytes());
+    if (lists.quantizer) {
+      codes = {nullptr, Element::i8, count, lists.dim};
+      codes.data = carver.take<std::byte>(codes.bytes());
+    }
     facts = carver.take<QueryFacts>(count);
     scores = carver.take<std::uint32_t>(count * task.centroids.pitch());
-    pass.shape = {1, tiles_per_item, queries_per_item(lists, operands.element)};
+    pass.shape = {1, tiles_per_item,
+                  queries_per_item(lists, lists.quantizer ? Element::i8 : operands.element)};
     pass.pair_queries = carver.take<int>(count * lists.count);
     work = {.errands = carver.take<Errand>(count * (tiles / tiles_per_item + task.probes)),
             .stops = carver.take<Stop>(count * task.probes),
@@ -57,6 +62,7 @@ struct SmallScratch {
 
   Rows queries;
   Rows operands;
+  Rows codes;  ///< Of the queries, for lists of 8-bit codes.
   QueryFacts* facts;
   std::uint32_t* scores;
   Pass pass;
@@ -86,16 +92,25 @@ bool search_small(const SearchTask& task, Workspace& workspace, const CudaTuning
     std::memcpy(mailbox.queries.data(), dense, count * task.queries.row_bytes());
     dense = mailbox.queries.data();
   }
-  const Comparison comparison = Comparison::of(task, s.queries, s.operands, s.facts);
+  Comparison comparison = Comparison::of(task, s.queries, s.operands, s.facts);
+  comparison.lists = task.lists.decoded();
   const Results results{mailbox.ids.data(), mailbox.distances.data(), task.k, task.ranking(),
                         s.facts};
   cudaStream_t stream = workspace.stream();
   StageTimer timer(task.profile, stream);
   small_pick(dense, comparison, s.facts, task.centroids, s.scores, s.pass, s.work, &mailbox.signals,
              stream);
+  if (task.lists.quantizer) {
+    quantize(s.queries, task.lists.quantizer, s.codes, s.facts, stream);
+    comparison = Comparison::of(task, s.codes, s.codes, s.facts);
+  }
   timer.finished("pick");
-  const auto scan_lists = is_integral(s.operands.element) ? scan_bytes : scan_halves;
-  scan_lists(comparison, s.pass, s.work, multiprocessors, stream);
+  if (task.lists.book) {
+    small_codes(comparison, s.work, stream);
+  } else {
+    const auto scan_lists = is_integral(comparison.operands.element) ? scan_bytes : scan_halves;
+    scan_lists(comparison, s.pass, s.work, multiprocessors, stream);
+  }
   timer.finished("scan");
   small_select(comparison, s.work, results, &mailbox.signals, stream);
   timer.finished("select");

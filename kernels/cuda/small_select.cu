@@ -96,10 +96,10 @@ class Selector {
       const int i = first + lane_id() / lanes_per_row;
       const Row row = row_at(i);
       const bool present = row.place >= 0;
-      const std::int64_t id = present ? row.list->ids[row.place] : -1;
-      const std::uint32_t key =
-          direct_key(comparison_, blockIdx.x,
-                     present ? row.list->rows + row.place * comparison_.lists.stride() : nullptr);
+      const std::int64_t id =
+          present ? comparison_.id_of(row.list->ids, row.list->number, row.place) : -1;
+      const std::uint32_t key = direct_key(comparison_, blockIdx.x,
+                                           StoredRow::at(comparison_.lists, *row.list, row.place));
       if (part_of_row() == 0) shared_.hits[i] = {blockIdx.x, present ? key : ~0U, id};
     }
     __syncthreads();

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
+#include <optional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -73,9 +75,35 @@ struct SearchTask {
   float* distances = nullptr;   ///< Likewise.
   Profile* profile = nullptr;
   bool results_on_device = false;  ///< Whether either of those is not in host memory.
+  /// If not null, `probes` lists for each query, in the back end's memory, in place of its nearest.
+  /// Only an empty list may repeat.
+  const std::int32_t* chosen = nullptr;
+  bool chosen_in_order = false;  ///< Whether they come nearest first.
+  bool by_address = false;       ///< Take each row's `address_of` for its id.
+  bool as_keys = false;          ///< Report the bits of Ranking's keys in place of distances.
+  bool as_scorer = false;        ///< For the GPU: rank f16 rows by the sums of a CentroidTable.
+  std::int64_t scratch_bytes = std::numeric_limits<std::int64_t>::max();  ///< A limit, on a GPU.
 
-  constexpr bool probes_all() const { return probes == lists.count; }
-  constexpr Ranking ranking() const { return {lists.frame.metric, take_root}; }
+  /// For some of the queries.
+  SearchTask part(std::int64_t first, std::int64_t count) const {
+    SearchTask some = *this;
+    some.queries = queries.slice(first, count);
+    some.ids += first * k;
+    some.distances += first * k;
+    if (chosen != nullptr) some.chosen += first * probes;
+    return some;
+  }
+
+  constexpr bool probes_all() const { return probes == lists.count && chosen == nullptr; }
+  constexpr Ranking ranking() const {
+    return {lists.frame.metric, take_root, by_address, as_keys, as_scorer};
+  }
+};
+
+struct Transfer {
+  std::byte* to;
+  const std::byte* from;
+  std::int64_t bytes;
 };
 
 struct Assignment {
@@ -112,8 +140,17 @@ class Backend {
   /// Uninitialised memory. `purpose` goes into the error if there is too little.
   virtual Buffer allocate(std::int64_t bytes, std::string_view purpose) = 0;
 
+  /// What is free on a GPU. Nothing for a back end that works in host memory.
+  virtual std::optional<std::int64_t> free_bytes() { return std::nullopt; }
+  virtual bool on_host() const { return true; }
+
   /// Copies between the host's memory and the back end's, in either direction.
-  virtual void copy(void* to, const void* from, std::int64_t bytes) = 0;
+  virtual void copy_all(std::span<const Transfer> transfers) = 0;
+
+  void copy(void* to, const void* from, std::int64_t bytes) {
+    const Transfer only{static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes};
+    copy_all({&only, 1});
+  }
 
   /// Copies `bytes` from each address in the back end's memory to the host, end to end.
   virtual void gather(std::span<const std::byte* const> from, std::int64_t bytes,
@@ -137,6 +174,12 @@ class Backend {
   virtual void append(Rows rows, std::span<const std::int32_t> labels,
                       std::span<const std::int64_t> ids, Lists lists) = 0;
 
+  /// Computes the terms of every row of plain lists, as `append` does.
+  virtual void measure(Lists lists) = 0;
+
+  /// Writes each row's code for the list that its label names. `codes` are bytes.
+  virtual void encode(Rows rows, std::span<const std::int32_t> labels, Lists lists, Rows codes) = 0;
+
   /// `stride` is that of the rows.
   virtual void move(std::span<const Move> moves, std::int64_t stride) = 0;
 
@@ -152,7 +195,15 @@ class Backend {
   virtual void rank_lists(Matrix queries, CentroidTable centroids,
                           std::span<std::int32_t> lists) = 0;
 
+  /// Writes the lists that a search would probe: `task.probes` for each query, in any order.
+  virtual void pick(const SearchTask& task, std::span<std::int32_t> lists) = 0;
+
   virtual void search(const SearchTask& task) = 0;
+
+  /// As a search, but of just the rows at `depth` addresses for each query, which are in the back
+  /// end's memory and end early with -1. The queries are finite, and `depth` is at least k. The
+  /// lists may be bare.
+  virtual void rerank(const SearchTask& task, const std::int64_t* addresses, int depth) = 0;
 };
 
 }  // namespace halfnn::kernels

@@ -15,9 +15,10 @@ struct CudaTuning {
   int survivor_capacity = 0;                           ///< Survivors kept per query.
   int pool_capacity = 0;                               ///< Hits in one device-wide sort.
   int near_probes = 0;                                 ///< Lists that set a query's bound.
-  int sample_step = 0;     ///< One row in this many of those lists is read.
-  int tiles_per_item = 0;  ///< Row tiles in a work item of the scan.
-  bool small_path = true;  ///< Whether a few queries may take their own path.
+  int sample_step = 0;         ///< One row in this many of those lists is read.
+  int tiles_per_item = 0;      ///< Row tiles in a work item of the scan.
+  bool small_path = true;      ///< Whether a few queries may take their own path.
+  bool whole_codebook = true;  ///< Whether a scan may keep all of a codebook in shared memory.
 };
 
 /// Throws DeviceError, saying why, if GPU `ordinal` cannot be used.

@@ -82,11 +82,12 @@ struct Margins {
   double fixed = 0;        ///< plus this.
 
   /// For products in the frame, of elements that were rounded by at most `unit` of their size.
-  static Margins for_floats(const Frame& frame, int dim, double unit) {
+  /// A row may also be off by a distance of `slack`.
+  static Margins for_floats(const Frame& frame, int dim, double unit, double slack = 0) {
     const double share = unit / 4;
     const double relative = 2 * unit + share + (dim + 64) * 0x1p-21;
     const double normalising = frame.metric == Metric::cosine ? frame.scale * 0x1p-22 : 0;
-    const double absolute = 0x1p-25 * std::sqrt(dim) + normalising;
+    const double absolute = 0x1p-25 * std::sqrt(dim) + normalising + slack;
     if (frame.metric == Metric::ip) {
       const auto spread = static_cast<float>(relative * Frame::query_length);
       return {-spread, spread, true, 0, 0, 0, 4 * absolute * Frame::query_length};

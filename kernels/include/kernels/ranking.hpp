@@ -41,6 +41,10 @@ struct DirectSums {
 struct Ranking {
   Metric metric = Metric::l2;
   bool take_root = false;  ///< Report l2 distances, not their squares.
+  // As in SearchTask.
+  bool by_address = false;
+  bool as_keys = false;
+  bool as_scorer = false;
 
   static constexpr std::uint32_t key_of_product(std::int32_t product) {
     return static_cast<std::uint32_t>(-product) ^ sign_bit;
@@ -61,6 +65,7 @@ struct Ranking {
   }
 
   HALFNN_ANYWHERE float distance(const QueryFacts& query, std::uint32_t key) const {
+    if (as_keys) return bits_as<float>(key);
     if (!query.in_integers) return from_ordered_bits(key);
     if (metric == Metric::ip) return static_cast<float>(static_cast<std::int32_t>(key ^ sign_bit));
     return static_cast<float>(take_root ? std::sqrt(static_cast<double>(key)) : key);

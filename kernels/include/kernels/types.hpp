@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/codec.hpp"
 #include "kernels/element.hpp"
 #include "kernels/frame.hpp"
 
@@ -54,7 +55,15 @@ struct Rows {
   constexpr std::int64_t stride() const { return padded_dim(dim) * size_of(element); }
   constexpr std::int64_t bytes() const { return count * stride(); }
   constexpr std::byte* row(std::int64_t i) const { return data + i * stride(); }
+  constexpr Rows slice(std::int64_t first, std::int64_t rows) const {
+    return {row(first), element, rows, dim};
+  }
 };
+
+/// Names a row by its list's index in a table, and its place there.
+constexpr std::int64_t address_of(int list, int place) { return std::int64_t{list} << 32U | place; }
+constexpr int list_in(std::int64_t address) { return static_cast<int>(address >> 32U); }
+constexpr int place_in(std::int64_t address) { return static_cast<int>(address & 0x7fffffff); }
 
 /// One list: parallel arrays in a back end's memory.
 ///
@@ -67,7 +76,7 @@ struct Rows {
 struct List {
   static constexpr std::uint32_t never_removed = ~0U;
 
-  std::byte* rows = nullptr;  ///< Padded rows.
+  std::byte* rows = nullptr;  ///< `Lists::stride` apart.
   std::int64_t* ids = nullptr;
   float* extents = nullptr;         ///< Frame::row_extent of each row.
   float* multipliers = nullptr;     ///< Frame::row_multiplier; null but under cosine.
@@ -78,6 +87,7 @@ struct List {
   std::int32_t size = 0;
   std::int32_t capacity = 0;
   std::uint32_t removed = 0;
+  std::int32_t number = 0;  ///< Of its centroid, whatever table it is in.
 
   HALFNN_ANYWHERE bool is_plain() const { return picks == nullptr && removed == 0; }
 
@@ -104,7 +114,7 @@ struct Move {
   /// All but the row itself, for entry `i` at `place`.
   HALFNN_ANYWHERE void copy_terms(int place, int i) const {
     to.ids[at + i] = from.ids[place];
-    to.extents[at + i] = from.extents[place];
+    if (to.extents != nullptr) to.extents[at + i] = from.extents[place];
     if (to.multipliers != nullptr) to.multipliers[at + i] = from.multipliers[place];
     if (to.norms != nullptr) to.norms[at + i] = from.norms[place];
   }
@@ -117,7 +127,10 @@ struct Stamping {
   std::uint32_t value = 0;
 };
 
-/// All the lists of an index.
+/// All the lists of an index, or some of them.
+///
+/// Lists of PQ codes have the element f32, and a `book`. Lists of 8-bit codes have the element i8,
+/// a frame for such bytes, and a `quantizer` with the index's own frame.
 struct Lists {
   const List* table = nullptr;  ///< In the back end's memory.
   int count = 0;
@@ -127,6 +140,10 @@ struct Lists {
   int longest = 0;        ///< Largest size.
   Frame frame{};
   int filled = 0;  ///< Lists that are not empty.
+  Codebook book{};
+  Quantizer quantizer{};
+  /// Only rows, with no padding, and ids, in host memory. These can be edited but not searched.
+  bool bare = false;
 
   /// The mean size of those.
   constexpr double mean_size() const {
@@ -137,7 +154,29 @@ struct Lists {
   constexpr bool ranks_in_integers() const {
     return is_integral(element) && frame.metric != Metric::cosine;
   }
-  constexpr std::int64_t stride() const { return padded_dim(dim) * size_of(element); }
+
+  /// The same lists, as the f32 rows in the index's frame that 8-bit codes stand for.
+  constexpr Lists decoded() const {
+    Lists wide = *this;
+    if (quantizer) {
+      wide.element = Element::f32;
+      wide.frame = quantizer.frame;
+    }
+    return wide;
+  }
+
+  /// Whether a row has to be decoded to give values of `element`.
+  constexpr bool decodes() const { return book || (quantizer && element == Element::f32); }
+
+  /// Of one row or code, as a file holds it.
+  constexpr std::int64_t row_bytes() const {
+    return book ? book.code_bytes : quantizer ? padded_dim(dim) : dim * size_of(element);
+  }
+  constexpr std::int64_t padded_bytes() const {
+    if (book) return padded_dim(book.code_bytes);
+    return padded_dim(dim) * (quantizer ? 1 : size_of(element));
+  }
+  constexpr std::int64_t stride() const { return bare ? row_bytes() : padded_bytes(); }
 };
 
 /// Centroids in the frame, packed as half2.
@@ -152,8 +191,19 @@ struct CentroidTable {
   Frame frame{};
   int count = 0;
   int dim = 0;
+  /// For a large table: the centroids again, as a list of f16 rows with no ids,
+  const List* as_list = nullptr;
+  const float* zeros = nullptr;  ///< and the offsets of a frame that leaves them as they are.
 
   constexpr int pitch() const { return round_up(count, tile); }
+
+  /// Whether a search of the centroids is quicker than scoring them all.
+  constexpr bool is_large() const { return count >= 4096 && std::int64_t{count} * dim > 1 << 18; }
+
+  constexpr Lists lists() const {
+    return {as_list, 1, padded_dim(dim), Element::f16, count, count, {Metric::l2, 1, zeros, zeros},
+            1};
+  }
 };
 
 /// The `ordered_bits` of a centroid's score, and its list: ordered by score and then by list.

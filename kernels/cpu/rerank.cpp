@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <chrono>
+#include <utility>
+#include <vector>
+
+#include "codec.hpp"
+#include "kernels/parallel.hpp"
+#include "score.hpp"
+#include "search.hpp"
+
+namespace halfnn::kernels::cpu {
+namespace {
+
+/// One thread's buffers.
+class Reranker {
+ public:
+  Reranker(const SearchTask& task, const InnerLoops& loops)
+      : task_(task), loops_(loops), query_(padded_dim(task.lists.dim)), spare_(query_.size()) {}
+
+  void rank(std::int64_t q, std::span<const std::int64_t> addresses) {
+    const Lists& lists = task_.lists;
+    const Ranking ranking = task_.ranking();
+    const auto width = static_cast<int>(query_.size());
+    widen(task_.queries.row(q), task_.queries.element, lists.dim, query_.data());
+    const QueryFacts facts{
+        .squares = loops_.squares_of(query_.data(), width),
+        .in_integers = lists.ranks_in_integers() && std::ranges::all_of(query_, is_byte)};
+
+    addresses =
+        addresses.first(std::find(addresses.begin(), addresses.end(), -1) - addresses.begin());
+    for (const std::int64_t address : addresses) {
+      const List& list = lists.table[list_in(address)];
+      __builtin_prefetch(list.rows + place_in(address) * lists.stride());
+      __builtin_prefetch(list.rows + (place_in(address) + 1) * lists.stride() - 1);
+      __builtin_prefetch(list.ids + place_in(address));
+    }
+    hits_.clear();
+    for (const std::int64_t address : addresses) {
+      const List& list = lists.table[list_in(address)];
+      const std::byte* row = row_at(lists, list, place_in(address), spare_.data());
+      const DirectSums sums =
+          loops_.direct(row, lists.element, width, query_.data(), ranking.metric);
+      hits_.emplace_back(ranking.key(facts, sums), list.ids[place_in(address)]);
+    }
+    std::ranges::sort(hits_);
+    for (int i = 0; i < task_.k; ++i) {
+      const bool found = i < std::ssize(hits_);
+      task_.ids[q * task_.k + i] = found ? hits_[i].second : -1;
+      task_.distances[q * task_.k + i] = found ? ranking.distance(facts, hits_[i].first) : INFINITY;
+    }
+  }
+
+ private:
+  const SearchTask& task_;
+  const InnerLoops& loops_;
+  std::vector<float> query_;
+  std::vector<float> spare_;
+  std::vector<std::pair<std::uint32_t, std::int64_t>> hits_;
+};
+
+}  // namespace
+
+void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
+            const InnerLoops& loops, int threads) {
+  const auto start = std::chrono::steady_clock::now();
+  parallel_for(threads, task.queries.count, ceil_div(4096, depth), [&](auto first, auto last) {
+    Reranker reranker(task, loops);
+    for (auto q = first; q < last; ++q) reranker.rank(q, std::span(addresses + q * depth, depth));
+  });
+  const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+  if (task.profile != nullptr) task.profile->add("rerank", taken.count());
+}
+
+}  // namespace halfnn::kernels::cpu

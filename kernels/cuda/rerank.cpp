@@ -1,0 +1,60 @@
+#include "scratch.hpp"
+#include "search.hpp"
+#include "stage_timer.hpp"
+
+namespace halfnn::kernels::gpu {
+namespace {
+
+struct RerankScratch {
+  RerankScratch(Carver& carver, const SearchTask& task, int depth)
+      : dense(carver.take<std::byte>(dense_bytes(task.queries, task.queries.count))),
+        queries{nullptr, task.queries.element, task.queries.count, task.queries.dim} {
+    const std::int64_t count = queries.count;
+    queries.data = carver.take<std::byte>(queries.bytes());
+    facts = carver.take<QueryFacts>(count);
+    survivors = {nullptr, carver.take<int>(count), carver.take<Hit>(count * depth), depth};
+    if (task.k > most_block_k) {
+      pool = {.hits = survivors.hits,
+              .capacity = count * depth,
+              .spare = carver.take<Hit>(Pool::spare_for(count * depth)),
+              .members = static_cast<int>(count)};
+    }
+    results = {carver.take<std::int64_t>(count * task.k), carver.take<float>(count * task.k),
+               task.k, task.ranking(), facts};
+  }
+
+  std::byte* dense;
+  Rows queries;
+  QueryFacts* facts;
+  Survivors survivors;
+  Pool pool;
+  Results results;
+};
+
+}  // namespace
+
+void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
+            Workspace& workspace) {
+  const RerankScratch s =
+      workspace.carve([&](Carver& carver) { return RerankScratch(carver, task, depth); });
+  cudaStream_t stream = workspace.stream();
+  StageTimer timer(task.profile, stream);
+  upload_rows(task.queries, s.dense, s.queries, stream);
+  measure_queries(s.queries, task.lists, s.facts, workspace.signals(), stream);
+  compute_hits(Comparison::of(task, s.queries, s.queries, s.facts), addresses, s.survivors, stream);
+  if (task.k > most_block_k) {
+    settle_pool(s.pool.capacity, task.k, s.pool, stream);
+    write_pool(s.pool, s.results, stream);
+  } else {
+    select_best(s.survivors, static_cast<int>(s.queries.count), s.results,
+                &workspace.signals()->overflowed, stream);
+  }
+  timer.finished("rerank");
+  copy(task.ids, s.results.ids, s.queries.count * task.k, stream);
+  copy(task.distances, s.results.distances, s.queries.count * task.k, stream);
+  timer.finished("download");
+  wait(stream);
+  timer.report();
+}
+
+}  // namespace halfnn::kernels::gpu
