@@ -1,0 +1,65 @@
+#include "feed.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "fail.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+constexpr std::int64_t block_bytes = 16 << 20;
+
+}  // namespace
+
+Feed::Feed(const RowSource& source) : source_(&source) {
+  if (!source.read) fail(ErrorCode::invalid_argument, "the source of rows has no read function");
+  rows_ = checked({&source, source.element, source.rows, source.dim}, "row");
+  rows_.data = nullptr;
+  block_ = OwnedMatrix(rows_.element, std::min(rows_.count, most_rows()), rows_.dim);
+}
+
+std::int64_t Feed::most_rows() const {
+  return source_ == nullptr ? max_rows : block_bytes / (rows_.row_bytes() + 32);
+}
+
+kernels::Matrix Feed::rows(std::int64_t first, std::int64_t count) {
+  if (source_ == nullptr) return rows_.slice(first, count);
+  source_->read(first, count, block_.row(0));
+  return block_.matrix().slice(0, count);
+}
+
+Feed::Survey Feed::survey(std::optional<Element> named,
+                          std::span<const std::span<const std::int64_t>> numbers, int threads) {
+  StorageChoice choice(rows_.element, named);
+  std::vector<OwnedMatrix> samples;
+  if (source_ == nullptr) {
+    choice.see(rows_, 0, threads);
+    for (const auto run : numbers) samples.push_back(gather(rows_, run, choice.storage(), threads));
+    return {choice.storage(), std::move(samples)};
+  }
+
+  std::vector<std::pair<std::int64_t, std::byte*>> wanted;
+  for (const auto run : numbers) {
+    OwnedMatrix& sample = samples.emplace_back(rows_.element, std::ssize(run), rows_.dim);
+    for (std::int64_t i = 0; i < std::ssize(run); ++i) wanted.emplace_back(run[i], sample.row(i));
+  }
+  std::ranges::sort(wanted);
+  auto next = wanted.begin();
+  for (std::int64_t first = 0; first < rows_.count; first += most_rows()) {
+    const kernels::Matrix block = rows(first, std::min(most_rows(), rows_.count - first));
+    choice.see(block, first, threads);
+    for (; next != wanted.end() && next->first < first + block.count; ++next) {
+      std::copy_n(block.row(next->first - first), block.row_bytes(), next->second);
+    }
+  }
+  for (OwnedMatrix& sample : samples) {
+    if (choice.storage() == rows_.element) break;
+    OwnedMatrix stored(choice.storage(), sample.matrix().count, rows_.dim);
+    convert(sample.matrix(), stored, threads);
+    sample = std::move(stored);
+  }
+  return {choice.storage(), std::move(samples)};
+}
+
+}  // namespace halfnn::engine

@@ -1,0 +1,145 @@
+#include "witnesses.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "build.hpp"
+#include "calibrate.hpp"
+#include "fail.hpp"
+#include "id_table.hpp"
+#include "kernels/parallel.hpp"
+#include "scan.hpp"
+#include "search.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+constexpr std::int64_t deepest = 1024;
+constexpr std::int64_t largest_k = 100;
+
+Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k) {
+  Neighbors found = room_for(queries.count, k);
+  search(snapshot, queries, {.k = k, .recall = 1}, found.ids, found.distances);
+  return found;
+}
+
+/// The place of each of a query's true neighbours among its nearest codes, or `deepest`.
+std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> truth,
+                                     std::span<const std::int64_t> by_code, std::int64_t own_id) {
+  std::vector<std::pair<std::int64_t, std::size_t>> wanted;
+  for (const std::int64_t id : truth) {
+    if (id >= 0 && id != own_id && wanted.size() < largest_k) wanted.emplace_back(id, wanted.size());
+  }
+  std::ranges::sort(wanted);
+  std::vector<std::int32_t> ranks(wanted.size(), deepest);
+  std::int32_t rank = 0;
+  for (const std::int64_t id : by_code) {
+    if (id == own_id || rank == deepest) continue;
+    const auto at = std::lower_bound(wanted.begin(), wanted.end(), std::pair(id, std::size_t{0}));
+    if (at != wanted.end() && at->first == id) ranks[at->second] = rank;
+    ++rank;
+  }
+  return ranks;
+}
+
+/// `more` is sorted, as a search gives it.
+void admit(Witnesses& witnesses, std::int64_t query, const Neighbors& more,
+           std::span<const std::int64_t> ids) {
+  float& radius = witnesses.radii[query];
+  Neighbors& nearest = witnesses.nearest;
+  if (more.distances_of(query).front() >= radius) return;
+  std::vector<std::pair<float, std::int64_t>> all;
+  for (std::int64_t i = 0; i < nearest.k && nearest.ids_of(query)[i] >= 0; ++i) {
+    all.emplace_back(nearest.distances_of(query)[i], nearest.ids_of(query)[i]);
+  }
+  for (std::int64_t i = 0; i < more.k && more.distances_of(query)[i] < radius; ++i) {
+    all.emplace_back(more.distances_of(query)[i], ids[more.ids_of(query)[i]]);
+  }
+  std::ranges::sort(all);
+  if (std::ssize(all) >= nearest.k) radius = all[nearest.k - 1].first;
+  for (std::int64_t i = 0; i < std::min(nearest.k, std::ssize(all)); ++i) {
+    std::tie(nearest.distances[query * nearest.k + i], nearest.ids[query * nearest.k + i]) = all[i];
+  }
+}
+
+void forget(Neighbors& nearest, const kernels::IdSet& gone) {
+  for (std::int64_t first = 0; first < std::ssize(nearest.ids); first += nearest.k) {
+    std::int64_t kept = first;
+    for (std::int64_t i = first; i < first + nearest.k; ++i) {
+      const std::int64_t id = std::exchange(nearest.ids[i], -1);
+      if (id < 0 || gone.contains(id)) continue;
+      nearest.distances[kept] = nearest.distances[i];
+      nearest.ids[kept++] = id;
+    }
+  }
+}
+
+}  // namespace
+
+Curves measure_codes(const Snapshot& snapshot) {
+  if (snapshot.coded() == nullptr || snapshot.lists.rows() < 2) return snapshot.fidelity;
+  const SampleQueries sample(snapshot, Witnesses::most_queries);
+  const Neighbors truth = snapshot.witnesses ? snapshot.witnesses->nearest : true_neighbors(snapshot, sample.matrix(), largest_k + 1);
+  Neighbors by_code = room_for(truth.queries, std::min(deepest + 1, snapshot.lists.rows()));
+  scan(snapshot, *snapshot.coded(),
+       writing_to(by_code, task_for(snapshot, sample.matrix(), by_code.k, snapshot.lists.view().count)));
+
+  std::vector<std::vector<std::int32_t>> ranks(truth.queries);
+  kernels::parallel_for(snapshot.compute.threads, truth.queries, 64, [&](auto first, auto last) {
+    for (auto q = first; q < last; ++q) {
+      ranks[q] = code_ranks(truth.ids_of(q), by_code.ids_of(q), sample.own_ids().empty() ? -1 : sample.own_ids()[q]);
+    }
+  });
+  std::vector<RecallCurve> curves;
+  for (const std::int64_t k : {std::int64_t{1}, std::int64_t{10}, largest_k}) {
+    std::vector<std::int32_t> counted;
+    for (const std::vector<std::int32_t>& own : ranks) {
+      if (std::ssize(own) >= k) counted.insert(counted.end(), own.begin(), own.begin() + k);
+    }
+    if (8 * std::ssize(counted) < k * truth.queries) break;
+    curves.push_back(RecallCurve::measure(counted, k, k, deepest + 1));
+  }
+  // Where removals have left too few true neighbours, the last measurement stands.
+  const std::span<const RecallCurve> old = snapshot.measures().by_depth;
+  if (old.size() > curves.size()) curves.insert(curves.end(), old.begin() + curves.size(), old.end());
+  return std::make_shared<const std::vector<RecallCurve>>(std::move(curves));
+}
+
+void drop_originals(Snapshot& snapshot) {
+  if (!snapshot.codes) return;
+  if (snapshot.lists.rows() == 0) {
+    fail(ErrorCode::invalid_argument, "an index with no rows cannot drop its originals, since it could never be trained");
+  }
+  const SampleQueries sample(snapshot, Witnesses::most_queries);
+  Witnesses witnesses{true_neighbors(snapshot, sample.matrix(), Witnesses::most_rows), {}};
+  for (std::int64_t q = 0; q < witnesses.nearest.queries; ++q) {
+    witnesses.radii.push_back(witnesses.nearest.distances_of(q).back());
+  }
+  if (!snapshot.upkeep.tuning) {
+    snapshot.upkeep.tuning = sample.held();
+    snapshot.upkeep.stand_ins.assign(sample.own_ids().begin(), sample.own_ids().end());
+  }
+  snapshot.witnesses = std::make_shared<const Witnesses>(std::move(witnesses));
+  snapshot.lists = *std::exchange(snapshot.codes, std::nullopt);
+}
+
+void inform_witnesses(Snapshot& snapshot, std::span<const std::int64_t> ids,
+                      const kernels::Matrix& rows) {
+  if (!snapshot.witnesses) return;
+  Witnesses next = *snapshot.witnesses;
+  if (std::ranges::min(ids) <= snapshot.settings.next_id - 1) forget(next.nearest, IdTable::of_ids(ids).on_host());
+  const kernels::Matrix queries = snapshot.upkeep.tuning->matrix().slice(0, next.nearest.queries);
+  const std::int64_t most = 4 * snapshot.residence->block_bytes() / (4 * queries.dim + 32) + 1;
+  for (std::int64_t first = 0; first < rows.count; first += most) {
+    const std::int64_t count = std::min(most, rows.count - first);
+    const Snapshot newcomers =
+        build(snapshot.compute, snapshot.residence, Feed(rows.slice(first, count)),
+              {.metric = snapshot.settings.metric, .kind = Kind::exact, .storage = to_public(rows.element)});
+    const Neighbors found = true_neighbors(newcomers, queries, std::min(next.nearest.k, count));
+    for (std::int64_t q = 0; q < queries.count; ++q) admit(next, q, found, ids.subspan(first));
+  }
+  snapshot.witnesses = std::make_shared<const Witnesses>(std::move(next));
+}
+
+}  // namespace halfnn::engine

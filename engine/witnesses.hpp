@@ -1,0 +1,36 @@
+// Measures what codes lose, against the true neighbours of some queries.
+//
+// An index without its originals cannot search for those again. It keeps them up to date instead,
+// as rows pass through its updates.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "snapshot.hpp"
+
+namespace halfnn::engine {
+
+/// For the first of an index's calibration queries: every row within a radius of each.
+struct Witnesses {
+  static constexpr std::int64_t most_queries = 1024;
+  /// Well over the largest k that is measured, so that removals leave enough.
+  static constexpr std::int64_t most_rows = 160;
+
+  Neighbors nearest;  ///< Padded with id -1.
+  std::vector<float> radii;
+};
+
+/// The curves of `Measures::by_depth`.
+Curves measure_codes(const Snapshot& snapshot);
+
+/// Makes the codes the snapshot's only lists.
+void drop_originals(Snapshot& snapshot);
+
+/// Tells the witnesses, if there are any, of an update. `rows` have `ids`, and replace any others
+/// that do. With no rows, those are removed.
+void inform_witnesses(Snapshot& snapshot, std::span<const std::int64_t> ids,
+                      const kernels::Matrix& rows = {});
+
+}  // namespace halfnn::engine
