@@ -17,8 +17,8 @@ namespace {
 
 using namespace std::string_view_literals;
 
-constexpr std::array known_sections = {"META"sv, "FRAM"sv, "SIZE"sv, "CENT"sv,
-                                       "RECH"sv, "CURV"sv, "RIDS"sv, "ROWS"sv};
+constexpr std::array known_sections = {"META"sv, "FRAM"sv, "SIZE"sv, "CENT"sv, "RECH"sv, "CURV"sv,
+                                       "RIDS"sv, "ROWS"sv, "UPDT"sv, "TUNE"sv, "HELD"sv};
 constexpr std::int64_t block_bytes = std::int64_t{32} << 20;
 
 /// The META section. Kind, metric and storage are the values of their public enumerators.
