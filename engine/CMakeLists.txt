@@ -3,10 +3,13 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 # The tests link these objects themselves, to reach what the shared library hides.
 add_library(halfnn_engine OBJECT
-  batcher.cpp blocks.cpp build.cpp calibrate.cpp centroids.cpp device.cpp directory.cpp fetch.cpp
-  filter_state.cpp frame.cpp id_table.cpp ids.cpp index.cpp index_file.cpp input.cpp kmeans.cpp
-  list_reading.cpp list_store.cpp live_index.cpp log.cpp names.cpp output_file.cpp range_search.cpp
-  recall_curves.cpp search.cpp sections.cpp snapshot.cpp updates.cpp upkeep.cpp upkeep_sections.cpp)
+  batcher.cpp blocks.cpp build.cpp calibrate.cpp centroids.cpp code_sections.cpp codec.cpp
+  codec_training.cpp device.cpp directory.cpp effort.cpp feed.cpp fetch.cpp filter_state.cpp
+  frame.cpp id_table.cpp ids.cpp index.cpp index_file.cpp input.cpp kmeans.cpp layout.cpp
+  list_reading.cpp list_store.cpp live_index.cpp log.cpp mapping.cpp names.cpp output_file.cpp
+  range_search.cpp recall_curves.cpp residence.cpp rewriting.cpp scan.cpp search.cpp sections.cpp
+  snapshot.cpp stored_index.cpp streaming.cpp updates.cpp upkeep.cpp upkeep_sections.cpp window.cpp
+  witnesses.cpp)
 target_include_directories(halfnn_engine PUBLIC include)
 # spdlog, fmt and xxHash are compiled in, so that the library needs only the C and C++ runtimes.
 target_link_libraries(halfnn_engine PUBLIC halfnn_kernels PkgConfig::xxhash

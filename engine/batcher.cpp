@@ -35,7 +35,7 @@ class QueryQueue {
     if (search_.report != nullptr || search_.stream != nullptr) {
       fail(ErrorCode::invalid_argument, "a batcher's searches take no report and no stream");
     }
-    choose_probes(*FilterState::scope(index_, search_.filter).part, search_);
+    choose_effort(*FilterState::scope(index_, search_.filter).part, search_);
   }
 
   std::int64_t k() const { return search_.k; }

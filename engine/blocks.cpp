@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <future>
+#include <numeric>
+#include <utility>
 
 #include "log.hpp"
 
@@ -12,36 +14,49 @@ bool converts_on_host(const kernels::Matrix& rows, kernels::Element storage) {
   return rows.element != storage && rows.device == nullptr;
 }
 
+/// The rows, or codes, are as the lists hold them.
+void deliver(kernels::Backend& backend, ListStore& lists, kernels::Rows rows,
+             std::span<const std::int32_t> labels, std::span<const std::int64_t> ids) {
+  kernels::Buffer on_host;
+  if (!lists.on_device() && !backend.on_host()) {
+    on_host = lists.backend().allocate(rows.bytes(), "a block of rows");
+    backend.copy(on_host.get(), rows.data, rows.bytes());
+    rows.data = on_host.get();
+  }
+  lists.append(rows, labels, ids);
+}
+
 }  // namespace
 
-Blocks::Blocks(const Compute& compute, const kernels::Matrix& rows, kernels::Element storage,
+Blocks::Blocks(const Compute& compute, Feed rows, kernels::Element storage,
                std::int64_t block_bytes)
-    : rows_(rows),
-      threads_(compute.threads),
-      block_rows_(Staging::block_rows(storage, rows.count, rows.dim, block_bytes)),
-      converted_(storage, converts_on_host(rows, storage) ? block_rows_ : 0, rows.dim) {
-  for (std::int64_t first = 0; first < rows.count && slots_.size() < 2; first += block_rows_) {
-    const std::int64_t most = std::min(block_rows_, rows.count - first);
-    slots_.push_back({Staging(*compute.backend, storage, most, rows.dim, "a block of rows")});
+    : feed_(std::move(rows)), threads_(compute.threads) {
+  const kernels::Matrix& shape = feed_.shape();
+  block_rows_ = std::min(feed_.most_rows(),
+                         Staging::block_rows(storage, shape.count, shape.dim, block_bytes));
+  converted_ = OwnedMatrix(storage, converts_on_host(shape, storage) ? block_rows_ : 0, shape.dim);
+  for (std::int64_t first = 0; first < shape.count && slots_.size() < 2; first += block_rows_) {
+    const std::int64_t most = std::min(block_rows_, shape.count - first);
+    slots_.push_back({Staging(*compute.backend, storage, most, shape.dim, "a block of rows")});
   }
 }
 
 void Blocks::for_each(const Progress& progress, std::string_view stage,
                       const std::function<void(kernels::Rows, std::int64_t)>& use) {
   std::future<kernels::Rows> next;
-  for (std::int64_t first = 0; first < rows_.count; first += block_rows_) {
+  for (std::int64_t first = 0; first < rows(); first += block_rows_) {
     const kernels::Rows block = first == 0 ? staged(0) : next.get();
     const std::int64_t end = first + block.count;
-    if (end < rows_.count) next = std::async(&Blocks::staged, this, end);
+    if (end < rows()) next = std::async(&Blocks::staged, this, end);
     use(block, first);
-    report(progress, stage, end, rows_.count);
+    report(progress, stage, end, rows());
   }
 }
 
 kernels::Rows Blocks::staged(std::int64_t first) {
   Slot& slot = slots_[first / block_rows_ % 2];
   if (slot.first != first) {
-    const kernels::Matrix block = rows_.slice(first, std::min(block_rows_, rows_.count - first));
+    const kernels::Matrix block = feed_.rows(first, std::min(block_rows_, rows() - first));
     slot.staging.upload(converts_on_host(block, storage()) ? convert(block, converted_, threads_)
                                                            : block);
     slot.first = first;
@@ -70,10 +85,28 @@ std::vector<std::int32_t> count_labels(std::span<const std::int32_t> labels, int
   return counts;
 }
 
-void append_rows(ListStore& lists, Blocks& blocks, std::span<const std::int32_t> labels,
-                 std::span<const std::int64_t> ids, const Progress& progress) {
+void append_block(kernels::Backend& backend, ListStore& lists, kernels::Rows rows,
+                  std::span<const std::int32_t> labels, std::span<const std::int64_t> ids) {
+  if (!lists.layout().codec) return deliver(backend, lists, rows, labels, ids);
+  const kernels::Lists shape = lists.layout().shape();
+  const Staging room(backend, kernels::Element::u8, rows.count, static_cast<int>(shape.row_bytes()),
+                     "a block of codes");
+  const kernels::Rows codes = room.rows().slice(0, rows.count);
+  backend.encode(rows, labels, shape, codes);
+  deliver(backend, lists, codes, labels, ids);
+}
+
+void append_rows(kernels::Backend& backend, std::span<ListStore* const> stores, Blocks& blocks,
+                 std::span<const std::int32_t> labels, std::span<const std::int64_t> ids,
+                 const Progress& progress) {
+  std::vector<std::int64_t> numbers;
   blocks.for_each(progress, "filling lists", [&](kernels::Rows block, std::int64_t first) {
-    lists.append(block, labels.subspan(first, block.count), ids.subspan(first, block.count));
+    numbers.resize(ids.empty() ? block.count : 0);
+    std::iota(numbers.begin(), numbers.end(), first);
+    for (ListStore* lists : stores) {
+      append_block(backend, *lists, block, labels.subspan(first, block.count),
+                   ids.empty() ? numbers : ids.subspan(first, block.count));
+    }
   });
 }
 

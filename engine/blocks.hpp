@@ -8,7 +8,7 @@
 
 #include "centroids.hpp"
 #include "device.hpp"
-#include "input.hpp"
+#include "feed.hpp"
 #include "list_store.hpp"
 #include "staging.hpp"
 
@@ -16,10 +16,9 @@ namespace halfnn::engine {
 
 class Blocks {
  public:
-  Blocks(const Compute& compute, const kernels::Matrix& rows, kernels::Element storage,
-         std::int64_t block_bytes);
+  Blocks(const Compute& compute, Feed rows, kernels::Element storage, std::int64_t block_bytes);
 
-  std::int64_t rows() const { return rows_.count; }
+  std::int64_t rows() const { return feed_.shape().count; }
   kernels::Element storage() const { return converted_.matrix().element; }
 
   /// Calls `use(block, first_row)` for each block in turn, while the next is uploaded. Rows that
@@ -35,7 +34,7 @@ class Blocks {
 
   kernels::Rows staged(std::int64_t first);
 
-  kernels::Matrix rows_;
+  Feed feed_;
   int threads_;
   std::int64_t block_rows_;
   OwnedMatrix converted_;
@@ -49,8 +48,13 @@ std::vector<std::int32_t> label_rows(kernels::Backend& backend, Blocks& blocks,
 
 std::vector<std::int32_t> count_labels(std::span<const std::int32_t> labels, int lists);
 
-/// The second pass.
-void append_rows(ListStore& lists, Blocks& blocks, std::span<const std::int32_t> labels,
-                 std::span<const std::int64_t> ids, const Progress& progress);
+/// Adds rows in the memory of `backend`, or their codes, to lists that lie anywhere.
+void append_block(kernels::Backend& backend, ListStore& lists, kernels::Rows rows,
+                  std::span<const std::int32_t> labels, std::span<const std::int64_t> ids);
+
+/// The second pass. With no ids, each row's is its number.
+void append_rows(kernels::Backend& backend, std::span<ListStore* const> stores, Blocks& blocks,
+                 std::span<const std::int32_t> labels, std::span<const std::int64_t> ids,
+                 const Progress& progress);
 
 }  // namespace halfnn::engine

@@ -1,30 +1,56 @@
 #include "build.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <utility>
 
 #include "calibrate.hpp"
+#include "codec_training.hpp"
 #include "fail.hpp"
 #include "ids.hpp"
 #include "input.hpp"
 #include "kmeans.hpp"
 #include "log.hpp"
 #include "search.hpp"
+#include "witnesses.hpp"
 
 namespace halfnn::engine {
 namespace {
 
 Kind choose_kind(std::int64_t rows, const BuildOptions& options) {
+  name_of(options.kind);
+  if (options.code_bytes && options.kind != Kind::automatic && options.kind != Kind::ivf_pq) {
+    fail(ErrorCode::invalid_argument,
+         "code bytes are for ivf-pq, not for {}; leave out one of the two", name_of(options.kind));
+  }
   if (options.lists) {
     if (options.kind == Kind::exact) {
       fail(ErrorCode::invalid_argument, "an exact index has no lists; leave out one of the two");
     }
     require_list_count(*options.lists);
-    return Kind::ivf_flat;
   }
+  if (options.code_bytes) return Kind::ivf_pq;
   if (options.kind != Kind::automatic) return options.kind;
-  return rows < fewest_rows_for_lists ? Kind::exact : Kind::ivf_flat;
+  return rows < fewest_rows_for_lists && !options.lists ? Kind::exact : Kind::ivf_flat;
+}
+
+void check_compression(Kind kind, int dim, const BuildOptions& options) {
+  constexpr ErrorCode invalid = ErrorCode::invalid_argument;
+  if (options.quantize && options.quantize != Element::i8) {
+    fail(invalid, "rows can be quantized only to i8, not to {}", name_of(*options.quantize));
+  }
+  if (options.quantize && kind == Kind::ivf_pq) {
+    fail(invalid, "ivf-pq has codes of its own and cannot be quantized; leave out one of the two");
+  }
+  const int most = CodecParameters::pairs_in(dim);
+  if (options.code_bytes && (*options.code_bytes < 1 || *options.code_bytes > most)) {
+    fail(invalid,
+         "code bytes is {}; at {} dimensions it must be from 1 to {}, and quantizing to i8 gives a "
+         "byte for each column",
+         *options.code_bytes, dim, most);
+  }
+  if (!options.quantize && kind != Kind::ivf_pq) require_kept(options.memory);
 }
 
 /// About the root of the rows. The scorer works in whole tiles of centroids, so they are filled.
@@ -34,17 +60,30 @@ std::int64_t default_lists(std::int64_t rows) {
   return root < tile ? std::max(1L, std::lround(root)) : std::lround(root / tile) * tile;
 }
 
+/// Bounds the memory and the time that many lists, or wide rows, take to train.
+std::int64_t training_rows(std::int64_t lists, int dim) {
+  constexpr std::int64_t most_values = 1 << 28;
+  constexpr std::int64_t fewest_per_list = 32;
+  return lists * std::clamp(most_values / dim / lists, fewest_per_list, training_rows_per_list);
+}
+
 /// Random rows to train on, and others to stand in for queries.
 struct Samples {
   std::vector<std::int64_t> training;
   std::vector<std::int64_t> held_out;
 
-  Samples(std::int64_t rows, std::int64_t lists, bool hold_out, Random& random) {
+  Samples() = default;
+  Samples(std::int64_t rows, std::int64_t lists, std::int64_t wanted, bool hold_out,
+          Random& random) {
     const std::int64_t held =
         hold_out ? std::min(calibration_queries, kernels::ceil_div(rows, rows_per_stand_in)) : 0;
-    training = sample_numbers(rows, std::min(rows, lists * training_rows_per_list + held), random);
+    training = sample_numbers(rows, std::min(rows, wanted + held), random);
     held_out.assign(training.end() - held, training.end());
     training.resize(std::max(std::ssize(training) - held, std::min(rows, lists)));
+  }
+
+  std::span<const std::int64_t> first(std::int64_t count) const {
+    return std::span(training).first(std::min(count, std::ssize(training)));
   }
 };
 
@@ -62,16 +101,60 @@ std::optional<kernels::Matrix> tuning_queries(const Compute& compute, const Buil
   return queries;
 }
 
-/// Returns the lists and each row's label.
-std::pair<ListStore, std::vector<std::int32_t>> fill_lists(const Compute& compute, Blocks blocks,
-                                                           const Frame& frame, Centroids& centroids,
-                                                           std::span<const std::int64_t> ids,
-                                                           const Progress& progress) {
-  std::vector<std::int32_t> labels = label_rows(*compute.backend, blocks, centroids, progress);
-  ListStore lists(compute.backend, blocks.storage(), frame,
-                  count_labels(labels, std::max(1, centroids.table().count)));
-  append_rows(lists, blocks, labels, ids, progress);
-  return {std::move(lists), std::move(labels)};
+/// All that is learnt from samples.
+struct Model {
+  Layout rows;
+  Centroids centroids{};
+  std::optional<Layout> codes{};
+  std::vector<std::int64_t> held_out{};
+  OwnedMatrix stand_ins{};  ///< Those rows.
+};
+
+Model train(const Compute& compute, Feed& feed, Kind kind, const BuildOptions& options,
+            Random& random) {
+  const std::int64_t rows = feed.shape().count;
+  const int dim = feed.shape().dim;
+  const std::int64_t lists = kind == Kind::exact ? 1 : options.lists.value_or(default_lists(rows));
+  const std::int64_t for_lists = kind == Kind::exact ? 0 : training_rows(lists, dim);
+  const std::int64_t for_codes = kind == Kind::ivf_pq ? codebook_sample_rows
+                                 : options.quantize   ? quantizer_sample_rows
+                                                      : 0;
+  const auto framing = sample_numbers(rows, std::min(rows, frame_sample_rows), random);
+  Samples numbers;
+  if (const std::int64_t wanted = std::max(for_lists, for_codes); wanted > 0) {
+    numbers = Samples(rows, lists, wanted, !options.tune_with, random);
+  }
+  const std::array<std::span<const std::int64_t>, 4> runs = {
+      framing, numbers.first(for_lists), numbers.first(for_codes), numbers.held_out};
+  auto [storage, samples] = feed.survey(options.storage, runs, compute.threads);
+
+  const Frame frame = Frame::fit(*compute.backend, options.metric, samples[0].matrix());
+  Model model{.rows = {storage, frame},
+              .held_out = std::move(numbers.held_out),
+              .stand_ins = std::move(samples[3])};
+  if (kind != Kind::exact) {
+    model.centroids = train_centroids(compute, frame, std::move(samples[1]),
+                                      static_cast<int>(lists), random, options.progress);
+    if (const int made = std::max(1, model.centroids.table().count); made < lists) {
+      log(LogLevel::info, "too few distinct rows for {} lists; making {}", lists, made);
+    }
+  }
+  if (for_codes == 0) return model;
+  const auto code_bytes = static_cast<int>(options.code_bytes.value_or(default_code_bytes(dim)));
+  model.codes = {kernels::Element::f32, frame,
+                 options.quantize
+                     ? train_quantizer(*compute.backend, frame, samples[2].matrix())
+                     : train_codebook(compute, frame, model.centroids, samples[2].matrix(),
+                                      code_bytes, random, options.progress)};
+  return model;
+}
+
+Upkeep first_upkeep(std::int64_t rows, const BuildOptions& options) {
+  return {.named_kind = options.kind != Kind::automatic || options.lists || options.code_bytes,
+          .named_storage = options.storage.has_value(),
+          .named_lists = static_cast<std::int32_t>(options.lists.value_or(0)),
+          .trained_rows = rows,
+          .measured_rows = rows};
 }
 
 /// For rows whose ids are their numbers, which spares looking them up.
@@ -94,58 +177,71 @@ void require_list_count(std::int64_t lists) {
   fail(ErrorCode::invalid_argument, "lists is {}; it must be from 1 to {}", lists, max_lists);
 }
 
-Snapshot build(const Compute& compute, View view, const BuildOptions& options,
-               std::int64_t block_bytes) {
-  const Kind kind = choose_kind(view.rows, options);
+Residence::Homes homes_for(const Residence& residence, std::int64_t rows, const Layout* of_rows,
+                           const Layout* of_codes) {
+  const auto bytes = [&](const Layout& layout) { return rows * entry_bytes(layout.shape()); };
+  return residence.homes(of_rows == nullptr ? 0 : bytes(*of_rows),
+                         of_codes == nullptr ? std::nullopt : std::optional(bytes(*of_codes)));
+}
+
+Snapshot build(const Compute& compute, View view, const BuildOptions& options) {
   const kernels::Matrix rows = arrived(*compute.backend, checked(view, "row"), options.stream);
-  const std::vector<std::int64_t> ids = ids_for(rows.count, options.ids, 0);
-  const kernels::Element storage = choose_storage(rows, options.storage, compute.threads);
+  return build(compute, std::make_shared<const Residence>(compute, options.memory), Feed(rows),
+               options);
+}
+
+Snapshot build(const Compute& compute, const RowSource& source, const BuildOptions& options) {
+  return build(compute, std::make_shared<const Residence>(compute, options.memory), Feed(source),
+               options);
+}
+
+Snapshot build(const Compute& compute, std::shared_ptr<const Residence> residence, Feed feed,
+               const BuildOptions& options) {
+  const kernels::Matrix rows = feed.shape();
+  const Kind kind = choose_kind(rows.count, options);
+  check_compression(kind, rows.dim, options);
+  if (options.ids) require_ids_of(rows.count, *options.ids);
+  const std::span<const std::int64_t> ids = options.ids.value_or(std::span<const std::int64_t>());
   const auto tuning = tuning_queries(compute, options, rows.dim);
-
   Random random(options.seed);
-  const auto stored = [&](std::span<const std::int64_t> chosen) {
-    return gather(rows, chosen, storage, compute.threads);
-  };
-  const auto framing = sample_numbers(rows.count, std::min(rows.count, frame_sample_rows), random);
-  const Frame frame = Frame::fit(*compute.backend, options.metric, stored(framing).matrix());
+  Model model = train(compute, feed, kind, options, random);
 
-  Centroids centroids;
-  std::vector<std::int64_t> held_out;
-  if (kind == Kind::ivf_flat) {
-    const std::int64_t lists = options.lists.value_or(default_lists(rows.count));
-    Samples samples(rows.count, lists, !tuning, random);
-    centroids = train_centroids(compute, frame, stored(samples.training), static_cast<int>(lists),
-                                random, options.progress);
-    held_out = std::move(samples.held_out);
-    if (const int made = std::max(1, centroids.table().count); made < lists) {
-      log(LogLevel::info, "too few distinct rows for {} lists; making {}", lists, made);
-    }
-  }
-
-  auto [lists, labels] = fill_lists(compute, Blocks(compute, rows, storage, block_bytes), frame,
-                                    centroids, ids, options.progress);
+  std::optional<Blocks> blocks(std::in_place, compute, std::move(feed), model.rows.element,
+                               residence->block_bytes());
+  const std::vector<std::int32_t> labels =
+      label_rows(*compute.backend, *blocks, model.centroids, options.progress);
+  const auto sizes = count_labels(labels, std::max(1, model.centroids.table().count));
+  const auto homes =
+      homes_for(*residence, rows.count, &model.rows, model.codes ? &*model.codes : nullptr);
   Snapshot snapshot{.compute = compute,
-                    .settings = {kind, options.metric, options.seed, next_id_after(ids, 0)},
-                    .lists = std::move(lists),
-                    .centroids = std::move(centroids),
-                    .upkeep = {.named_kind = options.kind != Kind::automatic || options.lists,
-                               .named_storage = options.storage.has_value(),
-                               .named_lists = static_cast<std::int32_t>(options.lists.value_or(0)),
-                               .trained_rows = rows.count,
-                               .measured_rows = rows.count}};
+                    .residence = std::move(residence),
+                    .settings = {kind, options.metric, options.seed,
+                                 options.ids ? next_id_after(ids, 0) : rows.count},
+                    .lists = {homes.rows, model.rows, sizes},
+                    .centroids = std::move(model.centroids),
+                    .upkeep = first_upkeep(rows.count, options)};
+  if (model.codes) snapshot.codes.emplace(homes.codes, *model.codes, sizes);
+  append_rows(*compute.backend, snapshot.stores(), *blocks, labels, ids, options.progress);
+  blocks.reset();
+
   if (tuning) {
     const auto chosen =
         sample_numbers(tuning->count, std::min(tuning->count, calibration_queries), random);
     snapshot.upkeep.tuning = std::make_shared<const OwnedMatrix>(
         gather(*tuning, chosen, tuning->element, compute.threads));
   }
-  if (snapshot.lists.view().count == 1) return snapshot;
-
-  for (const std::int64_t row : held_out) snapshot.upkeep.stand_ins.push_back(ids[row]);
-  snapshot.measured =
-      options.ids
-          ? calibrate(snapshot, snapshot, calibration_queries, options.progress)
-          : calibrate_numbered(snapshot, stored(held_out).matrix(), labels, options.progress);
+  for (const std::int64_t row : model.held_out) {
+    if (snapshot.is_approximate())
+      snapshot.upkeep.stand_ins.push_back(ids.empty() ? row : ids[row]);
+  }
+  if (sizes.size() > 1) {
+    snapshot.measured =
+        options.ids
+            ? calibrate(snapshot, snapshot, calibration_queries, options.progress)
+            : calibrate_numbered(snapshot, model.stand_ins.matrix(), labels, options.progress);
+  }
+  snapshot.fidelity = measure_codes(snapshot);
+  if (options.memory.originals == Originals::dropped) drop_originals(snapshot);
   return snapshot;
 }
 

@@ -19,7 +19,7 @@ std::vector<std::int32_t> neighbor_ranks(const Snapshot& snapshot, const kernels
                                          std::span<const std::int64_t> own_ids,
                                          const ListsOf& lists_of, std::int64_t k) {
   Neighbors found = room_for(queries.count, own_ids.empty() ? k : k + 1);
-  search(snapshot, queries, {.k = found.k, .recall = 1}, found.ids, found.distances);
+  search(snapshot, queries, exhaustive(snapshot, found.k), found.ids, found.distances);
 
   std::vector<std::int64_t> neighbors(queries.count * k);
   for (std::int64_t q = 0; q < queries.count; ++q) {
@@ -38,7 +38,7 @@ std::vector<std::int32_t> neighbor_ranks(const Snapshot& snapshot, const kernels
 std::vector<std::int32_t> find_lists(const Snapshot& whole, std::span<const std::int64_t> ids) {
   const IdTable table = IdTable::of_ids(ids);
   const IdNumbers numbers(table);
-  const ListStore picked = whole.lists.picked(table.upload(whole.backend()).set);
+  const ListStore picked = whole.lists.picked(table.upload(whole.lists.backend()).set);
   std::vector<std::int32_t> lists(numbers.limit());
   constexpr std::int64_t cached_rows = 1 << 16;
   picked.for_each_block(cached_rows, [&](std::span<const Place> places) {
@@ -52,7 +52,7 @@ std::vector<std::int32_t> find_lists(const Snapshot& whole, std::span<const std:
 
 /// The places of the stand-ins that are left or, if removals have left too few, of any rows.
 std::vector<Place> query_places(const Snapshot& whole, std::int64_t most) {
-  const Directory directory(whole.backend(), whole.lists, whole.upkeep.stand_ins);
+  const Directory directory(whole.lists, whole.upkeep.stand_ins);
   std::vector<Place> places;
   for (const std::int64_t id : whole.upkeep.stand_ins) {
     const std::optional<Place> place = directory.find(id);
@@ -71,6 +71,22 @@ std::vector<Place> query_places(const Snapshot& whole, std::int64_t most) {
 }
 
 }  // namespace
+
+SampleQueries::SampleQueries(const Snapshot& whole, std::int64_t most)
+    : held_(whole.upkeep.tuning) {
+  if (held_) {
+    count_ = std::min(most, held_->matrix().count);
+    own_ids_ = whole.upkeep.stand_ins;
+    if (!own_ids_.empty()) own_ids_.resize(count_);
+    return;
+  }
+  const std::vector<Place> places = query_places(whole, most);
+  count_ = std::ssize(places);
+  OwnedMatrix rows(whole.lists.view().element, count_, whole.lists.view().dim);
+  whole.lists.read_rows(places, rows.row(0));
+  held_ = std::make_shared<const OwnedMatrix>(std::move(rows));
+  own_ids_ = whole.lists.read_ids(places);
+}
 
 Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
                  std::span<const std::int64_t> own_ids, const ListsOf& lists_of,
@@ -97,17 +113,10 @@ Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
 
 Curves calibrate(const Snapshot& part, const Snapshot& whole, std::int64_t queries,
                  const Progress& progress) {
-  const kernels::Lists& lists = part.lists.view();
-  if (lists.count == 1 || part.lists.rows() < 2) return nullptr;
+  if (part.lists.view().count == 1 || part.lists.rows() < 2) return nullptr;
   const auto lists_of = [&](std::span<const std::int64_t> ids) { return find_lists(whole, ids); };
-  if (const auto& tuning = whole.upkeep.tuning) {
-    const kernels::Matrix& all = tuning->matrix();
-    return calibrate(part, all.slice(0, std::min(queries, all.count)), {}, lists_of, progress);
-  }
-  const std::vector<Place> places = query_places(whole, queries);
-  OwnedMatrix rows(lists.element, std::ssize(places), lists.dim);
-  whole.lists.read_rows(places, rows.row(0));
-  return calibrate(part, rows.matrix(), whole.lists.read_ids(places), lists_of, progress);
+  const SampleQueries sample(whole, queries);
+  return calibrate(part, sample.matrix(), sample.own_ids(), lists_of, progress);
 }
 
 void admit_stand_ins(std::vector<std::int64_t>& stand_ins, std::span<const std::int64_t> ids,

@@ -19,7 +19,22 @@ inline constexpr std::int64_t rows_per_stand_in = 4;
 /// With fewer queries than this, a recall curve is little more than a guess.
 inline constexpr std::int64_t fewest_calibration_queries = 200;
 
-using Curves = std::shared_ptr<const std::vector<RecallCurve>>;
+/// Up to `most` of an index's tuning queries, or else of its stand-ins.
+class SampleQueries {
+ public:
+  SampleQueries(const Snapshot& whole, std::int64_t most);
+
+  kernels::Matrix matrix() const { return held_->matrix().slice(0, count_); }
+  const std::shared_ptr<const OwnedMatrix>& held() const { return held_; }
+
+  /// Empty unless the queries are rows of the index.
+  std::span<const std::int64_t> own_ids() const { return own_ids_; }
+
+ private:
+  std::shared_ptr<const OwnedMatrix> held_;
+  std::int64_t count_;
+  std::vector<std::int64_t> own_ids_;
+};
 
 /// Gives the list that holds each id.
 using ListsOf = std::function<std::vector<std::int32_t>(std::span<const std::int64_t>)>;

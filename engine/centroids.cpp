@@ -46,6 +46,44 @@ void Centroids::update(kernels::Backend& backend, std::vector<float> values) {
   }
   backend.copy(pair_memory_.get(), halves.data(), pairs_bytes());
   values_ = std::make_shared<const std::vector<float>>(std::move(values));
+  if (table_.is_large() && !backend.on_host()) upload_list(backend);
+}
+
+std::vector<kernels::Half> Centroids::as_rows() const {
+  const std::int64_t width = kernels::padded_dim(table_.dim);
+  std::vector<kernels::Half> rows(table_.count * width);
+  for (std::int64_t c = 0; c < table_.count; ++c) {
+    const float* values = &(*values_)[c * table_.dim];
+    for (int d = 0; d < table_.dim; ++d) rows[c * width + d] = {half_of(values[d])};
+  }
+  return rows;
+}
+
+void Centroids::subtract(std::int64_t list, std::span<float> vector) const {
+  const float* values = &(*values_)[list * table_.dim];
+  for (int d = 0; d < table_.dim; ++d) vector[d] -= kernels::from_half_bits(half_of(values[d]));
+}
+
+void Centroids::upload_list(kernels::Backend& backend) {
+  const std::vector<kernels::Half> rows = as_rows();
+  const std::vector<float> zeros(kernels::padded_dim(table_.dim));
+  const std::int64_t row_bytes = 2 * std::ssize(rows);
+  const std::int64_t zero_bytes = 4 * std::ssize(zeros);
+  if (!list_memory_) {
+    list_memory_ = backend.allocate(
+        row_bytes + zero_bytes + sizeof(kernels::List) + 4 * table_.count, "the centroids");
+  }
+  std::byte* zeros_at = list_memory_.get() + row_bytes;
+  std::byte* list_at = zeros_at + zero_bytes;
+  const kernels::List list{.rows = list_memory_.get(),
+                           .extents = reinterpret_cast<float*>(list_at + sizeof(kernels::List)),
+                           .size = table_.count};
+  backend.copy(list.rows, rows.data(), row_bytes);
+  backend.copy(zeros_at, zeros.data(), zero_bytes);
+  backend.copy(list_at, &list, sizeof list);
+  table_.as_list = reinterpret_cast<const kernels::List*>(list_at);
+  table_.zeros = reinterpret_cast<const float*>(zeros_at);
+  backend.measure(table_.lists());
 }
 
 void Centroids::set_reaches(kernels::Backend& backend, std::vector<float> reaches) {

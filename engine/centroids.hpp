@@ -30,20 +30,30 @@ class Centroids {
   Centroids with_empty_lists_last(kernels::Backend& backend,
                                   std::span<const std::int32_t> sizes) const;
 
+  /// Padded, with the table's values.
+  std::vector<kernels::Half> as_rows() const;
+
+  /// Turns a framed vector into its residual.
+  void subtract(std::int64_t list, std::span<float> vector) const;
+
   const std::vector<float>& values() const { return *values_; }
   const std::vector<float>& reaches() const { return reaches_; }
   const kernels::CentroidTable& table() const { return table_; }
-  std::int64_t memory_bytes() const { return pairs_bytes() + sizeof(float) * table_.pitch(); }
+  std::int64_t memory_bytes() const {
+    return (table_.is_large() ? 2 : 1) * (pairs_bytes() + 4 * table_.pitch());
+  }
 
  private:
   std::int64_t pairs_bytes() const;
   void upload_biases(kernels::Backend& backend);
+  void upload_list(kernels::Backend& backend);
 
   std::shared_ptr<const std::vector<float>> values_ = std::make_shared<std::vector<float>>();
   std::vector<float> reaches_;
   std::vector<float> biases_;
   kernels::Buffer pair_memory_;
   kernels::Buffer bias_memory_;
+  kernels::Buffer list_memory_;
   kernels::CentroidTable table_;
 };
 

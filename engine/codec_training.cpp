@@ -123,12 +123,14 @@ Fit best_gain(std::vector<float> values, int width, int block) {
   Fit best{0, INFINITY};
   for (int trial = 0; trial < 12; ++trial) {
     const double limit = largest * std::exp2(-trial / 4.0);
-    double error = std::pow(limit / Quantizer::largest, 2) / 12 * static_cast<double>(values.size());
+    double error =
+        std::pow(limit / Quantizer::largest, 2) / 12 * static_cast<double>(values.size());
     for (const float value : values) {
       const double beyond = std::max(0.0, std::abs(value) - limit);
       error += beyond * beyond;
     }
-    if (error / block < best.error) best = {static_cast<float>(Quantizer::largest / limit), error / block};
+    if (error / block < best.error)
+      best = {static_cast<float>(Quantizer::largest / limit), error / block};
   }
   return best;
 }

@@ -15,9 +15,8 @@ Directory::Directory(const ListStore& lists) {
   });
 }
 
-Directory::Directory(kernels::Backend& backend, const ListStore& lists,
-                     std::span<const std::int64_t> ids)
-    : Directory(lists.picked(IdTable::of_ids(ids).upload(backend).set)) {}
+Directory::Directory(const ListStore& lists, std::span<const std::int64_t> ids)
+    : Directory(lists.picked(IdTable::of_ids(ids).upload(lists.backend()).set)) {}
 
 std::int64_t Directory::slot_of(std::int64_t id) const {
   std::int64_t slot = kernels::home_slot(id, std::ssize(slots_));

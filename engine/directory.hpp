@@ -18,7 +18,7 @@ class Directory {
   explicit Directory(const ListStore& lists);
 
   /// Of the live rows that have one of these ids.
-  Directory(kernels::Backend& backend, const ListStore& lists, std::span<const std::int64_t> ids);
+  Directory(const ListStore& lists, std::span<const std::int64_t> ids);
 
   std::optional<Place> find(std::int64_t id) const;
 

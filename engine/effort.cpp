@@ -65,8 +65,10 @@ std::optional<int> depth_for(const Measures& index, std::int64_t k, double recal
 
 /// Deep enough that the codes lose half as much as the lists that go unprobed.
 int depth_to_match(const Measures& index, std::int64_t k, int probes) {
-  const double of_lists = index.by_probes.empty() ? 1 : curve_below(index.by_probes, k)->means[probes - 1];
-  return depth_for(index, k, std::clamp((1 + of_lists) / 2, 0.9, 0.999)).value_or(deepest(index, k));
+  const double of_lists =
+      index.by_probes.empty() ? 1 : curve_below(index.by_probes, k)->means[probes - 1];
+  return depth_for(index, k, std::clamp((1 + of_lists) / 2, 0.9, 0.999))
+      .value_or(deepest(index, k));
 }
 
 /// Where no depth would do, the originals are scanned.
@@ -92,18 +94,22 @@ double Measures::code_recall(std::int64_t k, std::int64_t depth) const {
   // A smaller k needs a larger multiple of itself, and a larger k a greater depth.
   const auto below = curve_below(by_depth, k);
   const float scaled = at(*below, depth * below->k / k);
-  return below->k == k || below + 1 == by_depth.end() ? scaled : std::max(scaled, at(below[1], depth));
+  return below->k == k || below + 1 == by_depth.end() ? scaled
+                                                      : std::max(scaled, at(below[1], depth));
 }
 
 Effort Measures::effort_for(const SearchOptions& options) const {
   check(options, *this);
   const std::int64_t k = options.k;
   const double recall = options.recall.value_or(default_recall);
-  const int probes = options.probes ? static_cast<int>(std::min<std::int64_t>(*options.probes, lists)) : probes_at(*this, k, recall);
+  const int probes = options.probes
+                         ? static_cast<int>(std::min<std::int64_t>(*options.probes, lists))
+                         : probes_at(*this, k, recall);
   const bool chooses_depth = has_originals && !options.rerank;
   if (!has_codes || (chooses_depth && by_depth.empty())) return {probes};
   if (chooses_depth) {
-    return options.probes ? Effort{probes, true, depth_to_match(*this, k, probes)} : reranking_for(*this, k, recall);
+    return options.probes ? Effort{probes, true, depth_to_match(*this, k, probes)}
+                          : reranking_for(*this, k, recall);
   }
   const auto depth = static_cast<int>(options.rerank.value_or(0));
   if (options.probes) return {probes, true, depth};

@@ -33,8 +33,8 @@ class Feed {
 
   /// In one pass: checks every value, chooses the storage as `choose_storage` does, and copies the
   /// rows with each run of numbers.
-  Survey survey(std::optional<Element> named, std::span<const std::span<const std::int64_t>> numbers,
-                int threads);
+  Survey survey(std::optional<Element> named,
+                std::span<const std::span<const std::int64_t>> numbers, int threads);
 
  private:
   kernels::Matrix rows_;

@@ -13,12 +13,20 @@ std::vector<float> fetch(LiveIndex& index, std::span<const std::int64_t> ids) {
     if (!place) fail(ErrorCode::not_found, "the index holds no row with id {}", ids[places.size()]);
     places.push_back(*place);
   }
-  const kernels::Lists& lists = found.snapshot->lists.view();
-  OwnedMatrix stored(lists.element, std::ssize(ids), lists.dim);
-  found.snapshot->lists.read_rows(places, stored.row(0));
+  const kernels::Lists lists = found.snapshot->lists.view().decoded();
+  std::vector<std::byte> stored(ids.size() * lists.row_bytes());
+  found.snapshot->lists.read_rows(places, stored.data());
   std::vector<float> rows(ids.size() * lists.dim);
+  if (lists.decodes()) {
+    std::vector<float> padded(kernels::padded_dim(lists.dim));
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      kernels::decode(lists, places[i].list, &stored[i * lists.row_bytes()], padded.data());
+      std::copy_n(padded.begin(), lists.dim, &rows[i * lists.dim]);
+    }
+    return rows;
+  }
   kernels::visit(lists.element, [&]<class T>(T) {
-    const auto* values = reinterpret_cast<const T*>(stored.row(0));
+    const auto* values = reinterpret_cast<const T*>(stored.data());
     std::transform(values, values + rows.size(), rows.begin(), kernels::Traits<T>::widen);
   });
   return rows;

@@ -20,17 +20,21 @@ bool few_enough_to_gather(const ListStore& picked) {
   constexpr std::int64_t fewest_per_list = 16;
   const std::int64_t rows = picked.rows();
   return rows <= fewest_per_list * picked.view().count ||
-         (rows <= most_rows && rows * picked.entry_bytes() <= most_bytes);
+         (rows <= most_rows && rows * entry_bytes(picked.view()) <= most_bytes);
 }
 
-Snapshot select(const Snapshot& whole, kernels::IdSet allowed) {
-  Snapshot part{whole.compute, whole.settings, whole.lists.picked(allowed)};
-  if (part.lists.view().count == 1) return part;
-  if (few_enough_to_gather(part.lists)) {
+/// The part keeps the whole's measure of its codes. Among fewer rows, a code has fewer rivals.
+Snapshot select(const Snapshot& whole, const AllowedIds& allowed) {
+  Snapshot part{whole.compute, whole.residence, whole.settings, allowed.pick_from(whole.lists)};
+  const bool has_lists = part.lists.view().count > 1;
+  if (has_lists && whole.coded() == nullptr && few_enough_to_gather(part.lists)) {
     part.lists = part.lists.gathered();
-  } else {
-    part.centroids = whole.centroids.with_empty_lists_last(whole.backend(), part.lists.sizes());
+    return part;
   }
+  if (whole.codes) part.codes = allowed.pick_from(*whole.codes);
+  part.fidelity = whole.fidelity;
+  if (has_lists)
+    part.centroids = whole.centroids.with_empty_lists_last(whole.backend(), part.lists.sizes());
   return part;
 }
 
@@ -41,7 +45,7 @@ Scope FilterState::Prepared::follow(const LiveIndex& live) {
   const std::shared_ptr<const Snapshot> newest = live.snapshot();
   if (whole.lock() == newest) return {newest, part};
 
-  Snapshot next = select(*newest, allowed.set);
+  Snapshot next = select(*newest, allowed);
   if (next.lists.view().count > 1) {
     const std::int64_t rows = next.lists.rows();
     if (!curves || whole_curves != newest->measured ||
@@ -76,7 +80,7 @@ Filter FilterState::prepare(const std::shared_ptr<LiveIndex>& index, const Filte
   auto state = std::make_shared<FilterState>(given->table_, given->mask_size_);
   state->prepared_ = std::make_unique<Prepared>();
   state->prepared_->index = index;
-  state->prepared_->allowed = given->table_->upload(snapshot->backend());
+  state->prepared_->allowed = AllowedIds(*given->table_, snapshot->backend());
   state->prepared_->follow(*index);
   return Filter(std::move(state));
 }
@@ -90,7 +94,7 @@ Scope FilterState::scope(const std::shared_ptr<LiveIndex>& index, const Filter& 
   if (state == nullptr) return {whole, whole};
   state->require_covers(*whole);
   return {whole, std::make_shared<const Snapshot>(
-                     select(*whole, state->table_->upload(whole->backend()).set))};
+                     select(*whole, AllowedIds(*state->table_, whole->backend())))};
 }
 
 }  // namespace engine

@@ -19,6 +19,22 @@ struct Scope {
   std::shared_ptr<const Snapshot> part;
 };
 
+/// A table of ids, for lists on the device or off it. Borrows the table.
+class AllowedIds {
+ public:
+  AllowedIds() = default;
+  AllowedIds(const IdTable& table, kernels::Backend& backend)
+      : on_host_(table.on_host()), on_device_(table.upload(backend)) {}
+
+  ListStore pick_from(const ListStore& lists) const {
+    return lists.picked(lists.on_device() ? on_device_.set : on_host_);
+  }
+
+ private:
+  kernels::IdSet on_host_;
+  IdTable::Uploaded on_device_;
+};
+
 class FilterState {
  public:
   FilterState(std::shared_ptr<const IdTable> table, std::optional<std::int64_t> mask_size)
@@ -33,7 +49,7 @@ class FilterState {
   /// What a prepared filter remembers of its index.
   struct Prepared {
     std::weak_ptr<LiveIndex> index;
-    IdTable::Uploaded allowed;
+    AllowedIds allowed;
     std::mutex mutex;  ///< For the rest.
     std::weak_ptr<const Snapshot> whole;
     std::shared_ptr<const Snapshot> part;

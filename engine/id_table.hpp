@@ -20,6 +20,7 @@ class IdTable {
   static IdTable of_ids(std::span<const std::int64_t> ids);
   static IdTable of_mask(std::span<const std::uint8_t> mask);
 
+  kernels::IdSet on_host() const { return {words_.data(), std::ssize(words_), hashed_}; }
   Uploaded upload(kernels::Backend& backend) const;
 
  private:

@@ -31,15 +31,19 @@ void require_not_negative(std::span<const std::int64_t> ids) {
        bad - ids.begin(), *bad);
 }
 
+void require_ids_of(std::int64_t rows, std::span<const std::int64_t> ids) {
+  if (std::ssize(ids) != rows) {
+    fail(ErrorCode::invalid_argument, "there are {} rows but {} ids", rows, ids.size());
+  }
+  require_not_negative(ids);
+  require_distinct(ids);
+}
+
 std::vector<std::int64_t> ids_for(std::int64_t rows,
                                   const std::optional<std::span<const std::int64_t>>& given,
                                   std::int64_t next_id) {
   if (given) {
-    if (std::ssize(*given) != rows) {
-      fail(ErrorCode::invalid_argument, "there are {} rows but {} ids", rows, given->size());
-    }
-    require_not_negative(*given);
-    require_distinct(*given);
+    require_ids_of(rows, *given);
     return {given->begin(), given->end()};
   }
   if (rows > largest_id - next_id) {

@@ -10,6 +10,9 @@ namespace halfnn::engine {
 
 void require_not_negative(std::span<const std::int64_t> ids);
 
+/// One for each row, distinct and not negative.
+void require_ids_of(std::int64_t rows, std::span<const std::int64_t> ids);
+
 /// The ids of `rows` new rows: the given ones, checked, or else numbers from `next_id` on.
 std::vector<std::int64_t> ids_for(std::int64_t rows,
                                   const std::optional<std::span<const std::int64_t>>& given,

@@ -26,7 +26,7 @@ namespace {
 /// Checks the options and the queries.
 kernels::Matrix accept_search(const Snapshot& snapshot, View queries,
                               const SearchOptions& options) {
-  engine::choose_probes(snapshot, options);
+  engine::choose_effort(snapshot, options);
   return engine::checked_queries(queries, snapshot.lists.view().dim, "query");
 }
 
@@ -44,11 +44,17 @@ Index Index::build(View rows, const BuildOptions& options) {
   });
 }
 
+Index Index::build(const RowSource& rows, const BuildOptions& options) {
+  return with_public_errors([&] {
+    const engine::Compute compute = engine::open_device(options.device, options.threads);
+    return Index(std::make_shared<LiveIndex>(engine::build(compute, rows, options)));
+  });
+}
+
 Index Index::open(const std::filesystem::path& path, const OpenOptions& options) {
   return with_public_errors([&] {
     const auto compute = [&] { return engine::open_device(options.device, options.threads); };
-    return Index(
-        std::make_shared<LiveIndex>(engine::open_snapshot(path, compute, options.progress)));
+    return Index(std::make_shared<LiveIndex>(engine::open_snapshot(path, compute, options)));
   });
 }
 
@@ -115,7 +121,7 @@ std::vector<std::int64_t> Index::ids() const {
 std::int64_t Index::probes_for(const SearchOptions& options) const {
   return with_public_errors([&] {
     const engine::Scope scope = FilterState::scope(live(), options.filter);
-    const int probes = engine::choose_probes(*scope.part, options);
+    const int probes = engine::choose_effort(*scope.part, options).probes;
     return probes == scope.part->lists.view().count ? scope.whole->lists.view().count : probes;
   });
 }
@@ -124,16 +130,7 @@ std::int64_t Index::size() const { return live()->snapshot()->lists.rows(); }
 
 std::int64_t Index::dim() const { return live()->snapshot()->lists.view().dim; }
 
-IndexInfo Index::info() const {
-  const std::shared_ptr<const Snapshot> held = live()->snapshot();
-  const kernels::Lists& lists = held->lists.view();
-  IndexInfo info = engine::describe(held->settings, engine::to_public(lists.element), lists.dim,
-                                    held->lists.sizes(), held->curves());
-  info.device = held->backend().name();
-  info.memory_bytes = held->lists.memory_bytes() + held->centroids.memory_bytes();
-  info.removed_rows = lists.rows - info.rows;
-  return info;
-}
+IndexInfo Index::info() const { return engine::describe(*live()->snapshot()); }
 
 bool is_index_file(const std::filesystem::path& path) {
   return engine::SectionFile::has_magic(path);

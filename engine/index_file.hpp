@@ -13,7 +13,7 @@ void save_snapshot(const Snapshot& snapshot, const std::filesystem::path& path,
 
 /// `compute` is called once the file is known to be an index, since starting a GPU takes a while.
 Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Compute()>& compute,
-                       const Progress& progress);
+                       const OpenOptions& options);
 
 IndexInfo inspect_file(const std::filesystem::path& path);
 

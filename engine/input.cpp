@@ -134,32 +134,51 @@ Matrix arrived(kernels::Backend& backend, Matrix matrix, Stream stream, bool oth
   return matrix;
 }
 
-void require_finite(const Matrix& vectors, std::string_view noun, int threads) {
+void require_finite(const Matrix& vectors, std::string_view noun, int threads,
+                    std::int64_t first_number) {
   if (const auto fault = first_misfit(vectors, kernels::Element::f32, false, threads)) {
-    fail_at(fault->row, ErrorCode::bad_value,
-            "{} {} holds {} in column {}; every value must be finite", noun, fault->row,
-            fault->value, fault->column);
+    const std::int64_t row = first_number + fault->row;
+    fail_at(row, ErrorCode::bad_value, "{} {} holds {} in column {}; every value must be finite",
+            noun, row, fault->value, fault->column);
   }
 }
 
-kernels::Element choose_storage(const Matrix& rows, std::optional<Element> named, int threads) {
+StorageChoice::StorageChoice(kernels::Element given, std::optional<Element> named)
+    : named_(named.has_value()) {
   using enum kernels::Element;
-  if (named) {
-    const auto fault = first_misfit(rows, to_kernels(*named), false, threads);
-    if (!fault) return to_kernels(*named);
-    require_finite(rows.slice(0, fault->row + 1), "row", threads);
+  candidates_ = {u8, i8, f16, f32};
+  if (named || is_integral(given)) candidates_ = {named ? to_kernels(*named) : given};
+}
+
+void StorageChoice::see(const Matrix& rows, std::int64_t first_number, int threads) {
+  if (named_) {
+    const auto fault = first_misfit(rows, storage(), false, threads);
+    if (!fault) return;
+    require_finite(rows.slice(0, fault->row + 1), "row", threads, first_number);
+    const std::int64_t row = first_number + fault->row;
     fail_at(
-        fault->row, ErrorCode::bad_value,
-        "row {} holds {} in column {}, which {} storage cannot hold; choose a wider storage, since "
-        "values are never clamped and this release has no lossy --quantize",
-        fault->row, fault->value, fault->column, name_of(*named));
+        row, ErrorCode::bad_value,
+        "row {} holds {} in column {}, which {} storage cannot hold; values are never clamped, so "
+        "choose a wider storage, and --quantize i8 for a trained, lossy conversion",
+        row, fault->value, fault->column, name_of(to_public(storage())));
   }
-  if (is_integral(rows.element)) return rows.element;
-  for (const kernels::Element element : {u8, i8, f16}) {
-    if (!first_misfit(rows, element, true, threads)) return element;
-  }
-  require_finite(rows, "row", threads);
-  return f32;
+  bool held = false;  // By a narrower type, and so by both of the floats.
+  std::erase_if(candidates_, [&](kernels::Element element) {
+    if (held && !is_integral(element)) return false;
+    if (element == kernels::Element::f32) {
+      require_finite(rows, "row", threads, first_number);
+      return false;
+    }
+    const bool misfit = first_misfit(rows, element, true, threads).has_value();
+    held = held || !misfit;
+    return misfit;
+  });
+}
+
+kernels::Element choose_storage(const Matrix& rows, std::optional<Element> named, int threads) {
+  StorageChoice choice(rows.element, named);
+  choice.see(rows, 0, threads);
+  return choice.storage();
 }
 
 kernels::Element widened_storage(const Matrix& rows, kernels::Element held, int threads) {
@@ -180,6 +199,21 @@ OwnedMatrix gather(const Matrix& from, std::span<const std::int64_t> chosen,
   copy_rows(
       from, [&](std::int64_t i) { return chosen[i]; }, std::ssize(chosen), to, threads);
   return to;
+}
+
+Matrix on_host(const Matrix& vectors, OwnedMatrix& spare) {
+  if (vectors.device == nullptr) return vectors;
+  spare = OwnedMatrix(vectors.element, vectors.count, vectors.dim);
+  const std::byte* first = vectors.row(0);
+  vectors.device->gather({&first, 1}, vectors.count * vectors.row_bytes(), spare.row(0));
+  return spare.matrix();
+}
+
+bool holds_bytes(const Matrix& vectors, std::int64_t i) {
+  return kernels::visit(vectors.element, [&]<class T>(T) {
+    const std::span values(reinterpret_cast<const T*>(vectors.row(i)), vectors.dim);
+    return std::ranges::all_of(values, kernels::is_byte, Traits<T>::widen);
+  });
 }
 
 Matrix convert(const Matrix& from, OwnedMatrix& to, int threads) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "halfnn/options.hpp"
 #include "kernels/backend.hpp"
@@ -46,12 +47,27 @@ kernels::Matrix arrived(kernels::Backend& backend, kernels::Matrix matrix, Strea
                         bool others_on_device = false);
 
 /// Throws, naming the first vector that holds NaN or infinity.
-void require_finite(const kernels::Matrix& vectors, std::string_view noun, int threads);
+void require_finite(const kernels::Matrix& vectors, std::string_view noun, int threads,
+                    std::int64_t first_number = 0);
 
 /// The named storage, once every value is known to fit it, or else the narrowest that holds the
 /// rows exactly. Throws, naming the first row that does not fit.
 kernels::Element choose_storage(const kernels::Matrix& rows, std::optional<Element> named,
                                 int threads);
+
+/// `choose_storage` for rows that come in blocks.
+class StorageChoice {
+ public:
+  StorageChoice(kernels::Element given, std::optional<Element> named);
+
+  void see(const kernels::Matrix& rows, std::int64_t first_number, int threads);
+  kernels::Element storage() const { return candidates_.front(); }
+
+ private:
+  bool named_;
+  std::vector<kernels::Element>
+      candidates_;  ///< Those that hold every row so far, narrowest first.
+};
 
 /// The narrowest storage that holds exactly both the rows and every value of type `held`.
 kernels::Element widened_storage(const kernels::Matrix& rows, kernels::Element held, int threads);
@@ -60,7 +76,13 @@ kernels::Element widened_storage(const kernels::Matrix& rows, kernels::Element h
 OwnedMatrix gather(const kernels::Matrix& from, std::span<const std::int64_t> chosen,
                    kernels::Element element, int threads);
 
-/// Likewise for all the rows, which are on the host, into the start of `to`.
+/// The vectors themselves or, if they are on a device, a copy in `spare`.
+kernels::Matrix on_host(const kernels::Matrix& vectors, OwnedMatrix& spare);
+
+/// Whether u8 or i8 holds each value of a vector in host memory.
+bool holds_bytes(const kernels::Matrix& vectors, std::int64_t i);
+
+/// As `gather` for all the rows, which are on the host, into the start of `to`.
 kernels::Matrix convert(const kernels::Matrix& from, OwnedMatrix& to, int threads);
 
 }  // namespace halfnn::engine

@@ -4,15 +4,16 @@
 #include <utility>
 
 #include "list_store.hpp"
+#include "mapping.hpp"
 
 namespace halfnn::engine {
 
 ListStore ListStore::picked(kernels::IdSet allowed) const {
   std::vector<std::int32_t> counts(lists_.size());
-  backend_->sift(view_, allowed, {}, counts);
+  backend().sift(view_, allowed, {}, counts);
   const std::int64_t total = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
   kernels::Buffer picks =
-      backend_->allocate(total * std::int64_t{sizeof(std::int32_t)}, "a filter's rows");
+      backend().allocate(total * std::int64_t{sizeof(std::int32_t)}, "a filter's rows");
 
   std::vector<kernels::List> lists = lists_;
   std::vector<std::int32_t*> starts(lists.size());
@@ -22,7 +23,7 @@ ListStore ListStore::picked(kernels::IdSet allowed) const {
     lists[i].size = counts[i];
     lists[i].removed = 0;
   }
-  backend_->sift(view_, allowed, starts, counts);
+  backend().sift(view_, allowed, starts, counts);
   ListStore part(*this, std::move(lists));
   part.picks_ = std::move(picks);
   return part;
@@ -30,14 +31,15 @@ ListStore ListStore::picked(kernels::IdSet allowed) const {
 
 ListStore ListStore::gathered() const {
   const auto total = static_cast<std::int32_t>(rows());
-  ListStore one(backend_, view_.element, frame_, {&total, 1});
+  ListStore one(home_, layout_, {&total, 1});
   kernels::List& to = one.lists_.front();
   std::vector<kernels::Move> moves;
   for (const kernels::List& from : lists_) {
+    for (int i = 0; is_mapped() && i < from.size; ++i) verify({from.number, from.place_of(i)});
     if (from.size > 0) moves.push_back({from, to, to.size});
     to.size += from.size;
   }
-  backend_->move(moves, view_.stride());
+  backend().move(moves, view_.stride());
   one.publish();
   return one;
 }
@@ -55,7 +57,7 @@ std::vector<std::int32_t> ListStore::live_places(int list) const {
 void ListStore::for_each_block(std::int64_t most,
                                const std::function<void(std::span<const Place>)>& use) const {
   std::vector<std::int32_t> picks(picks_ ? rows() : 0);
-  if (!picks.empty()) backend_->copy(picks.data(), picks_.get(), 4 * rows());
+  if (!picks.empty()) backend().copy(picks.data(), picks_.get(), 4 * rows());
   auto next_pick = picks.begin();
   std::vector<Place> block;
   for (int list = 0; list < view_.count; ++list) {
@@ -71,13 +73,19 @@ void ListStore::for_each_block(std::int64_t most,
   if (!block.empty()) use(block);
 }
 
+void ListStore::verify(Place place, std::int64_t count) const {
+  if (mapped_)
+    mapped_->verify(lists_[place.list].rows + place.at * view_.stride(), count * view_.stride());
+}
+
 void ListStore::read_rows(std::span<const Place> places, std::byte* to) const {
   if (places.empty()) return;
   std::vector<const std::byte*> addresses(places.size());
   std::ranges::transform(places, addresses.begin(), [&](Place place) {
+    verify(place);
     return lists_[place.list].rows + place.at * view_.stride();
   });
-  backend_->gather(addresses, view_.dim * size_of(view_.element), to);
+  backend().gather(addresses, view_.row_bytes(), to);
 }
 
 std::vector<std::int64_t> ListStore::read_ids(std::span<const Place> places) const {
@@ -87,7 +95,7 @@ std::vector<std::int64_t> ListStore::read_ids(std::span<const Place> places) con
     return reinterpret_cast<const std::byte*>(lists_[place.list].ids + place.at);
   });
   std::vector<std::int64_t> ids(places.size());
-  backend_->gather(addresses, sizeof(std::int64_t), reinterpret_cast<std::byte*>(ids.data()));
+  backend().gather(addresses, sizeof(std::int64_t), reinterpret_cast<std::byte*>(ids.data()));
   return ids;
 }
 

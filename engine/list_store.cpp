@@ -15,34 +15,52 @@ using kernels::List;
 
 constexpr std::int64_t most_block_bytes = std::int64_t{256} << 20;
 
-bool has_multipliers(const kernels::Lists& lists) {
-  return lists.frame.metric == kernels::Metric::cosine;
-}
-
-bool has_norms(const kernels::Lists& lists) {
-  return lists.frame.metric == kernels::Metric::l2 && is_integral(lists.element);
+kernels::Lists shape_in(const Home& home, const Layout& layout) {
+  kernels::Lists shape = layout.shape();
+  shape.bare = home.place != Originals::device;
+  return shape;
 }
 
 }  // namespace
 
-ListStore::ListStore(std::shared_ptr<kernels::Backend> backend, kernels::Element element,
-                     Frame frame, std::span<const std::int32_t> capacities)
-    : backend_(std::move(backend)),
-      frame_(std::move(frame)),
+ListStore::ListStore(Home home, Layout layout, std::span<const std::int32_t> capacities)
+    : home_(std::move(home)),
+      layout_(std::move(layout)),
       lists_(capacities.size()),
       holdings_(capacities.size()),
-      view_{.count = static_cast<int>(capacities.size()),
-            .dim = frame_.dim(),
-            .element = element,
-            .frame = frame_.view()} {
+      view_(shape_in(home_, layout_)) {
   std::vector<Room> rooms(capacities.size());
-  for (int i = 0; i < view_.count; ++i) rooms[i] = {i, capacities[i]};
+  for (int i = 0; i < std::ssize(rooms); ++i) rooms[i] = {i, capacities[i]};
   for (const auto run : runs_of(rooms)) allocate(run);
   publish();
 }
 
+ListStore::ListStore(Home home, Layout layout, std::span<const std::int32_t> sizes,
+                     std::shared_ptr<const MappedSection> rows, const kernels::Buffer& ids)
+    : home_(std::move(home)),
+      layout_(std::move(layout)),
+      mapped_(std::move(rows)),
+      view_(shape_in(home_, layout_)) {
+  std::int64_t first = 0;
+  for (const std::int32_t size : sizes) {
+    lists_.push_back({.rows = mapped_->bytes().data() + first * view_.stride(),
+                      .ids = reinterpret_cast<std::int64_t*>(ids.get()) + first,
+                      .size = size,
+                      .capacity = size,
+                      .number = static_cast<std::int32_t>(lists_.size())});
+    // Each counts as a block of its own, since the place that it leaves costs no memory.
+    holdings_.push_back({{ids, reinterpret_cast<std::byte*>(lists_.back().ids)}, size, {}, {}});
+    first += size;
+  }
+  publish();
+}
+
 ListStore::ListStore(const ListStore& like, std::vector<List> lists)
-    : backend_(like.backend_), frame_(like.frame_), lists_(std::move(lists)), view_(like.view_) {
+    : home_(like.home_),
+      layout_(like.layout_),
+      mapped_(like.mapped_),
+      lists_(std::move(lists)),
+      view_(like.view_) {
   publish();
 }
 
@@ -51,7 +69,7 @@ std::vector<std::span<const Room>> ListStore::runs_of(std::span<const Room> room
   while (!rooms.empty()) {
     std::size_t count = 0;
     for (std::int64_t bytes = 0; count < rooms.size() && bytes < most_block_bytes; ++count) {
-      bytes += rooms[count].capacity * entry_bytes();
+      bytes += rooms[count].capacity * entry_bytes(view_);
     }
     runs.push_back(rooms.first(count));
     rooms = rooms.subspan(count);
@@ -59,49 +77,37 @@ std::vector<std::span<const Room>> ListStore::runs_of(std::span<const Room> room
   return runs;
 }
 
-/// Makes these lists empty, in one new block: all their rows, then all their ids, and so on.
+/// Makes these lists empty, in one new block.
 void ListStore::allocate(std::span<const Room> rooms) {
   std::int64_t total = 0;
   for (const Room room : rooms) total += room.capacity;
-  const kernels::Buffer block = backend_->allocate(total * entry_bytes(), "the index's rows");
+  const std::int64_t bytes = total * entry_bytes(view_);
+  const kernels::Buffer block =
+      on_device() ? backend().allocate(bytes, "the index's rows") : home_.allocate(bytes);
+  std::vector<List*> lists;
   for (const Room room : rooms) {
-    lists_[room.list] = {.capacity = room.capacity};
+    lists.push_back(&(lists_[room.list] = {.capacity = room.capacity, .number = room.list}));
     holdings_[room.list] = {block, total, {}, {}};
   }
-  std::byte* next = block.get();
-  const auto carve = [&]<class T>(T* List::*array, std::int64_t bytes_each) {
-    for (const Room room : rooms) {
-      lists_[room.list].*array = reinterpret_cast<T*>(next);
-      next += room.capacity * bytes_each;
-    }
-  };
-  carve(&List::rows, view_.stride());
-  carve(&List::ids, sizeof(std::int64_t));
-  carve(&List::extents, sizeof(float));
-  if (has_multipliers(view_)) carve(&List::multipliers, sizeof(float));
-  if (has_norms(view_)) carve(&List::norms, sizeof(std::int32_t));
-}
-
-std::int64_t ListStore::entry_bytes() const {
-  return view_.stride() + (has_multipliers(view_) || has_norms(view_) ? 16 : 12);
+  lay_out(view_, lists, block.get());
 }
 
 void ListStore::append(kernels::Rows rows, std::span<const std::int32_t> labels,
                        std::span<const std::int64_t> ids) {
-  backend_->append(rows, labels, ids, view_);
+  backend().append(rows, labels, ids, view_);
   for (const std::int32_t label : labels) ++lists_[label].size;
   publish();
 }
 
-void ListStore::remove(std::span<const Place> places) {
-  if (places.empty()) return;
+std::function<void()> ListStore::remove(std::span<const Place> places) {
+  if (places.empty()) return [] {};
   std::vector<kernels::Stamping> blanks;
   std::vector<kernels::Stamping> stampings;
   for (const Place place : places) {
     List& list = lists_[place.list];
     Holding& holding = holdings_[place.list];
     if (list.stamps == nullptr) {
-      holding.stamps = backend_->allocate(std::int64_t{sizeof(std::uint32_t)} * list.capacity,
+      holding.stamps = backend().allocate(std::int64_t{sizeof(std::uint32_t)} * list.capacity,
                                           "the marks of removed rows");
       holding.removed_places = std::make_unique_for_overwrite<std::int32_t[]>(list.capacity);
       list.stamps = reinterpret_cast<std::uint32_t*>(holding.stamps.get());
@@ -111,8 +117,8 @@ void ListStore::remove(std::span<const Place> places) {
     holding.removed_places[list.removed++] = place.at;
   }
   publish();
-  backend_->stamp(blanks);
-  backend_->stamp(stampings);
+  backend().stamp(blanks);
+  return [this, stampings = std::move(stampings)] { backend().stamp(stampings); };
 }
 
 void ListStore::relocate(std::span<const Room> rooms, bool together) {
@@ -126,11 +132,12 @@ void ListStore::relocate(std::span<const Room> rooms, bool together) {
   }
   if (together) allocate(rooms);
 
-  const kernels::Buffer picks = uploaded(*backend_, std::span(kept), "the rows to keep");
+  const kernels::Buffer picks = uploaded(backend(), std::span(kept), "the rows to keep");
   const auto* next = reinterpret_cast<const std::int32_t*>(picks.get());
   std::vector<kernels::Move> moves;
   for (const Room room : rooms) {
     List from = old.lists_[room.list];
+    old.verify({room.list, 0}, from.size);
     if (from.removed > 0) {
       from.size -= static_cast<std::int32_t>(std::exchange(from.removed, 0));
       from.picks = std::exchange(next, next + from.size);
@@ -138,7 +145,7 @@ void ListStore::relocate(std::span<const Room> rooms, bool together) {
     lists_[room.list].size = from.size;
     moves.push_back({from, lists_[room.list]});
   }
-  backend_->move(moves, view_.stride());
+  backend().move(moves, view_.stride());
   publish();
 }
 
@@ -160,14 +167,8 @@ std::vector<std::int32_t> ListStore::with_stragglers(
 }
 
 void ListStore::publish() {
-  table_ = uploaded(*backend_, std::span(lists_), "the index's list table");
-  view_.table = reinterpret_cast<const List*>(table_.get());
-  view_.rows = view_.longest = view_.filled = 0;
-  for (const List& list : lists_) {
-    view_.rows += list.size;
-    view_.longest = std::max(view_.longest, list.size);
-    view_.filled += static_cast<int>(list.size > 0);
-  }
+  table_ = uploaded(backend(), std::span(lists_), "the index's list table");
+  describe_table(view_, lists_, table_.get());
   std::vector<std::int32_t> ascending = sizes();
   std::ranges::sort(ascending);
   smallest_totals_.assign(ascending.begin(), ascending.end());
@@ -183,10 +184,12 @@ std::vector<std::int32_t> ListStore::sizes() const {
 }
 
 std::int64_t ListStore::memory_bytes() const {
-  std::int64_t bytes = frame_.memory_bytes() + std::int64_t{sizeof(List)} * view_.count;
+  std::int64_t bytes = std::int64_t{sizeof(List)} * view_.count;
   std::unordered_map<const std::byte*, std::int64_t> blocks;
-  for (const Holding& holding : holdings_) blocks[holding.block.get()] = holding.block_rows;
-  for (const auto& [block, rows] : blocks) bytes += rows * entry_bytes();
+  for (const Holding& holding : holdings_) {
+    if (holding.block_rows > 0) blocks[holding.block.get()] = holding.block_rows;
+  }
+  for (const auto& [block, rows] : blocks) bytes += rows * entry_bytes(view_);
   for (const List& list : lists_) {
     if (list.stamps != nullptr) bytes += std::int64_t{sizeof(std::uint32_t)} * list.capacity;
   }

@@ -1,15 +1,26 @@
-// Owns the lists of an index in a back end's memory.
+// Owns the lists of an index: its rows, or its codes.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
-#include "frame.hpp"
+#include "layout.hpp"
 
 namespace halfnn::engine {
+
+class MappedSection;
+
+/// The memory of lists.
+struct Home {
+  std::shared_ptr<kernels::Backend> backend;  ///< Edits them. Off the device, it is a CPU's.
+  Originals place = Originals::device;        ///< Off the device, lists are bare.
+  bool pinned = false;
+  std::function<kernels::Buffer(std::int64_t)> allocate{};  ///< For their blocks, off the device.
+};
 
 /// Where a row lies.
 struct Place {
@@ -23,6 +34,11 @@ struct Room {
   std::int32_t capacity = 0;
 };
 
+/// What a list of this many rows is given when it moves.
+constexpr std::int32_t with_slack(std::int64_t rows) {
+  return static_cast<std::int32_t>(std::min(rows + rows / 4 + 16, max_rows));
+}
+
 /// Searches reach the lists only through a table of addresses and sizes. Each change writes where
 /// no earlier table looks and then makes a new one, so a copy of the store taken before it goes on
 /// seeing the old lists, and keeps their memory alive. Only the newest copy may be changed, and one
@@ -30,16 +46,20 @@ struct Room {
 class ListStore {
  public:
   /// Empty lists with room for `capacities` rows.
-  ListStore(std::shared_ptr<kernels::Backend> backend, kernels::Element element, Frame frame,
-            std::span<const std::int32_t> capacities);
+  ListStore(Home home, Layout layout, std::span<const std::int32_t> capacities);
 
-  /// Adds each row to the list that its label names, which must have room.
+  /// Full lists of these sizes, which lie one after another in an index file.
+  ListStore(Home home, Layout layout, std::span<const std::int32_t> sizes,
+            std::shared_ptr<const MappedSection> rows, const kernels::Buffer& ids);
+
+  /// Adds each row or code, in the memory of `backend()`, to the list that its label names, which
+  /// must have room.
   void append(kernels::Rows rows, std::span<const std::int32_t> labels,
               std::span<const std::int64_t> ids);
 
-  /// The places are distinct and hold live rows. Older copies are spoilt unless this one takes
-  /// their place, so it must be the last step of an update that can fail.
-  void remove(std::span<const Place> places);
+  /// The places are distinct and hold live rows. Returns the step that completes the removal. That
+  /// spoils older copies unless this one takes their place, so nothing that can fail may follow it.
+  [[nodiscard]] std::function<void()> remove(std::span<const Place> places);
 
   /// Moves each list's live rows, in order, to new memory: one block if `together`, else one each.
   void relocate(std::span<const Room> rooms, bool together);
@@ -64,22 +84,28 @@ class ListStore {
                       const std::function<void(std::span<const Place>)>& use) const;
   std::vector<std::int32_t> live_places(int list) const;
 
-  /// Copy to the host. Rows lose their padding.
+  /// Throws if the row lies in a damaged part of an index file. Every reader of rows must ask.
+  void verify(Place place, std::int64_t count = 1) const;
+
+  /// Copy to the host. Rows and codes lose their padding.
   void read_rows(std::span<const Place> places, std::byte* to) const;
   std::vector<std::int64_t> read_ids(std::span<const Place> places) const;
   std::vector<std::int64_t> read_ids() const;  ///< All of them, in the order of `for_each_block`.
 
   const kernels::Lists& view() const { return view_; }
   const kernels::List& list(int number) const { return lists_[number]; }
-  const Frame& frame() const { return frame_; }
+  const Layout& layout() const { return layout_; }
+  const Frame& frame() const { return layout_.frame; }
+  const Home& home() const { return home_; }
+  kernels::Backend& backend() const { return *home_.backend; }
+  bool on_device() const { return !view_.bare; }
+  bool is_mapped() const { return mapped_ != nullptr; }
 
   /// These three leave out removed rows, which `view` and `list` count.
   std::int64_t rows() const { return smallest_totals_.back(); }
   std::vector<std::int32_t> sizes() const;
   std::int64_t fewest_rows_in(int lists) const { return smallest_totals_[lists - 1]; }
 
-  /// For one row, with its id and terms.
-  std::int64_t entry_bytes() const;
   std::int64_t memory_bytes() const;
 
  private:
@@ -95,8 +121,9 @@ class ListStore {
   void allocate(std::span<const Room> rooms);
   void publish();
 
-  std::shared_ptr<kernels::Backend> backend_;
-  Frame frame_;
+  Home home_;
+  Layout layout_;
+  std::shared_ptr<const MappedSection> mapped_;
   std::vector<kernels::List> lists_;
   std::vector<Holding> holdings_;
   kernels::Buffer picks_;

@@ -25,7 +25,9 @@ void LiveIndex::Writer::commit(Snapshot next, const Changes& changes,
   const std::lock_guard finding(index_.finding_);
   std::optional<Directory>& directory = index_.directory_;
   if (directory) directory->reserve(held->lists.rows());
-  held->lists.remove(removed);
+  std::vector<std::function<void()>> removals;
+  for (ListStore* store : held->stores()) removals.push_back(store->remove(removed));
+  for (const auto& complete : removals) complete();
 
   if (directory) {
     for (const std::int64_t id : changes.erased) directory->erase(id);

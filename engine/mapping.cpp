@@ -73,7 +73,8 @@ MappedSection::MappedSection(const SectionFile& file, std::string_view tag,
     : complaint_(file.corruption(fmt::format("its {} section fails its checksum", tag))),
       size_(file.entry(tag).length),
       memory_(map_section(file, tag)),
-      sums_(file.read_all<std::uint64_t>(sums_tag, kernels::ceil_div(size_, BlockSums::block_bytes))),
+      sums_(
+          file.read_all<std::uint64_t>(sums_tag, kernels::ceil_div(size_, BlockSums::block_bytes))),
       verified_(sums_.size()) {}
 
 void MappedSection::verify(const std::byte* first, std::int64_t count) const {

@@ -93,7 +93,7 @@ class Climb {
   void try_k(std::span<const std::int64_t> chosen, std::int64_t k) {
     const SearchOptions effort{std::min(k, max_k), options_.recall, options_.probes};
     const Neighbors found =
-        search_some(snapshot_, queries_, chosen, k, choose_probes(snapshot_, effort));
+        search_some(snapshot_, queries_, chosen, k, choose_effort(snapshot_, effort));
     for (std::int64_t i = 0; i < found.queries; ++i) {
       const std::span<const float> distances = found.distances_of(i);
       const auto count =
@@ -131,7 +131,7 @@ class Climb {
 RangeNeighbors range_search(const Snapshot& snapshot, View queries, float radius,
                             const RangeOptions& options) {
   check(radius, options);
-  choose_probes(snapshot, {.recall = options.recall, .probes = options.probes});
+  choose_effort(snapshot, {.recall = options.recall, .probes = options.probes});
   const kernels::Matrix matrix =
       arrived(snapshot.backend(), checked_queries(queries, snapshot.lists.view().dim, "query"),
               options.stream);

@@ -30,6 +30,12 @@ std::int64_t room_on_host(const MemoryOptions& options) {
 
 }  // namespace
 
+void require_kept(const MemoryOptions& options) {
+  if (options.originals != Originals::dropped) return;
+  fail(ErrorCode::invalid_argument,
+       "only a compressed index can drop its originals; this one has no codes");
+}
+
 kernels::Buffer pinned_buffer(std::int64_t bytes) {
   static constexpr std::size_t alignment = 256;
   std::pmr::memory_resource* memory = kernels::pinned_memory();
@@ -66,7 +72,8 @@ Residence::Homes Residence::homes(std::int64_t row_bytes,
                                   std::optional<std::int64_t> code_bytes) const {
   const std::int64_t codes = code_bytes.value_or(0);
   // Originals that lie off the device need windows on it.
-  const std::int64_t for_codes = codes + row_bytes <= device_room_ || row_bytes == 0 ? device_room_ : device_room_ / 6 * 5;
+  const std::int64_t for_codes =
+      codes + row_bytes <= device_room_ || row_bytes == 0 ? device_room_ : device_room_ / 6 * 5;
   const Originals of_codes = first_with_room(codes, for_codes, host_room_);
   Originals of_rows = options_.originals;
   if (of_rows == Originals::automatic || of_rows == Originals::dropped) {

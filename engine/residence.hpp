@@ -63,6 +63,9 @@ class Residence {
   mutable std::atomic<bool> warned_ = false;
 };
 
+/// For an index without codes: throws if the options would drop its rows.
+void require_kept(const MemoryOptions& options);
+
 kernels::Buffer pinned_buffer(std::int64_t bytes);
 
 }  // namespace halfnn::engine

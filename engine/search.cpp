@@ -6,32 +6,36 @@
 
 #include "fail.hpp"
 #include "input.hpp"
+#include "log.hpp"
+#include "scan.hpp"
 
 namespace halfnn::engine {
 namespace {
 
 using kernels::SearchTask;
 
-SearchTask task_for(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k,
-                    int probes) {
-  return {.lists = snapshot.lists.view(),
-          .centroids = snapshot.centroids.table(),
-          .queries = queries,
-          .k = static_cast<int>(k),
-          .probes = probes,
-          .take_root = snapshot.settings.metric == Metric::euclidean};
+void run(const Snapshot& snapshot, const SearchTask& task, const Effort& effort) {
+  if (!effort.scans_codes) return scan(snapshot, snapshot.lists, task);
+  const ListStore& codes = *snapshot.coded();
+  if (effort.depth > 0) {
+    const auto depth = std::min<std::int64_t>(effort.depth, snapshot.lists.rows());
+    return scan_and_rerank(snapshot, snapshot.lists, task,
+                           std::max(task.k, static_cast<int>(depth)));
+  }
+  // A scan of 8-bit codes rounds the queries too, so its own distances are not those of the rows.
+  if (codes.view().quantizer) return scan_and_rerank(snapshot, codes, task, task.k);
+  scan(snapshot, codes, task);
 }
 
 /// Searches for copies of some of the task's queries, and puts their results in place.
-void search_again(const Compute& compute, const SearchTask& task,
+void search_again(const Snapshot& snapshot, const SearchTask& task, const Effort& effort,
                   std::span<const std::int64_t> chosen) {
-  const OwnedMatrix queries = gather(task.queries, chosen, task.queries.element, compute.threads);
+  const OwnedMatrix queries =
+      gather(task.queries, chosen, task.queries.element, snapshot.compute.threads);
   Neighbors found = room_for(std::ssize(chosen), task.k);
-  SearchTask part = task;
+  SearchTask part = writing_to(found, task);
   part.queries = queries.matrix();
-  part.ids = found.ids.data();
-  part.distances = found.distances.data();
-  compute.backend->search(part);
+  run(snapshot, part, effort);
   for (std::int64_t i = 0; i < found.queries; ++i) {
     std::ranges::copy(found.ids_of(i), task.ids + chosen[i] * task.k);
     std::ranges::copy(found.distances_of(i), task.distances + chosen[i] * task.k);
@@ -44,7 +48,7 @@ bool may_come_short(const Snapshot& snapshot, const SearchTask& task) {
 }
 
 /// Searches, then doubles the probes of the queries whose lists held too few rows until none does.
-void search_until_full(const Snapshot& snapshot, SearchTask task) {
+void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& effort) {
   const std::int64_t expected = std::min<std::int64_t>(task.k, snapshot.lists.rows());
   if (expected == 0) {
     require_finite(task.queries, "query", snapshot.compute.threads);
@@ -54,7 +58,7 @@ void search_until_full(const Snapshot& snapshot, SearchTask task) {
     return;
   }
   try {
-    snapshot.backend().search(task);
+    run(snapshot, task, effort);
   } catch (const kernels::QueryNotFinite&) {
     // The back end reads each value anyway. The host does so only now, to name the query.
     require_finite(task.queries, "query", snapshot.compute.threads);
@@ -67,17 +71,14 @@ void search_until_full(const Snapshot& snapshot, SearchTask task) {
       if (task.ids[q * task.k + expected - 1] < 0) unfilled.push_back(q);
     }
     if (unfilled.empty()) return;
-    task.probes = std::min(2 * task.probes, task.lists.count);
-    search_again(snapshot.compute, task, unfilled);
+    task.probes = std::min(2 * task.probes, snapshot.lists.view().count);
+    search_again(snapshot, task, effort, unfilled);
   }
 }
 
-Neighbors search_to_host(const Snapshot& snapshot, SearchTask task) {
+Neighbors search_to_host(const Snapshot& snapshot, const SearchTask& task, const Effort& effort) {
   Neighbors found = room_for(task.queries.count, task.k);
-  task.ids = found.ids.data();
-  task.distances = found.distances.data();
-  task.results_on_device = false;
-  search_until_full(snapshot, task);
+  search_until_full(snapshot, writing_to(found, task), effort);
   return found;
 }
 
@@ -91,27 +92,46 @@ SearchReport report_of(const kernels::Profile& profile) {
 
 }  // namespace
 
-int choose_probes(const Snapshot& snapshot, const SearchOptions& options) {
-  if (options.k < 1 || options.k > max_k) {
-    fail(ErrorCode::invalid_argument, "k is {}; it must be from 1 to {}", options.k, max_k);
-  }
-  if (options.recall && options.probes) {
-    fail(ErrorCode::invalid_argument, "give either recall or probes, not both");
-  }
-  const kernels::Lists& lists = snapshot.lists.view();
-  if (options.probes) {
-    if (*options.probes < 1) {
-      fail(ErrorCode::invalid_argument, "probes is {}; it must be at least 1", *options.probes);
-    }
-    return static_cast<int>(std::min<std::int64_t>(*options.probes, lists.count));
-  }
-  const double recall = options.recall.value_or(default_recall);
-  if (!(recall > 0 && recall <= 1)) {
-    fail(ErrorCode::invalid_argument, "recall is {}; it must be above 0 and at most 1", recall);
-  }
-  if (snapshot.curves().empty() || snapshot.lists.rows() == 0) return lists.count;
-  return probes_for(snapshot.curves(), options.k, recall,
-                    static_cast<double>(snapshot.lists.rows()) / lists.count);
+Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options) {
+  const Effort effort = snapshot.measures().effort_for(options);
+  if (!effort.ceiling || (!options.recall && !snapshot.residence->should_warn_of_recall()))
+    return effort;
+  const std::string message = fmt::format(
+      "recall {} at k = {} is out of reach: these codes give at most {:.3f}; ask for less, or {}",
+      options.recall.value_or(default_recall), options.k, *effort.ceiling,
+      snapshot.has_originals() ? "rerank more rows"
+                               : "build with longer codes or with the originals kept");
+  if (options.recall) throw Error(ErrorCode::unreachable_recall, message);
+  write_log(LogLevel::warning, message);
+  return effort;
+}
+
+SearchOptions exhaustive(const Snapshot& snapshot, std::int64_t k) {
+  if (snapshot.has_originals()) return {.k = k, .recall = 1};
+  return {.k = k, .probes = max_lists};
+}
+
+SearchTask task_for(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k,
+                    int probes) {
+  return {.lists = {},
+          .centroids = snapshot.centroids.table(),
+          .queries = queries,
+          .k = static_cast<int>(k),
+          .probes = probes,
+          .take_root = snapshot.settings.metric == Metric::euclidean};
+}
+
+SearchTask writing_to(Neighbors& found, SearchTask task) {
+  task.ids = found.ids.data();
+  task.distances = found.distances.data();
+  task.results_on_device = false;
+  return task;
+}
+
+void copy_results(kernels::Backend& backend, const Neighbors& found, const SearchTask& task) {
+  backend.copy(task.ids, found.ids.data(), std::ssize(std::as_bytes(std::span(found.ids))));
+  backend.copy(task.distances, found.distances.data(),
+               std::ssize(std::as_bytes(std::span(found.distances))));
 }
 
 kernels::Matrix checked_queries(View queries, int dim, std::string_view noun) {
@@ -140,7 +160,8 @@ void search(const Snapshot& snapshot, const kernels::Matrix& queries, const Sear
             std::span<std::int64_t> ids, std::span<float> distances) {
   kernels::Backend& backend = snapshot.backend();
   kernels::Profile profile;
-  SearchTask task = task_for(snapshot, queries, options.k, choose_probes(snapshot, options));
+  const Effort effort = choose_effort(snapshot, options);
+  SearchTask task = task_for(snapshot, queries, options.k, effort.probes);
   if (options.report != nullptr) task.profile = &profile;
   if (queries.count > 0) {
     task.ids = ids.data();
@@ -150,20 +171,18 @@ void search(const Snapshot& snapshot, const kernels::Matrix& queries, const Sear
     task.queries = arrived(backend, queries, options.stream, task.results_on_device);
     if (task.results_on_device && (snapshot.lists.rows() == 0 || may_come_short(snapshot, task))) {
       // The host has to see or to write these results.
-      const Neighbors found = search_to_host(snapshot, task);
-      backend.copy(task.ids, found.ids.data(), std::ssize(std::as_bytes(ids)));
-      backend.copy(task.distances, found.distances.data(), std::ssize(std::as_bytes(distances)));
+      copy_results(backend, search_to_host(snapshot, task, effort), task);
     } else {
-      search_until_full(snapshot, task);
+      search_until_full(snapshot, task, effort);
     }
   }
   if (options.report != nullptr) *options.report = report_of(profile);
 }
 
 Neighbors search_some(const Snapshot& snapshot, const kernels::Matrix& queries,
-                      std::span<const std::int64_t> chosen, std::int64_t k, int probes) {
+                      std::span<const std::int64_t> chosen, std::int64_t k, const Effort& effort) {
   const OwnedMatrix copies = gather(queries, chosen, queries.element, snapshot.compute.threads);
-  return search_to_host(snapshot, task_for(snapshot, copies.matrix(), k, probes));
+  return search_to_host(snapshot, task_for(snapshot, copies.matrix(), k, effort.probes), effort);
 }
 
 }  // namespace halfnn::engine

@@ -8,8 +8,23 @@
 
 namespace halfnn::engine {
 
-/// Checks the options too.
-int choose_probes(const Snapshot& snapshot, const SearchOptions& options);
+/// Checks the options too. A recall that is out of reach is an error, or if it is only the default
+/// a warning.
+Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options);
+
+/// Options for the nearest of all the rows that the snapshot has: the originals, or else the
+/// decoded.
+SearchOptions exhaustive(const Snapshot& snapshot, std::int64_t k);
+
+/// With no lists yet, and nowhere for its results.
+kernels::SearchTask task_for(const Snapshot& snapshot, const kernels::Matrix& queries,
+                             std::int64_t k, int probes);
+
+kernels::SearchTask writing_to(Neighbors& found, kernels::SearchTask task);
+
+/// To where the task wants them.
+void copy_results(kernels::Backend& backend, const Neighbors& found,
+                  const kernels::SearchTask& task);
 
 /// Checks the shape of the queries against an index of dimension `dim`.
 kernels::Matrix checked_queries(View queries, int dim, std::string_view noun);
@@ -27,6 +42,6 @@ void search(const Snapshot& snapshot, const kernels::Matrix& queries, const Sear
 
 /// Searches a snapshot that has rows for the chosen ones of `queries`, which have arrived.
 Neighbors search_some(const Snapshot& snapshot, const kernels::Matrix& queries,
-                      std::span<const std::int64_t> chosen, std::int64_t k, int probes);
+                      std::span<const std::int64_t> chosen, std::int64_t k, const Effort& effort);
 
 }  // namespace halfnn::engine

@@ -131,11 +131,13 @@ bool SectionFile::has(std::string_view tag) const {
   return std::ranges::find(table_, tag, &SectionEntry::name) != table_.end();
 }
 
-SectionFile::Reader SectionFile::section(std::string_view tag) const {
-  const auto entry = std::ranges::find(table_, tag, &SectionEntry::name);
-  if (entry == table_.end()) fail_corrupt(fmt::format("it has no {} section", tag));
-  return {*this, *entry};
+const SectionEntry& SectionFile::entry(std::string_view tag) const {
+  const auto found = std::ranges::find(table_, tag, &SectionEntry::name);
+  if (found == table_.end()) fail_corrupt(fmt::format("it has no {} section", tag));
+  return *found;
 }
+
+SectionFile::Reader SectionFile::section(std::string_view tag) const { return {*this, entry(tag)}; }
 
 SectionFile::Reader SectionFile::section(std::string_view tag, std::int64_t bytes) const {
   Reader reader = section(tag);
@@ -174,8 +176,12 @@ void SectionFile::require_size(std::int64_t bytes) const {
        size_, bytes);
 }
 
+std::string SectionFile::corruption(std::string_view why) const {
+  return fmt::format("{} is corrupt: {}; copy or build it again", name_, why);
+}
+
 void SectionFile::fail_corrupt(std::string_view why) const {
-  fail(ErrorCode::corrupt_index, "{} is corrupt: {}; copy or build it again", name_, why);
+  throw Error(ErrorCode::corrupt_index, corruption(why));
 }
 
 void SectionFile::fail_reading(int error) const {

@@ -102,7 +102,23 @@ class SectionFile {
   /// Also checks that the section is `bytes` long.
   Reader section(std::string_view tag, std::int64_t bytes) const;
 
+  /// A section of exactly `count` values.
+  template <class T>
+  std::vector<T> read_all(std::string_view tag, std::int64_t count) const {
+    Reader reader = section(tag, count * std::int64_t{sizeof(T)});
+    std::vector<T> values(count);
+    reader.read(std::span(values));
+    return values;
+  }
+
+  const SectionEntry& entry(std::string_view tag) const;
+  int descriptor() const { return fileno(file_.get()); }
+
+  /// The message of `fail_corrupt`.
+  std::string corruption(std::string_view why) const;
+
   [[noreturn]] void fail_corrupt(std::string_view why) const;
+  [[noreturn]] void fail_reading(int error) const;
 
  private:
   explicit SectionFile(const std::filesystem::path& path);
@@ -111,7 +127,6 @@ class SectionFile {
   void read_table();
   void read_at(std::int64_t offset, std::span<std::byte> bytes) const;
   void require_size(std::int64_t bytes) const;
-  [[noreturn]] void fail_reading(int error) const;
 
   std::string name_;
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> file_;

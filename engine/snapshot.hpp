@@ -3,17 +3,23 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "centroids.hpp"
 #include "device.hpp"
+#include "effort.hpp"
 #include "halfnn/index.hpp"
 #include "input.hpp"
 #include "list_store.hpp"
-#include "recall_curves.hpp"
+#include "residence.hpp"
 
 namespace halfnn::engine {
+
+struct Witnesses;
+
+using Curves = std::shared_ptr<const std::vector<RecallCurve>>;
 
 struct Settings {
   Kind kind = Kind::exact;
@@ -34,6 +40,7 @@ struct Upkeep {
   std::shared_ptr<const OwnedMatrix> tuning{};
   /// Otherwise, the ids of a random sample of the rows that trained no centroid, in random order.
   /// A centroid leans toward the rows that trained it, so those would flatter the recall.
+  /// An index that drops its originals makes these rows its tuning queries, and then has both.
   std::vector<std::int64_t> stand_ins{};
 };
 
@@ -41,20 +48,43 @@ struct Upkeep {
 /// every list. Copies share all that is large.
 struct Snapshot {
   Compute compute;
+  std::shared_ptr<const Residence> residence;
   Settings settings;
-  ListStore lists;
+  ListStore lists;  ///< The original rows or, once those are dropped, the codes.
   Centroids centroids{};
-  std::shared_ptr<const std::vector<RecallCurve>> measured{};
+  Curves measured{};
   Upkeep upkeep{};
+  std::optional<ListStore> codes{};  ///< Beside the originals, each at its row's place.
+  Curves fidelity{};                 ///< See `Measures::by_depth`.
+  std::shared_ptr<const Witnesses> witnesses{};
 
   std::span<const RecallCurve> curves() const {
     return measured ? *measured : std::span<const RecallCurve>();
   }
   kernels::Backend& backend() const { return *compute.backend; }
+
+  bool has_originals() const { return !lists.layout().codec; }
+
+  bool is_approximate() const { return lists.view().count > 1 || coded() != nullptr; }
+
+  /// Null for an index without codes.
+  const ListStore* coded() const { return codes ? &*codes : has_originals() ? nullptr : &lists; }
+
+  /// Every change is made to each.
+  std::vector<ListStore*> stores() {
+    return codes ? std::vector{&lists, &*codes} : std::vector{&lists};
+  }
+
+  Measures measures() const;
+
+  /// Of the lists on the device, without their spare room.
+  std::int64_t device_bytes() const;
 };
 
-/// All but the device and its memory.
-IndexInfo describe(const Settings& settings, Element storage, int dim,
-                   std::span<const std::int32_t> sizes, std::span<const RecallCurve> curves);
+/// What the lists' sizes, the settings and the measures tell.
+IndexInfo describe(const Settings& settings, const Measures& measures, Element storage, int dim,
+                   std::span<const std::int32_t> sizes, const CodecParameters* codec);
+
+IndexInfo describe(const Snapshot& snapshot);
 
 }  // namespace halfnn::engine

@@ -18,6 +18,24 @@ kernels::Buffer uploaded(kernels::Backend& backend, std::span<T> values, std::st
   return memory;
 }
 
+/// Queries that several calls will read. For a GPU, they are copied to it once.
+class HeldQueries {
+ public:
+  HeldQueries(kernels::Backend& backend, const kernels::Matrix& queries) : matrix_(queries) {
+    if (backend.on_host() || queries.device != nullptr) return;
+    memory_ =
+        uploaded(backend, std::span(queries.row(0), queries.row(queries.count)), "the queries");
+    matrix_.data = memory_.get();
+    matrix_.device = backend.locate(matrix_.data);
+  }
+
+  const kernels::Matrix& matrix() const { return matrix_; }
+
+ private:
+  kernels::Buffer memory_;
+  kernels::Matrix matrix_;
+};
+
 /// Room for up to `capacity` rows in a back end's memory.
 class Staging {
  public:

@@ -81,8 +81,8 @@ class Visitors {
     return lists;
   }
 
-  /// Equally many of a window's lists for each query, padded with the empty one. None if every query
-  /// probes all.
+  /// Equally many of a window's lists for each query, padded with the empty one. None if every
+  /// query probes all.
   std::vector<std::int32_t> chosen_in(const Window& window, std::int64_t queries) const {
     std::vector<std::int32_t> counts(queries);
     for (const Piece& piece : window.pieces()) {
@@ -137,16 +137,19 @@ void turn_keys_to_distances(const SearchTask& task, int threads) {
   const bool may_be_integers = task.lists.ranks_in_integers();
   const bool surely_integers = is_integral(task.queries.element) || task.lists.quantizer;
   OwnedMatrix copy;
-  const kernels::Matrix queries = may_be_integers && !surely_integers ? on_host(task.queries, copy) : task.queries;
-  kernels::parallel_for(threads, queries.count, kernels::ceil_div(1 << 15, task.k), [&](auto first, auto last) {
-    for (auto q = first; q < last; ++q) {
-      const kernels::QueryFacts facts{.in_integers = may_be_integers && (surely_integers || holds_bytes(queries, q))};
-      for (auto i = q * task.k; i < (q + 1) * task.k; ++i) {
-        const auto key = kernels::bits_as<std::uint32_t>(task.distances[i]);
-        task.distances[i] = task.ids[i] < 0 ? INFINITY : task.ranking().distance(facts, key);
-      }
-    }
-  });
+  const kernels::Matrix queries =
+      may_be_integers && !surely_integers ? on_host(task.queries, copy) : task.queries;
+  kernels::parallel_for(
+      threads, queries.count, kernels::ceil_div(1 << 15, task.k), [&](auto first, auto last) {
+        for (auto q = first; q < last; ++q) {
+          const kernels::QueryFacts facts{
+              .in_integers = may_be_integers && (surely_integers || holds_bytes(queries, q))};
+          for (auto i = q * task.k; i < (q + 1) * task.k; ++i) {
+            const auto key = kernels::bits_as<std::uint32_t>(task.distances[i]);
+            task.distances[i] = task.ids[i] < 0 ? INFINITY : task.ranking().distance(facts, key);
+          }
+        }
+      });
 }
 
 class Stream {
@@ -201,14 +204,15 @@ class Stream {
   std::unique_ptr<Turn> plan(int number) {
     std::vector<Piece> pieces = cutter_.next();
     if (pieces.empty()) return nullptr;
-    auto turn = std::make_unique<Turn>(Turn{{compute_, store_, std::move(pieces), windows_.memory[number % 2].get(), task_.by_address}});
+    auto turn = std::make_unique<Turn>(Turn{{compute_, store_, std::move(pieces),
+                                             windows_.memory[number % 2].get(), task_.by_address}});
     turn->chosen = visitors_.chosen_in(turn->window, task_.queries.count);
     turn->chosen_memory = compute_.backend->allocate(4 * std::ssize(turn->chosen), "scratch");
     return turn;
   }
 
-  /// A search that had to copy anything to the GPU would wait behind the next window, so all that it
-  /// needs travels with its own.
+  /// A search that had to copy anything to the GPU would wait behind the next window, so all that
+  /// it needs travels with its own.
   std::future<void> load(const Turn* turn) {
     if (turn == nullptr) return {};
     return std::async([this, turn] {

@@ -7,8 +7,10 @@
 #include "calibrate.hpp"
 #include "fail.hpp"
 #include "ids.hpp"
+#include "rewriting.hpp"
 #include "search.hpp"
 #include "upkeep.hpp"
+#include "witnesses.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -40,8 +42,12 @@ std::vector<Place> next_places(const ListStore& lists, std::span<const std::int3
 }
 
 kernels::Element storage_for(const Snapshot& snapshot, const kernels::Matrix& rows) {
-  const kernels::Element held = snapshot.lists.view().element;
+  const kernels::Element held = snapshot.lists.layout().element;
   const int threads = snapshot.compute.threads;
+  if (!snapshot.has_originals()) {
+    require_finite(rows, "row", threads);
+    return held;
+  }
   if (snapshot.upkeep.named_storage) return choose_storage(rows, to_public(held), threads);
   if (snapshot.lists.rows() == 0) return choose_storage(rows, std::nullopt, threads);
   return widened_storage(rows, held, threads);
@@ -50,19 +56,24 @@ kernels::Element storage_for(const Snapshot& snapshot, const kernels::Matrix& ro
 void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
             std::span<const std::int64_t> ids) {
   const Compute compute = writer.current().compute;
-  Blocks blocks(compute, rows, writer.current().lists.view().element, build_block_bytes);
+  Blocks blocks(
+      compute, Feed(rows),
+      writer.current().has_originals() ? writer.current().lists.view().element : rows.element,
+      writer.current().residence->block_bytes());
   Centroids centroids = writer.current().centroids;
   const std::vector<std::int32_t> labels = label_rows(*compute.backend, blocks, centroids, {});
   make_room(writer, count_labels(labels, writer.current().lists.view().count));
 
   const std::vector<Place> replaced = places_of(writer, ids);
   Snapshot next = writer.current();
-  const std::vector<Place> places = next_places(next.lists, labels);
+  const std::vector<Place> places =
+      next_places(next.lists, writer.keeps_places() ? labels : std::span<const std::int32_t>());
   Random random(next.settings.seed + ids.front() + next.upkeep.changed_rows);
-  if (!next.upkeep.tuning && next.lists.view().count > 1) {
+  if (!next.upkeep.tuning && next.is_approximate()) {
     admit_stand_ins(next.upkeep.stand_ins, ids, next.lists.rows(), random);
   }
-  append_rows(next.lists, blocks, labels, ids, {});
+  append_rows(*compute.backend, next.stores(), blocks, labels, ids, {});
+  inform_witnesses(next, ids, rows);
   next.centroids = std::move(centroids);
   next.settings.next_id = next_id_after(ids, next.settings.next_id);
   next.upkeep.changed_rows += rows.count;
@@ -88,7 +99,7 @@ std::vector<std::int64_t> add(LiveIndex& index, View view, const AddOptions& opt
          max_rows);
   }
   if (!options.upsert) require_new(writer, ids);
-  change_storage(writer, storage_for(writer.current(), rows));
+  accommodate(writer, storage_for(writer.current(), rows), rows.count);
   insert(writer, rows, ids);
   tidy(writer);
   return ids;
@@ -105,6 +116,7 @@ std::int64_t remove(LiveIndex& index, std::span<const std::int64_t> ids) {
   if (places.empty()) return 0;
   Snapshot next = writer.current();
   next.upkeep.changed_rows += std::ssize(places);
+  inform_witnesses(next, distinct);
   writer.commit(std::move(next), {.erased = distinct}, places);
   tidy(writer);
   return std::ssize(places);

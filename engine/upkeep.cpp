@@ -7,6 +7,8 @@
 #include "calibrate.hpp"
 #include "fail.hpp"
 #include "log.hpp"
+#include "rewriting.hpp"
+#include "witnesses.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -18,16 +20,15 @@ constexpr std::uint32_t fewest_to_drop = 32;
 /// An index that has grown this many times over is worth training again.
 constexpr std::int64_t outgrown = 8;
 
-std::int32_t with_slack(std::int64_t rows) {
-  return static_cast<std::int32_t>(std::min(rows + rows / 4 + 16, max_rows));
-}
-
 void relocate(Writer& writer, std::span<const Room> rooms, bool together,
               const Progress& progress = {}) {
   std::int64_t done = 0;
-  for (const auto run : writer.current().lists.runs_of(rooms)) {
+  const auto runs = writer.current().lists.runs_of(rooms);
+  for (const auto run : runs) {
     Snapshot next = writer.current();
-    next.lists.relocate(run, together);
+    // Thousands of blocks are slow to allocate, and off the device even a few are.
+    for (ListStore* store : next.stores())
+      store->relocate(run, together || runs.size() > 1 || !store->on_device());
     std::vector<Place> shifted;
     for (const Room room : run) {
       if (!writer.keeps_places() || writer.current().lists.list(room.list).removed == 0) continue;
@@ -47,7 +48,11 @@ void move_out(Writer& writer, const std::function<bool(int)>& leaving,
               std::span<const std::int32_t> more = {}) {
   const ListStore& lists = writer.current().lists;
   std::vector<Room> rooms;
-  for (const std::int32_t i : lists.with_stragglers(leaving)) {
+  std::vector<std::int32_t> moving = lists.with_stragglers(leaving);
+  if (const auto& codes = writer.current().codes) {
+    moving = codes->with_stragglers([&](int i) { return std::ranges::binary_search(moving, i); });
+  }
+  for (const std::int32_t i : moving) {
     const std::int64_t live = std::int64_t{lists.list(i).size} - lists.list(i).removed;
     rooms.push_back({i, with_slack(live + (more.empty() ? 0 : more[i]))});
   }
@@ -61,36 +66,12 @@ void drop_waste(Writer& writer) {
   });
 }
 
-void rebuild(Writer& writer, Kind kind, std::int64_t lists, const Progress& progress) {
-  const Snapshot& old = writer.current();
-  const kernels::Lists& held = old.lists.view();
-  OwnedMatrix rows(held.element, old.lists.rows(), held.dim);
-  const std::vector<std::int64_t> ids = old.lists.read_ids();
-  std::int64_t done = 0;
-  old.lists.for_each_block(id_block_rows, [&](std::span<const Place> places) {
-    old.lists.read_rows(places, rows.row(done));
-    report(progress, "reading rows", done += std::ssize(places), old.lists.rows());
-  });
-  BuildOptions options{.metric = old.settings.metric,
-                       .kind = kind,
-                       .seed = old.settings.seed,
-                       .progress = progress,
-                       .ids = ids};
-  if (lists != 0) options.lists = lists;
-  if (old.upkeep.named_storage) options.storage = to_public(held.element);
-  if (old.upkeep.tuning) options.tune_with = view_of(old.upkeep.tuning->matrix());
-  Snapshot next = build(old.compute, view_of(rows.matrix()), options);
-  next.settings.next_id = old.settings.next_id;
-  next.upkeep.named_kind = old.upkeep.named_kind || lists != 0;
-  writer.replace(std::move(next));
-}
-
 void suggest_retraining(const Snapshot& now) {
   const std::int64_t rows = now.lists.rows();
   const bool would_gain = now.settings.kind == Kind::exact
                               ? !now.upkeep.named_kind
                               : rows >= outgrown * now.upkeep.trained_rows;
-  if (!would_gain || rows < fewest_rows_for_lists) return;
+  if (!would_gain || rows < fewest_rows_for_lists || !now.has_originals()) return;
   log(LogLevel::info,
       "the index has grown to {} rows; compacting it with retrain would make searches quicker",
       rows);
@@ -100,6 +81,7 @@ void measure_again(Writer& writer) {
   Snapshot next = writer.current();
   const std::int64_t rows = next.lists.rows();
   next.measured = calibrate(next, next, calibration_queries);
+  next.fidelity = measure_codes(next);
   next.upkeep.measured_rows = rows;
   next.upkeep.changed_rows = 0;
   writer.commit(std::move(next), {});
@@ -127,44 +109,13 @@ void pack(Writer& writer, const Progress& progress) {
   if (!packed) relocate(writer, rooms, true, progress);
 }
 
-void change_storage(Writer& writer, kernels::Element storage) {
-  const ListStore& old = writer.current().lists;
-  const kernels::Lists& held = old.view();
-  if (storage == held.element) return;
-  log(LogLevel::info, "the new rows need {} storage; widening the index from {}",
-      name_of(to_public(storage)), name_of(to_public(held.element)));
-  Snapshot next = writer.current();
-  next.lists = ListStore(next.compute.backend, storage, old.frame(), old.sizes());
-  const std::int64_t most = Staging::block_rows(storage, old.rows(), held.dim, build_block_bytes);
-  OwnedMatrix rows(held.element, most, held.dim);
-  old.for_each_block(most, [&](std::span<const Place> places) {
-    old.read_rows(places, rows.row(0));
-    std::vector<std::int32_t> labels(places.size());
-    std::ranges::transform(places, labels.begin(), &Place::list);
-    Blocks blocks(next.compute, rows.matrix().slice(0, std::ssize(places)), storage,
-                  build_block_bytes);
-    append_rows(next.lists, blocks, labels, old.read_ids(places), {});
-  });
-  writer.replace(std::move(next));
-}
-
-void retrain(Writer& writer, const CompactOptions& options) {
-  const Snapshot& old = writer.current();
-  if (options.lists) {
-    require_list_count(*options.lists);
-    return rebuild(writer, Kind::ivf_flat, *options.lists, options.progress);
-  }
-  rebuild(writer, old.upkeep.named_kind ? old.settings.kind : Kind::automatic,
-          old.upkeep.named_lists, options.progress);
-}
-
 void tidy(Writer& writer) {
   try {
     with_public_errors([&] {
       const Snapshot& now = writer.current();
       // A frame and centroids from a handful of rows would slow the index for good, and while it
       // is this small a new start costs little more than the update did.
-      if (now.upkeep.trained_rows < frame_sample_rows &&
+      if (now.has_originals() && now.upkeep.trained_rows < frame_sample_rows &&
           now.lists.rows() > 2 * now.upkeep.trained_rows) {
         rebuild(writer, now.settings.kind, now.upkeep.named_lists, {});
       } else {
@@ -176,7 +127,7 @@ void tidy(Writer& writer) {
       suggest_retraining(writer.current());
     });
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::out_of_memory) throw;
+    if (error.code() != ErrorCode::out_of_memory && error.code() != ErrorCode::io) throw;
     log(LogLevel::warning, "the update is done, but tidying up must wait for the next: {}",
         error.what());
   }

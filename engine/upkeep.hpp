@@ -16,11 +16,6 @@ void make_room(LiveIndex::Writer& writer, std::span<const std::int32_t> more);
 /// Leaves no removed rows and no spare room.
 void pack(LiveIndex::Writer& writer, const Progress& progress);
 
-/// `storage` must hold every row exactly.
-void change_storage(LiveIndex::Writer& writer, kernels::Element storage);
-
-void retrain(LiveIndex::Writer& writer, const CompactOptions& options);
-
 /// Follows an update: frees memory that is mostly waste, and measures recall again after enough
 /// change. The update has happened, so a lack of memory here is only logged.
 void tidy(LiveIndex::Writer& writer);

@@ -105,6 +105,10 @@ Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows, int di
   if (file.has("UPDT")) upkeep = read_record(file, kind);
   if (file.has("TUNE")) upkeep.tuning = std::make_shared<const OwnedMatrix>(read_tuning(file, dim));
   if (file.has("HELD")) upkeep.stand_ins = read_stand_ins(file);
+  if (upkeep.tuning && !upkeep.stand_ins.empty() &&
+      std::ssize(upkeep.stand_ins) != upkeep.tuning->matrix().count) {
+    file.fail_corrupt("its tuning queries and their ids differ in number");
+  }
   return upkeep;
 }
 

@@ -65,7 +65,8 @@ void Window::stage(std::byte* to) const {
     const Piece& piece = pieces_[p];
     const List& from = store_.list(piece.list);
     std::byte* rows = to + (lists_[p].rows - memory_);
-    auto* ids = reinterpret_cast<std::int64_t*>(to + (reinterpret_cast<std::byte*>(lists_[p].ids) - memory_));
+    auto* ids = reinterpret_cast<std::int64_t*>(
+        to + (reinterpret_cast<std::byte*>(lists_[p].ids) - memory_));
     const bool direct = copies_directly(piece);
     for (int i = first; i < std::min(first + stretch, piece.count); ++i) {
       const int place = piece.place(i);

@@ -32,7 +32,8 @@ class Window {
 
   const std::vector<Piece>& pieces() const { return pieces_; }
 
-  /// Copies the rows, and `extra`. `staging` gives pinned memory of a window's size, if it is needed.
+  /// Copies the rows, and `extra`. `staging` gives pinned memory of a window's size, if it is
+  /// needed.
   void load(const std::function<std::byte*()>& staging, kernels::Transfer extra) const;
 
   /// Once it is loaded: computes the rows' terms, and gives the lists.

@@ -8,6 +8,7 @@
 #include "calibrate.hpp"
 #include "fail.hpp"
 #include "id_table.hpp"
+#include "ids.hpp"
 #include "kernels/parallel.hpp"
 #include "scan.hpp"
 #include "search.hpp"
@@ -29,7 +30,8 @@ std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> truth,
                                      std::span<const std::int64_t> by_code, std::int64_t own_id) {
   std::vector<std::pair<std::int64_t, std::size_t>> wanted;
   for (const std::int64_t id : truth) {
-    if (id >= 0 && id != own_id && wanted.size() < largest_k) wanted.emplace_back(id, wanted.size());
+    if (id >= 0 && id != own_id && wanted.size() < largest_k)
+      wanted.emplace_back(id, wanted.size());
   }
   std::ranges::sort(wanted);
   std::vector<std::int32_t> ranks(wanted.size(), deepest);
@@ -80,15 +82,19 @@ void forget(Neighbors& nearest, const kernels::IdSet& gone) {
 Curves measure_codes(const Snapshot& snapshot) {
   if (snapshot.coded() == nullptr || snapshot.lists.rows() < 2) return snapshot.fidelity;
   const SampleQueries sample(snapshot, Witnesses::most_queries);
-  const Neighbors truth = snapshot.witnesses ? snapshot.witnesses->nearest : true_neighbors(snapshot, sample.matrix(), largest_k + 1);
+  const Neighbors truth = snapshot.witnesses
+                              ? snapshot.witnesses->nearest
+                              : true_neighbors(snapshot, sample.matrix(), largest_k + 1);
   Neighbors by_code = room_for(truth.queries, std::min(deepest + 1, snapshot.lists.rows()));
   scan(snapshot, *snapshot.coded(),
-       writing_to(by_code, task_for(snapshot, sample.matrix(), by_code.k, snapshot.lists.view().count)));
+       writing_to(by_code,
+                  task_for(snapshot, sample.matrix(), by_code.k, snapshot.lists.view().count)));
 
   std::vector<std::vector<std::int32_t>> ranks(truth.queries);
   kernels::parallel_for(snapshot.compute.threads, truth.queries, 64, [&](auto first, auto last) {
     for (auto q = first; q < last; ++q) {
-      ranks[q] = code_ranks(truth.ids_of(q), by_code.ids_of(q), sample.own_ids().empty() ? -1 : sample.own_ids()[q]);
+      ranks[q] = code_ranks(truth.ids_of(q), by_code.ids_of(q),
+                            sample.own_ids().empty() ? -1 : sample.own_ids()[q]);
     }
   });
   std::vector<RecallCurve> curves;
@@ -102,14 +108,16 @@ Curves measure_codes(const Snapshot& snapshot) {
   }
   // Where removals have left too few true neighbours, the last measurement stands.
   const std::span<const RecallCurve> old = snapshot.measures().by_depth;
-  if (old.size() > curves.size()) curves.insert(curves.end(), old.begin() + curves.size(), old.end());
+  if (old.size() > curves.size())
+    curves.insert(curves.end(), old.begin() + curves.size(), old.end());
   return std::make_shared<const std::vector<RecallCurve>>(std::move(curves));
 }
 
 void drop_originals(Snapshot& snapshot) {
   if (!snapshot.codes) return;
   if (snapshot.lists.rows() == 0) {
-    fail(ErrorCode::invalid_argument, "an index with no rows cannot drop its originals, since it could never be trained");
+    fail(ErrorCode::invalid_argument,
+         "an index with no rows cannot drop its originals, since it could never be trained");
   }
   const SampleQueries sample(snapshot, Witnesses::most_queries);
   Witnesses witnesses{true_neighbors(snapshot, sample.matrix(), Witnesses::most_rows), {}};
@@ -128,14 +136,18 @@ void inform_witnesses(Snapshot& snapshot, std::span<const std::int64_t> ids,
                       const kernels::Matrix& rows) {
   if (!snapshot.witnesses) return;
   Witnesses next = *snapshot.witnesses;
-  if (std::ranges::min(ids) <= snapshot.settings.next_id - 1) forget(next.nearest, IdTable::of_ids(ids).on_host());
+  if (may_be_taken(std::ranges::min(ids), snapshot.settings.next_id)) {
+    forget(next.nearest, IdTable::of_ids(ids).on_host());
+  }
   const kernels::Matrix queries = snapshot.upkeep.tuning->matrix().slice(0, next.nearest.queries);
   const std::int64_t most = 4 * snapshot.residence->block_bytes() / (4 * queries.dim + 32) + 1;
   for (std::int64_t first = 0; first < rows.count; first += most) {
     const std::int64_t count = std::min(most, rows.count - first);
     const Snapshot newcomers =
         build(snapshot.compute, snapshot.residence, Feed(rows.slice(first, count)),
-              {.metric = snapshot.settings.metric, .kind = Kind::exact, .storage = to_public(rows.element)});
+              {.metric = snapshot.settings.metric,
+               .kind = Kind::exact,
+               .storage = to_public(rows.element)});
     const Neighbors found = true_neighbors(newcomers, queries, std::min(next.nearest.k, count));
     for (std::int64_t q = 0; q < queries.count; ++q) admit(next, q, found, ids.subspan(first));
   }

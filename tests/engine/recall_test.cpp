@@ -16,7 +16,7 @@ void expect_calibrated(const engine::Snapshot& index, const Queries& queries) {
       SCOPED_TRACE("k " + std::to_string(k) + ", recall " + std::to_string(target));
       EXPECT_GE(recall_of(search(index, queries.view(), {.k = k, .recall = target}), truth),
                 target - 0.01);
-      const int fewer = engine::choose_probes(index, {.k = k, .recall = target}) * 3 / 4 - 1;
+      const int fewer = engine::choose_effort(index, {.k = k, .recall = target}).probes * 3 / 4 - 1;
       if (fewer < 1 || k == 30) continue;  // Between the measured k, probes err high.
       EXPECT_LT(recall_of(search(index, queries.view(), {.k = k, .probes = fewer}), truth), target);
     }
@@ -40,8 +40,8 @@ TEST_P(Recall, QueriesDrawnLikeTheTuningOnes) {
   const Bytes queries = uniform(8000, 24, 6);
   const auto tuned = build(rows, {.lists = 128, .tune_with = tuning.view()});
   expect_calibrated(tuned, queries);
-  EXPECT_GT(engine::choose_probes(tuned, {}),
-            engine::choose_probes(build(rows, {.lists = 128}), {}));
+  EXPECT_GT(engine::choose_effort(tuned, {}).probes,
+            engine::choose_effort(build(rows, {.lists = 128}), {}).probes);
 }
 
 /// Centred clusters, each row times a log-normal factor.
@@ -60,7 +60,7 @@ TEST_P(Recall, CosineAndInnerProductNeedFewListsWhateverTheRowsLengths) {
       SCOPED_TRACE(std::string(name_of(metric)) + ", spread " + std::to_string(spread));
       const auto index = build(all.slice(0, 30'000), {.metric = metric, .lists = 128});
       expect_calibrated(index, all.slice(30'000, 6000));
-      EXPECT_LE(engine::choose_probes(index, {}), 16);
+      EXPECT_LE(engine::choose_effort(index, {}).probes, 16);
     }
   }
 }

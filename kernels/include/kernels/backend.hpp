@@ -66,8 +66,8 @@ struct Profile {
 /// rest is id -1 at distance +inf.
 struct SearchTask {
   Lists lists;
-  CentroidTable centroids;  ///< Unused when every list is probed.
-  Matrix queries;           ///< At least one, of any element type.
+  CentroidTable centroids{};  ///< Unused when every list is probed.
+  Matrix queries{};           ///< At least one, of any element type.
   int k = 0;
   int probes = 0;               ///< 1 to `lists.count`.
   bool take_root = false;       ///< Report distances, not their squares.
