@@ -6,6 +6,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "mapping.hpp"
 #include "staging.hpp"
 
 namespace halfnn::engine {

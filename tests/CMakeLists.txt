@@ -17,7 +17,8 @@ endif()
 find_package(rapidcheck REQUIRED)
 add_engine_tests(halfnn_tests
   kernels/half_test.cpp kernels/scorer_test.cpp
-  engine/api_test.cpp engine/file_test.cpp engine/filter_test.cpp engine/model_test.cpp
+  engine/api_test.cpp engine/compression_test.cpp engine/file_test.cpp engine/filter_test.cpp
+  engine/memory_test.cpp engine/model_test.cpp
   engine/precision_test.cpp engine/probing_test.cpp engine/property_test.cpp engine/range_test.cpp
   engine/recall_test.cpp engine/shapes_test.cpp engine/slow_test.cpp engine/storage_test.cpp
   engine/training_test.cpp engine/update_test.cpp

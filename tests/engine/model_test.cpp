@@ -27,6 +27,9 @@ class Walk {
     const Floats rows = draw(seed % 3 == 0 ? below(3) : 1000 + below(1500));
     BuildOptions options{.metric = metric_, .seed = seed};
     if (seed % 5 != 0) options.lists = up_to_bits(5);
+    if (seed % 7 == 1) options.quantize = Element::i8;
+    if (seed % 7 == 2) options.code_bytes = 1 + below((dim_ + 1) / 2);
+    if (seed % 4 == 2) options.memory = memory_ = {.originals = Originals::file, .host_bytes = 0};
     adopt(engine::build(compute_, rows.view(), options));
     model_.put(rows, counted(0, rows.rows()));
     next_id_ = rows.rows();
@@ -103,7 +106,7 @@ class Walk {
 
   void reopen() {
     engine::save_snapshot(*index_->snapshot(), folder_ / "index", {});
-    adopt(engine::open_snapshot(folder_ / "index", [&] { return compute_; }, {}));
+    adopt(engine::open_snapshot(folder_ / "index", [&] { return compute_; }, {.memory = memory_}));
   }
 
   void prepare() {
@@ -116,8 +119,9 @@ class Walk {
     const Floats queries = draw(below(16) == 0 ? 150 : up_to_bits(3));
     const std::int64_t k = up_to_bits(8);
     const auto probes = static_cast<int>(up_to_bits(6));
-    ASSERT_TRUE(model.finds(search(snapshot, queries.view(), {.k = k, .probes = probes}), queries,
-                            probed_rows(snapshot, queries.view(), k, probes)))
+    ASSERT_TRUE(
+        model.finds(search(snapshot, queries.view(), {.k = k, .probes = probes, .rerank = max_k}),
+                    queries, probed_rows(snapshot, queries.view(), k, probes)))
         << what;
   }
 
@@ -126,6 +130,7 @@ class Walk {
   Metric metric_;
   std::int64_t dim_;
   bool fractions_ = false;
+  MemoryOptions memory_;
   Model model_;
   std::int64_t next_id_ = 0;
   std::shared_ptr<engine::LiveIndex> index_;

@@ -24,6 +24,23 @@ TEST_P(Probing, ManyListsAndManyProbes) {
   }
 }
 
+TEST_P(Probing, ATableLargeEnoughToShortlistGivesTheScorersLists) {
+  if (!on_gpu()) GTEST_SKIP() << "only a GPU shortlists centroids";
+  for (const Metric metric : {Metric::euclidean, Metric::cosine}) {
+    const Floats rows = as_floats(uniform(12'000, 70, 1, 3), metric == Metric::cosine ? 0.1F : 0);
+    const auto index = build(rows, {.metric = metric, .lists = 4200});
+    ASSERT_TRUE(index.centroids.table().is_large());
+    Floats queries = rows.slice(0, 300);
+    queries.values[0] = 1e20;
+    for (const int probes : {1, 20, 300}) {
+      EXPECT_TRUE(nearly_true(search(index, queries.view(), {.k = 3, .probes = probes}), rows,
+                              queries, metric, probed_rows(index, queries.view(), 3, probes)));
+    }
+    const Neighbors own = search(index, rows.view(), {.k = 1, .probes = 1});
+    for (std::int64_t i = 0; i < rows.rows(); ++i) ASSERT_EQ(own.ids[i], i);
+  }
+}
+
 TEST_P(Probing, LongListsThatManyQueriesShare) {
   for (const int dim : {128, 200, 320}) {
     const Bytes all = clustered(3000, dim, 2);

@@ -21,6 +21,7 @@ void BackendTest::SetUp() {
     if (GetParam() == "cuda_tiny") {
       tuning = {.scratch_bytes = 2 << 20, .survivor_capacity = 12, .pool_capacity = 20'000};
     }
+    tuning.whole_codebook = GetParam() != "cuda_tiny";
     tuning.small_path = GetParam() == "cuda";
     try {
       compute_.backend = kernels::make_cuda_backend(0, tuning);
