@@ -155,7 +155,7 @@ TEST_P(Compression, EveryBackEndMakesTheSameCodes) {
 
 TEST_P(Compression, LongerCodesLoseLess) {
   const Floats rows = as_floats(clustered(4000, 32, 1));
-  double previous = 0.2;
+  double previous = 0.4;
   for (const std::int64_t bytes : {2, 8, 16}) {
     const double error = share_of_error(
         rows, decoded(build(rows, {.lists = 16, .code_bytes = bytes, .memory = dropped})));

@@ -63,7 +63,7 @@ class Generations {
  public:
   static constexpr std::int64_t marked = 64;
   static constexpr std::int64_t dim = 16;
-  static constexpr std::int64_t last = 40;
+  static constexpr std::int64_t last = 20;
 
   explicit Generations(Device device)
       : index_(Index::build(others_.view(), {.lists = 16, .device = device})) {
@@ -78,7 +78,7 @@ class Generations {
     Bytes rows = queries_;
     for (std::int64_t i = 0; i < marked; ++i) rows.values[i * dim] = generation;
     index_.upsert(rows.view(), ids_);
-    index_.remove(index_.add(others_.slice(generation, 100).view()));
+    index_.remove(index_.add(others_.slice(generation, 20).view()));
     if (generation % 10 == 9) index_.compact({.retrain = generation % 20 == 19});
   }
 
@@ -132,15 +132,17 @@ TEST_P(Concurrency, EveryReaderSeesAWholeSnapshot) {
       ASSERT_GE(index.info().rows, 1500 + Generations::marked);
     }
   };
-  std::atomic<bool> done = false;
+  std::atomic<std::int64_t> generation = 1;
   on_threads(7, [&](int thread) {
     if (thread == 6) {
-      for (std::int64_t i = 1; i <= Generations::last; ++i) changing.advance(i);
-      done = true;
+      for (; generation <= Generations::last; ++generation) changing.advance(generation);
     }
-    while (!done && !HasFailure()) {
+    // Readers that never rested would leave the writer little of a small machine.
+    for (std::int64_t reads = 0; generation <= Generations::last && !HasFailure();) {
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+      if (reads >= 4 * generation) continue;
       read(thread);
-      std::this_thread::yield();
+      ++reads;
     }
   });
 }

@@ -27,9 +27,9 @@ TEST_P(Training, ASeedFixesTheIndexOnEveryBackEndAndThreadCount) {
 }
 
 TEST_P(Training, BlocksAndFloatInputChangeNothing) {
-  const Bytes rows = clustered(5000, 25, 2);
+  const Bytes rows = clustered(40'000, 25, 2);
   const auto whole = build(rows, {.lists = 20});
-  const auto in_blocks = engine::build(compute(), as_floats(rows).view(), {.lists = 20}, 50'000);
+  const auto in_blocks = build(as_floats(rows), {.lists = 20, .memory = {.gpu_bytes = 16 << 20}});
   EXPECT_EQ(members_of(in_blocks), members_of(whole));
   const Bytes queries = rows.slice(0, 50);
   EXPECT_TRUE(same(search(in_blocks, queries.view(), {.recall = 1}), oracle(rows, queries, 10)));
