@@ -1,0 +1,114 @@
+"""Builds a large index through `add`, from rows that are generated on the GPU and never stored.
+
+The rows are bytes: a mixture of Gaussians in 24 dimensions, mapped to 128, plus noise. They are no
+real data, so the recall says little about yours. Needs torch and the halfnn package.
+"""
+
+import argparse
+import resource
+import statistics
+import time
+from collections.abc import Callable
+from functools import partial
+
+import torch
+
+import halfnn
+
+DIM = 128
+LATENT_DIM = 24
+CLUSTERS = 1000
+QUERIES = 10_000
+K = 10
+
+
+class Generator:
+    def __init__(self) -> None:
+        torch.manual_seed(1)
+        self.centres = torch.randn(CLUSTERS, LATENT_DIM, device="cuda")
+        self.mapping = torch.randn(LATENT_DIM, DIM, device="cuda") * 5
+
+    def rows(self, count: int) -> torch.Tensor:
+        clusters = torch.randint(CLUSTERS, (count,), device="cuda")
+        latent = self.centres[clusters] + 0.6 * torch.randn(count, LATENT_DIM, device="cuda")
+        values = torch.empty(count, DIM, device="cuda").normal_(128, 2)
+        return values.addmm_(latent, self.mapping).clamp_(0, 255).to(torch.uint8)
+
+
+class Truth:
+    """The true neighbours among the rows so far, by an exact search of each block."""
+
+    def __init__(self, queries: torch.Tensor) -> None:
+        self.queries = queries
+        self.ids = torch.empty(len(queries), 0, dtype=torch.int64, device="cuda")
+        self.distances = torch.empty(len(queries), 0, device="cuda")
+
+    def add(self, rows: torch.Tensor, first_id: int) -> None:
+        ids, distances = halfnn.Index.build(rows, kind="exact").search(self.queries, K)
+        self.distances, order = torch.cat([self.distances, distances], 1).sort(dim=1, stable=True)
+        self.distances = self.distances[:, :K]
+        self.ids = torch.cat([self.ids, ids + first_id], 1).gather(1, order[:, :K])
+
+    def recall(self, ids: torch.Tensor) -> float:
+        return float((ids.cuda()[:, :, None] == self.ids[:, None]).any(2).float().mean())
+
+
+def seconds_of(work: Callable[[], object]) -> float:
+    torch.cuda.synchronize()
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def build(args: argparse.Namespace, generator: Generator, truth: Truth) -> halfnn.Index:
+    rows = generator.rows(min(args.block, args.rows))
+    truth.add(rows, 0)
+    start = time.perf_counter()
+    originals = "dropped" if args.code_bytes else "auto"
+    index = halfnn.Index.build(
+        rows, lists=args.lists, code_bytes=args.code_bytes, originals=originals
+    )
+    seconds = time.perf_counter() - start
+    print(f"trained on {len(index):,} generated rows in {seconds:.1f} s", flush=True)
+    while len(index) < args.rows:
+        rows = generator.rows(min(args.block, args.rows - len(index)))
+        truth.add(rows, len(index))
+        seconds += seconds_of(partial(index.add, rows))
+        if len(index) % (10 * args.block) == 0 or len(index) == args.rows:
+            print(f"{len(index):,} rows after {seconds:.1f} s of building", flush=True)
+    return index
+
+
+def measure(index: halfnn.Index, truth: Truth, probes: int | None) -> None:
+    queries = truth.queries.cpu().pin_memory()
+    ids = torch.empty(QUERIES, K, dtype=torch.int64).pin_memory()
+    out = (ids, torch.empty(QUERIES, K).pin_memory())
+    search = partial(index.search, queries, K, probes=probes, out=out)
+    seconds = statistics.median(seconds_of(search) for _ in range(5))
+    print(
+        f"{probes or 'default'} probes: recall {truth.recall(ids):.3f}, {QUERIES / seconds:,.0f} queries/s"
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", type=int)
+    parser.add_argument("--lists", type=int, required=True)
+    parser.add_argument("--code-bytes", type=int, help="IVF-PQ without the originals")
+    parser.add_argument("--block", type=int, default=10_000_000, help="rows in one add")
+    args = parser.parse_args()
+
+    generator = Generator()
+    truth = Truth(generator.rows(QUERIES))
+    index = build(args, generator, truth)
+    info = index.info()
+    host = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    print(f"the index holds {info.memory_bytes / 2**30:.2f} GiB; the host's peak is {host:.1f} GiB")
+    if info.code_recall is not None:
+        print(f"the index reports that its codes reach recall {info.code_recall:.3f}")
+    for probes in (4, 8, 16, 32, 64, None):
+        measure(index, truth, probes)
+
+
+if __name__ == "__main__":
+    main()
