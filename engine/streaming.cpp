@@ -167,14 +167,10 @@ class Stream {
 
   void run() {
     std::fill_n(task_.ids, found_.ids.size(), -1);
-    std::unique_ptr<Turn> current = plan(0);
-    std::unique_ptr<Turn> next;
-    // Declared after the turns, so that an error waits for a copy before freeing what it uses.
-    std::future<void> loading = load(current.get());
-    for (int turn = 1; current; ++turn) {
-      next = plan(turn);
-      timed("wait for lists", [&] { loading.get(); });
-      loading = load(next.get());
+    std::unique_ptr<Turn> current = start(0, nullptr);
+    for (int number = 1; current; ++number) {
+      std::unique_ptr<Turn> next = start(number, current.get());
+      timed("wait for lists", [&] { current->loaded.get(); });
       search(*current);
       current = std::move(next);
     }
@@ -184,8 +180,16 @@ class Stream {
  private:
   struct Turn {
     Window window;
-    std::vector<std::int32_t> chosen{};
-    kernels::Buffer chosen_memory{};
+    std::vector<std::int32_t> chosen;
+    kernels::Buffer chosen_memory;
+    std::shared_future<void> loaded;
+
+    explicit Turn(Window own) : window(std::move(own)) {}
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() {
+      if (loaded.valid()) loaded.wait();
+    }
   };
 
   SearchTask with_queries_held() const {
@@ -201,28 +205,30 @@ class Stream {
     if (task_.profile != nullptr) task_.profile->add(stage, taken.count());
   }
 
-  std::unique_ptr<Turn> plan(int number) {
+  std::unique_ptr<Turn> start(int number, const Turn* previous) {
     std::vector<Piece> pieces = cutter_.next();
     if (pieces.empty()) return nullptr;
-    auto turn = std::make_unique<Turn>(Turn{{compute_, store_, std::move(pieces),
-                                             windows_.memory[number % 2].get(), task_.by_address}});
+    auto turn = std::make_unique<Turn>(Window(compute_, store_, std::move(pieces),
+                                              windows_.memory[number % 2].get(), task_.by_address));
     turn->chosen = visitors_.chosen_in(turn->window, task_.queries.count);
     turn->chosen_memory = compute_.backend->allocate(4 * std::ssize(turn->chosen), "scratch");
+    turn->loaded = std::async(std::launch::async, &Stream::load, this, turn.get(),
+                              previous == nullptr ? std::shared_future<void>() : previous->loaded);
     return turn;
   }
 
   /// A search that had to copy anything to the GPU would wait behind the next window, so all that
   /// it needs travels with its own.
-  std::future<void> load(const Turn* turn) {
-    if (turn == nullptr) return {};
-    return std::async([this, turn] {
-      const auto staging = [&] {
-        if (!windows_.staging) windows_.staging = pinned_buffer(windows_.bytes);
-        return windows_.staging.get();
-      };
-      const auto chosen = std::as_bytes(std::span(turn->chosen));
-      turn->window.load(staging, {turn->chosen_memory.get(), chosen.data(), std::ssize(chosen)});
-    });
+  void load(const Turn* turn, const std::shared_future<void>& previous) {
+    // A thread's first call of the device is slow, so it is made while the bus is busy anyway.
+    compute_.backend->copy_all({});
+    if (previous.valid()) previous.wait();
+    const auto staging = [&] {
+      if (!windows_.staging) windows_.staging = pinned_buffer(windows_.bytes);
+      return windows_.staging.get();
+    };
+    const auto chosen = std::as_bytes(std::span(turn->chosen));
+    turn->window.load(staging, {turn->chosen_memory.get(), chosen.data(), std::ssize(chosen)});
   }
 
   void search(const Turn& turn) {

@@ -73,14 +73,14 @@ TEST_P(Memory, ResultsDoNotDependOnWhereTheListsLie) {
 }
 
 TEST_P(Memory, KeysThatRoundToOneDistanceKeepTheirOrderAcrossWindows) {
-  Bytes rows{2048, std::vector<std::uint8_t>(6000 * 2048, 255)};
-  for (std::int64_t i = 0; i < 6000; ++i)
-    rows.values[i * 2048] = static_cast<std::uint8_t>(i < 5990);
+  Bytes rows{2048, std::vector<std::uint8_t>(7000 * 2048, 255)};
+  for (std::int64_t i = 0; i < 7000; ++i)
+    rows.values[i * 2048] = static_cast<std::uint8_t>(i < 6990);
   const Bytes query{2048, std::vector<std::uint8_t>(2048)};
   const Index index =
       Index::build(rows.view(), {.device = device(), .memory = tight(Originals::automatic)});
   EXPECT_TRUE(index.info().streamed);
-  EXPECT_EQ(index.search(query.view()).ids, counted(5990, 10));
+  EXPECT_EQ(index.search(query.view()).ids, counted(6990, 10));
 }
 
 TEST_P(Memory, AnIndexThatOutgrowsItsMemoryMovesOut) {

@@ -33,5 +33,17 @@ TEST_P(Slow, QueriesTimesListsPass32Bits) {
   for (std::int64_t q = 0; q < found.queries; ++q) ASSERT_EQ(found.ids[q], q % rows.rows());
 }
 
+TEST_P(Slow, TheMostListsAreTrainedAndPicked) {
+  if (!wanted() || !on_gpu()) GTEST_SKIP() << "needs HALFNN_SLOW_TESTS, and on a CPU takes hours";
+  const Bytes rows = clustered(2'000'000, 32, 1);
+  const auto index = build(rows, {.lists = max_lists});
+  ASSERT_EQ(index.lists.view().count, max_lists);
+  const Bytes queries = rows.slice(0, 2000);
+  EXPECT_EQ(search(index, queries.view(), {.k = 1, .probes = 1}).ids[1999], 1999);
+  EXPECT_GE(
+      recall_of(search(index, queries.view(), {}), search(index, queries.view(), {.recall = 1})),
+      0.94);
+}
+
 }  // namespace
 }  // namespace halfnn::testing

@@ -85,9 +85,8 @@ def measure(index: halfnn.Index, truth: Truth, probes: int | None) -> None:
     out = (ids, torch.empty(QUERIES, K).pin_memory())
     search = partial(index.search, queries, K, probes=probes, out=out)
     seconds = statistics.median(seconds_of(search) for _ in range(5))
-    print(
-        f"{probes or 'default'} probes: recall {truth.recall(ids):.3f}, {QUERIES / seconds:,.0f} queries/s"
-    )
+    rate = QUERIES / seconds
+    print(f"{probes or 'default'} probes: recall {truth.recall(ids):.3f}, {rate:,.0f} queries/s")
 
 
 def main() -> None:
