@@ -63,21 +63,28 @@ std::optional<int> depth_for(const Measures& index, std::int64_t k, double recal
   return static_cast<int>(low);
 }
 
-/// Deep enough that the codes lose half as much as the lists that go unprobed.
+/// The depth at which the codes take a share of the misses that are allowed. The share is small
+/// where that costs little, as with 8-bit codes, and large if need be.
+std::optional<int> depth_within(const Measures& index, std::int64_t k, double misses) {
+  if (const auto cheap = depth_for(index, k, 1 - misses / 20); cheap && *cheap <= 2 * k + 4)
+    return cheap;
+  const auto usual = index.lists == 1 ? std::nullopt : depth_for(index, k, 1 - misses / 3);
+  return usual ? usual : depth_for(index, k, 1 - 0.8 * misses);
+}
+
+/// For a search that names its probes: as if it had asked for the recall that they leave in reach.
 int depth_to_match(const Measures& index, std::int64_t k, int probes) {
   const double of_lists =
       index.by_probes.empty() ? 1 : curve_below(index.by_probes, k)->means[probes - 1];
-  return depth_for(index, k, std::clamp((1 + of_lists) / 2, 0.9, 0.999))
+  return depth_within(index, k, std::clamp(1.5 * (1 - of_lists), 0.003, 0.3))
       .value_or(deepest(index, k));
 }
 
 /// Where no depth would do, the originals are scanned.
 Effort reranking_for(const Measures& index, std::int64_t k, double recall) {
   if (recall < 1 && (index.lists == 1 || !index.by_probes.empty())) {
-    for (const double share_of_misses : {index.lists == 1 ? 0.8 : 1 / 3.0, 0.8}) {
-      if (const auto depth = depth_for(index, k, 1 - share_of_misses * (1 - recall))) {
-        return {probes_at(index, k, recall / index.code_recall(k, *depth)), true, *depth};
-      }
+    if (const auto depth = depth_within(index, k, 1 - recall)) {
+      return {probes_at(index, k, recall / index.code_recall(k, *depth)), true, *depth};
     }
   }
   return {probes_at(index, k, recall)};

@@ -43,7 +43,44 @@ __global__ void bound_kernel(const __grid_constant__ Comparison comparison, Grou
   survivors.counts[query] = stray ? survivors.capacity + 1 : 0;
 }
 
+/// One warp per query. A full buffer holds at least k rows, which bound the answer too.
+__global__ void tighten_kernel(const __grid_constant__ Comparison comparison, int k,
+                               Survivors survivors) {
+  const std::int64_t query = thread_in_grid() / warp_size;
+  if (query >= comparison.queries.count) return;
+  const bool exact = comparison.exact();
+  const float margin = exact ? 0 : comparison.margins.of(comparison.facts[query]);
+  if (isinf(margin)) return;
+  const bool overflowed = survivors.counts[query] > survivors.capacity;
+  __syncwarp();
+  if (lane_id() == 0) survivors.counts[query] = 0;
+  if (!overflowed) return;
+
+  const Hit* hits = survivors.hits + query * survivors.capacity;
+  const auto for_each_cost = [&](auto&& take) {
+    for (int i = lane_id(); i < survivors.capacity; i += warp_size) {
+      take(exact ? hits[i].key : Order<float>::cost(bits_as<Candidate>(hits[i]).worst));
+    }
+  };
+  const std::uint32_t kth = warp_kth(for_each_cost, k, k);
+  if (lane_id() != 0) return;
+  Bound& bound = survivors.bounds[query];
+  if (exact) {
+    bound.least =
+        max(static_cast<int>(bound.least), least_score(comparison.ranking.metric, bound.norm, kth));
+  } else {
+    bound.least =
+        __float_as_uint(fmaxf(__uint_as_float(bound.least), Order<float>::least_for(kth, margin)));
+  }
+}
+
 }  // namespace
+
+void tighten_bounds(const Comparison& comparison, int k, Survivors survivors, cudaStream_t stream) {
+  const auto blocks = static_cast<unsigned>(ceil_div(comparison.queries.count, warps));
+  tighten_kernel<<<blocks, warps * warp_size, 0, stream>>>(comparison, k, survivors);
+  check_launch("tightening bounds");
+}
 
 void set_bounds(const Comparison& comparison, Groups groups, int k, Survivors survivors,
                 cudaStream_t stream) {

@@ -243,6 +243,10 @@ void scan_codes(const Comparison& comparison, Pass pass, const ScanTarget& targe
 void set_bounds(const Comparison& comparison, Groups groups, int k, Survivors survivors,
                 cudaStream_t stream);
 
+/// Readies the batch to be scanned again. A query that overflowed gets a bound from the survivors
+/// that fitted, of which there must be k.
+void tighten_bounds(const Comparison& comparison, int k, Survivors survivors, cudaStream_t stream);
+
 /// Drops the candidates that k others surely beat, and turns the rest into hits.
 void rescore(const Comparison& comparison, int k, Survivors survivors, cudaStream_t stream);
 

@@ -35,11 +35,15 @@ struct RerankScratch {
 
 void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
             Workspace& workspace) {
-  const RerankScratch s =
+  RerankScratch s =
       workspace.carve([&](Carver& carver) { return RerankScratch(carver, task, depth); });
   cudaStream_t stream = workspace.stream();
   StageTimer timer(task.profile, stream);
-  upload_rows(task.queries, s.dense, s.queries, stream);
+  if (task.queries.device != nullptr && can_be_read_in_place(task.queries)) {
+    s.queries.data = const_cast<std::byte*>(task.queries.row(0));
+  } else {
+    upload_rows(task.queries, s.dense, s.queries, stream);
+  }
   measure_queries(s.queries, task.lists, s.facts, workspace.signals(), stream);
   compute_hits(Comparison::of(task, s.queries, s.queries, s.facts), addresses, s.survivors, stream);
   if (task.k > most_block_k) {

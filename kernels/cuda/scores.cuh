@@ -48,6 +48,12 @@ __device__ inline std::uint32_t exact_key(Metric metric, int query_norm, int row
   return static_cast<unsigned>(query_norm + (row_norm & 1)) - 2U * static_cast<unsigned>(score);
 }
 
+/// No row with this key, or a nearer one, scores less.
+__device__ inline int least_score(Metric metric, int query_norm, std::uint32_t key) {
+  if (metric == Metric::ip) return -static_cast<int>(key ^ sign_bit);
+  return static_cast<int>((std::int64_t{query_norm} - key) >> 1);
+}
+
 /// `mma.sync` takes 16 rows, so a tile is four bands, and a lane has two rows in each.
 inline constexpr int bands = tile_rows / 16;
 inline constexpr int lane_rows = 2 * bands;

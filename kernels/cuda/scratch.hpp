@@ -36,4 +36,9 @@ constexpr std::int64_t dense_bytes(const Matrix& rows, std::int64_t count) {
   return rows.dim == padded_dim(rows.dim) ? 0 : count * rows.row_bytes();
 }
 
+/// For rows in the GPU's memory: whether they are as padded and aligned as a copy would be.
+inline bool can_be_read_in_place(const Matrix& rows) {
+  return rows.dim == padded_dim(rows.dim) && reinterpret_cast<std::uintptr_t>(rows.data) % 16 == 0;
+}
+
 }  // namespace halfnn::kernels::gpu

@@ -1,6 +1,7 @@
 #include "search.hpp"
 
 #include <algorithm>
+#include <utility>
 #include <vector>
 
 #include "retry.hpp"
@@ -29,8 +30,13 @@ class Batch {
   }
 
   void run() {
-    upload_rows(task_.queries.slice(first_, count_), scratch_.dense_queries, scratch_.queries,
-                stream_);
+    const Matrix given = task_.queries.slice(first_, count_);
+    // The queries of a search of centroids are this back end's own.
+    if ((given.device != nullptr || task_.as_scorer) && can_be_read_in_place(given)) {
+      scratch_.queries.data = const_cast<std::byte*>(given.row(0));
+    } else {
+      upload_rows(given, scratch_.dense_queries, scratch_.queries, stream_);
+    }
     timer_.finished("upload");
     *signals_ = {};
     measure_queries(scratch_.queries, task_.lists.decoded(), scratch_.facts, signals_, stream_);
@@ -38,6 +44,7 @@ class Batch {
       check(cudaEventRecord(measured_, stream_), "marking a stream");
     if (!task_.probes_all()) pick();
     choose_comparison();
+    bound();
     scan();
     select();
     timer_.report();
@@ -77,58 +84,94 @@ class Batch {
         queries_per_item(lists, operands.element, whole_codebook_);
   }
 
-  void scan() {
+  void scan_lists(const Pass& pass, const ScanTarget& target) const {
+    const auto scan = task_.lists.book                            ? scan_codes
+                      : is_integral(comparison_.operands.element) ? scan_bytes
+                                                                  : scan_halves;
+    scan(comparison_, pass, target, multiprocessors_, stream_);
+  }
+
+  void bound() {
     const Scratch& s = scratch_;
-    const auto scan_lists = task_.lists.book                            ? scan_codes
-                            : is_integral(comparison_.operands.element) ? scan_bytes
-                                                                        : scan_halves;
     group_pairs(s.probes, count_, task_.lists, s.bound, s.scan, stream_);
     timer_.finished("pick");
     fill_bytes(s.groups.costs, 0xff, std::int64_t{count_} * s.groups.per_query, stream_);
-    scan_lists(comparison_, s.bound, s.groups, multiprocessors_, stream_);
+    scan_lists(s.bound, s.groups);
     set_bounds(comparison_, s.groups, task_.k, s.survivors, stream_);
     timer_.finished("bound");
-    scan_lists(comparison_, s.scan, s.survivors, multiprocessors_, stream_);
+  }
+
+  void scan() {
+    scan_lists(scratch_.scan, scratch_.survivors);
     timer_.finished("scan");
     if (comparison_.exact()) return;
-    rescore(comparison_, task_.k, s.survivors, stream_);
+    rescore(comparison_, task_.k, scratch_.survivors, stream_);
     timer_.finished("rescore");
   }
 
   void select() {
-    if (task_.k > most_block_k) {
+    const bool sorts = task_.k > most_block_k;
+    const auto select_in_blocks = [&] {
+      select_best(scratch_.survivors, count_, scratch_.results, &signals_->overflowed, stream_);
+      timer_.finished("select");
+    };
+    if (!sorts) {
+      // Overflow is rare, so the results are sent before the host knows of any.
+      select_in_blocks();
+      download();
+      if (signals_->overflowed == 0 && task_.profile == nullptr) return;
+    }
+    const Overflow first = overflow();
+    if (task_.profile != nullptr) task_.profile->retried += std::ssize(first.queries);
+    if (!sorts && first.queries.empty()) return;
+    const std::vector<int> queries = scan_again(first);
+    if (sorts) {
       select_by_sorting(scratch_, stream_);
       timer_.finished("select");
-      return retry(overflowed_queries());
+    } else {
+      select_in_blocks();
     }
-    // Overflow is rare, so the results are sent before the host knows of any.
-    select_best(scratch_.survivors, count_, scratch_.results, &signals_->overflowed, stream_);
-    timer_.finished("select");
-    download();
-    if (signals_->overflowed == 0 && task_.profile == nullptr) return;
-    const std::vector<int> queries = overflowed_queries();
-    if (!queries.empty()) retry(queries);
-  }
-
-  std::vector<int> overflowed_queries() const {
-    std::vector<int> counts(count_);
-    copy(counts.data(), scratch_.survivors.counts, count_, stream_);
-    wait(stream_);
-    std::vector<int> queries;
-    for (int q = 0; q < count_; ++q) {
-      if (counts[q] > scratch_.survivors.capacity) queries.push_back(q);
-      if (task_.profile != nullptr) task_.profile->survivors += counts[q];
-    }
-    return queries;
-  }
-
-  void retry(const std::vector<int>& queries) {
     if (!queries.empty()) {
       search_directly(scratch_, comparison_, queries, stream_);
       timer_.finished("retry");
-      if (task_.profile != nullptr) task_.profile->retried += std::ssize(queries);
     }
     download();
+  }
+
+  struct Overflow {
+    std::vector<int> queries;
+    std::int64_t survivors = 0;  ///< Of those.
+  };
+
+  Overflow overflow() const {
+    std::vector<int> counts(count_);
+    copy(counts.data(), scratch_.survivors.counts, count_, stream_);
+    wait(stream_);
+    Overflow found;
+    for (int q = 0; q < count_; ++q) {
+      if (task_.profile != nullptr) task_.profile->survivors += counts[q];
+      if (counts[q] <= scratch_.survivors.capacity) continue;
+      found.queries.push_back(q);
+      found.survivors += counts[q];
+    }
+    return found;
+  }
+
+  /// Where lists are tight clusters, a sample gives loose bounds. A scan of the whole batch costs
+  /// as much as direct distances for a few of its queries, so it is repeated while that helps: it
+  /// does not with ties. Returns the queries that still overflow.
+  std::vector<int> scan_again(Overflow last) {
+    constexpr int queries_per_direct_one = 200;
+    bool helps = scratch_.survivors.capacity > task_.k;
+    while (helps && std::ssize(last.queries) * queries_per_direct_one >= count_) {
+      tighten_bounds(comparison_, task_.k, scratch_.survivors, stream_);
+      fill_bytes(scratch_.scan.ticket, 0, 1, stream_);
+      scan();
+      Overflow next = overflow();
+      helps = 4 * next.survivors <= 3 * last.survivors;
+      last = std::move(next);
+    }
+    return std::move(last.queries);
   }
 
   void download() {

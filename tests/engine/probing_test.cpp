@@ -41,6 +41,24 @@ TEST_P(Probing, ATableLargeEnoughToShortlistGivesTheScorersLists) {
   }
 }
 
+TEST_P(Probing, TightClustersThatFoolTheSampleAreScannedAgain) {
+  for (const float shift : {0.0F, 0.1F}) {
+    Floats rows = as_floats(uniform(on_gpu() ? 400'000 : 4000, 16, 1), shift);
+    const Bytes corners = uniform(10, 16, 2, 2);
+    for (std::size_t i = 0; i < rows.values.size(); ++i) {
+      rows.values[i] = std::floor(rows.values[i] / 8) + (corners.values[i % 160] & 192) + shift;
+    }
+    const auto index = build(rows, {.lists = 10});
+    const Floats queries = rows.slice(0, 12);
+    SearchReport report;
+    EXPECT_TRUE(nearly_true(
+        search(index, queries.view(), {.k = 400, .recall = 1, .report = &report}), rows, queries));
+    if (GetParam() != "cuda") continue;
+    EXPECT_GT(report.retried, 0);
+    EXPECT_EQ(std::ranges::count(report.stages, "retry", &SearchReport::Stage::name), 0);
+  }
+}
+
 TEST_P(Probing, LongListsThatManyQueriesShare) {
   for (const int dim : {128, 200, 320}) {
     const Bytes all = clustered(3000, dim, 2);

@@ -74,7 +74,7 @@ def build(args: argparse.Namespace, generator: Generator, truth: Truth) -> halfn
         rows = generator.rows(min(args.block, args.rows - len(index)))
         truth.add(rows, len(index))
         seconds += seconds_of(partial(index.add, rows))
-        if len(index) % (10 * args.block) == 0 or len(index) == args.rows:
+        if len(index) // args.block in (2, 5, 10, 20, 50) or len(index) == args.rows:
             print(f"{len(index):,} rows after {seconds:.1f} s of building", flush=True)
     return index
 
