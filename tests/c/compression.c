@@ -94,7 +94,9 @@ static void lists_in_a_file(const halfnn_index* flat) {
   halfnn_build_options options = sample_options();
   options.memory = (halfnn_memory){.originals = HALFNN_ORIGINALS_FILE, .folder = "absent"};
   halfnn_index* index = NULL;
-  FAILS(halfnn_index_build(&rows, &options, &index), HALFNN_IO, "absent");
+  static uint8_t zeros[ROWS][512];  // Very small lists stay in memory.
+  const halfnn_view wide = {zeros, HALFNN_U8, ROWS, 512};
+  FAILS(halfnn_index_build(&wide, &options, &index), HALFNN_IO, "absent");
   options.memory.folder = ".";
   OK(halfnn_index_build(&rows, &options, &index));
   info = info_of(index);

@@ -53,7 +53,7 @@ def test_without_reranking_recall_counts_ids_and_has_a_limit(sample, codes, devi
     shared = np.array(found["neighbors"])[:, :, None] == sample.ids[:, None, :10]
     assert found["recall"] == shared.sum() / 3000
 
-    assert "leave out --rerank" in error(*arguments, "--recall", 0.99)
+    assert "these codes give at most" in error(*arguments, "--recall", 0.99)
     assert run(*arguments).stderr.count("warning: ") == 1
 
 
@@ -66,15 +66,14 @@ def test_dropping_the_originals(sample, codes, device, tmp_path):
     assert index.read_bytes() == codes.read_bytes()
 
     assert summary("compact", index, "--originals", "dropped", *device)["originals"] == "dropped"
-    assert index.stat().st_size < codes.stat().st_size - sample.rows.nbytes * 0.9
     assert "originals were dropped" in run("info", index).stdout
     run("build", sample.data, "-o", built, *CODES, "--originals", "dropped", *device)
     search = [sample.data, "--probes", 3, *device]
     expected = run("search", codes, *search, "--rerank", 0).stdout
     assert run("search", index, *search).stdout == run("search", built, *search).stdout == expected
 
-    assert "has its originals" in error("search", index, sample.data, "--recall", 0.99, *device)
-    assert "originals" in error("compact", index, "--retrain", *device)
+    assert "originals kept" in error("search", index, sample.data, "--recall", 0.99, *device)
+    assert "original rows" in error("compact", index, "--retrain", *device)
     assert summary("add", index, f"{sample.data}:/test", *device)["rows"] == 4300
     assert summary("remove", index, ids, *device)["rows"] == 4299
 

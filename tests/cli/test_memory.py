@@ -30,8 +30,10 @@ def test_limits_change_neither_the_file_nor_the_results(sample, device, tmp_path
 def test_the_temporary_file_lies_beside_the_output(sample, device, tmp_path):
     options = {"env": {"TMPDIR": str(tmp_path / "absent")}}
     in_file = ["--originals", "file", *device]
-    run("build", sample.data, "-o", tmp_path / "a.hnn", *in_file, **options)
-    search = ["search", sample.data, sample.data, *in_file]
+    wide = np.tile(sample.rows, 4)  # Very small lists stay in memory.
+    data = save(tmp_path / "wide.h5", train=wide, test=wide[:5])
+    run("build", data, "-o", tmp_path / "a.hnn", *in_file, **options)
+    search = ["search", data, data, *in_file]
     run(*search, "-o", tmp_path / "a.h5", **options)
     run(*search, "--temp-dir", tmp_path, **options)
     assert "temp" in error(*search, **options)
@@ -56,35 +58,38 @@ def test_every_kind_of_input_streams_to_the_same_file(sample, tmp_path, kind):
     assert index.read_bytes() == sample.index.read_bytes()
 
 
-def test_add_in_blocks_is_whole_or_nothing(sample, index, device, tmp_path):
-    rows = np.tile(sample.rows, (6, 1)).astype("f8")  # Three blocks of 1 MiB, as f32.
-    data, ids = tmp_path / "a.npy", save_ids(tmp_path / "ids.txt", range(30_000, 6000, -1))
-    arguments = ["add", index, data, "--host-memory", "4M", *device]
-    for value, words in ((np.nan, "nan"), (1e39, "1e+39")):
-        rows[23_000, 5] = value
-        np.save(data, rows)
-        assert f"{data}: row 23000 holds {words} in column 5" in error(*arguments)
-        assert f"{data}: row 23000 holds {words}" in error("build", data, "-o", index, *device)
-        assert index.read_bytes() == sample.index.read_bytes()
+def test_add_in_blocks_is_whole_or_nothing(device, tmp_path):
+    rows = np.random.default_rng(1).integers(0, 256, (600, 1024)).astype("f8")
+    data, index = save(tmp_path / "a.h5", train=rows[:5]), tmp_path / "a.hnn"
+    run("build", data, "-o", index, *device)
+    before = index.read_bytes()
+    arguments = ["add", index, data, "--host-memory", "4M", *device]  # Blocks of 256 rows.
+    for value in (np.nan, 1e39):
+        rows[590, 5] = value
+        save(data, train=rows)
+        expected = f"{data}:/train: row 590 holds {value} in column 5"
+        assert expected in error(*arguments)
+        assert expected in error("build", data, "-o", index, *device)
+        assert index.read_bytes() == before
 
-    rows[23_000, 5] = 0.5
-    np.save(data, rows)
-    assert summary(*arguments, "--ids", ids)["added"] == 24_000
+    rows[590, 5] = 0.5
+    save(data, train=rows, test=rows[590:591])
+    ids = save_ids(tmp_path / "ids.txt", range(1000, 400, -1))
+    assert summary(*arguments, "--ids", ids)["added"] == 600
     done = summary(*arguments)
-    assert (done["first_id"], done["last_id"], done["rows"]) == (30_001, 54_000, 52_000)
-    np.save(data, rows[23_000])
-    found = summary("search", index, data, "-k", 2, "--recall", 1, *device)
-    assert (found["neighbors"], found["distances"]) == ([[7000, 53_001]], [[0, 0]])
+    assert (done["first_id"], done["last_id"], done["rows"]) == (1001, 1600, 1205)
+    found = summary("search", index, data, "-k", 2, *device)
+    assert (found["neighbors"], found["distances"]) == ([[410, 1591]], [[0, 0]])
 
 
 def test_a_file_several_times_larger_than_memory(tmp_path):
     limit, count, dim = 200 << 20, 160_000, 1024
     data, index, results = tmp_path / "a.npy", tmp_path / "a.hnn", tmp_path / "a.h5"
-    # Zeros that take no room on the disk, and a few rows to find.
+    # Zeros that take no room on the disk, and a few rows to find. They are stored as f16.
     rows = np.lib.format.open_memmap(data, "w+", "f4", (count, dim))
     assert rows.nbytes > 3 * limit
     wanted = [3, 70_000, count - 1]
-    rows[wanted] = queries = np.random.default_rng(1).normal(size=(3, dim)).astype("f4")
+    rows[wanted] = queries = np.random.default_rng(1).normal(size=(3, dim)).astype("f2")
     rows.flush()
     np.save(tmp_path / "queries.npy", queries)
 
@@ -99,6 +104,7 @@ def test_a_file_several_times_larger_than_memory(tmp_path):
         assert done.returncode == 0, done.stderr
 
     limited("build", data, "-o", index, "--lists", "4")
+    assert index.stat().st_size > 1.5 * limit
     for searched in (index, data):
         limited("search", searched, tmp_path / "queries.npy", "-k", "1", "-o", results)
         np.testing.assert_array_equal(load(results), [np.c_[wanted], np.zeros((3, 1))])

@@ -111,7 +111,7 @@ def test_any_kind_of_path(index, tmp_path, spell):
 
     described = halfnn.inspect(spell(path))
     on_device = {"device": None, "device_name": "", "memory_bytes": described.memory_bytes}
-    assert described == dataclasses.replace(index.info(), **on_device)
+    assert described == dataclasses.replace(index.info(), originals="file", **on_device)
 
 
 @pytest.mark.parametrize("read", [halfnn.Index.open, halfnn.inspect])

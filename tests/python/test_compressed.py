@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sample import DIM, MORE, QUERIES, ROWS, assert_same, distances, oracle
+from sample import MORE, QUERIES, ROWS, assert_same, distances, oracle
 
 import halfnn
 
@@ -59,7 +59,7 @@ def test_what_needs_the_originals_is_refused_without_them(reopen, caplog):
         bare.search(QUERIES, recall=0.99)
     with pytest.raises(halfnn.UnreachableRecallError, match="recall"):
         reopen().search(QUERIES, recall=0.99, rerank=0)
-    with pytest.raises(halfnn.InvalidArgumentError, match="originals"):
+    with pytest.raises(halfnn.InvalidArgumentError, match="original rows"):
         bare.compact(retrain=True)
     for _ in range(2):
         bare.search(QUERIES)
@@ -76,14 +76,16 @@ def test_quantized_floats_can_be_updated(device):
     assert_same(index.search(queries, recall=1), oracle(queries, 10, left, np.arange(50, 2100)))
 
 
-def test_lists_in_a_temporary_file(index, device, tmp_path):
+def test_lists_in_a_temporary_file(device, tmp_path):
     options = {"metric": "sqeuclidean", "lists": 16, "device": device, "originals": "file"}
+    wide = np.tile(ROWS, 8)  # Very small lists stay in memory.
     with pytest.raises(halfnn.FileError, match="absent"):
-        halfnn.Index.build(ROWS, temp_dir=tmp_path / "absent", **options)
-    mapped = halfnn.Index.build(ROWS, temp_dir=tmp_path, **options)
+        halfnn.Index.build(wide, temp_dir=tmp_path / "absent", **options)
+    mapped = halfnn.Index.build(wide, temp_dir=tmp_path, **options)
     assert (mapped.info().originals, mapped.info().streamed) == ("file", True)
-    assert mapped.info().host_bytes >= len(ROWS) * DIM
-    assert_same(mapped.search(QUERIES), index.search(QUERIES))
+    assert mapped.info().host_bytes >= wide.nbytes
+    queries = np.tile(QUERIES, 8)
+    assert_same(mapped.search(queries, recall=1), oracle(queries, rows=wide))
     assert not list(tmp_path.iterdir())
 
 

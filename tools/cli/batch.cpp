@@ -7,19 +7,6 @@
 #include "inputs.hpp"
 
 namespace halfnn::cli {
-namespace {
-
-/// Throws if `error` is about the recall, saying which flags would help.
-void explain_unreachable(const Error& error, const Index& index) {
-  if (error.code() != ErrorCode::unreachable_recall) return;
-  const bool dropped = index.info().originals == Originals::dropped;
-  throw Error(
-      error.code(),
-      fmt::format("{}; give a lower --recall or --probes, or {}", error.what(),
-                  dropped ? "search an index that has its originals" : "leave out --rerank"));
-}
-
-}  // namespace
 
 Batch::Batch(const datasets::Reader& reader, std::int64_t capacity, std::int64_t k,
              std::pmr::memory_resource* memory)
@@ -42,7 +29,6 @@ void Batch::read(std::int64_t first) {
 void Batch::search(const Index& index, const SearchOptions& options) try {
   index.search(queries_, ids_, distances_, options);
 } catch (const Error& error) {
-  explain_unreachable(error, index);
   name_bad_query(error);
   throw;
 }
@@ -51,7 +37,6 @@ void Batch::search(const Index& index, float radius, const RangeOptions& options
   in_range_ = {};  // The last results may be large.
   in_range_ = index.range_search(queries_, radius, options);
 } catch (const Error& error) {
-  explain_unreachable(error, index);
   name_bad_query(error);
   throw;
 }
