@@ -140,7 +140,7 @@ void inform_witnesses(Snapshot& snapshot, std::span<const std::int64_t> ids,
     forget(next.nearest, IdTable::of_ids(ids).on_host());
   }
   const kernels::Matrix queries = snapshot.upkeep.tuning->matrix().slice(0, next.nearest.queries);
-  const std::int64_t most = 4 * snapshot.residence->block_bytes() / (4 * queries.dim + 32) + 1;
+  const std::int64_t most = 4 * snapshot.residence->block_bytes() / (rows.row_bytes() + 32) + 1;
   for (std::int64_t first = 0; first < rows.count; first += most) {
     const std::int64_t count = std::min(most, rows.count - first);
     const Snapshot newcomers =

@@ -136,6 +136,16 @@ TEST_P(Gpu, AWarmSearchOfHostMemoryPassesABlockedDefaultStream) {
   check(cudaDeviceSynchronize());
 }
 
+TEST_P(Gpu, WideQueriesThatGoInHalvesGiveTheSameResults) {
+  Floats rows = normal(4101, 400, 1);
+  const Index index =
+      Index::build(rows.view(), {.lists = 8, .device = device(), .quantize = Element::i8});
+  SearchReport whole;
+  EXPECT_TRUE(same(index.search(rows.view()), index.search(rows.view(), {.report = &whole})));
+  rows.values.back() = INFINITY;
+  EXPECT_TRUE(fails(ErrorCode::bad_value, "query 4100", [&] { index.search(rows.view()); }));
+}
+
 std::vector<kernels::Buffer> all_that_is_free(kernels::Backend& backend) {
   std::vector<kernels::Buffer> ballast;
   for (std::int64_t bytes = std::int64_t{1} << 34; bytes >= 1 << 20;) {

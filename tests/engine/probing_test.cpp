@@ -1,4 +1,5 @@
 // A search gives exactly the nearest rows of the lists that it should probe.
+#include "kernels/cuda.hpp"
 #include "support/backends.hpp"
 #include "support/oracle.hpp"
 
@@ -41,19 +42,19 @@ TEST_P(Probing, ATableLargeEnoughToShortlistGivesTheScorersLists) {
   }
 }
 
-TEST_P(Probing, TightClustersThatFoolTheSampleAreScannedAgain) {
-  for (const float shift : {0.0F, 0.1F}) {
-    Floats rows = as_floats(uniform(on_gpu() ? 400'000 : 4000, 16, 1), shift);
-    const Bytes corners = uniform(10, 16, 2, 2);
-    for (std::size_t i = 0; i < rows.values.size(); ++i) {
-      rows.values[i] = std::floor(rows.values[i] / 8) + (corners.values[i % 160] & 192) + shift;
-    }
-    const auto index = build(rows, {.lists = 10});
-    const Floats queries = rows.slice(0, 12);
+TEST_P(Probing, ALooseBoundIsTightenedAndTheBatchScannedAgain) {
+  if (GetParam() != "cuda") GTEST_SKIP() << "only a GPU bounds from a sample";
+  const engine::Compute loose{
+      kernels::make_cuda_backend(
+          0, {.survivor_capacity = 300, .sample_step = 200, .small_path = false}),
+      2};
+  for (const Metric metric : {Metric::euclidean, Metric::ip, Metric::cosine}) {
+    const Floats rows = as_floats(uniform(100'000, 16, 1));
+    const auto index = engine::build(loose, rows.view(), {.metric = metric, .kind = Kind::exact});
+    const Floats queries = rows.slice(0, 40);
     SearchReport report;
-    EXPECT_TRUE(nearly_true(
-        search(index, queries.view(), {.k = 400, .recall = 1, .report = &report}), rows, queries));
-    if (GetParam() != "cuda") continue;
+    EXPECT_TRUE(
+        nearly_true(search(index, queries.view(), {.report = &report}), rows, queries, metric));
     EXPECT_GT(report.retried, 0);
     EXPECT_EQ(std::ranges::count(report.stages, "retry", &SearchReport::Stage::name), 0);
   }
