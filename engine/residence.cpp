@@ -109,8 +109,8 @@ std::int64_t Residence::block_bytes() const {
 }
 
 std::int64_t Residence::window_bytes(std::int64_t resident) const {
-  // The least holds several of the widest rows. A CPU gains nothing from large windows.
-  const std::int64_t most = (compute_.backend->on_host() ? 16 : 256) * mebibyte;
+  // The least holds several of the widest rows. A CPU's windows take host memory, so are smaller.
+  const std::int64_t most = (compute_.backend->on_host() ? 64 : 256) * mebibyte;
   return std::clamp((device_room_ - resident) / 2, mebibyte / 4, most);
 }
 

@@ -65,8 +65,8 @@ class Generations {
   static constexpr std::int64_t dim = 16;
   static constexpr std::int64_t last = 20;
 
-  explicit Generations(Device device)
-      : index_(Index::build(others_.view(), {.lists = 16, .device = device})) {
+  explicit Generations(const BuildOptions& options)
+      : index_(Index::build(others_.view(), options)) {
     advance(0);
   }
 
@@ -109,7 +109,7 @@ class Generations {
 };
 
 TEST_P(Concurrency, EveryReaderSeesAWholeSnapshot) {
-  Generations changing(device());
+  Generations changing({.lists = 16, .device = device()});
   const Index& index = changing.index();
   Ids allowed = counted(0, 700, 2);
   allowed.insert(allowed.end(), changing.ids().begin(), changing.ids().end());
@@ -143,6 +143,21 @@ TEST_P(Concurrency, EveryReaderSeesAWholeSnapshot) {
       if (reads >= 4 * generation) continue;
       read(thread);
       ++reads;
+    }
+  });
+}
+
+TEST_P(Concurrency, SoDoThoseThatStreamAndRerank) {
+  Generations changing({.lists = 4,
+                        .device = device(),
+                        .quantize = Element::i8,
+                        .memory = {.originals = Originals::file, .host_bytes = 0}});
+  on_threads(3, [&](int thread) {
+    for (std::int64_t turn = 1; turn < 9; ++turn) {
+      if (thread == 0) changing.advance(turn);
+      const SearchOptions options = thread == 1 ? SearchOptions{.k = 3, .recall = 1}
+                                                : SearchOptions{.k = 3, .probes = 4, .rerank = 20};
+      ASSERT_TRUE(changing.whole(changing.index().search(changing.queries(), options)));
     }
   });
 }

@@ -68,10 +68,25 @@ TEST_P(Saving, ListsThatSpanSeveralBlocks) {
       oracle(rows, queries, 10)));
 }
 
-TEST_P(Saving, FormatVersion1StillOpens) {
+fs::path kept_file(std::string_view name) {
   const char* moved = std::getenv("HALFNN_TEST_DATA");
-  const fs::path path = fs::path(moved != nullptr ? moved : HALFNN_TEST_DATA) / "version1.hnn";
-  const Index index = Index::open(path, {.device = device()});
+  return fs::path(moved != nullptr ? moved : HALFNN_TEST_DATA) / name;
+}
+
+TEST_P(Saving, CodesOfFormatVersion1StillDecode) {
+  Floats rows{20, std::vector<float>(1200)};
+  for (std::size_t i = 0; i < rows.values.size(); ++i)
+    rows.values[i] = i * i % 251 * (i % 20 == 0 ? 16 : 1);
+  for (const char* name : {"version1-pq.hnn", "version1-i8.hnn"}) {
+    const Index index = Index::open(kept_file(name), {.device = device()});
+    const Neighbors found = index.search(rows.view(), {.k = 1, .probes = 1, .rerank = 0});
+    for (std::int64_t i = 0; i < rows.rows(); ++i) EXPECT_EQ(found.ids[i], i) << name;
+    EXPECT_LT(std::ranges::max(found.distances), 20) << name;
+  }
+}
+
+TEST_P(Saving, FormatVersion1StillOpens) {
+  const Index index = Index::open(kept_file("version1.hnn"), {.device = device()});
   Bytes rows{5, std::vector<std::uint8_t>(1000)};
   for (std::size_t i = 0; i < rows.values.size(); ++i) rows.values[i] = i * i % 251;
   EXPECT_EQ(index.info().lists, 6);
