@@ -81,7 +81,8 @@ TEST_P(Saving, CodesOfFormatVersion1StillDecode) {
     const Index index = Index::open(kept_file(name), {.device = device()});
     const Neighbors found = index.search(rows.view(), {.k = 1, .probes = 1, .rerank = 0});
     for (std::int64_t i = 0; i < rows.rows(); ++i) EXPECT_EQ(found.ids[i], i) << name;
-    EXPECT_LT(std::ranges::max(found.distances), 20) << name;
+    // The other 15 were kept out of training, so PQ has no word for them.
+    EXPECT_GE(std::ranges::count_if(found.distances, [](float d) { return d < 20; }), 45) << name;
   }
 }
 
