@@ -4,6 +4,8 @@ add_library(halfnn_kernels STATIC
   cpu/shortlist.cpp)
 target_include_directories(halfnn_kernels PUBLIC include)
 target_link_libraries(halfnn_kernels PRIVATE Threads::Threads)
+# One header is compiled for several instruction sets.
+set_target_properties(halfnn_kernels PROPERTIES UNITY_BUILD OFF)
 # Honours `omp simd` without linking an OpenMP runtime.
 target_compile_options(halfnn_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd>)
 

@@ -31,8 +31,9 @@ class CodeProduct : public HalfProduct<float> {
   __device__ static int stride(const Lists& lists) { return static_cast<int>(lists.stride()); }
 
   __device__ static void prepare(const Lists& lists) {
-    // Every item awaits its queries, and with them these copies.
     for (int slab = 0; Whole && slab < Stages; ++slab) request_book(lists.book, slab, slab);
+    // A tile is decoded before its item awaits the queries. The barrier of the first claim follows.
+    __pipeline_wait_prior(0);
   }
 
   __device__ CodeProduct(const Comparison& comparison, const WorkItem& item, const LaneRows& rows)

@@ -30,7 +30,7 @@ __global__ __launch_bounds__(scan_threads, Tiles::blocks_per_multiprocessor) voi
       if (warp_id() == 0) claim_item(item, pass, comparison.lists, Tiles::most_queries);
     }
     __syncthreads();
-    if (item.queries == 0) return __pipeline_wait_prior(0);
+    if (item.queries == 0) return;
 
 #pragma unroll
     for (int first = 0; first < Tiles::most_queries; first += scan_threads) {
