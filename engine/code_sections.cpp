@@ -9,7 +9,7 @@ namespace halfnn::engine {
 namespace {
 
 /// The CODC section.
-struct Record {
+struct CodecRecord {
   std::int32_t code_bytes;
   float gain;
   std::int32_t block;
@@ -17,9 +17,9 @@ struct Record {
   std::int32_t curve_length;
   std::int32_t witnesses;
 };
-static_assert(sizeof(Record) == 24);
+static_assert(sizeof(CodecRecord) == 24);
 
-bool is_sound(const Record& record, Kind kind, int dim, const Upkeep& upkeep) {
+bool is_sound(const CodecRecord& record, Kind kind, int dim, const Upkeep& upkeep) {
   const bool codec =
       kind == Kind::ivf_pq
           ? record.code_bytes >= 1 && record.code_bytes <= CodecParameters::pairs_in(dim)
@@ -85,7 +85,7 @@ void write_codec(SectionWriter& file, const Snapshot& snapshot) {
   const CodecParameters& codec = snapshot.coded()->layout().codec->parameters();
   const std::span<const RecallCurve> curves = snapshot.measures().by_depth;
   const Witnesses* witnesses = snapshot.witnesses.get();
-  const Record record{
+  const CodecRecord record{
       codec.code_bytes,
       codec.gain,
       codec.block,
@@ -110,7 +110,7 @@ void write_codec(SectionWriter& file, const Snapshot& snapshot) {
 std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int dim,
                                       const Upkeep& upkeep) {
   if (kind != Kind::ivf_pq && !file.has("CODC")) return std::nullopt;
-  const Record record = file.read_all<Record>("CODC", 1).front();
+  const CodecRecord record = file.read_all<CodecRecord>("CODC", 1).front();
   if (!is_sound(record, kind, dim, upkeep)) file.fail_corrupt("its CODC section is impossible");
   StoredCodes codes{{record.code_bytes, record.gain, record.block},
                     read_curves(file, "DEEP", record.curves, record.curve_length),

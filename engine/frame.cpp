@@ -17,7 +17,7 @@ constexpr int largest_cosine_exponent = 14;
 /// Keeps the scale and the offsets well inside a float's range.
 constexpr int largest_exponent = 120;
 
-kernels::Metric to_kernels(Metric metric) {
+kernels::Metric metric_for(Metric metric) {
   if (metric == Metric::cosine) return kernels::Metric::cosine;
   return metric == Metric::ip ? kernels::Metric::ip : kernels::Metric::l2;
 }
@@ -56,7 +56,7 @@ Frame::Frame(kernels::Backend& backend, Metric metric, float scale, std::vector<
   then_zeros.resize(2 * width);
   backend.copy(memory_.get(), then_zeros.data(), memory_bytes());
   const auto* held = reinterpret_cast<const float*>(memory_.get());
-  view_ = {to_kernels(metric), scale, held, metric == Metric::ip ? held + width : held};
+  view_ = {metric_for(metric), scale, held, metric == Metric::ip ? held + width : held};
 }
 
 Frame Frame::fit(kernels::Backend& backend, Metric metric, const kernels::Matrix& sample) {

@@ -60,9 +60,9 @@ std::optional<Fault> first_misfit_on_host(const Matrix& matrix, kernels::Element
   return kernels::visit(matrix.element, [&]<class From>(From) {
     if (exactly && element == kernels::Element::f16) {
       return first_fault_in<From>(matrix, threads, [](float value) {
-        using Half = Traits<kernels::Half>;
-        return (static_cast<int>(Half::accepts(value)) &
-                static_cast<int>(Half::widen(Half::narrow(value)) == value)) != 0;
+        using Halves = Traits<kernels::Half>;
+        return (static_cast<int>(Halves::accepts(value)) &
+                static_cast<int>(Halves::widen(Halves::narrow(value)) == value)) != 0;
       });
     }
     return kernels::visit(element, [&]<class To>(To) {

@@ -16,7 +16,7 @@
 namespace halfnn::engine {
 namespace {
 
-constexpr std::int64_t deepest = 1024;
+constexpr std::int64_t greatest_depth = 1024;
 constexpr std::int64_t largest_k = 100;
 
 Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k) {
@@ -25,7 +25,7 @@ Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& querie
   return found;
 }
 
-/// The place of each of a query's true neighbours among its nearest codes, or `deepest`.
+/// The place of each of a query's true neighbours among its nearest codes, or `greatest_depth`.
 std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> truth,
                                      std::span<const std::int64_t> by_code, std::int64_t own_id) {
   std::vector<std::pair<std::int64_t, std::size_t>> wanted;
@@ -34,10 +34,10 @@ std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> truth,
       wanted.emplace_back(id, wanted.size());
   }
   std::ranges::sort(wanted);
-  std::vector<std::int32_t> ranks(wanted.size(), deepest);
+  std::vector<std::int32_t> ranks(wanted.size(), greatest_depth);
   std::int32_t rank = 0;
   for (const std::int64_t id : by_code) {
-    if (id == own_id || rank == deepest) continue;
+    if (id == own_id || rank == greatest_depth) continue;
     const auto at = std::lower_bound(wanted.begin(), wanted.end(), std::pair(id, std::size_t{0}));
     if (at != wanted.end() && at->first == id) ranks[at->second] = rank;
     ++rank;
@@ -85,7 +85,7 @@ Curves measure_codes(const Snapshot& snapshot) {
   const Neighbors truth = snapshot.witnesses
                               ? snapshot.witnesses->nearest
                               : true_neighbors(snapshot, sample.matrix(), largest_k + 1);
-  Neighbors by_code = room_for(truth.queries, std::min(deepest + 1, snapshot.lists.rows()));
+  Neighbors by_code = room_for(truth.queries, std::min(greatest_depth + 1, snapshot.lists.rows()));
   scan(snapshot, *snapshot.coded(),
        writing_to(by_code,
                   task_for(snapshot, sample.matrix(), by_code.k, snapshot.lists.view().count)));
@@ -104,7 +104,7 @@ Curves measure_codes(const Snapshot& snapshot) {
       if (std::ssize(own) >= k) counted.insert(counted.end(), own.begin(), own.begin() + k);
     }
     if (8 * std::ssize(counted) < k * truth.queries) break;
-    curves.push_back(RecallCurve::measure(counted, k, k, deepest + 1));
+    curves.push_back(RecallCurve::measure(counted, k, k, greatest_depth + 1));
   }
   // Where removals have left too few true neighbours, the last measurement stands.
   const std::span<const RecallCurve> old = snapshot.measures().by_depth;

@@ -26,7 +26,7 @@ if(HALFNN_CUDA)
     set_target_properties(halfnn_kernels PROPERTIES CUDA_STANDARD 20)
   endif()
   target_compile_options(halfnn_kernels PRIVATE
-    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-lineinfo>")
+    "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;-Xfatbin=-compress-all>")
   target_link_libraries(halfnn_kernels PRIVATE CUDA::cudart_static)
 else()
   target_sources(halfnn_kernels PRIVATE cuda/absent.cpp)

@@ -14,7 +14,7 @@ namespace {
 
 using Fields = std::vector<std::string_view>;
 
-constexpr std::size_t none = std::string_view::npos;
+constexpr std::size_t nowhere = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
 
 /// Nothing unless all of `text` is a number that is not negative and fits T.
@@ -36,20 +36,20 @@ struct Parsed {
 /// Takes 12.0 and 1.200e+01, as writers of floats put them, if every digit of the id is there.
 Parsed parse_float_form(std::string_view text) {
   const std::size_t mark = text.find_first_of("eE");
-  const auto exponent = mark == none ? 0 : whole<std::int16_t>(text.substr(mark + 1));
+  const auto exponent = mark == nowhere ? 0 : whole<std::int16_t>(text.substr(mark + 1));
   const std::string_view mantissa = text.substr(0, mark);
   const std::size_t point = mantissa.find_first_of(".,");
   const std::string_view units = mantissa.substr(0, point);
-  const std::string_view decimals = point == none ? "" : mantissa.substr(point + 1);
-  if (!exponent || !whole<std::int64_t>(units) || decimals.find_first_not_of(digits) != none) {
+  const std::string_view decimals = point == nowhere ? "" : mantissa.substr(point + 1);
+  if (!exponent || !whole<std::int64_t>(units) || decimals.find_first_not_of(digits) != nowhere) {
     return {.fault = not_an_id};
   }
-  if (mark == none && decimals.size() == 3 && units.size() <= 3 && !units.starts_with('0')) {
+  if (mark == nowhere && decimals.size() == 3 && units.size() <= 3 && !units.starts_with('0')) {
     return {.fault = "which may be a fraction or thousands; write ids as plain digits"};
   }
   constexpr Parsed rounded{.fault = "which may have been rounded; write ids with all their digits"};
   if (*exponent > std::ssize(decimals)) return rounded;
-  if (decimals.find_first_not_of('0', *exponent) != none) return {.fault = not_an_id};
+  if (decimals.find_first_not_of('0', *exponent) != nowhere) return {.fault = not_an_id};
   const auto id = whole<std::int64_t>(std::string(units).append(decimals.substr(0, *exponent)));
   return id && *id <= largest_exact_in_double ? Parsed{*id} : rounded;
 }
@@ -62,7 +62,7 @@ Parsed parse_id(std::string_view text) {
   return id ? Parsed{*id} : parse_float_form(text);
 }
 
-bool has_digit(std::string_view text) { return text.find_first_of(digits) != none; }
+bool has_digit(std::string_view text) { return text.find_first_of(digits) != nowhere; }
 bool is_letter(char letter) { return std::isalpha(letter, std::locale::classic()); }
 
 std::string lower(std::string_view text) {

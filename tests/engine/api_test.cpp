@@ -12,7 +12,6 @@ namespace {
 
 HALFNN_SUITE(Api, devices());
 
-constexpr ErrorCode invalid = ErrorCode::invalid_argument;
 
 TEST_P(Api, BadValuesNameTheirRow) {
   const Bytes rows = uniform(300, 8, 1);

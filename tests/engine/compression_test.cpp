@@ -15,7 +15,6 @@ namespace {
 HALFNN_SUITE(Codes, variants());
 HALFNN_SUITE(Compression, devices());
 
-constexpr ErrorCode invalid = ErrorCode::invalid_argument;
 const MemoryOptions dropped{.originals = Originals::dropped};
 
 Floats decoded(const engine::Snapshot& snapshot) {

@@ -229,7 +229,6 @@ TEST_P(Batching, FollowsUpdatesAndRefusesBadArguments) {
   index.remove(Ids{4});
   index.add(rows.slice(4, 1).view());
   EXPECT_EQ(batcher.search(rows.slice(4, 1).view()).ids[0], 50);
-  constexpr ErrorCode invalid = ErrorCode::invalid_argument;
   EXPECT_TRUE(fails(invalid, "one query at a time", [&] { batcher.search(rows.view()); }));
   EXPECT_TRUE(fails(invalid, "k is 0", [&] { return Batcher(index, {.k = 0}); }));
   EXPECT_TRUE(

@@ -31,7 +31,6 @@ TEST_P(Filters, AShortMaskAndANegativeIdAreRefused) {
   const Bytes rows = uniform(1003, 4, 1);
   const Index index = Index::build(rows.view(), {.device = device()});
   const Filter mask = Filter::of_mask(std::vector<std::uint8_t>(1002, 1));
-  constexpr ErrorCode invalid = ErrorCode::invalid_argument;
   EXPECT_TRUE(fails(invalid, "1002 entries", [&] { index.search(rows.view(), {.filter = mask}); }));
   EXPECT_TRUE(fails(invalid, "1002 entries", [&] { index.prepare(mask); }));
   EXPECT_TRUE(fails(invalid, "negative", [] { Filter::of_ids(Ids{4, -1}); }));

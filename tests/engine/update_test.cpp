@@ -11,7 +11,6 @@ namespace {
 
 HALFNN_SUITE(Updates, devices());
 
-constexpr ErrorCode invalid = ErrorCode::invalid_argument;
 
 Model model_of(const Floats& rows) {
   Model model(rows.dim);

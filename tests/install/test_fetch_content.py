@@ -61,7 +61,7 @@ def settings(out):
 
 
 def test_a_program_builds_and_runs(parent, url):
-    out = configure(parent, f"-DURL={url}", "-DHALFNN_CUDA=OFF")
+    out = configure(parent, f"-DURL={url}", "-DHALFNN_CUDA=OFF", "-DCMAKE_UNITY_BUILD=ON")
     call("cmake", "--build", out)
     assert call(out / "first_search", cwd=parent) == FIRST_SEARCH_OUTPUT
 

@@ -32,7 +32,7 @@ def like_the_development_build(scratch):
     """The same flags and relative paths, so that ccache already holds every object."""
     cached = dict(re.findall(r"^(\w+):\w+=(.*)", CACHE.read_text(), re.MULTILINE))
     cached["HALFNN_CUDA_ARCHITECTURES"] = cached["CMAKE_CUDA_ARCHITECTURES"]
-    wanted = r"HALFNN_(CUDA.*|WERROR)|CMAKE_\w+_COMPILER_LAUNCHER"
+    wanted = r"HALFNN_(CUDA.*|WERROR)|CMAKE_(\w+_COMPILER_LAUNCHER|CUDA_FLAGS|UNITY_BUILD.*)"
     return {
         "CMAKE_ARGS": " ".join(f"-D{k}={v}" for k, v in cached.items() if re.fullmatch(wanted, k)),
         "SKBUILD_BUILD_DIR": "build",

@@ -9,6 +9,8 @@
 
 namespace halfnn::testing {
 
+inline constexpr ErrorCode invalid = ErrorCode::invalid_argument;
+
 /// Whether `work` throws an Error with this code and these words in its message.
 inline ::testing::AssertionResult fails(ErrorCode code, std::string_view words,
                                         const std::function<void()>& work) {

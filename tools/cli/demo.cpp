@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 constexpr std::int64_t row_count = 100'000;
 constexpr std::int64_t query_count = 10'000;
 constexpr std::int64_t dim = 128;
-constexpr std::int64_t k = 10;
+constexpr std::int64_t neighbors = 10;
 
 /// The folder that the user named, or a temporary one that goes with this object.
 class Folder {
@@ -61,15 +61,15 @@ Index write_dataset(const std::string& path, const Common& common) {
   const auto queries = std::span(all).last(query_count * dim);
   Index exact = Index::build(
       view(rows, dim), {.kind = Kind::exact, .device = common.device, .threads = common.threads});
-  const Neighbors truth = exact.search(view(queries, dim), {.k = k});
+  const Neighbors truth = exact.search(view(queries, dim), {.k = neighbors});
 
   Output output(path, datasets::Format::hdf5);
   const auto writer = datasets::Writer::open(output.destination());
   writer->set_metric("euclidean");
   write_matrix(*writer, "train", rows, dim);
   write_matrix(*writer, "test", queries, dim);
-  write_matrix(*writer, "neighbors", std::span(truth.ids), k);
-  write_matrix(*writer, "distances", std::span(truth.distances), k);
+  write_matrix(*writer, "neighbors", std::span(truth.ids), neighbors);
+  write_matrix(*writer, "distances", std::span(truth.distances), neighbors);
   writer->close();
   output.commit();
   return exact;
@@ -100,7 +100,7 @@ Json run(const DemoCommand& command, const Common& common) {
 
   if (!common.json) {
     print(fmt::format(
-        "recall@{} {:.4f} at {} queries/s on {}\n", k, searched.at("recall").get<double>(),
+        "recall@{} {:.4f} at {} queries/s on {}\n", neighbors, searched.at("recall").get<double>(),
         rate_text(searched.at("queries_per_second")), searched.at("device").get<std::string>()));
   }
   return {{"build", built}, {"search", searched}};
