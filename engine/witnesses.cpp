@@ -17,7 +17,7 @@ namespace halfnn::engine {
 namespace {
 
 constexpr std::int64_t greatest_depth = 1024;
-constexpr std::int64_t largest_k = 100;
+constexpr std::int64_t most_neighbors = 100;
 
 Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k) {
   Neighbors found = room_for(queries.count, k);
@@ -30,7 +30,7 @@ std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> truth,
                                      std::span<const std::int64_t> by_code, std::int64_t own_id) {
   std::vector<std::pair<std::int64_t, std::size_t>> wanted;
   for (const std::int64_t id : truth) {
-    if (id >= 0 && id != own_id && wanted.size() < largest_k)
+    if (id >= 0 && id != own_id && wanted.size() < most_neighbors)
       wanted.emplace_back(id, wanted.size());
   }
   std::ranges::sort(wanted);
@@ -84,7 +84,7 @@ Curves measure_codes(const Snapshot& snapshot) {
   const SampleQueries sample(snapshot, Witnesses::most_queries);
   const Neighbors truth = snapshot.witnesses
                               ? snapshot.witnesses->nearest
-                              : true_neighbors(snapshot, sample.matrix(), largest_k + 1);
+                              : true_neighbors(snapshot, sample.matrix(), most_neighbors + 1);
   Neighbors by_code = room_for(truth.queries, std::min(greatest_depth + 1, snapshot.lists.rows()));
   scan(snapshot, *snapshot.coded(),
        writing_to(by_code,
@@ -98,7 +98,7 @@ Curves measure_codes(const Snapshot& snapshot) {
     }
   });
   std::vector<RecallCurve> curves;
-  for (const std::int64_t k : {std::int64_t{1}, std::int64_t{10}, largest_k}) {
+  for (const std::int64_t k : {std::int64_t{1}, std::int64_t{10}, most_neighbors}) {
     std::vector<std::int32_t> counted;
     for (const std::vector<std::int32_t>& own : ranks) {
       if (std::ssize(own) >= k) counted.insert(counted.end(), own.begin(), own.begin() + k);
