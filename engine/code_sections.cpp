@@ -30,8 +30,8 @@ bool is_sound(const CodecRecord& record, Kind kind, int dim, const Upkeep& upkee
                                        kernels::padded_dim(dim) % record.block == 0));
   const std::int64_t queries = upkeep.tuning ? upkeep.tuning->matrix().count : 0;
   return codec && record.curves >= 0 && record.curves <= max_k && record.curve_length >= 2 &&
-         record.curve_length <= max_k && record.witnesses >= 0 &&
-         record.witnesses <= std::min(queries, Witnesses::most_queries);
+         record.curve_length <= max_k &&
+         (record.witnesses == 0 || record.witnesses == std::min(queries, Witnesses::most_queries));
 }
 
 Witnesses read_witnesses(const SectionFile& file, std::int64_t queries) {

@@ -26,6 +26,7 @@ bool few_enough_to_gather(const ListStore& picked) {
 /// The part keeps the whole's measure of its codes. Among fewer rows, a code has fewer rivals.
 Snapshot select(const Snapshot& whole, const AllowedIds& allowed) {
   Snapshot part{whole.compute, whole.residence, whole.settings, allowed.pick_from(whole.lists)};
+  part.borrowed_bytes = whole.device_bytes();
   const bool has_lists = part.lists.view().count > 1;
   if (has_lists && whole.coded() == nullptr && few_enough_to_gather(part.lists)) {
     part.lists = part.lists.gathered();

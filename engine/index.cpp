@@ -30,6 +30,11 @@ kernels::Matrix accept_search(const Snapshot& snapshot, View queries,
   return engine::checked_queries(queries, snapshot.lists.view().dim, "query");
 }
 
+std::shared_ptr<LiveIndex> made_live(Snapshot snapshot) {
+  snapshot.residence->warn_if_streamed(snapshot.scanned());
+  return std::make_shared<LiveIndex>(std::move(snapshot));
+}
+
 }  // namespace
 
 const std::shared_ptr<LiveIndex>& Index::live() const {
@@ -40,21 +45,21 @@ const std::shared_ptr<LiveIndex>& Index::live() const {
 Index Index::build(View rows, const BuildOptions& options) {
   return with_public_errors([&] {
     const engine::Compute compute = engine::open_device(options.device, options.threads);
-    return Index(std::make_shared<LiveIndex>(engine::build(compute, rows, options)));
+    return Index(made_live(engine::build(compute, rows, options)));
   });
 }
 
 Index Index::build(const RowSource& rows, const BuildOptions& options) {
   return with_public_errors([&] {
     const engine::Compute compute = engine::open_device(options.device, options.threads);
-    return Index(std::make_shared<LiveIndex>(engine::build(compute, rows, options)));
+    return Index(made_live(engine::build(compute, rows, options)));
   });
 }
 
 Index Index::open(const std::filesystem::path& path, const OpenOptions& options) {
   return with_public_errors([&] {
     const auto compute = [&] { return engine::open_device(options.device, options.threads); };
-    return Index(std::make_shared<LiveIndex>(engine::open_snapshot(path, compute, options)));
+    return Index(made_live(engine::open_snapshot(path, compute, options)));
   });
 }
 

@@ -31,7 +31,12 @@ ListStore ListStore::picked(kernels::IdSet allowed) const {
 
 ListStore ListStore::gathered() const {
   const auto total = static_cast<std::int32_t>(rows());
-  ListStore one(home_, layout_, {&total, 1});
+  // A search should need no file, and pinning costs more than it would save for so few rows.
+  const Home plain{home_.backend, home_.place, false,
+                   [backend = home_.backend](std::int64_t bytes) {
+                     return backend->allocate(bytes, "a filter's rows");
+                   }};
+  ListStore one(plain, layout_, {&total, 1});
   kernels::List& to = one.lists_.front();
   std::vector<kernels::Move> moves;
   for (const kernels::List& from : lists_) {

@@ -100,8 +100,8 @@ void ListStore::append(kernels::Rows rows, std::span<const std::int32_t> labels,
   publish();
 }
 
-std::function<void()> ListStore::remove(std::span<const Place> places) {
-  if (places.empty()) return [] {};
+std::vector<kernels::Stamping> ListStore::remove(std::span<const Place> places) {
+  if (places.empty()) return {};
   std::vector<kernels::Stamping> blanks;
   std::vector<kernels::Stamping> stampings;
   for (const Place place : places) {
@@ -119,7 +119,7 @@ std::function<void()> ListStore::remove(std::span<const Place> places) {
   }
   publish();
   backend().stamp(blanks);
-  return [this, stampings = std::move(stampings)] { backend().stamp(stampings); };
+  return stampings;
 }
 
 void ListStore::relocate(std::span<const Room> rooms, bool together) {

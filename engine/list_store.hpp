@@ -57,9 +57,10 @@ class ListStore {
   void append(kernels::Rows rows, std::span<const std::int32_t> labels,
               std::span<const std::int64_t> ids);
 
-  /// The places are distinct and hold live rows. Returns the step that completes the removal. That
-  /// spoils older copies unless this one takes their place, so nothing that can fail may follow it.
-  [[nodiscard]] std::function<void()> remove(std::span<const Place> places);
+  /// The places are distinct and hold live rows. Returns what `backend()` must stamp to complete
+  /// the removal. That spoils older copies unless this one takes their place, so nothing that can
+  /// fail may follow it.
+  [[nodiscard]] std::vector<kernels::Stamping> remove(std::span<const Place> places);
 
   /// Moves each list's live rows, in order, to new memory: one block if `together`, else one each.
   void relocate(std::span<const Room> rooms, bool together);

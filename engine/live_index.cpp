@@ -1,11 +1,29 @@
 #include "live_index.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "ids.hpp"
 
 namespace halfnn::engine {
+namespace {
+
+/// Only the device's stamping can fail, so it is one call and comes first.
+void remove_from_all(Snapshot& snapshot, std::span<const Place> places) {
+  std::vector<kernels::Stamping> on_device;
+  std::vector<kernels::Stamping> off_device;
+  kernels::Backend* host = nullptr;
+  for (ListStore* store : snapshot.stores()) {
+    std::ranges::copy(store->remove(places),
+                      std::back_inserter(store->on_device() ? on_device : off_device));
+    if (!store->on_device()) host = &store->backend();
+  }
+  snapshot.backend().stamp(on_device);
+  if (host != nullptr) host->stamp(off_device);
+}
+
+}  // namespace
 
 std::optional<Place> LiveIndex::Writer::find(std::int64_t id) {
   if (!may_be_taken(id, current().settings.next_id)) return std::nullopt;
@@ -25,9 +43,7 @@ void LiveIndex::Writer::commit(Snapshot next, const Changes& changes,
   const std::lock_guard finding(index_.finding_);
   std::optional<Directory>& directory = index_.directory_;
   if (directory) directory->reserve(held->lists.rows());
-  std::vector<std::function<void()>> removals;
-  for (ListStore* store : held->stores()) removals.push_back(store->remove(removed));
-  for (const auto& complete : removals) complete();
+  remove_from_all(*held, removed);
 
   if (directory) {
     for (const std::int64_t id : changes.erased) directory->erase(id);

@@ -9,6 +9,7 @@
 #include "fail.hpp"
 #include "kernels/cpu.hpp"
 #include "kernels/cuda.hpp"
+#include "log.hpp"
 #include "mapping.hpp"
 
 namespace halfnn::engine {
@@ -81,6 +82,16 @@ Residence::Homes Residence::homes(std::int64_t row_bytes,
                               host_room_ - (of_codes == Originals::host ? codes : 0));
   }
   return {home(of_rows, code_bytes.has_value()), home(of_codes)};
+}
+
+void Residence::warn_if_streamed(const ListStore& scanned) const {
+  const bool asked =
+      options_.gpu_bytes || options_.host_bytes || options_.originals == scanned.home().place;
+  if (scanned.on_device() || asked) return;
+  log(LogLevel::warning,
+      "the index does not fit the {} MiB that are free for it on {}, so searches will stream it, "
+      "which is much slower",
+      device_room_ / mebibyte, compute_.backend->name());
 }
 
 Home Residence::home(Originals place, bool coded) const {

@@ -36,6 +36,9 @@ class Residence {
   /// For lists that would take this much on the device. `code_bytes` is nothing without codes.
   Homes homes(std::int64_t row_bytes, std::optional<std::int64_t> code_bytes) const;
 
+  /// Warns if lists that searches scan have left the device though no option asked for that.
+  void warn_if_streamed(const ListStore& scanned) const;
+
   /// `coded` tells whether there are codes, which searches scan in place of these lists.
   Home home(Originals place, bool coded = false) const;
 

@@ -7,6 +7,7 @@
 #include "build.hpp"
 #include "fail.hpp"
 #include "log.hpp"
+#include "upkeep.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -91,24 +92,27 @@ void accommodate(Writer& writer, kernels::Element storage, std::int64_t more) {
                 old.has_originals() ? &layout : nullptr,
                 old.coded() == nullptr ? nullptr : &old.coded()->layout());
   // Lists only ever move away from the device.
-  const auto home_of = [&](const ListStore& store) -> const Home& {
-    const Home& home = store.layout().codec ? wanted.codes : wanted.rows;
-    return home.place > store.home().place ? home : store.home();
-  };
-  const auto moves = [&](const ListStore& store) { return &home_of(store) != &store.home(); };
-  if (!widens && !moves(old.lists) && !(old.codes && moves(*old.codes))) return;
+  const Home& for_lists = old.has_originals() ? wanted.rows : wanted.codes;
+  const bool lists_move = for_lists.place > old.lists.home().place;
+  const bool codes_move = old.codes && wanted.codes.place > old.codes->home().place;
+  if (!widens && !lists_move && !codes_move) return;
   if (widens) {
     log(LogLevel::info, "the new rows need {} storage; widening the index from {}",
         name_of(to_public(storage)), name_of(to_public(old.lists.view().element)));
   }
-  if (moves(old.lists)) {
-    log(LogLevel::info, "the index has outgrown its memory; moving its rows to {}",
-        home_of(old.lists).place == Originals::host ? "the host" : "a temporary file");
+  if (lists_move || codes_move) {
+    log(LogLevel::warning,
+        "the index has outgrown its memory, and moves lists to {}; searches will be slower",
+        (lists_move ? for_lists : wanted.codes).place == Originals::host ? "the host"
+                                                                         : "a temporary file");
   }
-  // Both stores are written anew, so that a row and its code keep the same place.
-  Snapshot next = old;
-  next.lists = rewritten(old, old.lists, home_of(old.lists), layout);
-  if (old.codes) next.codes = rewritten(old, *old.codes, home_of(*old.codes), old.codes->layout());
+  // A store that is written anew is packed, and a row and its code must keep the same place.
+  if (old.codes) pack(writer, {});
+  Snapshot next = writer.current();
+  if (widens || lists_move)
+    next.lists = rewritten(next, next.lists, lists_move ? for_lists : next.lists.home(), layout);
+  if (next.codes && codes_move)
+    next.codes = rewritten(next, *next.codes, wanted.codes, next.codes->layout());
   writer.replace(std::move(next));
 }
 

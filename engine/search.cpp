@@ -70,7 +70,7 @@ bool may_come_short(const Snapshot& snapshot, const SearchTask& task) {
 }
 
 /// Searches, then doubles the probes of the queries whose lists held too few rows until none does.
-void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& effort) {
+void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& effort) try {
   const std::int64_t expected = std::min<std::int64_t>(task.k, snapshot.lists.rows());
   if (expected == 0) {
     require_finite(task.queries, "query", snapshot.compute.threads);
@@ -79,13 +79,7 @@ void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& 
                 std::numeric_limits<float>::infinity());
     return;
   }
-  try {
-    run(snapshot, task, effort);
-  } catch (const kernels::QueryNotFinite&) {
-    // The back end reads each value anyway. The host does so only now, to name the query.
-    require_finite(task.queries, "query", snapshot.compute.threads);
-    fail(ErrorCode::bad_value, "a query changed while it was being searched");
-  }
+  run(snapshot, task, effort);
   std::vector<std::int64_t> unfilled;
   while (may_come_short(snapshot, task)) {
     unfilled.clear();
@@ -96,6 +90,10 @@ void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& 
     task.probes = std::min(2 * task.probes, snapshot.lists.view().count);
     search_again(snapshot, task, effort, unfilled);
   }
+} catch (const kernels::QueryNotFinite&) {
+  // The back end reads each value anyway. The host does so only now, to name the query.
+  require_finite(task.queries, "query", snapshot.compute.threads);
+  fail(ErrorCode::bad_value, "a query changed while it was being searched");
 }
 
 Neighbors search_to_host(const Snapshot& snapshot, const SearchTask& task, const Effort& effort) {

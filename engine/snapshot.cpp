@@ -14,7 +14,7 @@ std::int64_t Snapshot::device_bytes() const {
   const auto of = [](const ListStore& store) {
     return store.on_device() ? store.view().rows * entry_bytes(store.view()) : 0;
   };
-  return of(lists) + (codes ? of(*codes) : 0);
+  return std::max(borrowed_bytes, of(lists) + (codes ? of(*codes) : 0));
 }
 
 IndexInfo describe(const Settings& settings, const Measures& measures, Element storage, int dim,
@@ -61,7 +61,7 @@ IndexInfo describe(const Snapshot& snapshot) {
   count(lists);
   if (snapshot.codes) count(*snapshot.codes);
   if (snapshot.has_originals()) info.originals = lists.home().place;
-  info.streamed = !(coded == nullptr ? lists : *coded).on_device();
+  info.streamed = !snapshot.scanned().on_device();
   return info;
 }
 

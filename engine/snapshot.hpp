@@ -57,6 +57,7 @@ struct Snapshot {
   std::optional<ListStore> codes{};  ///< Beside the originals, each at its row's place.
   Curves fidelity{};                 ///< See `Measures::by_depth`.
   std::shared_ptr<const Witnesses> witnesses{};
+  std::int64_t borrowed_bytes = 0;  ///< For a filter's part: the `device_bytes` of the whole.
 
   std::span<const RecallCurve> curves() const {
     return measured ? *measured : std::span<const RecallCurve>();
@@ -69,6 +70,9 @@ struct Snapshot {
 
   /// Null for an index without codes.
   const ListStore* coded() const { return codes ? &*codes : has_originals() ? nullptr : &lists; }
+
+  /// The lists that most searches scan.
+  const ListStore& scanned() const { return codes ? *codes : lists; }
 
   /// Every change is made to each.
   std::vector<ListStore*> stores() {

@@ -219,10 +219,11 @@ class Stream {
 
   /// A search that had to copy anything to the GPU would wait behind the next window, so all that
   /// it needs travels with its own.
-  void load(const Turn* turn, const std::shared_future<void>& previous) {
+  void load(const Turn* turn, std::shared_future<void>&& previous) {
     // A thread's first call of the device is slow, so it is made while the bus is busy anyway.
     compute_.backend->copy_all({});
-    if (previous.valid()) previous.wait();
+    // Let go of, or each turn would keep all the earlier ones' state.
+    if (previous.valid()) std::exchange(previous, {}).wait();
     const auto staging = [&] {
       if (!windows_.staging) windows_.staging = pinned_buffer(windows_.bytes);
       return windows_.staging.get();

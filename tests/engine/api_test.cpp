@@ -12,7 +12,6 @@ namespace {
 
 HALFNN_SUITE(Api, devices());
 
-
 TEST_P(Api, BadValuesNameTheirRow) {
   const Bytes rows = uniform(300, 8, 1);
   const Index index = Index::build(rows.view(), {.device = device()});

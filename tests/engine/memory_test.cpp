@@ -100,6 +100,36 @@ TEST_P(Memory, AnIndexThatOutgrowsItsMemoryMovesOut) {
   EXPECT_TRUE(model.is(index, rows.slice(0, 5)));
 }
 
+TEST_P(Memory, OriginalsMoveOutFirstAndStayBesideTheirCodes) {
+  const Floats rows = normal(on_gpu() ? 30'000 : 1600, 100, 1);
+  const MemoryOptions roomy{.gpu_bytes = least_gpu, .host_bytes = 800'000};
+  Index index =
+      Index::build(rows.slice(0, 1100).view(),
+                   {.lists = 4, .device = device(), .quantize = Element::i8, .memory = roomy});
+  Model model(100);
+  model.put(rows, counted(0, rows.rows()));
+  EXPECT_EQ(index.remove(counted(0, 20, 3)), model.remove(counted(0, 20, 3)));
+  EXPECT_EQ(index.info().originals, Originals::device);
+  index.add(rows.slice(1100, rows.rows() - 1100).view());
+  EXPECT_EQ(index.info().originals, Originals::file);
+  EXPECT_FALSE(index.info().streamed);
+  const Floats queries = rows.slice(0, 20);
+  EXPECT_TRUE(model.finds(index.search(queries.view(), {.probes = 4, .rerank = 200}), queries));
+}
+
+TEST_P(Memory, AFilteredSearchOfAMappedIndexWritesNoFile) {
+  const Bytes rows = uniform(6000, 128, 1);
+  const TemporaryFolder folder;
+  const Index built = Index::build(rows.view(), {.lists = 4, .device = device()});
+  built.save(folder / "index");
+  const Index index = Index::open(
+      folder / "index",
+      {.device = device(), .memory = {.originals = Originals::file, .folder = "/no/such/folder"}});
+  const SearchOptions options{.filter = Filter::of_ids(counted(0, 3000, 2))};
+  const Bytes queries = rows.slice(0, 9);
+  EXPECT_TRUE(same(index.search(queries.view(), options), built.search(queries.view(), options)));
+}
+
 TEST_P(Memory, ASourceGivesTheSameIndexAsMemoryDoes) {
   // Three blocks, of which only the last needs more than a byte for a value.
   Floats rows = as_floats(uniform(2200, 4096, 1, 4));

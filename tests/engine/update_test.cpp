@@ -11,7 +11,6 @@ namespace {
 
 HALFNN_SUITE(Updates, devices());
 
-
 Model model_of(const Floats& rows) {
   Model model(rows.dim);
   model.put(rows, counted(0, rows.rows()));
