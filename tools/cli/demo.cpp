@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t row_count = 100'000;
 constexpr std::int64_t query_count = 10'000;
-constexpr std::int64_t columns = 128;
+constexpr std::int64_t demo_dim = 128;
 constexpr std::int64_t neighbors = 10;
 
 /// The folder that the user named, or a temporary one that goes with this object.
@@ -57,19 +57,19 @@ void write_matrix(datasets::Writer& writer, const std::string& name, std::span<c
 /// In the ann-benchmarks layout. Returns the exact index that found the true neighbours.
 Index write_dataset(const std::string& path, const Common& common) {
   const std::vector<std::uint8_t> all =
-      datasets::clustered_rows(row_count + query_count, columns, 1);
-  const auto rows = std::span(all).first(row_count * columns);
-  const auto queries = std::span(all).last(query_count * columns);
+      datasets::clustered_rows(row_count + query_count, demo_dim, 1);
+  const auto rows = std::span(all).first(row_count * demo_dim);
+  const auto queries = std::span(all).last(query_count * demo_dim);
   Index exact =
-      Index::build(view(rows, columns),
+      Index::build(view(rows, demo_dim),
                    {.kind = Kind::exact, .device = common.device, .threads = common.threads});
-  const Neighbors truth = exact.search(view(queries, columns), {.k = neighbors});
+  const Neighbors truth = exact.search(view(queries, demo_dim), {.k = neighbors});
 
   Output output(path, datasets::Format::hdf5);
   const auto writer = datasets::Writer::open(output.destination());
   writer->set_metric("euclidean");
-  write_matrix(*writer, "train", rows, columns);
-  write_matrix(*writer, "test", queries, columns);
+  write_matrix(*writer, "train", rows, demo_dim);
+  write_matrix(*writer, "test", queries, demo_dim);
   write_matrix(*writer, "neighbors", std::span(truth.ids), neighbors);
   write_matrix(*writer, "distances", std::span(truth.distances), neighbors);
   writer->close();
@@ -86,7 +86,7 @@ Json run(const DemoCommand& command, const Common& common) {
   const std::string index = folder.file("demo.hnn");
 
   log_info(fmt::format("making demo.h5: {} clustered uint8 rows x {}, and {} queries",
-                       count_text(row_count), columns, count_text(query_count)));
+                       count_text(row_count), demo_dim, count_text(query_count)));
   // While one index lives, the device keeps its scratch, and the search below is a warm one.
   const Index exact = write_dataset(data, common);
   set_log_handler([](LogLevel /*level*/, std::string_view message) { log_debug(message); });
