@@ -29,7 +29,7 @@ def commit_working_tree(repository):
 
 
 def like_the_development_build(scratch):
-    """The same flags and relative paths, so that ccache already holds every object."""
+    """The same flags and relative paths, so that ccache can reuse its objects."""
     cached = dict(re.findall(r"^(\w+):\w+=(.*)", CACHE.read_text(), re.MULTILINE))
     cached["HALFNN_CUDA_ARCHITECTURES"] = cached["CMAKE_CUDA_ARCHITECTURES"]
     wanted = r"HALFNN_(CUDA.*|WERROR)|CMAKE_(\w+_COMPILER_LAUNCHER|CUDA_FLAGS|UNITY_BUILD.*)"
