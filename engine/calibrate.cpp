@@ -18,8 +18,7 @@ constexpr std::int64_t queries_at_largest_k = 512;
 std::vector<std::int32_t> neighbor_ranks(const Snapshot& snapshot, const kernels::Matrix& queries,
                                          std::span<const std::int64_t> own_ids,
                                          const ListsOf& lists_of, std::int64_t k) {
-  Neighbors found = room_for(queries.count, own_ids.empty() ? k : k + 1);
-  search(snapshot, queries, exhaustive(snapshot, found.k), found.ids, found.distances);
+  const Neighbors found = true_neighbors(snapshot, queries, own_ids.empty() ? k : k + 1);
 
   std::vector<std::int64_t> neighbors(queries.count * k);
   for (std::int64_t q = 0; q < queries.count; ++q) {

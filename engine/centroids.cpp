@@ -15,10 +15,6 @@ namespace {
 /// ones.
 constexpr double optimism = 3.0 / 16;
 
-std::uint16_t half_of(float value) {
-  return kernels::to_half_bits(std::clamp(value, -kernels::largest_half, kernels::largest_half));
-}
-
 }  // namespace
 
 Centroids::Centroids(kernels::Backend& backend, const Frame& frame, std::vector<float> values)

@@ -1,6 +1,7 @@
 // Packs float centroids into the half2 table that queries are scored against.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -9,6 +10,11 @@
 #include "frame.hpp"
 
 namespace halfnn::engine {
+
+/// The bits of the nearest half that is finite.
+inline std::uint16_t half_of(float value) {
+  return kernels::to_half_bits(std::clamp(value, -kernels::largest_half, kernels::largest_half));
+}
 
 /// Copies share their memory. `update` writes to it, and is only for training.
 class Centroids {

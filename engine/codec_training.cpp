@@ -20,11 +20,6 @@ constexpr int rounds = 24;
 /// These first rounds take a quarter of a full sample.
 constexpr int rough_rounds = 14;
 
-Half clamped_half(double value) {
-  return kernels::Traits<Half>::narrow(
-      static_cast<float>(std::clamp<double>(value, -kernels::largest_half, kernels::largest_half)));
-}
-
 /// The sample's residuals, and words that move toward their means.
 class Words {
  public:
@@ -67,7 +62,7 @@ class Words {
     for (int word = 0; word < Codebook::words; ++word) {
       if (sizes[word] == 0) move_to(subspace, word, below(count_, random));
       for (int d = word * width; sizes[word] > 0 && d < (word + 1) * width; ++d) {
-        values_[start * Codebook::words + d] = clamped_half(sums[d] / sizes[word]);
+        values_[start * Codebook::words + d] = {half_of(static_cast<float>(sums[d] / sizes[word]))};
       }
     }
   }
@@ -82,7 +77,7 @@ class Words {
     const auto [start, width] = columns_of(subspace);
     const float* residual = &residuals_[start * count_ + row * width];
     std::transform(residual, residual + width, &values_[start * Codebook::words + word * width],
-                   clamped_half);
+                   [](float value) { return Half{half_of(value)}; });
   }
 
   Codebook book_;

@@ -126,9 +126,12 @@ Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options) {
   return effort;
 }
 
-SearchOptions exhaustive(const Snapshot& snapshot, std::int64_t k) {
-  if (snapshot.has_originals()) return {.k = k, .recall = 1};
-  return {.k = k, .probes = max_lists};
+Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k) {
+  const SearchOptions all = snapshot.has_originals() ? SearchOptions{.k = k, .recall = 1}
+                                                     : SearchOptions{.k = k, .probes = max_lists};
+  Neighbors found = room_for(queries.count, k);
+  search(snapshot, queries, all, found.ids, found.distances);
+  return found;
 }
 
 SearchTask task_for(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k,

@@ -12,9 +12,8 @@ namespace halfnn::engine {
 /// a warning.
 Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options);
 
-/// Options for the nearest of all the rows that the snapshot has: the originals, or else the
-/// decoded.
-SearchOptions exhaustive(const Snapshot& snapshot, std::int64_t k);
+/// The nearest of all the rows that the snapshot has: the originals, or else the decoded.
+Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k);
 
 /// With no lists yet, and nowhere for its results.
 kernels::SearchTask task_for(const Snapshot& snapshot, const kernels::Matrix& queries,

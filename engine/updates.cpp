@@ -54,7 +54,7 @@ kernels::Element storage_for(const Snapshot& snapshot, const kernels::Matrix& ro
 }
 
 void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
-            std::span<const std::int64_t> ids) {
+            std::span<const std::int64_t> ids, bool upsert) {
   const Compute compute = writer.current().compute;
   Blocks blocks(
       compute, Feed(rows),
@@ -64,7 +64,7 @@ void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
   const std::vector<std::int32_t> labels = label_rows(*compute.backend, blocks, centroids, {});
   make_room(writer, count_labels(labels, writer.current().lists.view().count));
 
-  const std::vector<Place> replaced = places_of(writer, ids);
+  const std::vector<Place> replaced = upsert ? places_of(writer, ids) : std::vector<Place>();
   Snapshot next = writer.current();
   const std::vector<Place> places =
       next_places(next.lists, writer.keeps_places() ? labels : std::span<const std::int32_t>());
@@ -100,7 +100,7 @@ std::vector<std::int64_t> add(LiveIndex& index, View view, const AddOptions& opt
   }
   if (!options.upsert) require_new(writer, ids);
   accommodate(writer, storage_for(writer.current(), rows), rows.count);
-  insert(writer, rows, ids);
+  insert(writer, rows, ids, options.upsert);
   tidy(writer);
   return ids;
 }

@@ -19,12 +19,6 @@ namespace {
 constexpr std::int64_t greatest_depth = 1024;
 constexpr std::int64_t most_neighbors = 100;
 
-Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k) {
-  Neighbors found = room_for(queries.count, k);
-  search(snapshot, queries, {.k = k, .recall = 1}, found.ids, found.distances);
-  return found;
-}
-
 /// The place of each of a query's true neighbours among its nearest codes, or `greatest_depth`.
 std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> truth,
                                      std::span<const std::int64_t> by_code, std::int64_t own_id) {
