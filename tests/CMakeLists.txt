@@ -31,4 +31,9 @@ endif()
 target_compile_options(halfnn_tests PRIVATE -O2)
 set_source_files_properties(engine/file_test.cpp PROPERTIES
   COMPILE_DEFINITIONS HALFNN_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-gtest_discover_tests(halfnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST)
+# A test that takes all of the GPU's memory would fail those that run beside it.
+set(greedy_tests "*RunningOutOfMemory*")
+gtest_discover_tests(halfnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+  TEST_FILTER "-${greedy_tests}")
+gtest_discover_tests(halfnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
+  TEST_FILTER "${greedy_tests}" PROPERTIES RUN_SERIAL ON)
