@@ -15,6 +15,8 @@ target_include_directories(halfnn_engine PUBLIC include)
 target_link_libraries(halfnn_engine PUBLIC halfnn_kernels PkgConfig::xxhash
   $<IF:$<TARGET_EXISTS:spdlog::spdlog_header_only>,spdlog::spdlog_header_only,spdlog::spdlog>)
 target_compile_definitions(halfnn_engine PUBLIC FMT_HEADER_ONLY XXH_INLINE_ALL)
+# Lets loops of square roots use vectors.
+target_compile_options(halfnn_engine PRIVATE -fno-math-errno)
 set_source_files_properties(index.cpp PROPERTIES
   COMPILE_DEFINITIONS HALFNN_VERSION="${PROJECT_VERSION}")
 

@@ -9,14 +9,18 @@
 
 namespace halfnn {
 
-void keys_to_distances(std::span<float> keys, View query, Metric metric, Element storage) {
-  if (query.rows != 1) {
-    engine::fail(ErrorCode::invalid_argument, "keys belong to one query, but {} were given",
-                 query.rows);
+void keys_to_distances(std::span<float> keys, View queries, Metric metric, Element storage) {
+  const kernels::Matrix matrix = engine::checked(queries, "query");
+  const std::int64_t each = matrix.count == 0 ? 0 : std::ssize(keys) / matrix.count;
+  if (each * matrix.count != std::ssize(keys)) {
+    engine::fail(ErrorCode::invalid_argument, "{} keys cannot be shared evenly among {} queries",
+                 keys.size(), matrix.count);
   }
-  const engine::KeyScale scale(metric, engine::to_kernels(storage), engine::checked(query, "query"),
-                               0);
-  std::ranges::transform(keys, keys.begin(), scale);
+  const kernels::Element stored = engine::to_kernels(storage);
+  for (std::int64_t q = 0; q < matrix.count; ++q) {
+    const std::span own = keys.subspan(q * each, each);
+    std::ranges::transform(own, own.begin(), engine::KeyScale(metric, stored, matrix, q));
+  }
 }
 
 bool holds_exactly(Element storage, View rows) {

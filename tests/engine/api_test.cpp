@@ -37,6 +37,22 @@ TEST_P(Api, AnErrorGivesTheRowAtFault) {
   }
 }
 
+TEST_P(Api, KeysGiveTheDistancesOfWholeAndFractionalQueriesAlike) {
+  const Bytes rows = uniform(300, 8, 1);
+  Floats queries = as_floats(uniform(5, 8, 2));
+  queries.values[3 * 8] += 0.5F;
+  for (const Metric metric : {Metric::euclidean, Metric::sqeuclidean, Metric::cosine, Metric::ip}) {
+    const Index index = Index::build(rows.view(), {.metric = metric, .device = device()});
+    std::vector<float> keys = index.search(queries.view(), {.k = 7, .as_keys = true}).distances;
+    keys_to_distances(keys, queries.view(), metric, Element::u8);
+    EXPECT_EQ(keys, index.search(queries.view(), {.k = 7}).distances);
+
+    keys.pop_back();
+    EXPECT_TRUE(fails(ErrorCode::invalid_argument, "34 keys cannot be shared evenly among 5",
+                      [&] { keys_to_distances(keys, queries.view(), metric, Element::u8); }));
+  }
+}
+
 TEST_P(Api, BadSearchArgumentsAreRefused) {
   const Bytes rows = uniform(20, 8, 1);
   const Index index = Index::build(rows.view(), {.device = device()});

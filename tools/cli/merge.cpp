@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
+#include <cmath>
 #include <functional>
 #include <future>
 #include <thread>
@@ -179,11 +180,11 @@ void KeyMeaning::merge(std::span<const KeyedHits> parts, View queries, std::int6
                        int threads) const {
   share_out(queries.rows, k, threads, [&](auto first, auto last) {
     merge_queries(parts, first, last, k, to);
+    keys_to_distances({to.keys + first * k, to.keys + last * k},
+                      rows_of(queries, first, last - first), metric, storage);
     for (std::int64_t q = first; q < last; ++q) {
       const KeyedHits own = to + q * k;
-      std::size_t found = k;
-      while (found > 0 && own.ids[found - 1] < 0) --found;
-      keys_to_distances({own.keys, found}, rows_of(queries, q, 1), metric, storage);
+      for (std::int64_t i = k - 1; i >= 0 && own.ids[i] < 0; --i) own.keys[i] = INFINITY;
     }
   });
 }

@@ -11,16 +11,16 @@
 
 namespace halfnn {
 
-/// Turns the keys of one query's hits into their distances, in place. Leave out the places whose id
-/// is -1, which hold +inf already.
+/// Turns keys into distances, in place. Each query has as many, one query's after another's. A
+/// place whose id is -1 holds +inf, which is no key: leave it out, or set it again afterwards.
 ///
 /// Two hits can differ in rank and yet show one distance, so the results of several indexes are
 /// merged by key. A search with `as_keys` gives those: the bits of each, read as a `uint32_t`, and
 /// then the ids order the hits. Keys compare between indexes of one metric and storage.
 ///
-/// `storage` is that of the index, or f32 for a search that ranked codes without reranking. `query`
-/// is one row. All is in host memory.
-HALFNN_API void keys_to_distances(std::span<float> keys, View query, Metric metric,
+/// `storage` is that of the index, or f32 for a search that ranked codes without reranking. All is
+/// in host memory.
+HALFNN_API void keys_to_distances(std::span<float> keys, View queries, Metric metric,
                                   Element storage);
 
 /// Whether `storage` holds every value of `rows`, in host memory, as it is. For rows of f16 or f32,
