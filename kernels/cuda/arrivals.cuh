@@ -1,28 +1,13 @@
-// The device's side of Arrivals. Before Hopper, kernels of one stream never overlap.
+// The device's side of Arrivals.
 #pragma once
 
 #include <cuda/atomic>
 
-#include "launch.hpp"
+#include "chain.cuh"
 
 namespace halfnn::kernels::gpu {
 
 using Mark = cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device>;
-
-/// The next kernel may start, if it asked to, once every block of this one has said so. These are
-/// then all running, so it can wait for them without a deadlock.
-__device__ inline void let_next_kernel_start() {
-#if __CUDA_ARCH__ >= 900
-  cudaTriggerProgrammaticLaunchCompletion();
-#endif
-}
-
-/// By a kernel that started early, so that its successors follow both.
-__device__ inline void await_last_kernel() {
-#if __CUDA_ARCH__ >= 900
-  cudaGridDependencySynchronize();
-#endif
-}
 
 /// By one thread, after a barrier.
 __device__ inline void announce(const Arrivals& arrivals, std::int64_t run) {

@@ -41,13 +41,14 @@ class CudaBackend final : public Backend, public DeviceMemory {
     gpu::check(cudaGetDeviceProperties(&properties, ordinal), "reading the GPU's properties");
     name_ = "cuda:" + std::to_string(ordinal) + " (" + properties.name + ")";
     multiprocessors_ = properties.multiProcessorCount;
-    if (!gpu::kernels_run_here()) {
+    const int architecture = gpu::kernel_architecture();
+    if (architecture == 0) {
       throw DeviceError("this build of halfnn has no code for " + name_ +
                         ", of compute capability " + std::to_string(properties.major) + "." +
                         std::to_string(properties.minor));
     }
     tuning_.whole_codebook &= properties.sharedMemPerBlockOptin >= gpu::whole_codebook_bytes;
-    tuning_.hopper &= properties.major == 9 && properties.minor == 0;
+    tuning_.hopper &= properties.major == 9 && properties.minor == 0 && architecture == 90;
     gpu::prepare_small_pick();
     memory_ = std::make_shared<gpu::MemoryPool>(ordinal);
   }

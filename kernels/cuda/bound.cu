@@ -1,8 +1,7 @@
 // Turns the groups of the bound pass into one bound per query.
 //
 // The groups are disjoint, so k of them at or under a cost are k different rows at or under it.
-#include "launch.hpp"
-#include "runtime.hpp"
+#include "chain.cuh"
 #include "scores.cuh"
 #include "warp.cuh"
 
@@ -14,6 +13,7 @@ constexpr int warps = 4;
 /// One warp per query.
 __global__ void bound_kernel(const __grid_constant__ Comparison comparison, Groups groups, int k,
                              Survivors survivors) {
+  take_turn();
   const std::int64_t query = thread_in_grid() / warp_size;
   if (query >= comparison.queries.count) return;
   const QueryFacts facts = comparison.facts[query];
@@ -23,6 +23,7 @@ __global__ void bound_kernel(const __grid_constant__ Comparison comparison, Grou
   const auto for_each_cost = [&](auto&& take) {
     take(first.x);
     take(first.y);
+#pragma unroll 4
     for (int i = warp_size + lane_id(); i < groups.per_query / 2; i += warp_size) {
       const uint2 two = costs[i];
       take(two.x);
@@ -49,6 +50,7 @@ __global__ void bound_kernel(const __grid_constant__ Comparison comparison, Grou
 /// One warp per query. Any k survivors bound the answer too.
 __global__ void tighten_kernel(const __grid_constant__ Comparison comparison, int k,
                                Survivors survivors, bool restarts) {
+  take_turn();
   const std::int64_t query = thread_in_grid() / warp_size;
   if (query >= comparison.queries.count) return;
   const bool exact = comparison.exact();
@@ -78,20 +80,22 @@ __global__ void tighten_kernel(const __grid_constant__ Comparison comparison, in
   }
 }
 
+Grid grid_for(const Comparison& comparison) {
+  return {ceil_div(comparison.queries.count, warps), warps * warp_size};
+}
+
 }  // namespace
 
 void tighten_bounds(const Comparison& comparison, int k, Survivors survivors, bool restarts,
-                    cudaStream_t stream) {
-  const auto blocks = static_cast<unsigned>(ceil_div(comparison.queries.count, warps));
-  tighten_kernel<<<blocks, warps * warp_size, 0, stream>>>(comparison, k, survivors, restarts);
-  check_launch("tightening bounds");
+                    Chain chain) {
+  launch_in(chain, "tightening bounds", tighten_kernel, grid_for(comparison), comparison, k,
+            survivors, restarts);
 }
 
 void set_bounds(const Comparison& comparison, Groups groups, int k, Survivors survivors,
-                cudaStream_t stream) {
-  const auto blocks = static_cast<unsigned>(ceil_div(comparison.queries.count, warps));
-  bound_kernel<<<blocks, warps * warp_size, 0, stream>>>(comparison, groups, k, survivors);
-  check_launch("setting bounds");
+                Chain chain) {
+  launch_in(chain, "setting bounds", bound_kernel, grid_for(comparison), comparison, groups, k,
+            survivors);
 }
 
 }  // namespace halfnn::kernels::gpu

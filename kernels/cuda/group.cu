@@ -1,8 +1,7 @@
 // Groups the (query, list) pairs by list with a counting sort, and cuts the scan's work items.
 #include <cub/block/block_scan.cuh>
 
-#include "launch.hpp"
-#include "runtime.hpp"
+#include "chain.cuh"
 #include "warp.cuh"
 
 namespace halfnn::kernels::gpu {
@@ -38,6 +37,7 @@ __global__ __launch_bounds__(share_threads) void share_kernel(Probes probes, int
                                                               Lists lists, Pass bound, Pass scan) {
   using Scan = cub::BlockScan<Totals, share_threads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage;
+  take_turn();
   Totals carried = {};
   for (int first = 0; first < lists.count; first += share_threads) {
     const int list = first + threadIdx.x;
@@ -128,6 +128,7 @@ __global__ void scatter_kernel(Probes probes, int pairs, const __grid_constant__
                                const __grid_constant__ Pass bound,
                                const __grid_constant__ Pass scan, uint4* costs,
                                std::int64_t quads) {
+  take_turn();
   for (std::int64_t i = thread_in_grid(); i < quads;
        i += std::int64_t{gridDim.x} * scatter_threads) {
     costs[i] = {~0U, ~0U, ~0U, ~0U};
@@ -146,14 +147,14 @@ __global__ void scatter_kernel(Probes probes, int pairs, const __grid_constant__
 }  // namespace
 
 void group_pairs(Probes probes, int queries, Lists lists, Pass bound, Pass scan, Groups groups,
-                 cudaStream_t stream) {
-  share_kernel<<<1, share_threads, 0, stream>>>(probes, queries, lists, bound, scan);
+                 Chain chain) {
+  constexpr std::string_view doing = "grouping queries by list";
+  launch_in(chain, doing, share_kernel, {1, share_threads}, probes, queries, lists, bound, scan);
   const int pairs = probes.pairs == nullptr ? 0 : queries * probes.per_query;
-  scatter_kernel<<<2 * cutting_blocks + ceil_div(pairs, scatter_threads), scatter_threads, 0,
-                   stream>>>(probes, pairs, lists, bound, scan,
-                             reinterpret_cast<uint4*>(groups.costs),
-                             std::int64_t{queries} * groups.per_query / 4);
-  check_launch("grouping queries by list");
+  launch_in(chain, doing, scatter_kernel,
+            {2 * cutting_blocks + ceil_div(pairs, scatter_threads), scatter_threads}, probes, pairs,
+            lists, bound, scan, reinterpret_cast<uint4*>(groups.costs),
+            std::int64_t{queries} * groups.per_query / 4);
 }
 
 }  // namespace halfnn::kernels::gpu

@@ -14,10 +14,18 @@
 
 namespace halfnn::kernels::gpu {
 
+/// A stream on which, if it `overlaps`, a kernel's blocks take their places while the last kernel
+/// ends, and wait there. That hides some microseconds for each launch.
+struct Chain {
+  cudaStream_t stream;
+  bool overlaps = false;
+};
+
 // ---- rows.cu
 
-/// Whether this library holds code that the current device can run.
-bool kernels_run_here();
+/// The architecture, such as 90, for which the code that the current device runs was written. 0 if
+/// this library holds none that it can run.
+int kernel_architecture();
 
 void pad_rows(const std::byte* dense, Rows to, cudaStream_t stream);
 
@@ -102,8 +110,7 @@ void admit_queries(const std::byte* source, Rows queries, Lists lists, QueryFact
                    Signals* signals, Tally* tallies, Arrivals arrivals, cudaStream_t stream);
 
 /// Converts queries to the type of `operands`: bytes as they are, or halves in the frame.
-void make_operands(Rows queries, const QueryFacts* facts, Frame frame, Rows operands,
-                   cudaStream_t stream);
+void make_operands(Rows queries, const QueryFacts* facts, Frame frame, Rows operands, Chain chain);
 
 // ---- encode.cu
 
@@ -148,7 +155,7 @@ struct Probes {
 };
 
 void pick_lists(const std::uint32_t* scores, int queries, CentroidTable table, Probes probes,
-                cudaStream_t stream);
+                Chain chain);
 
 /// In place of `pick_lists`, for lists that are known.
 void tally_lists(const std::int32_t* chosen, int queries, Probes probes, cudaStream_t stream);
@@ -199,7 +206,7 @@ struct Groups {
 /// Groups the pairs by list, near ones first, and cuts both passes into work items. The bound pass
 /// takes the near pairs and the scan takes all. Also empties the groups.
 void group_pairs(Probes probes, int queries, Lists lists, Pass bound, Pass scan, Groups groups,
-                 cudaStream_t stream);
+                 Chain chain);
 
 // ---- scan_bytes.cu, scan_halves.cu, scan_codes.cu, scan_hopper.cu, bound.cu and rescore.cu
 
@@ -268,7 +275,7 @@ struct Comparison {
 using ScanTarget = std::variant<Groups, Survivors, SmallWork>;
 
 using ListScan = void(const Comparison& comparison, Pass pass, const ScanTarget& target,
-                      int multiprocessors, cudaStream_t stream);
+                      int multiprocessors, Chain chain);
 
 ListScan scan_bytes;
 ListScan scan_halves;
@@ -287,15 +294,15 @@ inline ListScan* scan_for(const Comparison& comparison) {
 /// Sets each query's bound from its k-th best group, and its survivor count to zero. A stray query
 /// is marked as overflowed.
 void set_bounds(const Comparison& comparison, Groups groups, int k, Survivors survivors,
-                cudaStream_t stream);
+                Chain chain);
 
 /// Takes tighter bounds from the survivors so far. If the scan `restarts`, those are dropped, and
 /// only the queries that overflowed are given new bounds.
 void tighten_bounds(const Comparison& comparison, int k, Survivors survivors, bool restarts,
-                    cudaStream_t stream);
+                    Chain chain);
 
 /// Drops the candidates that k others surely beat, and turns the rest into hits.
-void rescore(const Comparison& comparison, int k, Survivors survivors, cudaStream_t stream);
+void rescore(const Comparison& comparison, int k, Survivors survivors, Chain chain);
 
 /// Makes a hit, or for -1 a placeholder, of each of `survivors.capacity` addresses for each query.
 void compute_hits(const Comparison& comparison, const std::int64_t* addresses, Survivors survivors,
@@ -314,7 +321,7 @@ struct Results {
 /// Writes the results of the queries whose survivors fit, and sets `*overflowed` if any did not.
 /// k is at most `most_block_k`. If they are still `candidates`, it first rescores them.
 void select_best(const Comparison& comparison, Survivors survivors, bool candidates,
-                 Results results, int* overflowed, cudaStream_t stream);
+                 Results results, int* overflowed, Chain chain);
 
 // ---- small_pick.cu, small_codes.cu and small_select.cu
 
@@ -332,7 +339,7 @@ void small_codes(const Comparison& comparison, SmallWork work, cudaStream_t stre
 
 /// Writes the results, or else signals an overflow. Leaves the counters of `work` at zero.
 void small_select(const Comparison& comparison, SmallWork work, Results results, Signals* signals,
-                  cudaStream_t stream);
+                  Chain chain);
 
 // ---- pool.cu
 

@@ -87,7 +87,8 @@ void NearestLists::score_and_pick(Rows queries, const CentroidTable& table, int 
     fill_bytes(tallies, 0, table.count, stream);
     measure_queries(some, {.frame = table.frame}, facts, workspace_.signals(), stream);
     score_centroids(some, facts, table, scores, multiprocessors_, stream);
-    pick_lists(scores, static_cast<int>(some.count), table, {pairs, tallies, count, count}, stream);
+    pick_lists(scores, static_cast<int>(some.count), table, {pairs, tallies, count, count},
+               {stream});
     take_lists(pairs, some.count * count, lists + first * count, stream);
   }
 }

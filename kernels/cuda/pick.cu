@@ -1,6 +1,5 @@
 // Picks each query's lists from its centroid scores, one warp per query and without sorting.
-#include "launch.hpp"
-#include "runtime.hpp"
+#include "chain.cuh"
 #include "warp.cuh"
 
 namespace halfnn::kernels::gpu {
@@ -124,6 +123,7 @@ __device__ void write_ranked_pairs(const Shortlist& shortlist, int count, int qu
 __global__ __launch_bounds__(threads) void pick_kernel(const std::uint32_t* scores, int queries,
                                                        CentroidTable table, Probes probes) {
   __shared__ Shortlist shortlists[warps];
+  take_turn();
   // Last query first: its scores were written last, and are the likeliest to be in cache.
   const int query = queries - 1 - static_cast<int>(blockIdx.x * warps + warp_id());
   if (query < 0) return;
@@ -191,9 +191,9 @@ void take_lists(const std::int64_t* places, std::int64_t count, std::int32_t* li
 }
 
 void pick_lists(const std::uint32_t* scores, int queries, CentroidTable table, Probes probes,
-                cudaStream_t stream) {
-  pick_kernel<<<ceil_div(queries, warps), threads, 0, stream>>>(scores, queries, table, probes);
-  check_launch("picking lists");
+                Chain chain) {
+  launch_in(chain, "picking lists", pick_kernel, {ceil_div(queries, warps), threads}, scores,
+            queries, table, probes);
 }
 
 void rank_lists(const std::uint32_t* scores, int queries, CentroidTable table, std::int32_t* lists,

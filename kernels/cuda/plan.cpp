@@ -1,7 +1,6 @@
 #include "plan.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 
 namespace halfnn::kernels::gpu {
@@ -78,7 +77,7 @@ SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTun
                                         : std::sqrt(near_rows / k / 80);
   plan.bound.step = or_default(
       tuning.sample_step, std::clamp(std::min(step + 0.5, near_rows / wanted_rows), 1.0, 32.0));
-  plan.groups = static_cast<int>(std::bit_ceil(std::max(64U, 4U * task.k)));
+  plan.groups = round_up(4 * task.k, 64);
 
   // If the sampled rows were no nearer than the other probed rows, k * thinning would survive on
   // average, and more where the nearest share groups. With too small a sample there may be no

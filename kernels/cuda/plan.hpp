@@ -84,7 +84,7 @@ struct PassShape {
 
 struct SearchPlan {
   int near_probes = 0;  ///< A query's bound comes from this many of its nearest lists.
-  int groups = 0;       ///< Disjoint groups of rows in the bound pass; a power of two.
+  int groups = 0;       ///< Disjoint groups of rows in the bound pass; a multiple of 64.
   int capacity = 0;     ///< Survivors kept per query.
   PassShape bound;
   PassShape scan;

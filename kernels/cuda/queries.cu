@@ -67,6 +67,7 @@ __global__ __launch_bounds__(run_threads) void admit_kernel(const std::byte* sou
 /// One thread per chunk.
 __global__ void operand_kernel(Rows queries, const QueryFacts* facts, const float* offsets,
                                Rows operands) {
+  take_turn();
   const std::int64_t query = thread_in_grid() * chunk_elements / padded_dim(queries.dim);
   const auto first = static_cast<int>(thread_in_grid() * chunk_elements % padded_dim(queries.dim));
   if (query >= queries.count) return;
@@ -96,12 +97,10 @@ void admit_queries(const std::byte* source, Rows queries, Lists lists, QueryFact
   check_launch("measuring queries");
 }
 
-void make_operands(Rows queries, const QueryFacts* facts, Frame frame, Rows operands,
-                   cudaStream_t stream) {
+void make_operands(Rows queries, const QueryFacts* facts, Frame frame, Rows operands, Chain chain) {
   const std::int64_t chunks = queries.count * (padded_dim(queries.dim) / chunk_elements);
-  operand_kernel<<<static_cast<unsigned>(ceil_div(chunks, threads)), threads, 0, stream>>>(
-      queries, facts, frame.query_offsets, operands);
-  check_launch("converting queries");
+  launch_in(chain, "converting queries", operand_kernel, {ceil_div(chunks, threads), threads},
+            queries, facts, frame.query_offsets, operands);
 }
 
 }  // namespace halfnn::kernels::gpu

@@ -53,7 +53,7 @@ void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
     write_pool(s.pool, s.results, stream);
   } else {
     select_best(comparison, s.survivors, false, s.results, &workspace.signals()->overflowed,
-                stream);
+                {stream});
   }
   delivery.finish(stream, timer);
   timer.report();

@@ -1,6 +1,6 @@
 // Computes hits directly: for the candidates of a filtering scan, or for those of a scan of codes.
+#include "chain.cuh"
 #include "rescore.cuh"
-#include "runtime.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -11,6 +11,7 @@ constexpr int warps = 4;
 __global__ __launch_bounds__(warps* warp_size) void rescore_kernel(
     const __grid_constant__ Comparison comparison, int k, Survivors survivors) {
   __shared__ RowQueue queues[warps];
+  take_turn();
   const std::int64_t query = thread_in_grid() / warp_size;
   if (query < comparison.queries.count)
     rescore_query(comparison, query, k, survivors, queues[warp_id()]);
@@ -47,10 +48,10 @@ void compute_hits(const Comparison& comparison, const std::int64_t* addresses, S
   check_launch("reranking rows");
 }
 
-void rescore(const Comparison& comparison, int k, Survivors survivors, cudaStream_t stream) {
-  const auto blocks = static_cast<unsigned>(ceil_div(comparison.queries.count, warps));
-  rescore_kernel<<<blocks, warps * warp_size, 0, stream>>>(comparison, k, survivors);
-  check_launch("rescoring survivors");
+void rescore(const Comparison& comparison, int k, Survivors survivors, Chain chain) {
+  launch_in(chain, "rescoring survivors", rescore_kernel,
+            {ceil_div(comparison.queries.count, warps), warps * warp_size}, comparison, k,
+            survivors);
 }
 
 }  // namespace halfnn::kernels::gpu

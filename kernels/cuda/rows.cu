@@ -65,15 +65,15 @@ struct StreamAllocator {
 
 }  // namespace
 
-bool kernels_run_here() {
+int kernel_architecture() {
   cudaFuncAttributes attributes;
   const cudaError_t status = cudaFuncGetAttributes(&attributes, pad_kernel);
   if (status == cudaErrorNoKernelImageForDevice || status == cudaErrorInvalidDeviceFunction) {
     cudaGetLastError();
-    return false;
+    return 0;
   }
   check(status, "loading kernels");
-  return true;
+  return attributes.ptxVersion;
 }
 
 void pad_rows(const std::byte* dense, Rows to, cudaStream_t stream) {

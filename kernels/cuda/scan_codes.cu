@@ -92,9 +92,9 @@ using WholeBook = Resident<CodeProduct<Slabs, true>, Slabs, true>;
 }  // namespace
 
 void scan_codes(const Comparison& comparison, Pass pass, const ScanTarget& target,
-                int multiprocessors, cudaStream_t stream) {
+                int multiprocessors, Chain chain) {
   const auto with = [&]<class Tiles>(Tiles) {
-    scan_batch<Tiles>(comparison, pass, target, multiprocessors, stream);
+    scan_batch<Tiles>(comparison, pass, target, multiprocessors, chain);
   };
   if (pass.shape.queries_per_item != queries_per_coded_item(true)) {
     return with(Streamed<CodeProduct<2, false>>{});

@@ -4,9 +4,9 @@
 namespace halfnn::kernels::gpu {
 
 void scan_halves(const Comparison& comparison, Pass pass, const ScanTarget& target,
-                 int multiprocessors, cudaStream_t stream) {
+                 int multiprocessors, Chain chain) {
   visit(comparison.lists.element, [&]<class T>(T) {
-    scan_with<HalfProduct<T>>(comparison, pass, target, multiprocessors, stream);
+    scan_with<HalfProduct<T>>(comparison, pass, target, multiprocessors, chain);
   });
 }
 

@@ -191,9 +191,9 @@ struct Warpgroups {
 }  // namespace
 
 void scan_on_hopper(const Comparison& comparison, Pass pass, const ScanTarget& target,
-                    int multiprocessors, cudaStream_t stream) {
+                    int multiprocessors, Chain chain) {
   const auto with = [&]<class Product>() {
-    scan_batch<Warpgroups<Product>>(comparison, pass, target, multiprocessors, stream);
+    scan_batch<Warpgroups<Product>>(comparison, pass, target, multiprocessors, chain);
   };
   visit(comparison.lists.element, [&]<class T>(T) {
     if constexpr (kernels::Traits<T>::integral) {

@@ -1,7 +1,7 @@
 // The list-by-list scan. Resident blocks claim work items until none is left.
 #pragma once
 
-#include "runtime.hpp"
+#include "chain.cuh"
 #include "scan_sinks.cuh"
 #include "scan_small.cuh"
 #include "scan_tiles.cuh"
@@ -25,6 +25,7 @@ __global__ __launch_bounds__(Tiles::threads, Tiles::blocks_per_multiprocessor) v
       claim_item(items[turn % 2], pass, comparison.lists, turn == 0);
     }
   };
+  take_turn();
   if (threadIdx.x == 0) {
     finishes = 0;
     claim(0);
@@ -62,43 +63,43 @@ __global__ __launch_bounds__(Tiles::threads, Tiles::blocks_per_multiprocessor) v
 
 template <class Tiles, class Sink>
 void launch_scan(const Comparison& comparison, Pass pass, typename Sink::Target target,
-                 int multiprocessors, cudaStream_t stream) {
+                 int multiprocessors, Chain chain) {
   const auto kernel = scan_kernel<Tiles, Sink>;
   constexpr int reserved = Tiles::Product::reserved_bytes;
   reserve_shared_memory(kernel, reserved + Tiles::staged_bytes(INT_MAX));
   const int staged_bytes = reserved + Tiles::staged_bytes(slabs_in(comparison.operands.stride()));
-  kernel<<<multiprocessors * Tiles::blocks_per_multiprocessor, Tiles::threads, staged_bytes,
-           stream>>>(comparison, pass, target);
-  check_launch("scanning lists");
+  launch_in(chain, "scanning lists", kernel,
+            {multiprocessors * Tiles::blocks_per_multiprocessor, Tiles::threads, staged_bytes},
+            comparison, pass, target);
 }
 
 /// Either pass of a large batch.
 template <class Tiles>
 void scan_batch(const Comparison& comparison, Pass pass, const ScanTarget& target,
-                int multiprocessors, cudaStream_t stream) {
+                int multiprocessors, Chain chain) {
   using Score = typename Tiles::Product::Score;
   if (const Groups* groups = std::get_if<Groups>(&target)) {
     launch_scan<Tiles, GroupSink<Score, Tiles::most_queries>>(comparison, pass, *groups,
-                                                              multiprocessors, stream);
+                                                              multiprocessors, chain);
   } else {
     launch_scan<Tiles, SurvivorSink<Score, Tiles::most_queries, Tiles::threads / warp_size>>(
-        comparison, pass, std::get<Survivors>(target), multiprocessors, stream);
+        comparison, pass, std::get<Survivors>(target), multiprocessors, chain);
   }
 }
 
 /// Chooses the tiles by the rows' width, and the sink by the target.
 template <class Product>
 void scan_with(const Comparison& comparison, Pass pass, const ScanTarget& target,
-               int multiprocessors, cudaStream_t stream) {
+               int multiprocessors, Chain chain) {
   const int slabs = slabs_in(comparison.operands.stride());
   if (const SmallWork* work = std::get_if<SmallWork>(&target)) {
     return visit_tiles<Product, false>(slabs, [&]<class Tiles>(Tiles) {
       launch_scan<Tiles, SmallSink<typename Product::Score, Tiles::most_queries>>(
-          comparison, pass, *work, multiprocessors, stream);
+          comparison, pass, *work, multiprocessors, chain);
     });
   }
   visit_tiles<Product, true>(slabs, [&]<class Tiles>(Tiles) {
-    scan_batch<Tiles>(comparison, pass, target, multiprocessors, stream);
+    scan_batch<Tiles>(comparison, pass, target, multiprocessors, chain);
   });
 }
 

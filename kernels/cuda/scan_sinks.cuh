@@ -52,8 +52,8 @@ class GroupSink : public PlainSink {
 
   __device__ void take(const WorkItem& item, TilePart part, int o, const Scores<Score>& scores) {
     const unsigned group =
-        ((part.tile + item.list * 0x9e3779b1U / 0x400U) * octet + fragment_row()) &
-        (groups_.per_query - 1);
+        (part.tile + item.list * 0x9e3779b1U / 0x400U) % (groups_.per_query / octet) * octet +
+        fragment_row();
     const int2 pair = *reinterpret_cast<const int2*>(shared_.numbers + own_query(o));
     const int numbers[] = {pair.x, pair.y};
 #pragma unroll

@@ -8,8 +8,6 @@
 
 #include "arrivals.cuh"
 #include "halfnn/scorer.cuh"
-#include "launch.hpp"
-#include "runtime.hpp"
 #include "traits.cuh"
 #include "warp.cuh"
 
@@ -175,7 +173,7 @@ __global__ __launch_bounds__(threads, 2) void score_kernel(Vectors queries, Cent
     const std::int64_t query = first_query + first_own_query(Height) + q;
     keep(queries.number(query), query < queries.count, first_centroid, bits);
   }
-  await_last_kernel();
+  take_turn();
 }
 
 /// Low tiles widen the centroids twice as often, but a few waves of them end more evenly.
@@ -183,17 +181,14 @@ template <class Keep>
 void launch(Vectors vectors, CentroidTable table, Keep keep, int multiprocessors,
             cudaStream_t stream) {
   const auto blocks = [&](int height) {
-    return static_cast<unsigned>(ceil_div(vectors.count, height * threads_down) *
-                                 (table.pitch() / tile));
+    return ceil_div(vectors.count, height * threads_down) * (table.pitch() / tile);
   };
   const bool low = blocks(8) < 4 * multiprocessors;
-  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
-  early.val.programmaticStreamSerializationAllowed = 1;
-  const cudaLaunchConfig_t config{
-      blocks(low ? 4 : 8), threads, 0, stream, &early, vectors.arrivals.marks == nullptr ? 0U : 1U};
+  const Chain chain{stream, vectors.arrivals.marks != nullptr};
   visit(vectors.rows.element, [&]<class Query>(Query) {
     const auto kernel = low ? score_kernel<Query, 4, Keep> : score_kernel<Query, 8, Keep>;
-    check(cudaLaunchKernelEx(&config, kernel, vectors, table, keep), "scoring centroids");
+    launch_in(chain, "scoring centroids", kernel, {blocks(low ? 4 : 8), threads}, vectors, table,
+              keep);
   });
 }
 

@@ -21,6 +21,7 @@ class Batch {
         scratch_(scratch),
         workspace_(workspace),
         stream_(workspace.stream()),
+        chain_{stream_, tuning.hopper},
         signals_(workspace.signals()),
         tuning_(tuning),
         multiprocessors_(multiprocessors),
@@ -82,7 +83,7 @@ class Batch {
 
   void pick() const {
     if (task_.chosen != nullptr) return tally_lists(task_.chosen, count_, scratch_.probes, stream_);
-    pick_lists(scratch_.scores, count_, task_.centroids, scratch_.probes, stream_);
+    pick_lists(scratch_.scores, count_, task_.centroids, scratch_.probes, chain_);
   }
 
   /// Whether the rows are bytes and the queries, being of another type, may or may not be. The host
@@ -109,7 +110,7 @@ class Batch {
         quantize(queries, lists.quantizer, operands, scratch_.facts, stream_);
         queries = operands;
       } else {
-        make_operands(queries, scratch_.facts, lists.frame, operands, stream_);
+        make_operands(queries, scratch_.facts, lists.frame, operands, chain_);
       }
     }
     comparison_ = Comparison::of(task_, queries, operands, scratch_.facts);
@@ -137,23 +138,23 @@ class Batch {
     scratch_.scan.shape.first_eighth = first;
     scratch_.scan.shape.last_eighth = last;
     group_pairs(scratch_.probes, count_, task_.lists, scratch_.bound, scratch_.scan,
-                scratch_.groups, stream_);
+                scratch_.groups, chain_);
   }
 
   void tighten(bool restarts) {
     timer_.start("bound");
-    tighten_bounds(comparison_, task_.k, scratch_.survivors, restarts, stream_);
+    tighten_bounds(comparison_, task_.k, scratch_.survivors, restarts, chain_);
   }
 
   void bound() {
     timer_.start("bound");
-    bound_pass_(comparison_, scratch_.bound, scratch_.groups, multiprocessors_, stream_);
-    set_bounds(comparison_, scratch_.groups, task_.k, scratch_.survivors, stream_);
+    bound_pass_(comparison_, scratch_.bound, scratch_.groups, multiprocessors_, chain_);
+    set_bounds(comparison_, scratch_.groups, task_.k, scratch_.survivors, chain_);
   }
 
   void scan() {
     timer_.start("scan");
-    scan_pass_(comparison_, scratch_.scan, scratch_.survivors, multiprocessors_, stream_);
+    scan_pass_(comparison_, scratch_.scan, scratch_.survivors, multiprocessors_, chain_);
     candidates_ = !comparison_.exact();
   }
 
@@ -163,7 +164,7 @@ class Batch {
     const auto select_in_blocks = [&] {
       timer_.start("select");
       select_best(comparison_, scratch_.survivors, std::exchange(candidates_, false),
-                  scratch_.results, &signals_->overflowed, stream_);
+                  scratch_.results, &signals_->overflowed, chain_);
     };
     if (!sorts) {
       // Overflow is rare, so the results are sent before the host knows of any.
@@ -177,7 +178,7 @@ class Batch {
     const std::vector<int> queries = scan_again(first);
     if (sorts) {
       timer_.start("select");
-      if (candidates_) rescore(comparison_, task_.k, scratch_.survivors, stream_);
+      if (candidates_) rescore(comparison_, task_.k, scratch_.survivors, chain_);
       select_by_sorting(scratch_, stream_);
     } else {
       select_in_blocks();
@@ -235,6 +236,7 @@ class Batch {
   ListScan* scan_pass_ = nullptr;
   Workspace& workspace_;
   cudaStream_t stream_;
+  Chain chain_;
   Signals* signals_;
   const CudaTuning& tuning_;
   int multiprocessors_;

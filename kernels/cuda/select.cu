@@ -1,6 +1,6 @@
 // Selects each query's best k survivors, with one team for each query.
+#include "chain.cuh"
 #include "rescore.cuh"
-#include "runtime.hpp"
 #include "select.cuh"
 
 namespace halfnn::kernels::gpu {
@@ -13,15 +13,18 @@ __global__ __launch_bounds__(Team::size* Team::per_block) void select_kernel(Sur
                                                                              int* overflowed) {
   __shared__ Held<Team> all_held[Team::per_block];
   __shared__ typename Team::Shared shared;
-  const auto query = static_cast<int>(thread_in_grid() / Team::size);
-  if (query >= queries) return;
-  const int count = survivors.counts[query];
+  take_turn();
+  const int first = blockIdx.x * Team::per_block;
+  const int team = threadIdx.x / Team::size;
+  int count = first + team < queries ? survivors.counts[first + team] : 0;
   if (count > survivors.capacity) {
     if (threadIdx.x % Team::size == 0) *overflowed = 1;
-    return;
+    count = 0;
   }
-  const Hit* hits = survivors.hits + std::int64_t{query} * survivors.capacity;
-  select_hits<Team>(all_held[threadIdx.x / Team::size], shared, hits, count, results, query);
+  const Hit* hits = survivors.hits + std::int64_t{first + team} * survivors.capacity;
+  hold_best(all_held[team], shared, hits, count, results.k);
+  __syncthreads();
+  write_held(all_held, first, min(Team::per_block, queries - first), results, blockDim.x);
 }
 
 constexpr int few_queries = 16;  ///< In a block.
@@ -74,6 +77,7 @@ __global__ __launch_bounds__(
   __shared__ Held<WarpTeam<2>> held[few_queries];
   static_assert(sizeof(typename Sort::TempStorage) <= sizeof held[0]);
   const int first = blockIdx.x * few_queries;
+  take_turn();
 
   const int query = first + warp_id();
   int count = query < queries ? survivors.counts[query] : 0;
@@ -108,36 +112,35 @@ __global__ __launch_bounds__(
 
 /// Launches the smallest of the teams that holds k.
 template <class Team, class... Larger>
-void launch(Survivors survivors, int queries, Results results, int* overflowed,
-            cudaStream_t stream) {
+void launch(Survivors survivors, int queries, Results results, int* overflowed, Chain chain) {
   if constexpr (sizeof...(Larger) == 0) {
     static_assert(most_k_of<Team> == most_block_k);
   } else if (results.k > most_k_of<Team>) {
-    return launch<Larger...>(survivors, queries, results, overflowed, stream);
+    return launch<Larger...>(survivors, queries, results, overflowed, chain);
   }
-  select_kernel<Team>
-      <<<ceil_div(queries, Team::per_block), Team::size * Team::per_block, 0, stream>>>(
-          survivors, queries, results, overflowed);
-  check_launch("selecting the nearest rows");
+  launch_in(chain, "selecting the nearest rows", select_kernel<Team>,
+            {ceil_div(queries, Team::per_block), Team::size * Team::per_block}, survivors, queries,
+            results, overflowed);
 }
 
 }  // namespace
 
 void select_best(const Comparison& comparison, Survivors survivors, bool candidates,
-                 Results results, int* overflowed, cudaStream_t stream) {
+                 Results results, int* overflowed, Chain chain) {
   const auto queries = static_cast<int>(comparison.queries.count);
   if (results.k > warp_size) {
-    if (candidates) rescore(comparison, results.k, survivors, stream);
-    return launch<WarpTeam<3>, WarpTeam<5>, WarpTeam<9>, BlockTeam<128, 5>, BlockTeam<256, 5>,
-                  BlockTeam<256, 9>>(survivors, queries, results, overflowed, stream);
+    if (candidates) rescore(comparison, results.k, survivors, chain);
+    return launch<WarpTeam<3>, WarpTeam<5>, WarpTeam<7>, WarpTeam<9>, BlockTeam<128, 5>,
+                  BlockTeam<256, 5>, BlockTeam<256, 9>>(survivors, queries, results, overflowed,
+                                                        chain);
   }
   const bool fewest = results.k <= 2 * sorting_lanes;
   const auto kernel = candidates
                           ? (fewest ? select_few_kernel<2, true> : select_few_kernel<4, true>)
                           : (fewest ? select_few_kernel<2, false> : select_few_kernel<4, false>);
-  kernel<<<ceil_div(queries, few_queries), few_queries * warp_size, 0, stream>>>(
-      comparison, survivors, results, overflowed);
-  check_launch("selecting the nearest rows");
+  launch_in(chain, "selecting the nearest rows", kernel,
+            {ceil_div(queries, few_queries), few_queries * warp_size}, comparison, survivors,
+            results, overflowed);
 }
 
 }  // namespace halfnn::kernels::gpu

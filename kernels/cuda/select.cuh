@@ -126,15 +126,15 @@ __device__ void hold_best(Held<Team>& held, typename Team::Shared& shared, const
   }
 }
 
-/// Writes the query's results.
+/// By the block's first `threads` threads: writes the results of `queries` queries from `first` on.
+/// They leave together in whole cache lines, since they may be crossing the bus.
 template <class Team>
-__device__ void select_hits(Held<Team>& held, typename Team::Shared& shared, const Hit* hits,
-                            int count, const Results& results, int query) {
-  hold_best(held, shared, hits, count, results.k);
-  // A warp's writes start on a cache line, since they may be crossing the bus.
-  const auto skew = static_cast<int>(std::int64_t{query} * results.k % warp_size);
-  for (int i = threadIdx.x % Team::size - skew; i < results.k; i += Team::size) {
-    if (i >= 0) write_result(results, query, i, held.hits[i]);
+__device__ void write_held(const Held<Team>* held, int first, int queries, const Results& results,
+                           int threads) {
+  const int k = results.k;
+  const auto skew = static_cast<int>(std::int64_t{first} * k % warp_size);
+  for (int i = static_cast<int>(threadIdx.x) - skew; i < queries * k; i += threads) {
+    if (i >= 0) write_result(results, first + i / k, i % k, held[i / k].hits[i % k]);
   }
 }
 

@@ -6,9 +6,9 @@
 
 #include <cub/block/block_scan.cuh>
 
+#include "chain.cuh"
 #include "halfnn/scorer.cuh"
 #include "queries.cuh"
-#include "runtime.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -217,6 +217,7 @@ __global__ __launch_bounds__(threads) void small_pick_kernel(
     const __grid_constant__ Pass pass, const __grid_constant__ SmallWork work, Signals* signals) {
   extern __shared__ uint4 memory[];
   Shared& shared = *reinterpret_cast<Shared*>(memory);
+  let_next_kernel_start();
   const bool picks = work.probes < comparison.lists.count;
   TableStream stream(shared, table, picks);
   if (threadIdx.x < work.probes) shared.lists[threadIdx.x] = threadIdx.x;

@@ -108,6 +108,7 @@ bool search_small(const SearchTask& task, Workspace& workspace, const CudaTuning
   const Results results{mailbox.ids.data(), mailbox.distances.data(), task.k, task.ranking(),
                         s.facts};
   cudaStream_t stream = workspace.stream();
+  const Chain chain{stream, tuning.hopper};
   StageTimer timer(task.profile, stream);
   timer.start("pick");
   small_pick(dense, comparison, s.facts, task.centroids, s.scores, s.pass, s.work, &mailbox.signals,
@@ -120,10 +121,10 @@ bool search_small(const SearchTask& task, Workspace& workspace, const CudaTuning
   if (task.lists.book) {
     small_codes(comparison, s.work, stream);
   } else {
-    scan_for(comparison)(comparison, s.pass, s.work, multiprocessors, stream);
+    scan_for(comparison)(comparison, s.pass, s.work, multiprocessors, chain);
   }
   timer.start("select");
-  small_select(comparison, s.work, results, &mailbox.signals, stream);
+  small_select(comparison, s.work, results, &mailbox.signals, chain);
   timer.stop();
   if (task.results_on_device) {
     copy(task.ids, results.ids, count * task.k, stream);

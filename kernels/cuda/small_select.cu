@@ -2,8 +2,8 @@
 //
 // Groups are disjoint, so the k best hold k rows at least that good, and no row of a worse group
 // can be among the nearest. Where scores only filter, the limit is widened by their margins.
+#include "chain.cuh"
 #include "direct.cuh"
-#include "runtime.hpp"
 #include "scores.cuh"
 #include "select.cuh"
 
@@ -158,6 +158,7 @@ __global__ __launch_bounds__(threads) void small_select_kernel(
     const __grid_constant__ Results results, Signals* signals) {
   __shared__ Shared shared;
   __shared__ Held<Team> held;
+  take_turn();
   const float margin = comparison.exact() ? 0 : comparison.margins.of(comparison.facts[blockIdx.x]);
   load_stops(shared, work);
   const Selector selector(shared, comparison, work);
@@ -171,19 +172,21 @@ __global__ __launch_bounds__(threads) void small_select_kernel(
     return;
   }
   selector.compute_rows();
+  if (warp_id() != 0) return;
   typename Team::Shared none;
-  if (warp_id() == 0) select_hits(held, none, shared.hits, selector.rows(), results, blockIdx.x);
+  hold_best(held, none, shared.hits, selector.rows(), results.k);
+  write_held(&held, blockIdx.x, 1, results, warp_size);
 }
 
 }  // namespace
 
 void small_select(const Comparison& comparison, SmallWork work, Results results, Signals* signals,
-                  cudaStream_t stream) {
+                  Chain chain) {
   static_assert(most_k_of<WarpTeam<5>> == small_k);
   const auto kernel = results.k <= most_k_of<WarpTeam<2>> ? small_select_kernel<WarpTeam<2>>
                                                           : small_select_kernel<WarpTeam<5>>;
-  kernel<<<work.queries, threads, 0, stream>>>(comparison, work, results, signals);
-  check_launch("selecting the nearest rows");
+  launch_in(chain, "selecting the nearest rows", kernel, {work.queries, threads}, comparison, work,
+            results, signals);
 }
 
 }  // namespace halfnn::kernels::gpu

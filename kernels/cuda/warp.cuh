@@ -66,13 +66,15 @@ __device__ T lanes_max(T value) {
 template <class Key, class ForEachKey>
 __device__ Key warp_threshold(const ForEachKey& for_each_key, int least, int most) {
   Key low = ~Key{0};
-  Key high = 0;
+  Key end = 0;
   for_each_key([&](Key key) {
     low = key < low ? key : low;
-    high = key > high ? key : high;
+    end = key + 1 > end ? key + 1 : end;
   });
   low = lanes_min(low);
-  high = lanes_max(high);
+  // Keys of all ones stand for nothing. They wrap to 0 above, and so do not stretch the range.
+  end = lanes_max(end);
+  Key high = end;
   while (low < high) {
     const Key middle = low + (high - low) / 2;
     int count = 0;
@@ -85,7 +87,7 @@ __device__ Key warp_threshold(const ForEachKey& for_each_key, int least, int mos
       if (count <= most) break;
     }
   }
-  return high;
+  return high == end ? ~Key{0} : high;
 }
 
 /// A `for_each_key` over `key_at(0 .. count)`, which keeps the first 64 in registers.
