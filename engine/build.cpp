@@ -149,8 +149,8 @@ Model train(const Compute& compute, Feed& feed, Kind kind, const BuildOptions& o
 
   const std::int64_t lists = lists_if(is_integral(storage) || options.quantize);
   const Frame frame = Frame::fit(*compute.backend, options.metric, take(to_frame).matrix());
-  Model model{
-      .rows = {storage, frame}, .held_out = drawn.get().held_out, .stand_ins = take(to_stand_in)};
+  Model model{.rows = {storage, frame}, .held_out = drawn.get().held_out};
+  std::future<OwnedMatrix> stand_ins = std::async(launch_for(rows), take, to_stand_in);
   if (kind != Kind::exact) {
     const Staging distinct =
         on_device ? distinct_rows(compute, feed.shape(), numbers_of(to_lists), storage)
@@ -161,6 +161,7 @@ Model train(const Compute& compute, Feed& feed, Kind kind, const BuildOptions& o
       log(LogLevel::info, "too few distinct rows for {} lists; making {}", lists, made);
     }
   }
+  model.stand_ins = stand_ins.get();
   if (for_codes == 0) return model;
   const OwnedMatrix sample = take(to_codes);
   const auto code_bytes = static_cast<int>(options.code_bytes.value_or(default_code_bytes(dim)));

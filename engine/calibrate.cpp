@@ -132,8 +132,7 @@ Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
 
   report(progress, "measuring recall", 0, 1);
   kernels::parallel_for(searches_at_once, std::ssize(searches), 1, [&](auto i, auto /*next*/) {
-    // The largest k leaves the most to the host, so it does not wait for a thread to start.
-    const Search& search = searches.rbegin()[i];
+    const Search& search = searches[i];
     const std::int64_t found = curves[search.last_curve].k;
     const std::int64_t step = std::max<std::int64_t>(1, curves[search.first_curve].k / most_ranked);
     const auto ranks =

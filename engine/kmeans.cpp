@@ -56,22 +56,24 @@ class Lloyd {
         rows_(rows),
         table_{.frame = frame.view(), .count = lists, .dim = rows.dim},
         pairs_(backend.allocate(Centroids::pairs_bytes(table_), "the centroids")),
+        values_(backend.allocate(value_count() * std::int64_t{sizeof(float)}, "the centroids")),
         sizes_(lists),
         members_(lists) {
     table_.pairs = pairs_.get();
     std::vector<std::int64_t> first(lists);
     std::iota(first.begin(), first.end(), 0);
-    values_ = framed(first);
+    store(framed(first));
   }
 
   /// Moves each centroid to the mean of its rows among the first `count`, and notes one of them.
   void step(std::int64_t count, Random& random) {
     used_ = std::min(count, rows_.count);
     first_member_ = below(used_, random);
-    backend_.pack(values_, table_);
+    const std::span values(reinterpret_cast<float*>(values_.get()), value_count());
+    backend_.pack(values, table_);
     backend_.assign(
         rows_.slice(0, used_), table_,
-        {.sizes = sizes_, .means = values_, .members = members_, .first_member = first_member_});
+        {.sizes = sizes_, .means = values, .members = members_, .first_member = first_member_});
   }
 
   /// Pairs the shortest lists with the longest. Each pair's centroids go to either side of the long
@@ -86,23 +88,37 @@ class Lloyd {
       if (sizes_[longer[i]] <= std::max<std::int64_t>(1, tolerated_ratio * sizes_[order[i]])) break;
       members.push_back((first_member_ + members_[longer[i]]) % used_);
     }
+    if (members.empty()) return;
     const std::vector<float> rows = framed(members);
+    std::vector<float> values = load();
     const std::int64_t dim = rows_.dim;
     for (std::int64_t i = 0; i < std::ssize(members); ++i) {
       for (std::int64_t d = 0; d < dim; ++d) {
-        float& centre = values_[longer[i] * dim + d];
+        float& centre = values[longer[i] * dim + d];
         const float step = (rows[i * dim + d] - centre) / 8;
-        values_[order[i] * dim + d] = centre + step;
+        values[order[i] * dim + d] = centre + step;
         centre -= step;
       }
     }
+    store(values);
   }
 
-  Centroids finish() { return {backend_, frame_, std::move(values_)}; }
+  Centroids finish() { return {backend_, frame_, load()}; }
 
  private:
+  std::int64_t value_count() const { return std::int64_t{table_.count} * table_.dim; }
+
+  std::vector<float> load() const {
+    std::vector<float> values(value_count());
+    backend_.copy(values.data(), values_.get(), std::ssize(std::as_bytes(std::span(values))));
+    return values;
+  }
+
+  void store(std::span<const float> values) {
+    backend_.copy(values_.get(), values.data(), std::ssize(std::as_bytes(values)));
+  }
+
   std::vector<float> framed(std::span<const std::int64_t> numbers) const {
-    if (numbers.empty()) return {};
     std::vector<const std::byte*> addresses(numbers.size());
     std::ranges::transform(numbers, addresses.begin(), [&](auto i) { return rows_.row(i); });
     OwnedMatrix chosen(rows_.element, std::ssize(numbers), rows_.dim);
@@ -119,7 +135,7 @@ class Lloyd {
   kernels::Rows rows_;
   kernels::CentroidTable table_;
   kernels::Buffer pairs_;
-  std::vector<float> values_;
+  kernels::Buffer values_;  ///< The host needs them only to rebalance.
   std::vector<std::int32_t> sizes_;
   std::vector<std::uint32_t> members_;
   std::int64_t used_ = 0;

@@ -82,7 +82,9 @@ SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTun
   // If the sampled rows were no nearer than the other probed rows, k * thinning would survive on
   // average, and more where the nearest share groups. With too small a sample there may be no
   // bound, and then every probed row survives.
-  const double thinning = static_cast<double>(plan.bound.step) * task.probes / plan.near_probes;
+  double thinning = static_cast<double>(plan.bound.step) * task.probes / plan.near_probes;
+  // Among many lists the nearest rows crowd into a few, which have few groups.
+  if (task.probes_all() && task.lists.filled > 1) thinning *= 2;
   const auto probed_rows = static_cast<double>(std::clamp<std::int64_t>(
       task.lists.rows, 1, std::int64_t{task.probes} * std::max(task.lists.longest, 1)));
   const bool bounded = near_rows / plan.bound.step >= wanted_rows / 2;

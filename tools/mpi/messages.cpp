@@ -58,7 +58,7 @@ void receive_bytes(std::span<std::byte> bytes, int from, Pace pace) {
 void await_all_ranks() {
   MPI_Request request = MPI_REQUEST_NULL;
   MPI_Ibarrier(MPI_COMM_WORLD, &request);
-  await({&request, 1}, Pace::idle);
+  await({&request, 1}, Pace::busy);
 }
 
 void take_least(std::span<int> values) {

@@ -27,7 +27,7 @@ void broadcast_bytes(std::span<std::byte> bytes, int from, Pace pace);
 void send_bytes(std::span<const std::byte> bytes, int to, Pace pace);
 void receive_bytes(std::span<std::byte> bytes, int from, Pace pace);
 
-/// Returns once every rank has called it.
+/// Returns once every rank has called it. It spins, so all should be about to.
 void await_all_ranks();
 
 /// Replaces each value by the least that any rank has in its place.

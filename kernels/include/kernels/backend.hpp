@@ -110,7 +110,8 @@ struct Transfer {
 struct Assignment {
   std::span<std::int32_t> labels{};
   std::span<std::int32_t> sizes{};
-  /// Each centroid's `mean_of` its rows in the frame, `dim` values each. Needs `sizes`.
+  /// Each centroid's `mean_of` its rows in the frame, `dim` values each, in any memory. Needs
+  /// `sizes`.
   std::span<float> means{};
   /// For each centroid, the lowest `member_key` of its rows, or all ones.
   std::span<std::uint32_t> members{};
@@ -176,7 +177,7 @@ class Backend {
   /// may differ.
   virtual void upload(Matrix from, Rows to) = 0;
 
-  /// Writes the table's pairs, given the values of each centroid in turn.
+  /// Writes the table's pairs, given the values of each centroid in turn, in any memory.
   virtual void pack(std::span<const float> values, CentroidTable table) = 0;
 
   /// Labels each row with its nearest centroid in the frame, ties to the lower.
