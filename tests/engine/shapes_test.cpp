@@ -92,7 +92,7 @@ TEST_P(Shapes, EveryKEqualsTheOracle) {
   const Bytes queries = uniform(9, 12, 2, 6);
   const auto exact = build(rows);
   const auto ivf = build(rows, {.lists = 16});
-  for (const int k : {1, 32, 33, 128, 129, 512, 513, 1025, 2048, 2049, 20'000, 100'000}) {
+  for (const int k : {1, 32, 33, 128, 129, 193, 512, 513, 1025, 2048, 2049, 20'000, 100'000}) {
     const Neighbors expected = oracle(rows, queries, k);
     EXPECT_TRUE(same(search(exact, queries.view(), {.k = k}), expected)) << k;
     EXPECT_TRUE(same(search(ivf, queries.view(), {.k = k, .probes = 999}), expected)) << k;
