@@ -68,9 +68,14 @@ void launch_scan(const Comparison& comparison, Pass pass, typename Sink::Target 
   constexpr int reserved = Tiles::Product::reserved_bytes;
   reserve_shared_memory(kernel, reserved + Tiles::staged_bytes(INT_MAX));
   const int staged_bytes = reserved + Tiles::staged_bytes(slabs_in(comparison.operands.stride()));
-  launch_in(chain, "scanning lists", kernel,
-            {multiprocessors * Tiles::blocks_per_multiprocessor, Tiles::threads, staged_bytes},
-            comparison, pass, target);
+  // Blocks that start early take the first room that comes free. If more would fit than there are,
+  // some multiprocessors would get none.
+  constexpr std::string_view doing = "scanning lists";
+  int fit = 0;
+  check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fit, kernel, Tiles::threads, staged_bytes),
+        doing);
+  launch_in(chain, doing, kernel, {multiprocessors * fit, Tiles::threads, staged_bytes}, comparison,
+            pass, target);
 }
 
 /// Either pass of a large batch.

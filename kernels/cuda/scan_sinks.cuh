@@ -38,7 +38,10 @@ class GroupSink : public PlainSink {
 
   __device__ GroupSink(const Groups& groups, Shared& shared, const Comparison& /*comparison*/,
                        const PassShape& shape)
-      : groups_(groups), shared_(shared), step_(shape.step) {}
+      : groups_(groups),
+        shared_(shared),
+        step_(shape.step),
+        angle_per_tile_(~0U / (groups.per_query / octet) + 1) {}
 
   __device__ void admit(int place, int query, int /*pair*/) { shared_.numbers[place] = query; }
 
@@ -51,9 +54,9 @@ class GroupSink : public PlainSink {
   }
 
   __device__ void take(const WorkItem& item, TilePart part, int o, const Scores<Score>& scores) {
-    const unsigned group =
-        (part.tile + item.list * 0x9e3779b1U / 0x400U) % (groups_.per_query / octet) * octet +
-        fragment_row();
+    // A list's tiles go round the groups. The angle wraps by itself, which spares a division.
+    const unsigned angle = part.tile * angle_per_tile_ + item.list * 0x9e3779b1U;
+    const unsigned group = __umulhi(angle, groups_.per_query / octet) * octet + fragment_row();
     const int2 pair = *reinterpret_cast<const int2*>(shared_.numbers + own_query(o));
     const int numbers[] = {pair.x, pair.y};
 #pragma unroll
@@ -68,6 +71,7 @@ class GroupSink : public PlainSink {
   const Groups& groups_;
   Shared& shared_;
   int step_;
+  unsigned angle_per_tile_;
 };
 
 /// The main pass: keeps the rows within their query's bound.

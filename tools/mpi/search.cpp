@@ -118,7 +118,9 @@ Json run(Job& job, const SearchCommand& command, const Common& common) {
 
   Shards& shards = *held.own;
   const bool counts = job.leads() || (!replicated && shards.shard_count() > 0);
-  Exchange exchange(job, shards, {replicated, !command.no_shared_memory, common.threads});
+  // Even a search on a GPU keeps one core busy.
+  const int merging_threads = std::max(1, common.threads - 1);
+  Exchange exchange(job, shards, {replicated, !command.no_shared_memory, merging_threads});
   Cluster cluster(job, exchange, combined_over_ranks(job, {&shards.info(), counts ? 1U : 0U}),
                   held.total);
   Json summary;
