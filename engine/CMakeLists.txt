@@ -3,21 +3,21 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
 # The tests link these objects themselves, to reach what the shared library hides.
 add_library(halfnn_engine OBJECT
-  batcher.cpp blocks.cpp build.cpp calibrate.cpp centroids.cpp code_sections.cpp codec.cpp
-  codec_training.cpp device.cpp directory.cpp effort.cpp feed.cpp fetch.cpp filter_state.cpp
-  frame.cpp id_table.cpp ids.cpp index.cpp index_file.cpp input.cpp kmeans.cpp layout.cpp
-  list_reading.cpp list_store.cpp live_index.cpp log.cpp mapping.cpp names.cpp output_file.cpp
-  range_search.cpp recall_curves.cpp residence.cpp rewriting.cpp scan.cpp search.cpp sections.cpp
-  snapshot.cpp stored_index.cpp streaming.cpp updates.cpp upkeep.cpp upkeep_sections.cpp window.cpp
-  shards.cpp witnesses.cpp)
-target_include_directories(halfnn_engine PUBLIC include)
+  api/batcher.cpp build/blocks.cpp build/build.cpp recall/calibrate.cpp model/centroids.cpp format/code_sections.cpp model/codec.cpp
+  build/codec_training.cpp base/device.cpp store/directory.cpp model/effort.cpp build/feed.cpp store/fetch.cpp api/filter_state.cpp
+  model/frame.cpp base/id_table.cpp base/ids.cpp api/index.cpp format/index_file.cpp base/input.cpp build/kmeans.cpp store/layout.cpp
+  store/list_reading.cpp store/list_store.cpp store/live_index.cpp base/log.cpp io/mapping.cpp base/names.cpp io/output_file.cpp
+  search/range_search.cpp model/recall_curves.cpp store/placement.cpp update/rewriting.cpp search/scan.cpp search/search.cpp io/sections.cpp
+  store/snapshot.cpp format/stored_index.cpp search/streaming.cpp update/updates.cpp update/upkeep.cpp format/upkeep_sections.cpp search/window.cpp
+  api/shards.cpp recall/ground_truth.cpp)
+target_include_directories(halfnn_engine PUBLIC include .)
 # spdlog, fmt and xxHash are compiled in, so that the library needs only the C and C++ runtimes.
 target_link_libraries(halfnn_engine PUBLIC halfnn_kernels PkgConfig::xxhash
   $<IF:$<TARGET_EXISTS:spdlog::spdlog_header_only>,spdlog::spdlog_header_only,spdlog::spdlog>)
 target_compile_definitions(halfnn_engine PUBLIC FMT_HEADER_ONLY XXH_INLINE_ALL)
 # Lets loops of square roots use vectors.
 target_compile_options(halfnn_engine PRIVATE -fno-math-errno)
-set_source_files_properties(index.cpp PROPERTIES
+set_source_files_properties(api/index.cpp PROPERTIES
   COMPILE_DEFINITIONS HALFNN_VERSION="${PROJECT_VERSION}")
 
 add_library(halfnn SHARED)

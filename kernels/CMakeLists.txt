@@ -1,8 +1,8 @@
 add_library(halfnn_kernels STATIC
   cpu/assign.cpp cpu/avx2.cpp cpu/avx512.cpp cpu/backend.cpp cpu/batch.cpp cpu/codec.cpp cpu/lists.cpp
-  cpu/parallel.cpp cpu/portable.cpp cpu/rerank.cpp cpu/scan.cpp cpu/score.cpp cpu/search.cpp
+  host/parallel.cpp cpu/portable.cpp cpu/rerank.cpp cpu/scan.cpp cpu/score.cpp cpu/search.cpp
   cpu/shortlist.cpp)
-target_include_directories(halfnn_kernels PUBLIC include)
+target_include_directories(halfnn_kernels PUBLIC include PRIVATE .)
 target_link_libraries(halfnn_kernels PRIVATE Threads::Threads)
 # One header is compiled for several instruction sets.
 set_target_properties(halfnn_kernels PROPERTIES UNITY_BUILD OFF)
@@ -11,21 +11,21 @@ target_compile_options(halfnn_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp
 
 if(HALFNN_CUDA)
   # Hopper's own instructions, which no other GPU has.
-  add_library(halfnn_hopper OBJECT cuda/scan_hopper.cu)
+  add_library(halfnn_hopper OBJECT cuda/scan/warpgroups.cu)
   set_target_properties(halfnn_hopper PROPERTIES CUDA_ARCHITECTURES OFF UNITY_BUILD OFF)
   target_compile_options(halfnn_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
 
   target_sources(halfnn_kernels PRIVATE
-    cuda/scan_halves.cu cuda/scan_bytes.cu cuda/scan_codes.cu cuda/scan_centroids.cu
+    cuda/scan/halves.cu cuda/scan/bytes.cu cuda/scan/codes.cu cuda/edit/standings.cu
     $<TARGET_OBJECTS:halfnn_hopper>
-    cuda/assign.cpp cuda/backend.cpp cuda/memory_pool.cpp cuda/nearest_lists.cpp
-    cuda/plan.cpp cuda/rerank.cpp cuda/retry.cpp cuda/runtime.cpp cuda/scratch.cpp cuda/search.cpp
-    cuda/small_search.cpp cuda/workspace.cpp
-    cuda/bound.cu cuda/centroids.cu cuda/dense.cu cuda/distinct.cu cuda/encode.cu cuda/group.cu
-    cuda/lists.cu cuda/pick.cu cuda/pool.cu cuda/queries.cu cuda/rescore.cu cuda/rows.cu
-    cuda/score.cu cuda/select.cu cuda/small_codes.cu cuda/small_pick.cu cuda/small_select.cu)
+    cuda/edit/assign.cpp cuda/backend.cpp cuda/runtime/memory_pool.cpp cuda/search/nearest_lists.cpp
+    cuda/plan/plan.cpp cuda/search/rerank.cpp cuda/search/retry.cpp cuda/runtime/runtime.cpp cuda/search/scratch.cpp cuda/search/search.cpp
+    cuda/search/small_search.cpp cuda/runtime/workspace.cpp
+    cuda/select/bound.cu cuda/edit/centroids.cu cuda/edit/dense.cu cuda/edit/distinct.cu cuda/edit/encode.cu cuda/probe/group.cu
+    cuda/edit/lists.cu cuda/probe/pick.cu cuda/select/sort.cu cuda/probe/queries.cu cuda/select/rescore.cu cuda/edit/rows.cu
+    cuda/probe/score.cu cuda/select/select.cu cuda/small/codes.cu cuda/small/pick.cu cuda/small/select.cu)
   foreach(target halfnn_kernels halfnn_hopper)
-    target_include_directories(${target} PRIVATE include device)
+    target_include_directories(${target} PRIVATE . include device)
     # CMake knows nvcc's flag for C++20 only from 3.25.2.
     if(CMAKE_VERSION VERSION_LESS 3.25.2)
       target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)

@@ -10,7 +10,7 @@
 #include <span>
 #include <string>
 
-#include "errors.hpp"
+#include "c/errors.hpp"
 #include "halfnn/batcher.hpp"
 #include "halfnn/index.hpp"
 

@@ -1,7 +1,7 @@
 // Builds, opens and saves an index.
 #include <utility>
 
-#include "arguments.hpp"
+#include "c/arguments.hpp"
 
 using namespace halfnn;
 using namespace halfnn::c;

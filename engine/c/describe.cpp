@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "arguments.hpp"
+#include "c/arguments.hpp"
 
 using namespace halfnn;
 using namespace halfnn::c;

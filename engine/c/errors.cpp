@@ -1,4 +1,4 @@
-#include "errors.hpp"
+#include "c/errors.hpp"
 
 #include <array>
 #include <cstdio>

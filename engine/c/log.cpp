@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "errors.hpp"
+#include "c/errors.hpp"
 
 using namespace halfnn;
 using namespace halfnn::c;

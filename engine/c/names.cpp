@@ -1,5 +1,5 @@
 // The names of choices. The C++ functions give views of whole literals, which end in a zero.
-#include "arguments.hpp"
+#include "c/arguments.hpp"
 
 using namespace halfnn;
 using namespace halfnn::c;

@@ -1,7 +1,7 @@
 // Filters, searches and the batcher.
 #include <utility>
 
-#include "arguments.hpp"
+#include "c/arguments.hpp"
 
 using namespace halfnn;
 using namespace halfnn::c;

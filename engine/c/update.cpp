@@ -1,7 +1,7 @@
 // Changes an index.
 #include <vector>
 
-#include "arguments.hpp"
+#include "c/arguments.hpp"
 
 using namespace halfnn;
 using namespace halfnn::c;

@@ -1,11 +1,11 @@
-#include "assign.hpp"
+#include "cpu/assign.hpp"
 
 #include <algorithm>
 #include <mutex>
 #include <vector>
 
+#include "cpu/score.hpp"
 #include "kernels/parallel.hpp"
-#include "score.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -1,8 +1,8 @@
 // The CPU's part in k-means, and in giving rows their lists.
 #pragma once
 
+#include "cpu/simd.hpp"
 #include "kernels/backend.hpp"
-#include "simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

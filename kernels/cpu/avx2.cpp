@@ -3,7 +3,7 @@
 #include <immintrin.h>
 
 #define HALFNN_TARGET [[gnu::target("avx2,fma")]]
-#include "loops.hpp"
+#include "cpu/loops.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

@@ -3,13 +3,13 @@
 #include <new>
 #include <vector>
 
-#include "assign.hpp"
-#include "codec.hpp"
+#include "cpu/assign.hpp"
+#include "cpu/codec.hpp"
+#include "cpu/lists.hpp"
+#include "cpu/score.hpp"
+#include "cpu/search.hpp"
 #include "kernels/cpu.hpp"
 #include "kernels/parallel.hpp"
-#include "lists.hpp"
-#include "score.hpp"
-#include "search.hpp"
 
 namespace halfnn::kernels {
 namespace {

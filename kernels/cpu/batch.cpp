@@ -1,11 +1,11 @@
-#include "batch.hpp"
+#include "cpu/batch.hpp"
 
 #include <atomic>
 #include <cstring>
 
-#include "codec.hpp"
+#include "cpu/codec.hpp"
+#include "cpu/score.hpp"
 #include "kernels/parallel.hpp"
-#include "score.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "simd.hpp"
+#include "cpu/simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -1,10 +1,10 @@
-#include "codec.hpp"
+#include "cpu/codec.hpp"
 
 #include <algorithm>
 #include <vector>
 
+#include "cpu/score.hpp"
 #include "kernels/parallel.hpp"
-#include "score.hpp"
 
 namespace halfnn::kernels {
 namespace {

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <span>
 
-#include "simd.hpp"
+#include "cpu/simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

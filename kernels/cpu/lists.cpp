@@ -1,11 +1,11 @@
-#include "lists.hpp"
+#include "cpu/lists.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <cstring>
 #include <vector>
 
-#include "codec.hpp"
+#include "cpu/codec.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halfnn::kernels::cpu {

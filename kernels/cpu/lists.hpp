@@ -1,8 +1,8 @@
 // Edits lists on the CPU, as the Backend calls of the same names do.
 #pragma once
 
+#include "cpu/simd.hpp"
 #include "kernels/backend.hpp"
-#include "simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

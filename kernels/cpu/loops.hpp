@@ -12,7 +12,7 @@
 #include <cstring>
 #include <vector>
 
-#include "simd.hpp"
+#include "cpu/simd.hpp"
 
 #ifndef HALFNN_TARGET
 #define HALFNN_TARGET

@@ -1,5 +1,5 @@
 // The inner loops for any processor.
-#include "loops.hpp"
+#include "cpu/loops.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

@@ -3,10 +3,10 @@
 #include <utility>
 #include <vector>
 
-#include "codec.hpp"
+#include "cpu/codec.hpp"
+#include "cpu/score.hpp"
+#include "cpu/search.hpp"
 #include "kernels/parallel.hpp"
-#include "score.hpp"
-#include "search.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

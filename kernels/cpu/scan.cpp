@@ -1,10 +1,10 @@
-#include "scan.hpp"
+#include "cpu/scan.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <numeric>
 
-#include "codec.hpp"
+#include "cpu/codec.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "shortlist.hpp"
+#include "cpu/shortlist.hpp"
 
 namespace halfnn::kernels::cpu {
 

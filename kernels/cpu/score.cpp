@@ -1,4 +1,4 @@
-#include "score.hpp"
+#include "cpu/score.hpp"
 
 #include <algorithm>
 #include <array>

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "simd.hpp"
+#include "cpu/simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -1,4 +1,4 @@
-#include "search.hpp"
+#include "cpu/search.hpp"
 
 #include <algorithm>
 #include <atomic>
@@ -6,10 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "cpu/scan.hpp"
+#include "cpu/score.hpp"
 #include "kernels/parallel.hpp"
 #include "kernels/visitors.hpp"
-#include "scan.hpp"
-#include "score.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

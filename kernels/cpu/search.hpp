@@ -1,7 +1,7 @@
 // Batch search on the CPU.
 #pragma once
 
-#include "simd.hpp"
+#include "cpu/simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

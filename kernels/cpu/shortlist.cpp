@@ -1,9 +1,9 @@
-#include "shortlist.hpp"
+#include "cpu/shortlist.hpp"
 
 #include <algorithm>
 #include <functional>
 
-#include "codec.hpp"
+#include "cpu/codec.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -8,7 +8,7 @@
 #include <span>
 #include <vector>
 
-#include "batch.hpp"
+#include "cpu/batch.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -3,14 +3,14 @@
 #include <string>
 #include <tuple>
 
-#include "assign.hpp"
+#include "cuda/edit/assign.hpp"
+#include "cuda/runtime/memory_pool.hpp"
+#include "cuda/runtime/stage_timer.hpp"
+#include "cuda/search/nearest_lists.hpp"
+#include "cuda/search/scratch.hpp"
+#include "cuda/search/search.hpp"
+#include "cuda/search/small_search.hpp"
 #include "kernels/cuda.hpp"
-#include "memory_pool.hpp"
-#include "nearest_lists.hpp"
-#include "scratch.hpp"
-#include "search.hpp"
-#include "small_search.hpp"
-#include "stage_timer.hpp"
 
 namespace halfnn::kernels {
 namespace {

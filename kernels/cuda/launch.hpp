@@ -6,11 +6,11 @@
 #include <cstdint>
 #include <variant>
 
+#include "cuda/plan/plan.hpp"
+#include "cuda/scan/small_work.hpp"
 #include "kernels/id_set.hpp"
 #include "kernels/ranking.hpp"
 #include "kernels/types.hpp"
-#include "plan.hpp"
-#include "small_work.hpp"
 
 namespace halfnn::kernels::gpu {
 

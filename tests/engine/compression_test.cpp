@@ -1,13 +1,13 @@
 // PQ and 8-bit codes: what they decode to, and how they are reranked.
 #include <halfnn/halfnn.hpp>
 
-#include "engine/fetch.hpp"
-#include "engine/updates.hpp"
 #include "kernels/cpu.hpp"
+#include "store/fetch.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 #include "support/model.hpp"
+#include "update/updates.hpp"
 
 namespace halfnn::testing {
 namespace {

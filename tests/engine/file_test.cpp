@@ -5,7 +5,7 @@
 #include <cstring>
 #include <halfnn/halfnn.hpp>
 
-#include "engine/sections.hpp"
+#include "io/sections.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"

@@ -1,7 +1,7 @@
 // Lists that lie off the device, and rows that come from a source.
 #include <halfnn/halfnn.hpp>
 
-#include "engine/sections.hpp"
+#include "io/sections.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"

@@ -4,12 +4,12 @@
 #include <algorithm>
 #include <set>
 
-#include "engine/fetch.hpp"
-#include "engine/filter_state.hpp"
-#include "engine/index_file.hpp"
-#include "engine/updates.hpp"
+#include "api/filter_state.hpp"
+#include "format/index_file.hpp"
+#include "store/fetch.hpp"
 #include "support/backends.hpp"
 #include "support/files.hpp"
+#include "update/updates.hpp"
 
 namespace halfnn::testing {
 namespace {

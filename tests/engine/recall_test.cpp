@@ -1,5 +1,5 @@
 // The probes chosen for a recall reach it, and are nearly the fewest that do.
-#include "engine/search.hpp"
+#include "search/search.hpp"
 #include "support/backends.hpp"
 #include "support/oracle.hpp"
 

@@ -3,8 +3,8 @@
 #include <halfnn/halfnn.hpp>
 #include <vector>
 
-#include "engine/sections.hpp"
 #include "input_file.hpp"
+#include "io/sections.hpp"
 
 namespace halfnn {
 namespace {

@@ -3,8 +3,8 @@
 #include <cmath>
 #include <numeric>
 
-#include "engine/input.hpp"
-#include "engine/staging.hpp"
+#include "base/input.hpp"
+#include "base/staging.hpp"
 #include "kernels/cpu.hpp"
 #include "support/backends.hpp"
 #include "support/oracle.hpp"

@@ -1,9 +1,9 @@
 #include "backends.hpp"
 
-#include "engine/input.hpp"
-#include "engine/search.hpp"
+#include "base/input.hpp"
 #include "kernels/cpu.hpp"
 #include "kernels/cuda.hpp"
+#include "search/search.hpp"
 
 namespace halfnn::testing {
 

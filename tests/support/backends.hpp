@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "engine/build.hpp"
+#include "build/build.hpp"
 #include "oracle.hpp"
 
 namespace halfnn::testing {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/input.hpp"
+#include "base/input.hpp"
 
 namespace halfnn::testing {
 

@@ -1,0 +1,177 @@
+#include "halfnn/batcher.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <condition_variable>
+#include <future>
+#include <mutex>
+#include <utility>
+
+#include "api/filter_state.hpp"
+#include "base/fail.hpp"
+#include "search/search.hpp"
+
+namespace halfnn {
+namespace engine {
+
+/// The first caller to find no batch open leads a new one. It lets others join for as long as the
+/// device is busy anyway, then searches for them all while they sleep.
+class QueryQueue {
+ public:
+  QueryQueue(std::shared_ptr<LiveIndex> index, SearchOptions search, BatcherOptions options)
+      : index_(std::move(index)),
+        search_(std::move(search)),
+        options_(options),
+        compute_(index_->snapshot()->compute),
+        dim_(index_->snapshot()->lists.view().dim) {
+    if (options.max_batch < 1 || options.max_pending < 1 || options.max_wait.count() < 0) {
+      fail(ErrorCode::invalid_argument,
+           "max_batch is {}, max_pending {} and max_wait {} us; the first two must be at least 1, "
+           "and the last cannot be negative",
+           options.max_batch, options.max_pending, options.max_wait.count());
+    }
+    options_.max_wait = std::min<std::chrono::microseconds>(options.max_wait, longest_wait);
+    if (search_.report != nullptr || search_.stream != nullptr) {
+      fail(ErrorCode::invalid_argument, "a batcher's searches take no report and no stream");
+    }
+    choose_effort(*FilterState::scope(index_, search_.filter).part, search_);
+  }
+
+  std::int64_t k() const { return search_.k; }
+
+  void search(View view, std::span<std::int64_t> ids, std::span<float> distances) {
+    const kernels::Matrix query = accepted(view, ids, distances);
+    const std::unique_ptr<std::atomic<std::int64_t>, void (*)(std::atomic<std::int64_t>*)> leave(
+        &pending_, [](std::atomic<std::int64_t>* pending) { --*pending; });
+    if (++pending_ > options_.max_pending) {
+      fail(ErrorCode::busy, "the batcher has {} searches in progress already; try again",
+           options_.max_pending);
+    }
+
+    std::unique_lock lock(mutex_);
+    std::shared_ptr<Batch>& open = open_[static_cast<int>(query.element)];
+    const std::shared_ptr<Batch> batch = open ? open : std::make_shared<Batch>();
+    batch->queries.insert(batch->queries.end(), query.row(0), query.row(1));
+    const std::int64_t place = batch->count++;
+    open = batch->count < options_.max_batch ? batch : nullptr;
+    if (place == 0) {
+      lead(*batch, query.element, lock);
+    } else {
+      const bool full = !open;
+      lock.unlock();
+      if (full) may_start_.notify_all();
+    }
+
+    batch->done.wait();
+    if (batch->failure) throw Error(*batch->failure);
+    std::ranges::copy(batch->found.ids_of(place), ids.begin());
+    std::ranges::copy(batch->found.distances_of(place), distances.begin());
+  }
+
+ private:
+  /// One batch's host work overlaps the other's time on the device.
+  static constexpr int most_running = 2;
+  /// Keeps a deadline within what a clock can count.
+  static constexpr std::chrono::hours longest_wait{24};
+
+  struct Batch {
+    std::vector<std::byte> queries;
+    std::int64_t count = 0;
+    Neighbors found;
+    std::optional<Error> failure;
+    std::promise<void> finish;
+    std::shared_future<void> done = finish.get_future();
+  };
+
+  kernels::Matrix accepted(View view, std::span<std::int64_t> ids, std::span<float> distances) {
+    const kernels::Matrix query = checked_queries(view, dim_, "query");
+    if (query.count != 1) {
+      fail(ErrorCode::invalid_argument, "a batcher takes one query at a time, not {}", query.count);
+    }
+    require_room(1, k(), ids, distances);
+    require_on_host({query.data, ids.data(), distances.data()});
+    require_finite(query, "query", 1);
+    return query;
+  }
+
+  /// Asking takes a lock in the driver that launches need too, and a thread's buffers seldom move
+  /// far. So each thread asks again only for another huge page, the unit of GPU mappings.
+  void require_on_host(const std::array<const void*, 3>& buffers) const {
+    thread_local std::array<std::uintptr_t, 3> known_pages{};
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+      const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(buffers[i]) >> 21U;
+      if (page != known_pages[i] && compute_.backend->locate(buffers[i]) != nullptr) {
+        fail(ErrorCode::invalid_argument, "a batcher's query and results must be in host memory");
+      }
+      known_pages[i] = page;
+    }
+  }
+
+  void lead(Batch& batch, kernels::Element element, std::unique_lock<std::mutex>& lock) {
+    std::shared_ptr<Batch>& open = open_[static_cast<int>(element)];
+    may_start_.wait_for(lock, options_.max_wait,
+                        [&] { return running_ < most_running || open.get() != &batch; });
+    if (open.get() == &batch) open.reset();
+    ++running_;
+    lock.unlock();
+    run(batch, element);
+    lock.lock();
+    --running_;
+    lock.unlock();
+    may_start_.notify_all();
+    batch.finish.set_value();
+  }
+
+  void run(Batch& batch, kernels::Element element) const {
+    try {
+      with_public_errors([&] {
+        batch.found = room_for(batch.count, k());
+        engine::search(*FilterState::scope(index_, search_.filter).part,
+                       {batch.queries.data(), element, batch.count, dim_}, search_, batch.found.ids,
+                       batch.found.distances);
+      });
+    } catch (const Error& error) {
+      batch.failure = error;
+    } catch (const std::exception& error) {
+      batch.failure = Error(ErrorCode::device, error.what());
+    }
+  }
+
+  std::shared_ptr<LiveIndex> index_;
+  SearchOptions search_;
+  BatcherOptions options_;
+  Compute compute_;
+  int dim_;
+  std::atomic<std::int64_t> pending_ = 0;
+
+  std::mutex mutex_;
+  std::condition_variable may_start_;
+  std::array<std::shared_ptr<Batch>, 4> open_;  ///< One for each element type.
+  int running_ = 0;
+};
+
+}  // namespace engine
+
+Batcher::Batcher(const Index& index, const SearchOptions& search, const BatcherOptions& options)
+    : queue_(engine::with_public_errors(
+          [&] { return std::make_shared<engine::QueryQueue>(index.live(), search, options); })) {}
+
+engine::QueryQueue& Batcher::queue() const {
+  if (!queue_) engine::fail(ErrorCode::invalid_argument, "this batcher has been moved from");
+  return *queue_;
+}
+
+Neighbors Batcher::search(View query) const {
+  return engine::with_public_errors([&] {
+    Neighbors hits = engine::room_for(1, queue().k());
+    queue().search(query, hits.ids, hits.distances);
+    return hits;
+  });
+}
+
+void Batcher::search(View query, std::span<std::int64_t> ids, std::span<float> distances) const {
+  engine::with_public_errors([&] { queue().search(query, ids, distances); });
+}
+
+}  // namespace halfnn

@@ -1,0 +1,122 @@
+#include "api/filter_state.hpp"
+
+#include <cstdlib>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/ids.hpp"
+#include "recall/ground_truth.hpp"
+
+namespace halfnn {
+namespace engine {
+namespace {
+
+/// Half of those of a build: a filter is prepared far more often, and errs toward more probes.
+constexpr std::int64_t filter_queries = calibration_queries / 2;
+
+/// Whether copying the rows to one list and scanning it whole is quicker than choosing lists.
+bool few_enough_to_gather(const ListStore& picked) {
+  constexpr std::int64_t most_rows = 32'768;
+  constexpr std::int64_t most_bytes = std::int64_t{64} << 20;
+  constexpr std::int64_t fewest_per_list = 16;
+  const std::int64_t rows = picked.rows();
+  return rows <= fewest_per_list * picked.view().count ||
+         (rows <= most_rows && rows * entry_bytes(picked.view()) <= most_bytes);
+}
+
+Snapshot select(const Snapshot& whole, const AllowedIds& allowed) {
+  Snapshot part{whole.compute, whole.residence, whole.settings, allowed.pick_from(whole.lists)};
+  part.borrowed_bytes = whole.device_bytes();
+  const bool has_lists = part.lists.view().count > 1;
+  if (has_lists && whole.coded() == nullptr && few_enough_to_gather(part.lists)) {
+    part.lists = part.lists.gathered();
+    return part;
+  }
+  if (whole.codes) part.codes = allowed.pick_from(*whole.codes);
+  part.fidelity = whole.fidelity;
+  part.borrows_fidelity = true;
+  if (has_lists)
+    part.centroids = whole.centroids.with_empty_lists_last(whole.backend(), part.lists.sizes());
+  return part;
+}
+
+}  // namespace
+
+Scope FilterState::Prepared::follow(const LiveIndex& live) {
+  const std::lock_guard lock(mutex);
+  const std::shared_ptr<const Snapshot> newest = live.snapshot();
+  if (whole.lock() == newest) return {newest, part};
+
+  Snapshot next = select(*newest, allowed);
+  if (next.is_approximate()) {
+    const std::int64_t rows = next.lists.rows();
+    if (measured_rows < 2 || whole_curves != newest->measured ||
+        5 * std::abs(rows - measured_rows) > measured_rows ||
+        newest->upkeep.changed_rows - changed_rows > measured_rows / 2) {
+      curves = calibrate(next, *newest, filter_queries);
+      fidelity = next.has_originals() ? measure_codes(next, *newest) : nullptr;
+      whole_curves = newest->measured;
+      changed_rows = newest->upkeep.changed_rows;
+      measured_rows = rows;
+    }
+    next.measured = curves;
+    if (fidelity) next.fidelity = fidelity;
+    next.borrows_fidelity = !fidelity;
+  }
+  part = std::make_shared<const Snapshot>(std::move(next));
+  whole = newest;
+  return {newest, part};
+}
+
+void FilterState::require_covers(const Snapshot& snapshot) const {
+  if (!mask_size_ || *mask_size_ >= snapshot.settings.next_id) return;
+  fail(ErrorCode::invalid_argument,
+       "the mask has {} entries, but the index has given ids up to {}; it needs one for each id",
+       *mask_size_, snapshot.settings.next_id - 1);
+}
+
+Filter FilterState::prepare(const std::shared_ptr<LiveIndex>& index, const Filter& filter) {
+  const FilterState* given = filter.state_.get();
+  if (given == nullptr || (given->prepared_ && given->prepared_->index.lock() == index)) {
+    return filter;
+  }
+  const std::shared_ptr<const Snapshot> snapshot = index->snapshot();
+  given->require_covers(*snapshot);
+  auto state = std::make_shared<FilterState>(given->table_, given->mask_size_);
+  state->prepared_ = std::make_unique<Prepared>();
+  state->prepared_->index = index;
+  state->prepared_->allowed = AllowedIds(*given->table_, snapshot->backend());
+  state->prepared_->follow(*index);
+  return Filter(std::move(state));
+}
+
+Scope FilterState::scope(const std::shared_ptr<LiveIndex>& index, const Filter& filter) {
+  const FilterState* state = filter.state_.get();
+  if (state != nullptr && state->prepared_ && state->prepared_->index.lock() == index) {
+    return state->prepared_->follow(*index);
+  }
+  const std::shared_ptr<const Snapshot> whole = index->snapshot();
+  if (state == nullptr) return {whole, whole};
+  state->require_covers(*whole);
+  return {whole, std::make_shared<const Snapshot>(
+                     select(*whole, AllowedIds(*state->table_, whole->backend())))};
+}
+
+}  // namespace engine
+
+Filter Filter::of_ids(std::span<const std::int64_t> ids) {
+  return engine::with_public_errors([&] {
+    engine::require_not_negative(ids);
+    return Filter(std::make_shared<const engine::FilterState>(
+        std::make_shared<const engine::IdTable>(engine::IdTable::of_ids(ids)), std::nullopt));
+  });
+}
+
+Filter Filter::of_mask(std::span<const std::uint8_t> mask) {
+  return engine::with_public_errors([&] {
+    return Filter(std::make_shared<const engine::FilterState>(
+        std::make_shared<const engine::IdTable>(engine::IdTable::of_mask(mask)), std::ssize(mask)));
+  });
+}
+
+}  // namespace halfnn

@@ -1,0 +1,73 @@
+// What a Filter holds, and the part of an index that it leaves to search.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "base/id_table.hpp"
+#include "halfnn/filter.hpp"
+#include "recall/calibrate.hpp"
+#include "store/live_index.hpp"
+
+namespace halfnn::engine {
+
+/// The allowed rows make a snapshot of their own, which any search can take.
+struct Scope {
+  std::shared_ptr<const Snapshot> whole;  ///< Keeps alive the memory that `part` borrows.
+  std::shared_ptr<const Snapshot> part;
+};
+
+/// A table of ids, for lists on the device or off it. Borrows the table.
+class AllowedIds {
+ public:
+  AllowedIds() = default;
+  AllowedIds(const IdTable& table, kernels::Backend& backend)
+      : on_host_(table.on_host()), on_device_(table.upload(backend)) {}
+
+  ListStore pick_from(const ListStore& lists) const {
+    return lists.picked(lists.on_device() ? on_device_.set : on_host_);
+  }
+
+ private:
+  kernels::IdSet on_host_;
+  IdTable::Uploaded on_device_;
+};
+
+class FilterState {
+ public:
+  FilterState(std::shared_ptr<const IdTable> table, std::optional<std::int64_t> mask_size)
+      : table_(std::move(table)), mask_size_(mask_size) {}
+
+  static Filter prepare(const std::shared_ptr<LiveIndex>& index, const Filter& filter);
+
+  /// In the index's newest snapshot.
+  static Scope scope(const std::shared_ptr<LiveIndex>& index, const Filter& filter);
+
+ private:
+  /// What a prepared filter remembers of its index.
+  struct Prepared {
+    std::weak_ptr<LiveIndex> index;
+    AllowedIds allowed;
+    std::mutex mutex;  ///< For the rest.
+    std::weak_ptr<const Snapshot> whole;
+    std::shared_ptr<const Snapshot> part;
+    Curves curves;
+    Curves fidelity;
+    // When those were measured: the index's own curves and count of changes, and the rows allowed.
+    Curves whole_curves;
+    std::int64_t changed_rows = 0;
+    std::int64_t measured_rows = 0;
+
+    Scope follow(const LiveIndex& live);
+  };
+
+  void require_covers(const Snapshot& snapshot) const;
+
+  std::shared_ptr<const IdTable> table_;
+  std::optional<std::int64_t> mask_size_;
+  std::unique_ptr<Prepared> prepared_;
+};
+
+}  // namespace halfnn::engine

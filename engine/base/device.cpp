@@ -1,0 +1,50 @@
+#include "base/device.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "base/fail.hpp"
+#include "base/log.hpp"
+#include "halfnn/memory.hpp"
+#include "kernels/cpu.hpp"
+#include "kernels/cuda.hpp"
+#include "kernels/parallel.hpp"
+
+namespace halfnn {
+namespace {
+
+/// The indexes on one GPU share a back end, and with it the scratch, which goes with the last.
+std::shared_ptr<kernels::Backend> shared_gpu(int ordinal) {
+  static std::mutex mutex;
+  static std::map<int, std::weak_ptr<kernels::Backend>> opened;
+  const std::lock_guard lock(mutex);
+  std::shared_ptr<kernels::Backend> backend = opened[ordinal].lock();
+  if (!backend) opened[ordinal] = backend = kernels::make_cuda_backend(ordinal);
+  return backend;
+}
+
+}  // namespace
+
+engine::Compute engine::open_device(Device device, int threads) {
+  if (threads < 0) fail(ErrorCode::invalid_argument, "threads is {}; use 0 for all cores", threads);
+  if (device.ordinal < 0) fail(ErrorCode::invalid_argument, "there is no cuda:{}", device.ordinal);
+  Compute compute{nullptr, kernels::resolve_threads(threads)};
+  std::string reason;
+  if (device.type != Device::Type::cpu) {
+    try {
+      compute.backend = shared_gpu(device.ordinal);
+    } catch (const kernels::DeviceError& error) {
+      if (device.type == Device::Type::cuda) {
+        fail(ErrorCode::device, "cannot use cuda:{}: {}", device.ordinal, error.what());
+      }
+      reason = fmt::format("; no GPU: {}", error.what());
+    }
+  }
+  if (!compute.backend) compute.backend = kernels::make_cpu_backend(compute.threads);
+  log(LogLevel::info, "using {}{}", compute.backend->name(), reason);
+  return compute;
+}
+
+std::pmr::memory_resource* pinned_memory() { return kernels::pinned_memory(); }
+
+}  // namespace halfnn

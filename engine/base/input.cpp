@@ -1,0 +1,228 @@
+#include "base/input.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <cstring>
+#include <vector>
+
+#include "base/fail.hpp"
+#include "kernels/parallel.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+using kernels::Matrix;
+using kernels::Traits;
+
+/// Enough rows to repay starting a thread.
+std::int64_t grain_for(int dim) { return (std::int64_t{1} << 20) / dim; }
+
+struct Fault {
+  std::int64_t row;
+  std::int64_t column;
+  float value;
+};
+
+template <class From, class Test>
+std::optional<Fault> first_fault_in(const Matrix& matrix, int threads, Test test) {
+  const auto values_of = [&](std::int64_t i) {
+    return std::span(reinterpret_cast<const From*>(matrix.row(i)), matrix.dim);
+  };
+  std::atomic<std::int64_t> lowest = matrix.count;
+  const auto check_rows = [&](std::int64_t first, std::int64_t last) {
+    for (std::int64_t i = first; i < last && i < lowest; ++i) {
+      int passed = 0;  // With no early exit, so that the loop is vectorised.
+      for (const From value : values_of(i))
+        passed += static_cast<int>(test(Traits<From>::widen(value)));
+      if (passed == matrix.dim) continue;
+      for (auto seen = lowest.load(); i < seen && !lowest.compare_exchange_weak(seen, i);) {
+      }
+    }
+  };
+  kernels::parallel_for(threads, matrix.count, grain_for(matrix.dim), check_rows);
+  if (lowest == matrix.count) return std::nullopt;
+  const auto values = values_of(lowest);
+  const auto bad = std::ranges::find_if_not(values, test, Traits<From>::widen);
+  return Fault{lowest, bad - values.begin(), Traits<From>::widen(*bad)};
+}
+
+OwnedMatrix download(const Matrix& from, std::span<const std::int64_t> chosen) {
+  OwnedMatrix to(from.element, std::ssize(chosen), from.dim);
+  std::vector<const std::byte*> addresses(chosen.size());
+  std::ranges::transform(chosen, addresses.begin(), [&](std::int64_t i) { return from.row(i); });
+  if (!chosen.empty()) from.device->gather(addresses, from.row_bytes(), to.row(0));
+  return to;
+}
+
+std::optional<Fault> first_misfit_on_host(const Matrix& matrix, kernels::Element element,
+                                          bool exactly, int threads) {
+  return kernels::visit(matrix.element, [&]<class From>(From) {
+    if (exactly && element == kernels::Element::f16) {
+      return first_fault_in<From>(matrix, threads, [](float value) {
+        using Halves = Traits<kernels::Half>;
+        return (static_cast<int>(Halves::accepts(value)) &
+                static_cast<int>(Halves::widen(Halves::narrow(value)) == value)) != 0;
+      });
+    }
+    return kernels::visit(element, [&]<class To>(To) {
+      return first_fault_in<From>(matrix, threads,
+                                  [](float value) { return Traits<To>::accepts(value); });
+    });
+  });
+}
+
+/// The first value that `element` does not accept or, if `exactly`, would round.
+std::optional<Fault> first_misfit(const Matrix& matrix, kernels::Element element, bool exactly,
+                                  int threads) {
+  const bool widens = element == matrix.element || !is_integral(element);
+  if (is_integral(matrix.element) && widens) return std::nullopt;
+  if (matrix.device == nullptr) return first_misfit_on_host(matrix, element, exactly, threads);
+  const std::int64_t row = matrix.device->first_misfit(matrix, element, exactly);
+  if (row == matrix.count) return std::nullopt;
+  auto fault = first_misfit_on_host(download(matrix, {&row, 1}).matrix(), element, exactly, 1);
+  if (fault) fault->row = row;
+  return fault;
+}
+
+/// Copies row `source(i)` of `from` to row i of `to`, for `count` rows.
+template <class Source>
+void copy_rows(const Matrix& from, const Source& source, std::int64_t count, OwnedMatrix& to,
+               int threads) {
+  const auto copy = [&]<class From, class To>(From, To, std::int64_t first, std::int64_t last) {
+    for (std::int64_t i = first; i < last; ++i) {
+      const auto* values = reinterpret_cast<const From*>(from.row(source(i)));
+      if constexpr (std::is_same_v<From, To>) {
+        std::memcpy(to.row(i), values, from.row_bytes());
+      } else {
+        std::transform(values, values + from.dim, reinterpret_cast<To*>(to.row(i)),
+                       [](From value) { return Traits<To>::narrow(Traits<From>::widen(value)); });
+      }
+    }
+  };
+  kernels::parallel_for(threads, count, grain_for(from.dim), [&](auto first, auto last) {
+    kernels::visit(from.element, [&](auto one) {
+      kernels::visit(to.matrix().element, [&](auto other) { copy(one, other, first, last); });
+    });
+  });
+}
+
+}  // namespace
+
+OwnedMatrix::OwnedMatrix(kernels::Element element, std::int64_t count, int dim)
+    : bytes_(std::make_unique_for_overwrite<std::byte[]>(count * dim * size_of(element))),
+      matrix_{bytes_.get(), element, count, dim} {}
+
+Matrix checked(View view, std::string_view noun) {
+  if (view.dim < 1 || view.dim > max_dim) {
+    fail(ErrorCode::invalid_argument, "each {} has {} values; the dimension must be from 1 to {}",
+         noun, view.dim, max_dim);
+  }
+  if (view.rows < 0 || view.rows > max_rows) {
+    fail(ErrorCode::invalid_argument, "the {} count is {}; it must be from 0 to {}", noun,
+         view.rows, max_rows);
+  }
+  if (view.data == nullptr && view.rows > 0) {
+    fail(ErrorCode::invalid_argument, "the {} data is a null pointer", noun);
+  }
+  return {view.data, to_kernels(view.element), view.rows, static_cast<int>(view.dim)};
+}
+
+Matrix arrived(kernels::Backend& backend, Matrix matrix, Stream stream, bool others_on_device) {
+  if (matrix.count > 0) matrix.device = backend.locate(matrix.data);
+  if (stream != nullptr || matrix.device != nullptr || others_on_device) backend.await(stream);
+  return matrix;
+}
+
+void require_finite(const Matrix& vectors, std::string_view noun, int threads,
+                    std::int64_t first_number) {
+  if (const auto fault = first_misfit(vectors, kernels::Element::f32, false, threads)) {
+    const std::int64_t row = first_number + fault->row;
+    fail_at(row, ErrorCode::bad_value, "{} {} holds {} in column {}; every value must be finite",
+            noun, row, fault->value, fault->column);
+  }
+}
+
+bool holds_exactly(kernels::Element element, const Matrix& rows, int threads) {
+  return !first_misfit(rows, element, true, threads);
+}
+
+StorageChoice::StorageChoice(kernels::Element given, std::optional<Element> named)
+    : named_(named.has_value()) {
+  using enum kernels::Element;
+  candidates_ = {u8, i8, f16, f32};
+  if (named || is_integral(given)) candidates_ = {named ? to_kernels(*named) : given};
+}
+
+void StorageChoice::see(const Matrix& rows, std::int64_t first_number, int threads) {
+  if (named_) {
+    const auto fault = first_misfit(rows, storage(), false, threads);
+    if (!fault) return;
+    require_finite(rows.slice(0, fault->row + 1), "row", threads, first_number);
+    const std::int64_t row = first_number + fault->row;
+    fail_at(
+        row, ErrorCode::bad_value,
+        "row {} holds {} in column {}, which {} storage cannot hold; values are never clamped, so "
+        "choose a wider storage, and --quantize i8 for a trained, lossy conversion",
+        row, fault->value, fault->column, name_of(to_public(storage())));
+  }
+  bool held = false;  // By a narrower type, and so by both of the floats.
+  std::erase_if(candidates_, [&](kernels::Element element) {
+    if (held && !is_integral(element)) return false;
+    if (element == kernels::Element::f32) {
+      require_finite(rows, "row", threads, first_number);
+      return false;
+    }
+    const bool holds = holds_exactly(element, rows, threads);
+    held = held || holds;
+    return !holds;
+  });
+}
+
+kernels::Element choose_storage(const Matrix& rows, std::optional<Element> named, int threads) {
+  StorageChoice choice(rows.element, named);
+  choice.see(rows, 0, threads);
+  return choice.storage();
+}
+
+kernels::Element widened_storage(const Matrix& rows, kernels::Element held, int threads) {
+  using enum kernels::Element;
+  if (holds_exactly(held, rows, threads)) return held;
+  if (is_integral(held) && holds_exactly(f16, rows, threads)) return f16;
+  require_finite(rows, "row", threads);
+  return f32;
+}
+
+OwnedMatrix gather(const Matrix& from, std::span<const std::int64_t> chosen,
+                   kernels::Element element, int threads) {
+  OwnedMatrix to(element, std::ssize(chosen), from.dim);
+  if (from.device != nullptr) {
+    convert(download(from, chosen).matrix(), to, threads);
+    return to;
+  }
+  copy_rows(
+      from, [&](std::int64_t i) { return chosen[i]; }, std::ssize(chosen), to, threads);
+  return to;
+}
+
+Matrix on_host(const Matrix& vectors, OwnedMatrix& spare) {
+  if (vectors.device == nullptr) return vectors;
+  spare = OwnedMatrix(vectors.element, vectors.count, vectors.dim);
+  const std::byte* first = vectors.row(0);
+  vectors.device->gather({&first, 1}, vectors.count * vectors.row_bytes(), spare.row(0));
+  return spare.matrix();
+}
+
+bool holds_bytes(const Matrix& vectors, std::int64_t i) {
+  return kernels::visit(vectors.element, [&]<class T>(T) {
+    const std::span values(reinterpret_cast<const T*>(vectors.row(i)), vectors.dim);
+    return std::ranges::all_of(values, kernels::is_byte, Traits<T>::widen);
+  });
+}
+
+Matrix convert(const Matrix& from, OwnedMatrix& to, int threads) {
+  copy_rows(from, std::identity{}, from.count, to, threads);
+  return to.matrix().slice(0, from.count);
+}
+
+}  // namespace halfnn::engine

@@ -1,0 +1,29 @@
+// Tells the distances that one query's keys stand for.
+#pragma once
+
+#include <cstdint>
+
+#include "base/input.hpp"
+#include "kernels/ranking.hpp"
+
+namespace halfnn::engine {
+
+class KeyScale {
+ public:
+  /// For query `q` of `queries`, which are on the host, against rows of type `storage`.
+  KeyScale(Metric metric, kernels::Element storage, const kernels::Matrix& queries, std::int64_t q)
+      : ranking_{.metric = metric == Metric::ip ? kernels::Metric::ip : kernels::Metric::l2,
+                 .take_root = metric == Metric::euclidean},
+        facts_{.in_integers = is_integral(storage) && metric != Metric::cosine &&
+                              (is_integral(queries.element) || holds_bytes(queries, q))} {}
+
+  float operator()(float key) const {
+    return ranking_.distance(facts_, kernels::bits_as<std::uint32_t>(key));
+  }
+
+ private:
+  kernels::Ranking ranking_;
+  kernels::QueryFacts facts_;
+};
+
+}  // namespace halfnn::engine

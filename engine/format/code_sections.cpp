@@ -1,0 +1,137 @@
+#include "format/code_sections.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "recall/ground_truth.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+/// The CODC section.
+struct CodecRecord {
+  std::int32_t code_bytes;
+  float gain;
+  std::int32_t block;
+  std::int32_t curves;
+  std::int32_t curve_length;
+  std::int32_t witnesses;  ///< 0 beside the originals.
+};
+static_assert(sizeof(CodecRecord) == 24);
+
+constexpr std::int32_t no_witness_left = -1;
+
+bool is_sound(const CodecRecord& record, Kind kind, int dim, const Upkeep& upkeep) {
+  const bool codec =
+      kind == Kind::ivf_pq
+          ? record.code_bytes >= 1 && record.code_bytes <= CodecParameters::pairs_in(dim)
+          : record.code_bytes == 0 && std::isnormal(record.gain) && record.gain > 0 &&
+                (record.block == 1 || (record.block >= kernels::chunk_elements &&
+                                       record.block <= kernels::Quantizer::widest_block &&
+                                       std::has_single_bit(static_cast<unsigned>(record.block)) &&
+                                       kernels::padded_dim(dim) % record.block == 0));
+  const std::int64_t queries = upkeep.tuning ? upkeep.tuning->matrix().count : 0;
+  return codec && record.curves >= 0 && record.curves <= max_k && record.curve_length >= 2 &&
+         record.curve_length <= max_k &&
+         (record.witnesses == 0 || record.witnesses == no_witness_left ||
+          record.witnesses == std::min(queries, Witnesses::most_queries));
+}
+
+Witnesses read_witnesses(const SectionFile& file, std::int64_t queries) {
+  constexpr std::int64_t k = Witnesses::most_rows;
+  auto reader = file.section("WITN", queries * (12 * k + 4));
+  Witnesses witnesses{
+      {queries, k, std::vector<std::int64_t>(queries * k), std::vector<float>(queries * k)},
+      std::vector<float>(queries)};
+  reader.read(std::span(witnesses.nearest.ids));
+  reader.read(std::span(witnesses.nearest.distances));
+  reader.read(std::span(witnesses.radii));
+  const auto is_nan = [](float value) { return std::isnan(value); };
+  if (std::ranges::any_of(witnesses.nearest.distances, is_nan))
+    file.fail_corrupt("a distance is NaN");
+  return witnesses;
+}
+
+}  // namespace
+
+void write_curves(SectionWriter& file, std::span<const RecallCurve> curves) {
+  for (const RecallCurve& curve : curves) {
+    file.write(std::span(&curve.k, 1));
+    file.write(std::span(curve.means));
+    file.write(std::span(curve.errors));
+  }
+}
+
+std::vector<RecallCurve> read_curves(const SectionFile& file, std::string_view tag,
+                                     std::int64_t count, std::int64_t length) {
+  auto reader = file.section(tag, count * (8 + 8 * length));
+  std::vector<RecallCurve> curves(count,
+                                  {0, std::vector<float>(length), std::vector<float>(length)});
+  for (RecallCurve& curve : curves) {
+    reader.read(std::span(&curve.k, 1));
+    reader.read(std::span(curve.means));
+    reader.read(std::span(curve.errors));
+    if (!std::ranges::all_of(curve.means, [](float mean) { return mean >= 0 && mean <= 1; })) {
+      file.fail_corrupt("a recall is impossible");
+    }
+  }
+  const bool ascends =
+      std::ranges::adjacent_find(curves, std::greater_equal{}, &RecallCurve::k) == curves.end();
+  if (!ascends || (!curves.empty() && (curves.front().k != 1 || curves.back().k > max_k))) {
+    file.fail_corrupt("its recall curves are out of order");
+  }
+  return curves;
+}
+
+void write_codec(SectionWriter& file, const Snapshot& snapshot) {
+  if (snapshot.coded() == nullptr) return;
+  const CodecParameters& codec = snapshot.coded()->layout().codec->parameters();
+  const std::span<const RecallCurve> curves = snapshot.measures().by_depth;
+  const Witnesses* witnesses = snapshot.witnesses.get();
+  const std::int32_t none = snapshot.has_originals() ? 0 : no_witness_left;
+  const CodecRecord record{
+      codec.code_bytes,
+      codec.gain,
+      codec.block,
+      static_cast<std::int32_t>(curves.size()),
+      static_cast<std::int32_t>(curves.empty() ? 2 : curves.front().means.size()),
+      static_cast<std::int32_t>(witnesses == nullptr ? none : std::ssize(witnesses->radii))};
+  file.begin("CODC");
+  file.write(std::span(&record, 1));
+  file.begin("DEEP");
+  write_curves(file, curves);
+  if (codec.code_bytes > 0) {
+    file.begin("BOOK");
+    file.write(std::span(codec.words));
+  }
+  if (witnesses == nullptr) return;
+  file.begin("WITN");
+  file.write(std::span(witnesses->nearest.ids));
+  file.write(std::span(witnesses->nearest.distances));
+  file.write(std::span(witnesses->radii));
+}
+
+std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int dim,
+                                      const Upkeep& upkeep) {
+  if (kind != Kind::ivf_pq && !file.has("CODC")) return std::nullopt;
+  const CodecRecord record = file.read_all<CodecRecord>("CODC", 1).front();
+  if (!is_sound(record, kind, dim, upkeep)) file.fail_corrupt("its CODC section is impossible");
+  StoredCodes codes{{record.code_bytes, record.gain, record.block},
+                    read_curves(file, "DEEP", record.curves, record.curve_length),
+                    nullptr,
+                    record.witnesses == 0};
+  if (record.code_bytes > 0) {
+    codes.parameters.words =
+        file.read_all<kernels::Half>("BOOK", CodecParameters::values_in_words(dim));
+    if (!std::ranges::all_of(codes.parameters.words, kernels::Traits<float>::accepts,
+                             kernels::Traits<kernels::Half>::widen)) {
+      file.fail_corrupt("its BOOK section holds a value that is not finite");
+    }
+  }
+  if (record.witnesses > 0) {
+    codes.witnesses = std::make_shared<const Witnesses>(read_witnesses(file, record.witnesses));
+  }
+  return codes;
+}
+
+}  // namespace halfnn::engine

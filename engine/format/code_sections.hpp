@@ -1,0 +1,32 @@
+// The sections of an index file that describe its codes.
+#pragma once
+
+#include <optional>
+
+#include "io/sections.hpp"
+#include "store/snapshot.hpp"
+
+namespace halfnn::engine {
+
+struct StoredCodes {
+  CodecParameters parameters;
+  std::vector<RecallCurve> fidelity;
+  std::shared_ptr<const Witnesses> witnesses;
+  bool has_originals = true;
+
+  std::int64_t row_bytes(int dim) const {
+    return parameters.code_bytes > 0 ? parameters.code_bytes : kernels::padded_dim(dim);
+  }
+};
+
+/// Nothing for an index without codes.
+void write_codec(SectionWriter& file, const Snapshot& snapshot);
+std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int dim,
+                                      const Upkeep& upkeep);
+
+/// Into the section that has begun.
+void write_curves(SectionWriter& file, std::span<const RecallCurve> curves);
+std::vector<RecallCurve> read_curves(const SectionFile& file, std::string_view tag,
+                                     std::int64_t count, std::int64_t length);
+
+}  // namespace halfnn::engine

@@ -1,0 +1,177 @@
+#include "format/index_file.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/log.hpp"
+#include "base/staging.hpp"
+#include "build/build.hpp"
+#include "format/stored_index.hpp"
+#include "format/upkeep_sections.hpp"
+#include "io/mapping.hpp"
+#include "recall/ground_truth.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+void write_model(SectionWriter& file, const Snapshot& snapshot) {
+  const kernels::Lists& lists = snapshot.lists.view();
+  const Meta meta{.kind = static_cast<std::uint32_t>(snapshot.settings.kind),
+                  .metric = static_cast<std::uint32_t>(snapshot.settings.metric),
+                  .storage = static_cast<std::uint32_t>(to_public(snapshot.lists.layout().element)),
+                  .dim = lists.dim,
+                  .rows = snapshot.lists.rows(),
+                  .next_id = snapshot.settings.next_id,
+                  .seed = snapshot.settings.seed,
+                  .lists = lists.count,
+                  .curves = static_cast<std::int32_t>(snapshot.curves().size())};
+  file.begin("META");
+  file.write(std::span(&meta, 1));
+  file.begin("FRAM");
+  file.write(std::span(snapshot.lists.frame().offsets()));
+  file.write(std::span(&snapshot.lists.frame().view().scale, 1));
+  if (lists.count == 1) return;
+  file.begin("CENT");
+  file.write(std::span(snapshot.centroids.values()));
+  if (snapshot.settings.metric == Metric::ip) {
+    file.begin("RECH");
+    file.write(std::span(snapshot.centroids.reaches()));
+  }
+  file.begin("CURV");
+  write_curves(file, snapshot.curves());
+}
+
+void write_ids(SectionWriter& file, const ListStore& store) {
+  const std::vector<std::int32_t> sizes = store.sizes();
+  file.begin("SIZE");
+  file.write(std::span(sizes));
+  file.begin("RIDS");
+  store.for_each_block(id_block_rows, [&](std::span<const Place> places) {
+    const std::vector<std::int64_t> ids = store.read_ids(places);
+    file.write(std::span(ids));
+  });
+}
+
+ListTags tags_of(const Layout& layout) { return layout.codec ? code_tags : row_tags; }
+
+void write_values(SectionWriter& file, const ListStore& store, const Progress& progress) {
+  const std::int64_t row_bytes = store.view().row_bytes();
+  const std::int64_t most =
+      std::clamp<std::int64_t>(store.rows(), 1, file_block_bytes / (row_bytes + 32));
+  const auto values = std::make_unique_for_overwrite<std::byte[]>(most * row_bytes);
+  BlockSums sums;
+  std::int64_t done = 0;
+  file.begin(tags_of(store.layout()).values);
+  store.for_each_block(most, [&](std::span<const Place> places) {
+    const std::span block(values.get(), places.size() * row_bytes);
+    store.read_rows(places, block.data());
+    file.write(block);
+    sums.add(block);
+    report(progress, store.layout().codec ? "saving codes" : "saving", done += std::ssize(places),
+           store.rows());
+  });
+  const std::vector<std::uint64_t> all = sums.values();
+  file.begin(tags_of(store.layout()).sums, 0);
+  file.write(std::span(all));
+}
+
+ListStore read_lists(const StoredIndex& stored, Home home, Layout layout,
+                     const Progress& progress) {
+  const ListTags tags = tags_of(layout);
+  const std::string_view stage = layout.codec ? "opening codes" : "opening";
+  if (home.place == Originals::file && stored.file.has(tags.sums)) {
+    stored.check_ids();
+    return {std::move(home), std::move(layout), stored.sizes,
+            std::make_shared<const MappedSection>(stored.file, tags.values, tags.sums),
+            map_section(stored.file, "RIDS")};
+  }
+  ListStore lists(std::move(home), std::move(layout), stored.sizes);
+  const kernels::Matrix shape = stored.shape_of(tags);
+  Staging staging(lists.backend(), shape.element, stored.block_rows(tags), shape.dim,
+                  "a block of rows");
+  std::vector<std::int32_t> labels;
+  int list = 0;
+  std::int64_t list_end = stored.sizes[0];
+  stored.for_each_block(tags, [&](kernels::Matrix rows, auto ids, std::int64_t first) {
+    labels.resize(rows.count);
+    for (std::int64_t i = 0; i < rows.count; ++i) {
+      while (first + i >= list_end) list_end += stored.sizes[++list];
+      labels[i] = list;
+    }
+    lists.append(staging.upload(rows), labels, {ids.data()});
+    report(progress, stage, first + rows.count, shape.count);
+  });
+  return lists;
+}
+
+}  // namespace
+
+void save_snapshot(const Snapshot& snapshot, const std::filesystem::path& path,
+                   const Progress& progress) {
+  SectionWriter file(path);
+  write_model(file, snapshot);
+  write_upkeep(file, snapshot.upkeep);
+  write_codec(file, snapshot);
+  write_ids(file, snapshot.lists);
+  if (snapshot.codes) write_values(file, *snapshot.codes, progress);
+  write_values(file, snapshot.lists, progress);
+  file.commit();
+}
+
+Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Compute()>& compute,
+                       const OpenOptions& options) {
+  StoredIndex stored(path);
+  if (!stored.codes) require_kept(options.memory);
+  const Compute opened = compute();
+  kernels::Backend& backend = *opened.backend;
+  const auto residence = std::make_shared<const Residence>(
+      opened, options.memory, std::filesystem::absolute(path).parent_path());
+  const Layout rows{stored.storage(),
+                    Frame(backend, stored.settings().metric, stored.scale, stored.offsets)};
+  Centroids centroids;
+  if (!stored.centroids.empty())
+    centroids = Centroids(backend, rows.frame, std::move(stored.centroids));
+  if (!stored.reaches.empty()) centroids.set_reaches(backend, std::move(stored.reaches));
+  std::optional<Layout> codes;
+  if (stored.codes) {
+    codes = {
+        kernels::Element::f32, rows.frame,
+        std::make_shared<const Codec>(backend, rows.frame, centroids, stored.codes->parameters)};
+  }
+
+  const bool kept = stored.has_originals();
+  const bool drops = options.memory.originals == Originals::dropped;
+  Residence::Homes homes = homes_for(*residence, stored.meta.rows, kept && !drops ? &rows : nullptr,
+                                     codes ? &*codes : nullptr);
+  if (drops) homes.rows = residence->home(Originals::file);
+  Snapshot snapshot{
+      opened,
+      residence,
+      stored.settings(),
+      read_lists(stored, kept ? homes.rows : homes.codes, kept ? rows : *codes, options.progress),
+      std::move(centroids),
+      std::make_shared<const std::vector<RecallCurve>>(std::move(stored.curves)),
+      std::move(stored.upkeep)};
+  if (!codes) return snapshot;
+  if (kept) snapshot.codes = read_lists(stored, homes.codes, *codes, options.progress);
+  snapshot.fidelity =
+      std::make_shared<const std::vector<RecallCurve>>(std::move(stored.codes->fidelity));
+  snapshot.witnesses = stored.codes->witnesses;
+  if (drops) drop_originals(snapshot);
+  return snapshot;
+}
+
+IndexInfo inspect_file(const std::filesystem::path& path) {
+  const StoredIndex stored(path);
+  const auto& codes = stored.codes;
+  if (stored.has_originals()) stored.for_each_block(row_tags, [](const auto&...) {});
+  if (codes) stored.for_each_block(code_tags, [](const auto&...) {});
+  const Measures measures{
+      stored.meta.lists, stored.meta.rows,
+      codes.has_value(), stored.has_originals(),
+      stored.curves,     codes ? codes->fidelity : std::span<const RecallCurve>()};
+  return describe(stored.settings(), measures, to_public(stored.storage()), stored.meta.dim,
+                  stored.sizes, codes ? &codes->parameters : nullptr);
+}
+
+}  // namespace halfnn::engine

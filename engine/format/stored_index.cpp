@@ -1,0 +1,120 @@
+#include "format/stored_index.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/fail.hpp"
+#include "base/ids.hpp"
+#include "base/staging.hpp"
+#include "format/upkeep_sections.hpp"
+#include "io/mapping.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+constexpr std::array<std::string_view, 18> known_sections = {
+    "META", "FRAM", "SIZE", "CENT", "RECH", "CURV", "RIDS", "ROWS", "RSUM",
+    "UPDT", "TUNE", "HELD", "CODC", "BOOK", "DEEP", "WITN", "CODE", "CSUM"};
+
+}  // namespace
+
+StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_sections) {
+  read_meta(path);
+  sizes = file.read_all<std::int32_t>("SIZE", meta.lists);
+  if (std::ranges::min(sizes) < 0 ||
+      std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}) != meta.rows) {
+    file.fail_corrupt("its list sizes do not add up to its rows");
+  }
+  offsets = read_finite("FRAM", meta.dim + 1);
+  scale = offsets.back();
+  offsets.pop_back();
+  if (scale <= 0) file.fail_corrupt("its scale is not positive");
+  upkeep = read_upkeep(file, settings().kind, meta.rows, meta.dim);
+  codes = read_codec(file, settings().kind, meta.dim, upkeep);
+  // Before anything is sized by the number of rows, the file must prove that long.
+  file.section("RIDS", meta.rows * std::int64_t{sizeof(std::int64_t)});
+  if (has_originals()) file.section(row_tags.values, meta.rows * shape_of(row_tags).row_bytes());
+  if (codes) file.section(code_tags.values, meta.rows * shape_of(code_tags).row_bytes());
+  if (meta.lists == 1) return;
+  centroids = read_finite("CENT", std::int64_t{meta.lists} * meta.dim);
+  if (settings().metric == Metric::ip) {
+    reaches = read_finite("RECH", meta.lists);
+    if (std::ranges::min(reaches) < 0) file.fail_corrupt("a list's reach is negative");
+  }
+  curves = read_curves(file, "CURV", meta.curves, meta.lists);
+}
+
+Settings StoredIndex::settings() const {
+  return {static_cast<Kind>(meta.kind), static_cast<Metric>(meta.metric), meta.seed, meta.next_id};
+}
+
+kernels::Matrix StoredIndex::shape_of(ListTags tags) const {
+  if (tags.values == row_tags.values) return {nullptr, storage(), meta.rows, meta.dim};
+  return {nullptr, kernels::Element::u8, meta.rows, static_cast<int>(codes->row_bytes(meta.dim))};
+}
+
+std::int64_t StoredIndex::block_rows(ListTags tags) const {
+  const kernels::Matrix shape = shape_of(tags);
+  return Staging::block_rows(shape.element, shape.count, shape.dim, file_block_bytes);
+}
+
+void StoredIndex::for_each_block(ListTags tags, const BlockUse& use) const {
+  auto value_reader = file.section(tags.values);
+  auto id_reader = file.section("RIDS");
+  if (file.has(tags.sums)) {
+    file.read_all<std::uint64_t>(
+        tags.sums, kernels::ceil_div(value_reader.remaining(), BlockSums::block_bytes));
+  }
+  kernels::Matrix block = shape_of(tags);
+  std::vector<std::byte> values;
+  std::vector<std::int64_t> ids;
+  for (std::int64_t first = 0; first < meta.rows; first += block.count) {
+    block.count = std::min(block_rows(tags), meta.rows - first);
+    ids.resize(block.count);
+    values.resize(block.count * block.row_bytes());
+    value_reader.read(std::span(values));
+    read_ids(id_reader, ids);
+    block.data = values.data();
+    use(block, ids, first);
+  }
+}
+
+void StoredIndex::check_ids() const {
+  std::vector<std::int64_t> ids;
+  for (auto reader = file.section("RIDS"); reader.remaining() > 0;) {
+    ids.resize(std::min(id_block_rows, reader.remaining() / 8));
+    read_ids(reader, ids);
+  }
+}
+
+void StoredIndex::read_ids(SectionFile::Reader& reader, std::span<std::int64_t> ids) const {
+  reader.read(ids);
+  const auto [least, most] = std::ranges::minmax(ids);
+  if (least < 0) file.fail_corrupt("an id is negative");
+  if (!may_be_taken(most, meta.next_id)) file.fail_corrupt("an id is past the last one given");
+}
+
+std::vector<float> StoredIndex::read_finite(std::string_view tag, std::int64_t count) const {
+  std::vector<float> values = file.read_all<float>(tag, count);
+  if (!std::ranges::all_of(values, kernels::Traits<float>::accepts)) {
+    file.fail_corrupt(fmt::format("its {} section holds a value that is not finite", tag));
+  }
+  return values;
+}
+
+void StoredIndex::read_meta(const std::filesystem::path& path) {
+  meta = file.read_all<Meta>("META", 1).front();
+  if (meta.kind > static_cast<std::uint32_t>(Kind::ivf_pq) ||
+      meta.metric > static_cast<std::uint32_t>(Metric::ip) ||
+      meta.storage > static_cast<std::uint32_t>(Element::f32)) {
+    fail(ErrorCode::newer_index,
+         "{} needs a newer halfnn: its kind, metric or storage is unknown to this release",
+         path.string());
+  }
+  const bool sound = meta.kind != 0 && meta.dim >= 1 && meta.dim <= max_dim && meta.rows >= 0 &&
+                     meta.rows <= max_rows && meta.lists >= 1 && meta.lists <= max_lists &&
+                     meta.next_id >= 0 && meta.curves >= 0 && meta.curves <= max_k;
+  if (!sound) file.fail_corrupt("its shape is impossible");
+}
+
+}  // namespace halfnn::engine

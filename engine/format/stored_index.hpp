@@ -1,0 +1,74 @@
+// An index file with all but its rows, codes and ids read and checked.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "format/code_sections.hpp"
+
+namespace halfnn::engine {
+
+/// The META section. Kind, metric and storage are the values of their public enumerators.
+struct Meta {
+  std::uint32_t kind;
+  std::uint32_t metric;
+  std::uint32_t storage;
+  std::int32_t dim;
+  std::int64_t rows;
+  std::int64_t next_id;
+  std::uint64_t seed;
+  std::int32_t lists;
+  std::int32_t curves;
+};
+static_assert(sizeof(Meta) == 48);
+
+/// The sections of the rows or of the codes, and of their blocks' checksums.
+struct ListTags {
+  std::string_view values;
+  std::string_view sums;
+};
+inline constexpr ListTags row_tags{"ROWS", "RSUM"};
+inline constexpr ListTags code_tags{"CODE", "CSUM"};
+
+/// Rows pass between a file and the lists in blocks of about this size.
+inline constexpr std::int64_t file_block_bytes = std::int64_t{32} << 20;
+
+class StoredIndex {
+ public:
+  using BlockUse = std::function<void(kernels::Matrix, std::span<const std::int64_t> ids,
+                                      std::int64_t first_row)>;
+
+  explicit StoredIndex(const std::filesystem::path& path);
+
+  Settings settings() const;
+  kernels::Element storage() const { return to_kernels(static_cast<Element>(meta.storage)); }
+  bool has_originals() const { return !codes || codes->has_originals; }
+
+  /// The rows or the codes, with no data.
+  kernels::Matrix shape_of(ListTags tags) const;
+  std::int64_t block_rows(ListTags tags) const;
+
+  /// The checksums are checked with the last block.
+  void for_each_block(ListTags tags, const BlockUse& use) const;
+
+  /// Reads and checks the ids alone.
+  void check_ids() const;
+
+  SectionFile file;
+  Meta meta{};
+  std::vector<std::int32_t> sizes;
+  float scale = 1;
+  std::vector<float> offsets;
+  std::vector<float> centroids;
+  std::vector<float> reaches;
+  std::vector<RecallCurve> curves;
+  Upkeep upkeep;
+  std::optional<StoredCodes> codes;
+
+ private:
+  void read_meta(const std::filesystem::path& path);
+  std::vector<float> read_finite(std::string_view tag, std::int64_t count) const;
+  void read_ids(SectionFile::Reader& reader, std::span<std::int64_t> ids) const;
+};
+
+}  // namespace halfnn::engine

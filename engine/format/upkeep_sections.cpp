@@ -1,0 +1,115 @@
+#include "format/upkeep_sections.hpp"
+
+#include <algorithm>
+
+#include "recall/calibrate.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+constexpr std::uint32_t optional = 0;
+
+/// The UPDT section.
+struct Record {
+  static constexpr std::uint32_t named_kind = 1;
+  static constexpr std::uint32_t named_storage = 2;
+
+  std::uint32_t flags;
+  std::int32_t named_lists;
+  std::int64_t trained_rows;
+  std::int64_t measured_rows;
+  std::int64_t changed_rows;
+};
+static_assert(sizeof(Record) == 32);
+
+Upkeep read_record(const SectionFile& file, Kind kind) {
+  Record record{};
+  file.section("UPDT", sizeof(Record)).read(std::span(&record, 1));
+  const auto within = [](std::int64_t value, std::int64_t most) {
+    return value >= 0 && value <= most;
+  };
+  if (!within(record.named_lists, kind == Kind::exact ? 0 : max_lists) ||
+      !within(record.trained_rows, max_rows) || !within(record.measured_rows, max_rows) ||
+      !within(record.changed_rows, max_rows)) {
+    file.fail_corrupt("its UPDT section is impossible");
+  }
+  return {(record.flags & Record::named_kind) != 0,
+          (record.flags & Record::named_storage) != 0,
+          record.named_lists,
+          record.trained_rows,
+          record.measured_rows,
+          record.changed_rows};
+}
+
+/// How many values of `bytes` each are left in a section, which holds no more than a calibration
+/// uses.
+std::int64_t sample_size(const SectionFile& file, const SectionFile::Reader& reader,
+                         std::int64_t bytes) {
+  const std::int64_t count = reader.remaining() / bytes;
+  if (count < 1 || count > calibration_queries || reader.remaining() % bytes != 0) {
+    file.fail_corrupt("its sample of queries has an impossible size");
+  }
+  return count;
+}
+
+OwnedMatrix read_tuning(const SectionFile& file, int dim) {
+  auto reader = file.section("TUNE");
+  std::uint32_t code = 0;
+  reader.read(std::span(&code, 1));
+  if (code > static_cast<std::uint32_t>(Element::f32)) {
+    file.fail_corrupt("its tuning queries have an unknown type");
+  }
+  const kernels::Element element = to_kernels(static_cast<Element>(code));
+  OwnedMatrix queries(element, sample_size(file, reader, dim * size_of(element)), dim);
+  reader.read(std::span(queries.row(0), reader.remaining()));
+  try {
+    require_finite(queries.matrix(), "tuning query", 1);
+  } catch (const Error& error) {
+    file.fail_corrupt(error.what());
+  }
+  return queries;
+}
+
+std::vector<std::int64_t> read_stand_ins(const SectionFile& file) {
+  auto reader = file.section("HELD");
+  std::vector<std::int64_t> ids(sample_size(file, reader, sizeof(std::int64_t)));
+  reader.read(std::span(ids));
+  if (std::ranges::min(ids) < 0) file.fail_corrupt("an id is negative");
+  return ids;
+}
+
+}  // namespace
+
+void write_upkeep(SectionWriter& file, const Upkeep& upkeep) {
+  const Record record{(upkeep.named_kind ? Record::named_kind : 0) |
+                          (upkeep.named_storage ? Record::named_storage : 0),
+                      upkeep.named_lists, upkeep.trained_rows, upkeep.measured_rows,
+                      std::min(upkeep.changed_rows, max_rows)};
+  file.begin("UPDT", optional);
+  file.write(std::span(&record, 1));
+  if (upkeep.tuning) {
+    const kernels::Matrix& queries = upkeep.tuning->matrix();
+    const auto code = static_cast<std::uint32_t>(to_public(queries.element));
+    file.begin("TUNE", optional);
+    file.write(std::span(&code, 1));
+    file.write(std::span(queries.row(0), queries.row(queries.count)));
+  }
+  if (!upkeep.stand_ins.empty()) {
+    file.begin("HELD", optional);
+    file.write(std::span(upkeep.stand_ins));
+  }
+}
+
+Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows, int dim) {
+  Upkeep upkeep{.named_kind = true, .trained_rows = rows, .measured_rows = rows};
+  if (file.has("UPDT")) upkeep = read_record(file, kind);
+  if (file.has("TUNE")) upkeep.tuning = std::make_shared<const OwnedMatrix>(read_tuning(file, dim));
+  if (file.has("HELD")) upkeep.stand_ins = read_stand_ins(file);
+  if (upkeep.tuning && !upkeep.stand_ins.empty() &&
+      std::ssize(upkeep.stand_ins) != upkeep.tuning->matrix().count) {
+    file.fail_corrupt("its tuning queries and their ids differ in number");
+  }
+  return upkeep;
+}
+
+}  // namespace halfnn::engine

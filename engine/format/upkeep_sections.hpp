@@ -1,0 +1,16 @@
+// The optional sections of an index file, which only updates and filters need.
+#pragma once
+
+#include <cstdint>
+
+#include "io/sections.hpp"
+#include "store/snapshot.hpp"
+
+namespace halfnn::engine {
+
+void write_upkeep(SectionWriter& file, const Upkeep& upkeep);
+
+/// A file without them counts as freshly built, with its kind named and the rest automatic.
+Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows, int dim);
+
+}  // namespace halfnn::engine

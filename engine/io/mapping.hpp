@@ -1,0 +1,54 @@
+// Memory that files back, so that the system can page it out.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "io/sections.hpp"
+#include "kernels/backend.hpp"
+
+namespace halfnn::engine {
+
+/// In a file with no name, whose space on the disk is taken at once and freed with the buffer.
+kernels::Buffer temporary_memory(const std::filesystem::path& folder, std::int64_t bytes);
+
+/// A checksum for each block of bytes that arrive in pieces.
+class BlockSums {
+ public:
+  static constexpr std::int64_t block_bytes = 64 << 10;
+
+  void add(std::span<const std::byte> bytes);
+  std::vector<std::uint64_t> values() const;
+
+ private:
+  std::vector<std::uint64_t> finished_;
+  Checksum open_;
+  std::int64_t filled_ = 0;
+};
+
+/// A section of an index file, mapped for reading. Each block is checked when it is first used.
+class MappedSection {
+ public:
+  MappedSection(const SectionFile& file, std::string_view tag, std::string_view sums_tag);
+
+  std::span<std::byte> bytes() const { return {memory_.get(), static_cast<std::size_t>(size_)}; }
+
+  /// Throws if these bytes are damaged. Those outside the section pass.
+  void verify(const std::byte* first, std::int64_t count) const;
+
+ private:
+  std::string complaint_;
+  std::int64_t size_;
+  kernels::Buffer memory_;
+  std::vector<std::uint64_t> sums_;
+  mutable std::vector<std::atomic<bool>> verified_;
+};
+
+/// Unchecked, and for reading alone.
+kernels::Buffer map_section(const SectionFile& file, std::string_view tag);
+
+}  // namespace halfnn::engine

@@ -1,0 +1,104 @@
+#include "model/centroids.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/staging.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+/// Under ip, a list ranks as if its best row lay this share of its reach beyond its centroid,
+/// toward the query. With none, lists of a few long rows, which hold most answers, rank far too
+/// low. Recall changes little between 1/8 and 1/4, for rows of equal lengths and of very unequal
+/// ones.
+constexpr double optimism = 3.0 / 16;
+
+}  // namespace
+
+Centroids::Centroids(kernels::Backend& backend, const Frame& frame, std::vector<float> values)
+    : table_{.frame = frame.view(),
+             .count = static_cast<int>(values.size() / frame.dim()),
+             .dim = frame.dim()} {
+  pair_memory_ = backend.allocate(pairs_bytes(table_), "the centroids");
+  table_.pairs = pair_memory_.get();
+  backend.pack(values, table_);
+  values_ = std::make_shared<const std::vector<float>>(std::move(values));
+  if (table_.is_large() && !backend.on_host()) upload_list(backend);
+}
+
+std::vector<kernels::Half> Centroids::as_rows() const {
+  const std::int64_t width = kernels::padded_dim(table_.dim);
+  std::vector<kernels::Half> rows(table_.count * width);
+  for (std::int64_t c = 0; c < table_.count; ++c) {
+    const float* values = &(*values_)[c * table_.dim];
+    for (int d = 0; d < table_.dim; ++d) rows[c * width + d] = {half_of(values[d])};
+  }
+  return rows;
+}
+
+void Centroids::subtract(std::int64_t list, std::span<float> vector) const {
+  const float* values = &(*values_)[list * table_.dim];
+  for (int d = 0; d < table_.dim; ++d) vector[d] -= kernels::from_half_bits(half_of(values[d]));
+}
+
+void Centroids::upload_list(kernels::Backend& backend) {
+  const std::vector<kernels::Half> rows = as_rows();
+  const std::vector<float> zeros(kernels::padded_dim(table_.dim));
+  const std::int64_t row_bytes = 2 * std::ssize(rows);
+  const std::int64_t zero_bytes = 4 * std::ssize(zeros);
+  list_memory_ = backend.allocate(row_bytes + zero_bytes + sizeof(kernels::List) + 4 * table_.count,
+                                  "the centroids");
+  std::byte* zeros_at = list_memory_.get() + row_bytes;
+  std::byte* list_at = zeros_at + zero_bytes;
+  const kernels::List list{.rows = list_memory_.get(),
+                           .extents = reinterpret_cast<float*>(list_at + sizeof(kernels::List)),
+                           .size = table_.count};
+  backend.copy(list.rows, rows.data(), row_bytes);
+  backend.copy(zeros_at, zeros.data(), zero_bytes);
+  backend.copy(list_at, &list, sizeof list);
+  table_.as_list = reinterpret_cast<const kernels::List*>(list_at);
+  table_.zeros = reinterpret_cast<const float*>(zeros_at);
+  backend.measure(table_.lists());
+}
+
+void Centroids::set_reaches(kernels::Backend& backend, std::vector<float> reaches) {
+  // The scorer gives |q|^2 - 2 q.c + |c|^2, and all queries have one length.
+  biases_.resize(table_.pitch());
+  for (std::int64_t c = 0; c < table_.count; ++c) {
+    reaches[c] = std::min(reaches[c], FLT_MAX);
+    if (!reaches_.empty() && reaches[c] == reaches_[c]) continue;
+    double bias = -2 * kernels::Frame::query_length * optimism * std::sqrt(reaches[c]);
+    for (const float value : std::span(*values_).subspan(c * table_.dim, table_.dim)) {
+      const double stored = kernels::from_half_bits(half_of(value));
+      bias -= stored * stored;
+    }
+    biases_[c] = static_cast<float>(bias);
+  }
+  reaches_ = std::move(reaches);
+  upload_biases(backend);
+}
+
+Centroids Centroids::with_empty_lists_last(kernels::Backend& backend,
+                                           std::span<const std::int32_t> sizes) const {
+  Centroids copy = *this;
+  if (std::ranges::min(sizes) > 0) return copy;
+  copy.biases_.resize(table_.pitch());
+  for (int c = 0; c < table_.count; ++c) {
+    if (sizes[c] == 0) copy.biases_[c] = INFINITY;
+  }
+  copy.upload_biases(backend);
+  return copy;
+}
+
+void Centroids::upload_biases(kernels::Backend& backend) {
+  bias_memory_ = uploaded(backend, std::span(biases_), "the centroids");
+  table_.biases = reinterpret_cast<const float*>(bias_memory_.get());
+}
+
+std::int64_t Centroids::pairs_bytes(const kernels::CentroidTable& table) {
+  return std::int64_t{sizeof(std::uint16_t)} * table.pitch() * kernels::padded_dim(table.dim);
+}
+
+}  // namespace halfnn::engine

@@ -1,0 +1,59 @@
+// Measures the recall curves of an index.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/sampling.hpp"
+#include "store/snapshot.hpp"
+
+namespace halfnn::engine {
+
+/// Enough that a recall of 0.95 at k = 1 is measured to within 0.01.
+inline constexpr std::int64_t calibration_queries = 4096;
+/// A small index holds out no more than one row in this many.
+inline constexpr std::int64_t rows_per_stand_in = 4;
+/// With fewer queries than this, a recall curve is little more than a guess.
+inline constexpr std::int64_t fewest_calibration_queries = 200;
+
+/// Up to `most` of an index's tuning queries, or else of its stand-ins.
+class SampleQueries {
+ public:
+  SampleQueries(const Snapshot& whole, std::int64_t most);
+
+  kernels::Matrix matrix() const { return held_->matrix().slice(0, count_); }
+  const std::shared_ptr<const OwnedMatrix>& held() const { return held_; }
+
+  /// Empty unless the queries are rows of the index.
+  std::span<const std::int64_t> own_ids() const { return own_ids_; }
+
+ private:
+  std::shared_ptr<const OwnedMatrix> held_;
+  std::int64_t count_;
+  std::vector<std::int64_t> own_ids_;
+};
+
+/// Gives the list that holds each id.
+using ListsOf = std::function<std::vector<std::int32_t>(std::span<const std::int64_t>)>;
+
+/// Finds each query's true neighbours by exact search, and counts how many probes reach them.
+///
+/// Where the queries are rows of the index, `own_ids` gives their ids, which do not count as
+/// neighbours. The queries are in random order.
+Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
+                 std::span<const std::int64_t> own_ids, const ListsOf& lists_of,
+                 const Progress& progress, int searches_at_once = 1);
+
+/// The same for `part`, which is `whole` or some rows picked from it, on up to `queries` of the
+/// whole's tuning queries or stand-ins.
+Curves calibrate(const Snapshot& part, const Snapshot& whole, std::int64_t queries,
+                 const Progress& progress = {});
+
+/// Keeps the stand-ins a fair sample as `ids` join an index of `rows` rows.
+void admit_stand_ins(std::vector<std::int64_t>& stand_ins, std::span<const std::int64_t> ids,
+                     std::int64_t rows, Random& random);
+
+}  // namespace halfnn::engine

@@ -1,0 +1,150 @@
+// A query's hits are the start of its k nearest, for any k that reaches past the radius. So k
+// climbs until one does, and range search has the order, the exactness and the recall of any
+// search.
+#include "search/range_search.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/fail.hpp"
+#include "base/key_scale.hpp"
+#include "search/search.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+constexpr std::int64_t first_k = 32;
+constexpr std::int64_t k_growth = 8;
+/// Bounds the memory for results that may yet be thrown away.
+constexpr std::int64_t most_values_at_once = 4 << 20;
+
+void check(float radius, const RangeOptions& options) {
+  if (std::isnan(radius)) fail(ErrorCode::invalid_argument, "the radius is NaN");
+  if (options.limit && (*options.limit < 1 || *options.limit > max_k)) {
+    fail(ErrorCode::invalid_argument, "limit is {}; it must be from 1 to {}", *options.limit,
+         max_k);
+  }
+  if (options.max_results < 0) {
+    fail(ErrorCode::invalid_argument, "max_results is {}; it cannot be negative",
+         options.max_results);
+  }
+}
+
+/// The hits of the queries that are settled, in the order of settling.
+class Hits {
+ public:
+  explicit Hits(std::int64_t queries) : starts_(queries), counts_(queries) {}
+
+  std::int64_t total() const { return std::ssize(ids_); }
+
+  void settle(std::int64_t query, std::span<const std::int64_t> ids, const float* distances) {
+    starts_[query] = total();
+    counts_[query] = std::ssize(ids);
+    ids_.insert(ids_.end(), ids.begin(), ids.end());
+    distances_.insert(distances_.end(), distances, distances + ids.size());
+  }
+
+  RangeNeighbors in_query_order() const {
+    RangeNeighbors all{std::vector<std::int64_t>(counts_.size() + 1),
+                       std::vector<std::int64_t>(total()), std::vector<float>(total())};
+    std::partial_sum(counts_.begin(), counts_.end(), all.offsets.begin() + 1);
+    for (std::size_t q = 0; q < counts_.size(); ++q) {
+      std::copy_n(ids_.begin() + starts_[q], counts_[q], all.ids.begin() + all.offsets[q]);
+      std::copy_n(distances_.begin() + starts_[q], counts_[q],
+                  all.distances.begin() + all.offsets[q]);
+    }
+    return all;
+  }
+
+ private:
+  std::vector<std::int64_t> starts_;
+  std::vector<std::int64_t> counts_;
+  std::vector<std::int64_t> ids_;
+  std::vector<float> distances_;
+};
+
+class Climb {
+ public:
+  Climb(const Snapshot& snapshot, const kernels::Matrix& queries, float radius,
+        const RangeOptions& options)
+      : snapshot_(snapshot),
+        queries_(options.as_keys ? on_host(queries, copy_) : queries),
+        radius_(radius),
+        options_(options),
+        last_k_(std::min(options.limit.value_or(max_k + 1), snapshot.lists.rows())),
+        hits_(queries.count) {}
+
+  RangeNeighbors run() {
+    std::vector<std::int64_t> open(last_k_ == 0 ? 0 : queries_.count);
+    std::iota(open.begin(), open.end(), 0);
+    for (std::int64_t k = first_k; !open.empty(); k *= k_growth) {
+      k = std::min(k, last_k_);
+      const std::int64_t step = most_values_at_once / k;
+      unsettled_.clear();
+      for (std::int64_t first = 0; first < std::ssize(open); first += step) {
+        try_k(std::span(open).subspan(first, std::min(step, std::ssize(open) - first)), k);
+      }
+      open.swap(unsettled_);
+    }
+    return hits_.in_query_order();
+  }
+
+ private:
+  void try_k(std::span<const std::int64_t> chosen, std::int64_t k) {
+    const SearchOptions effort{std::min(k, max_k), options_.recall, options_.probes};
+    const Neighbors found = search_some(snapshot_, queries_, chosen, k,
+                                        choose_effort(snapshot_, effort), options_.as_keys);
+    for (std::int64_t i = 0; i < found.queries; ++i) {
+      const std::span<const float> distances = found.distances_of(i);
+      const std::int64_t count = count_in_range(chosen[i], distances);
+      if (count > max_k) {
+        fail_at(chosen[i], ErrorCode::too_many_results,
+                "query {} has more than {} rows within radius {}; lower the radius or set a limit",
+                chosen[i], max_k, radius_);
+      }
+      if (count == k && k < last_k_) {
+        unsettled_.push_back(chosen[i]);
+      } else {
+        hits_.settle(chosen[i], found.ids_of(i).first(count), distances.data());
+      }
+      if (hits_.total() + k * std::ssize(unsettled_) > options_.max_results) {
+        fail(ErrorCode::too_many_results,
+             "radius {} gives more than {} results; lower it, search fewer queries at once, or "
+             "raise the cap on results",
+             radius_, options_.max_results);
+      }
+    }
+  }
+
+  std::int64_t count_in_range(std::int64_t query, std::span<const float> found) const {
+    if (!options_.as_keys) return std::ranges::upper_bound(found, radius_) - found.begin();
+    const KeyScale scale(snapshot_.settings.metric, snapshot_.lists.layout().element, queries_,
+                         query);
+    return std::ranges::upper_bound(found, radius_, {}, scale) - found.begin();
+  }
+
+  const Snapshot& snapshot_;
+  OwnedMatrix copy_;
+  kernels::Matrix queries_;
+  float radius_;
+  const RangeOptions& options_;
+  std::int64_t last_k_;  ///< No more than the rows, so every search comes back full.
+  Hits hits_;
+  std::vector<std::int64_t> unsettled_;
+};
+
+}  // namespace
+
+RangeNeighbors range_search(const Snapshot& snapshot, View queries, float radius,
+                            const RangeOptions& options) {
+  check(radius, options);
+  choose_effort(snapshot, {.recall = options.recall, .probes = options.probes});
+  const kernels::Matrix matrix =
+      arrived(snapshot.backend(), checked_queries(queries, snapshot.lists.view().dim, "query"),
+              options.stream);
+  require_finite(matrix, "query", snapshot.compute.threads);
+  return Climb(snapshot, matrix, radius, options).run();
+}
+
+}  // namespace halfnn::engine

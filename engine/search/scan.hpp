@@ -1,0 +1,17 @@
+// Runs a back end's search on lists that lie anywhere.
+#pragma once
+
+#include "store/snapshot.hpp"
+
+namespace halfnn::engine {
+
+/// Searches one of the snapshot's stores, in place of the task's lists. Lists that lie off the
+/// device stream through it, with the same results.
+void scan(const Snapshot& snapshot, const ListStore& store, kernels::SearchTask task);
+
+/// Scans the snapshot's codes for `depth` rows for each query, and ranks those by their rows in
+/// `source`.
+void scan_and_rerank(const Snapshot& snapshot, const ListStore& source,
+                     const kernels::SearchTask& task, int depth);
+
+}  // namespace halfnn::engine

@@ -1,0 +1,201 @@
+#include "search/search.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <vector>
+
+#include "base/fail.hpp"
+#include "base/input.hpp"
+#include "base/log.hpp"
+#include "search/scan.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+using kernels::SearchTask;
+
+void run(const Snapshot& snapshot, const SearchTask& task, const Effort& effort) {
+  if (!effort.scans_codes) return scan(snapshot, snapshot.lists, task);
+  const ListStore& codes = *snapshot.coded();
+  if (effort.depth > 0) {
+    const auto depth = std::min<std::int64_t>(effort.depth, snapshot.lists.rows());
+    return scan_and_rerank(snapshot, snapshot.lists, task,
+                           std::max(task.k, static_cast<int>(depth)));
+  }
+  // A scan of 8-bit codes rounds the queries too, so its own distances are not those of the rows.
+  if (codes.view().quantizer) return scan_and_rerank(snapshot, codes, task, task.k);
+  scan(snapshot, codes, task);
+}
+
+/// Searches for copies of some of the task's queries, and puts their results in place.
+void search_again(const Snapshot& snapshot, const SearchTask& task, const Effort& effort,
+                  std::span<const std::int64_t> chosen) {
+  const OwnedMatrix queries =
+      gather(task.queries, chosen, task.queries.element, snapshot.compute.threads);
+  Neighbors found = room_for(std::ssize(chosen), task.k);
+  SearchTask part = writing_to(found, task);
+  part.queries = queries.matrix();
+  run(snapshot, part, effort);
+  for (std::int64_t i = 0; i < found.queries; ++i) {
+    std::ranges::copy(found.ids_of(i), task.ids + chosen[i] * task.k);
+    std::ranges::copy(found.distances_of(i), task.distances + chosen[i] * task.k);
+  }
+}
+
+bool may_come_short(const Snapshot& snapshot, const SearchTask& task) {
+  return snapshot.lists.fewest_rows_in(task.probes) <
+         std::min<std::int64_t>(task.k, snapshot.lists.rows());
+}
+
+/// Searches, then doubles the probes of the queries whose lists held too few rows until none does.
+void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& effort) try {
+  const std::int64_t expected = std::min<std::int64_t>(task.k, snapshot.lists.rows());
+  if (expected == 0) {
+    require_finite(task.queries, "query", snapshot.compute.threads);
+    std::fill_n(task.ids, task.queries.count * task.k, -1);
+    std::fill_n(task.distances, task.queries.count * task.k,
+                std::numeric_limits<float>::infinity());
+    return;
+  }
+  run(snapshot, task, effort);
+  std::vector<std::int64_t> unfilled;
+  while (may_come_short(snapshot, task)) {
+    unfilled.clear();
+    for (std::int64_t q = 0; q < task.queries.count; ++q) {
+      if (task.ids[q * task.k + expected - 1] < 0) unfilled.push_back(q);
+    }
+    if (unfilled.empty()) return;
+    task.probes = std::min(2 * task.probes, snapshot.lists.view().count);
+    search_again(snapshot, task, effort, unfilled);
+  }
+} catch (const kernels::QueryNotFinite&) {
+  // The back end reads each value anyway. The host does so only now, to name the query.
+  require_finite(task.queries, "query", snapshot.compute.threads);
+  fail(ErrorCode::bad_value, "a query changed while it was being searched");
+}
+
+Neighbors search_to_host(const Snapshot& snapshot, const SearchTask& task, const Effort& effort) {
+  Neighbors found = room_for(task.queries.count, task.k);
+  search_until_full(snapshot, writing_to(found, task), effort);
+  return found;
+}
+
+SearchReport report_of(const kernels::Profile& profile) {
+  SearchReport report{{}, profile.survivors, profile.retried, profile.scratch_bytes};
+  for (const auto& stage : profile.stages) {
+    report.stages.push_back({std::string(stage.name), stage.seconds});
+  }
+  return report;
+}
+
+}  // namespace
+
+Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options) {
+  const Effort effort = snapshot.measures().effort_for(options);
+  const Residence& residence = *snapshot.residence;
+  if (snapshot.borrows_fidelity && effort.scans_codes && !effort.ceiling && !options.probes &&
+      residence.should_warn_of(Doubt::filter)) {
+    log(LogLevel::warning,
+        "the recall of these codes was measured among all the rows, and may be lower among those "
+        "that a filter allows{}",
+        snapshot.has_originals() ? "; prepare the filter" : "");
+  }
+  if (!effort.ceiling || (!options.recall && !residence.should_warn_of(Doubt::ceiling)))
+    return effort;
+  const std::string message = fmt::format(
+      "recall {} at k = {} is out of reach: these codes give at most {:.3f}; ask for less, or {}",
+      options.recall.value_or(default_recall), options.k, *effort.ceiling,
+      snapshot.has_originals() ? "rerank more rows"
+                               : "build with longer codes or with the originals kept");
+  if (options.recall) throw Error(ErrorCode::unreachable_recall, message);
+  write_log(LogLevel::warning, message);
+  return effort;
+}
+
+Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k) {
+  const SearchOptions all = snapshot.has_originals() ? SearchOptions{.k = k, .recall = 1}
+                                                     : SearchOptions{.k = k, .probes = max_lists};
+  Neighbors found = room_for(queries.count, k);
+  search(snapshot, queries, all, found.ids, found.distances);
+  return found;
+}
+
+SearchTask task_for(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k,
+                    int probes) {
+  return {.lists = {},
+          .centroids = snapshot.centroids.table(),
+          .queries = queries,
+          .k = static_cast<int>(k),
+          .probes = probes,
+          .take_root = snapshot.settings.metric == Metric::euclidean};
+}
+
+SearchTask writing_to(Neighbors& found, SearchTask task) {
+  task.ids = found.ids.data();
+  task.distances = found.distances.data();
+  task.results_on_device = false;
+  return task;
+}
+
+void copy_results(kernels::Backend& backend, const Neighbors& found, const SearchTask& task) {
+  backend.copy(task.ids, found.ids.data(), std::ssize(std::as_bytes(std::span(found.ids))));
+  backend.copy(task.distances, found.distances.data(),
+               std::ssize(std::as_bytes(std::span(found.distances))));
+}
+
+kernels::Matrix checked_queries(View queries, int dim, std::string_view noun) {
+  if (queries.dim != dim) {
+    fail(ErrorCode::invalid_argument,
+         "each {} has {} values, but the index holds {}-dimensional vectors", noun, queries.dim,
+         dim);
+  }
+  return checked(queries, noun);
+}
+
+Neighbors room_for(std::int64_t queries, std::int64_t k) {
+  return {queries, k, std::vector<std::int64_t>(queries * k), std::vector<float>(queries * k)};
+}
+
+void require_room(std::int64_t queries, std::int64_t k, std::span<const std::int64_t> ids,
+                  std::span<const float> distances) {
+  if (std::ssize(ids) >= queries * k && std::ssize(distances) >= queries * k) return;
+  fail(ErrorCode::invalid_argument,
+       "{} queries at k = {} need {} values in each buffer, but there is room for {} ids and {} "
+       "distances",
+       queries, k, queries * k, ids.size(), distances.size());
+}
+
+void search(const Snapshot& snapshot, const kernels::Matrix& queries, const SearchOptions& options,
+            std::span<std::int64_t> ids, std::span<float> distances) {
+  kernels::Backend& backend = snapshot.backend();
+  kernels::Profile profile;
+  const Effort effort = choose_effort(snapshot, options);
+  SearchTask task = task_for(snapshot, queries, options.k, effort.probes);
+  task.as_keys = options.as_keys;
+  if (options.report != nullptr) task.profile = &profile;
+  if (queries.count > 0) {
+    task.ids = ids.data();
+    task.distances = distances.data();
+    task.results_on_device =
+        backend.locate(task.ids) != nullptr || backend.locate(task.distances) != nullptr;
+    task.queries = arrived(backend, queries, options.stream, task.results_on_device);
+    if (task.results_on_device && (snapshot.lists.rows() == 0 || may_come_short(snapshot, task))) {
+      // The host has to see or to write these results.
+      copy_results(backend, search_to_host(snapshot, task, effort), task);
+    } else {
+      search_until_full(snapshot, task, effort);
+    }
+  }
+  if (options.report != nullptr) *options.report = report_of(profile);
+}
+
+Neighbors search_some(const Snapshot& snapshot, const kernels::Matrix& queries,
+                      std::span<const std::int64_t> chosen, std::int64_t k, const Effort& effort,
+                      bool as_keys) {
+  const OwnedMatrix copies = gather(queries, chosen, queries.element, snapshot.compute.threads);
+  SearchTask task = task_for(snapshot, copies.matrix(), k, effort.probes);
+  task.as_keys = as_keys;
+  return search_to_host(snapshot, task, effort);
+}
+
+}  // namespace halfnn::engine

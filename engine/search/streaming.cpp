@@ -1,0 +1,275 @@
+// Lists are picked once. Each window is then searched while the next is copied, and the host merges
+// their results by key, since two keys can round to one distance.
+#include "search/streaming.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <future>
+#include <utility>
+
+#include "base/staging.hpp"
+#include "kernels/parallel.hpp"
+#include "kernels/visitors.hpp"
+#include "search/search.hpp"
+#include "search/window.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+using kernels::SearchTask;
+using kernels::Visitors;
+
+/// Cuts the lists that are wanted into runs of pieces that each fill a window.
+class Cutter {
+ public:
+  Cutter(const ListStore& store, std::vector<bool> wanted, std::int64_t capacity)
+      : store_(store), wanted_(std::move(wanted)), capacity_(capacity) {}
+
+  /// Empty at the end.
+  std::vector<Piece> next() {
+    std::vector<Piece> pieces;
+    for (std::int64_t room = capacity_; room > 0 && (rest_.count > 0 || start_list());) {
+      Piece& piece = pieces.emplace_back(rest_);
+      piece.count = static_cast<std::int32_t>(std::min<std::int64_t>(rest_.count, room));
+      rest_.first += piece.count;
+      rest_.count -= piece.count;
+      room -= piece.count;
+    }
+    return pieces;
+  }
+
+ private:
+  bool start_list() {
+    while (++rest_.list < store_.view().count) {
+      const kernels::List& list = store_.list(rest_.list);
+      rest_ = {rest_.list, 0, list.size - static_cast<std::int32_t>(list.removed)};
+      if (!wanted_[rest_.list] || rest_.count == 0) continue;
+      if (list.is_plain()) return true;
+      rest_.places = std::make_shared<const std::vector<std::int32_t>>(
+          list.picks == nullptr ? store_.live_places(rest_.list)
+                                : std::vector(list.picks, list.picks + list.size));
+      return true;
+    }
+    rest_.count = 0;
+    return false;
+  }
+
+  const ListStore& store_;
+  std::vector<bool> wanted_;
+  std::int64_t capacity_;
+  Piece rest_{.list = -1};
+};
+
+Visitors visitors_of(kernels::Backend& backend, const SearchTask& task) {
+  if (task.probes_all()) return Visitors(task.queries.count);
+  std::vector<std::int32_t> picked(task.queries.count * task.probes);
+  backend.pick(task, picked);
+  return {picked, task.probes, task.lists.count};
+}
+
+std::vector<bool> wanted_lists(const Visitors& visitors, int lists) {
+  std::vector<bool> wanted(lists);
+  for (int i = 0; i < lists; ++i) wanted[i] = !visitors.of(i).empty();
+  return wanted;
+}
+
+/// Equally many of a window's lists for each query, padded with the empty one.
+std::vector<std::int32_t> chosen_in(const Window& window, const Visitors& visitors,
+                                    std::int64_t queries) {
+  std::vector<std::int32_t> counts(queries);
+  for (const Piece& piece : window.pieces()) {
+    for (const std::int32_t query : visitors.of(piece.list)) ++counts[query];
+  }
+  const std::int64_t each = std::ranges::max(counts);
+  const auto pieces = static_cast<std::int32_t>(window.pieces().size());
+  std::vector<std::int32_t> chosen(queries * each, pieces);
+  for (std::int32_t p = 0; p < pieces; ++p) {
+    for (const std::int32_t query : visitors.of(window.pieces()[p].list)) {
+      chosen[query * each + --counts[query]] = p;
+    }
+  }
+  return chosen;
+}
+
+/// Both hold keys in place of distances. An id of -1 sorts last.
+void merge(const SearchTask& best, const Neighbors& more, int threads) {
+  using Hit = std::pair<std::uint32_t, std::uint64_t>;
+  const auto hit = [](const float* keys, const std::int64_t* ids, std::int64_t i) {
+    return Hit(ids[i] < 0 ? ~0U : kernels::bits_as<std::uint32_t>(keys[i]), ids[i]);
+  };
+  const auto merge_some = [&](std::int64_t first, std::int64_t last) {
+    std::vector<Hit> merged(best.k);
+    for (std::int64_t at = first * best.k; at < last * best.k; at += best.k) {
+      const auto own = [&](int i) { return hit(best.distances, best.ids, at + i); };
+      const auto other = [&](int i) { return hit(more.distances.data(), more.ids.data(), at + i); };
+      if (!(other(0) < own(best.k - 1))) continue;
+      for (int i = 0, j = 0; i + j < best.k;) {
+        Hit& next = merged[i + j];
+        next = other(j) < own(i) ? other(j++) : own(i++);
+      }
+      for (int i = 0; i < best.k; ++i) {
+        best.distances[at + i] = kernels::bits_as<float>(merged[i].first);
+        best.ids[at + i] = static_cast<std::int64_t>(merged[i].second);
+      }
+    }
+  };
+  kernels::parallel_for(threads, more.queries, kernels::ceil_div(1 << 15, best.k), merge_some);
+}
+
+void turn_keys_to_distances(const SearchTask& task, int threads) {
+  const bool may_be_integers = task.lists.ranks_in_integers();
+  const bool surely_integers = is_integral(task.queries.element) || task.lists.quantizer;
+  OwnedMatrix copy;
+  const kernels::Matrix queries =
+      may_be_integers && !surely_integers ? on_host(task.queries, copy) : task.queries;
+  kernels::parallel_for(
+      threads, queries.count, kernels::ceil_div(1 << 15, task.k), [&](auto first, auto last) {
+        for (auto q = first; q < last; ++q) {
+          const kernels::QueryFacts facts{
+              .in_integers = may_be_integers && (surely_integers || holds_bytes(queries, q))};
+          for (auto i = q * task.k; i < (q + 1) * task.k; ++i) {
+            const auto key = kernels::bits_as<std::uint32_t>(task.distances[i]);
+            task.distances[i] = task.ids[i] < 0 ? INFINITY : task.ranking().distance(facts, key);
+          }
+        }
+      });
+}
+
+class Stream {
+ public:
+  Stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& task,
+         Residence::Windows& windows)
+      : compute_(snapshot.compute),
+        store_(store),
+        task_(task),
+        windows_(windows),
+        queries_(*compute_.backend, task.queries),
+        visitors_(visitors_of(*compute_.backend, with_queries_held())),
+        cutter_(store, wanted_lists(visitors_, task.lists.count),
+                Window::capacity(store, windows.bytes)),
+        found_(room_for(task.queries.count, task.k)) {}
+
+  void run() {
+    std::fill_n(task_.ids, found_.ids.size(), -1);
+    std::unique_ptr<Turn> current = start(0, nullptr);
+    for (int number = 1; current; ++number) {
+      std::unique_ptr<Turn> next = start(number, current.get());
+      timed("wait for lists", [&] { current->loaded.get(); });
+      search(*current);
+      current = std::move(next);
+    }
+    turn_keys_to_distances(task_, compute_.threads);
+  }
+
+ private:
+  struct Turn {
+    Window window;
+    std::vector<std::int32_t> chosen;  ///< None if every query probes every list.
+    kernels::Buffer chosen_memory;
+    std::shared_future<void> loaded;
+
+    explicit Turn(Window own) : window(std::move(own)) {}
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() {
+      if (loaded.valid()) loaded.wait();
+    }
+  };
+
+  SearchTask with_queries_held() const {
+    SearchTask task = task_;
+    task.queries = queries_.matrix();
+    return task;
+  }
+
+  void timed(std::string_view stage, const std::function<void()>& work) const {
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
+    if (task_.profile != nullptr) task_.profile->add(stage, taken.count());
+  }
+
+  std::unique_ptr<Turn> start(int number, const Turn* previous) {
+    std::vector<Piece> pieces = cutter_.next();
+    if (pieces.empty()) return nullptr;
+    auto turn = std::make_unique<Turn>(Window(compute_, store_, std::move(pieces),
+                                              windows_.memory[number % 2].get(), task_.by_address));
+    if (!task_.probes_all()) turn->chosen = chosen_in(turn->window, visitors_, task_.queries.count);
+    turn->chosen_memory = compute_.backend->allocate(4 * std::ssize(turn->chosen), "scratch");
+    turn->loaded = std::async(std::launch::async, &Stream::load, this, turn.get(),
+                              previous == nullptr ? std::shared_future<void>() : previous->loaded);
+    return turn;
+  }
+
+  /// A search that had to copy anything to the GPU would wait behind the next window, so all that
+  /// it needs travels with its own.
+  void load(const Turn* turn, std::shared_future<void>&& previous) {
+    // A thread's first call of the device is slow, so it is made while the bus is busy anyway.
+    compute_.backend->copy_all({});
+    // Let go of, or each turn would keep all the earlier ones' state.
+    if (previous.valid()) std::exchange(previous, {}).wait();
+    const auto staging = [&] {
+      if (!windows_.staging) windows_.staging = pinned_buffer(windows_.bytes);
+      return windows_.staging.get();
+    };
+    const auto chosen = std::as_bytes(std::span(turn->chosen));
+    turn->window.load(staging, {turn->chosen_memory.get(), chosen.data(), std::ssize(chosen)});
+  }
+
+  void search(const Turn& turn) {
+    SearchTask part = with_queries_held();
+    timed("measure", [&] { part.lists = turn.window.measured(); });
+    part.probes = part.lists.count;
+    part.centroids = {};
+    if (!turn.chosen.empty()) {
+      part.chosen = reinterpret_cast<const std::int32_t*>(turn.chosen_memory.get());
+      part.probes = static_cast<int>(std::ssize(turn.chosen) / part.queries.count);
+    }
+    part.ids = found_.ids.data();
+    part.distances = found_.distances.data();
+    part.by_address = false;
+    part.as_keys = true;
+    compute_.backend->search(part);
+    timed("merge", [&] { merge(task_, found_, compute_.threads); });
+  }
+
+  const Compute& compute_;
+  const ListStore& store_;
+  const SearchTask& task_;
+  Residence::Windows& windows_;
+  HeldQueries queries_;
+  Visitors visitors_;
+  Cutter cutter_;
+  Neighbors found_;
+};
+
+}  // namespace
+
+void stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& task) {
+  const Residence& residence = *snapshot.residence;
+  Residence::Windows& windows = residence.windows();
+  const std::lock_guard lock(windows.mutex);
+  // A small store needs no more than would hold it, with room to grow.
+  const std::int64_t most = residence.window_bytes(snapshot.device_bytes());
+  const std::int64_t whole = (store.rows() + 1) * entry_bytes(store.layout().shape());
+  if (windows.bytes < std::min(most, whole) / 2 + 1 || windows.bytes > 2 * most) {
+    windows.bytes = 0;
+    windows.memory = {};
+    windows.staging.reset();
+    for (kernels::Buffer& memory : windows.memory) {
+      memory = snapshot.backend().allocate(std::min(most, 2 * whole), "a window of lists");
+    }
+    windows.bytes = std::min(most, 2 * whole);
+  }
+  // Each part of the queries streams the lists again.
+  const std::int64_t room = std::min<std::int64_t>(task.scratch_bytes / 2, 512 << 20);
+  const std::int64_t part = std::max<std::int64_t>(
+      1, std::min({room / task.queries.row_bytes(), std::int64_t{32 << 20} / task.k,
+                   std::int64_t{32 << 20} / (task.probes_all() ? 1 : task.probes)}));
+  for (std::int64_t first = 0; first < task.queries.count; first += part) {
+    const SearchTask some = task.part(first, std::min(part, task.queries.count - first));
+    Stream(snapshot, store, some, windows).run();
+  }
+}
+
+}  // namespace halfnn::engine

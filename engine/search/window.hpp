@@ -1,0 +1,56 @@
+// Brings some rows of lists that lie off the device onto it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "store/placement.hpp"
+
+namespace halfnn::engine {
+
+/// Consecutive live rows of one list.
+struct Piece {
+  std::int32_t list = 0;
+  std::int32_t first = 0;
+  std::int32_t count = 0;
+  /// The places of all the list's live rows. Null if those are 0, 1 and so on.
+  std::shared_ptr<const std::vector<std::int32_t>> places{};
+
+  std::int32_t place(int i) const { return places ? (*places)[first + i] : first + i; }
+};
+
+/// Each piece becomes a list, and an empty one follows them.
+class Window {
+ public:
+  /// The most rows in a window of this size.
+  static std::int64_t capacity(const ListStore& store, std::int64_t bytes);
+
+  /// With `by_address`, a row's id in the window is its address in the store.
+  Window(const Compute& compute, const ListStore& store, std::vector<Piece> pieces,
+         std::byte* memory, bool by_address);
+
+  const std::vector<Piece>& pieces() const { return pieces_; }
+
+  /// Copies the rows, and `extra`. `staging` gives pinned memory of a window's size, if it is
+  /// needed.
+  void load(const std::function<std::byte*()>& staging, kernels::Transfer extra) const;
+
+  /// Once it is loaded: computes the rows' terms, and gives the lists.
+  kernels::Lists measured() const;
+
+ private:
+  bool copies_directly(const Piece& piece) const;
+  void stage(std::byte* to) const;
+
+  const Compute& compute_;
+  const ListStore& store_;
+  std::vector<Piece> pieces_;
+  std::byte* memory_;
+  bool by_address_;
+  std::vector<kernels::List> lists_;
+  kernels::Buffer table_;
+  kernels::Lists view_;
+};
+
+}  // namespace halfnn::engine

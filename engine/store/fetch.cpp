@@ -1,0 +1,45 @@
+#include "store/fetch.hpp"
+
+#include <algorithm>
+
+#include "base/fail.hpp"
+
+namespace halfnn::engine {
+
+std::vector<float> read_floats(const ListStore& store, std::span<const Place> places) {
+  const kernels::Lists lists = store.view().decoded();
+  std::vector<std::byte> stored(places.size() * lists.row_bytes());
+  store.read_rows(places, stored.data());
+  std::vector<float> rows(places.size() * lists.dim);
+  if (lists.decodes()) {
+    std::vector<float> padded(kernels::padded_dim(lists.dim));
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      kernels::decode(lists, places[i].list, &stored[i * lists.row_bytes()], padded.data());
+      std::copy_n(padded.begin(), lists.dim, &rows[i * lists.dim]);
+    }
+    return rows;
+  }
+  kernels::visit(lists.element, [&]<class T>(T) {
+    const auto* values = reinterpret_cast<const T*>(stored.data());
+    std::transform(values, values + rows.size(), rows.begin(), kernels::Traits<T>::widen);
+  });
+  return rows;
+}
+
+std::vector<float> fetch(LiveIndex& index, std::span<const std::int64_t> ids) {
+  const LiveIndex::Found found = index.find(ids);
+  std::vector<Place> places;
+  for (const std::optional<Place>& place : found.places) {
+    if (!place) fail(ErrorCode::not_found, "the index holds no row with id {}", ids[places.size()]);
+    places.push_back(*place);
+  }
+  return read_floats(found.snapshot->lists, places);
+}
+
+std::vector<std::int64_t> all_ids(const Snapshot& snapshot) {
+  std::vector<std::int64_t> ids = snapshot.lists.read_ids();
+  std::ranges::sort(ids);
+  return ids;
+}
+
+}  // namespace halfnn::engine

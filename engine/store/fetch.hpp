@@ -1,0 +1,19 @@
+// Reads rows and ids back out of an index.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "store/live_index.hpp"
+
+namespace halfnn::engine {
+
+/// Decodes codes.
+std::vector<float> read_floats(const ListStore& store, std::span<const Place> places);
+
+std::vector<float> fetch(LiveIndex& index, std::span<const std::int64_t> ids);
+
+std::vector<std::int64_t> all_ids(const Snapshot& snapshot);
+
+}  // namespace halfnn::engine

@@ -1,0 +1,117 @@
+// The members of ListStore that pick rows out of the lists and read them.
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "io/mapping.hpp"
+#include "store/list_store.hpp"
+
+namespace halfnn::engine {
+
+ListStore ListStore::picked(kernels::IdSet allowed) const {
+  std::vector<std::int32_t> counts(lists_.size());
+  backend().sift(view_, allowed, {}, counts);
+  const std::int64_t total = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
+  kernels::Buffer picks =
+      backend().allocate(total * std::int64_t{sizeof(std::int32_t)}, "a filter's rows");
+
+  std::vector<kernels::List> lists = lists_;
+  std::vector<std::int32_t*> starts(lists.size());
+  auto* next = reinterpret_cast<std::int32_t*>(picks.get());
+  for (std::size_t i = 0; i < lists.size(); ++i) {
+    lists[i].picks = starts[i] = std::exchange(next, next + counts[i]);
+    lists[i].size = counts[i];
+    lists[i].removed = 0;
+  }
+  backend().sift(view_, allowed, starts, counts);
+  ListStore part(*this, std::move(lists));
+  part.picks_ = std::move(picks);
+  return part;
+}
+
+ListStore ListStore::gathered() const {
+  const auto total = static_cast<std::int32_t>(rows());
+  // A search should need no file, and pinning costs more than it would save for so few rows.
+  const Home plain{home_.backend, home_.place, false,
+                   [backend = home_.backend](std::int64_t bytes) {
+                     return backend->allocate(bytes, "a filter's rows");
+                   }};
+  ListStore one(plain, layout_, {&total, 1});
+  kernels::List& to = one.lists_.front();
+  std::vector<kernels::Move> moves;
+  for (const kernels::List& from : lists_) {
+    for (int i = 0; is_mapped() && i < from.size; ++i) verify({from.number, from.place_of(i)});
+    if (from.size > 0) moves.push_back({from, to, to.size});
+    to.size += from.size;
+  }
+  backend().move(moves, view_.stride());
+  one.publish();
+  return one;
+}
+
+std::vector<std::int32_t> ListStore::live_places(int list) const {
+  std::vector<std::int32_t> places(lists_[list].size);
+  std::iota(places.begin(), places.end(), 0);
+  for (std::uint32_t i = 0; i < lists_[list].removed; ++i) {
+    places[holdings_[list].removed_places[i]] = -1;
+  }
+  std::erase(places, -1);
+  return places;
+}
+
+void ListStore::for_each_block(std::int64_t most,
+                               const std::function<void(std::span<const Place>)>& use) const {
+  std::vector<std::int32_t> picks(picks_ ? rows() : 0);
+  if (!picks.empty()) backend().copy(picks.data(), picks_.get(), 4 * rows());
+  auto next_pick = picks.begin();
+  std::vector<Place> block;
+  for (int list = 0; list < view_.count; ++list) {
+    std::vector<std::int32_t> places = live_places(list);
+    if (picks_) std::ranges::generate(places, [&] { return *next_pick++; });
+    for (const std::int32_t at : places) {
+      block.push_back({list, at});
+      if (std::ssize(block) < most) continue;
+      use(block);
+      block.clear();
+    }
+  }
+  if (!block.empty()) use(block);
+}
+
+void ListStore::verify(Place place, std::int64_t count) const {
+  if (mapped_)
+    mapped_->verify(lists_[place.list].rows + place.at * view_.stride(), count * view_.stride());
+}
+
+void ListStore::read_rows(std::span<const Place> places, std::byte* to) const {
+  if (places.empty()) return;
+  std::vector<const std::byte*> addresses(places.size());
+  std::ranges::transform(places, addresses.begin(), [&](Place place) {
+    verify(place);
+    return lists_[place.list].rows + place.at * view_.stride();
+  });
+  backend().gather(addresses, view_.row_bytes(), to);
+}
+
+std::vector<std::int64_t> ListStore::read_ids(std::span<const Place> places) const {
+  if (places.empty()) return {};
+  std::vector<const std::byte*> addresses(places.size());
+  std::ranges::transform(places, addresses.begin(), [&](Place place) {
+    return reinterpret_cast<const std::byte*>(lists_[place.list].ids + place.at);
+  });
+  std::vector<std::int64_t> ids(places.size());
+  backend().gather(addresses, sizeof(std::int64_t), reinterpret_cast<std::byte*>(ids.data()));
+  return ids;
+}
+
+std::vector<std::int64_t> ListStore::read_ids() const {
+  std::vector<std::int64_t> ids;
+  ids.reserve(rows());
+  for_each_block(id_block_rows, [&](std::span<const Place> places) {
+    const std::vector<std::int64_t> more = read_ids(places);
+    ids.insert(ids.end(), more.begin(), more.end());
+  });
+  return ids;
+}
+
+}  // namespace halfnn::engine

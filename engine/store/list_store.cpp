@@ -1,0 +1,213 @@
+// Lays out and changes the lists.
+#include "store/list_store.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+#include "base/staging.hpp"
+#include "io/mapping.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+using kernels::List;
+
+constexpr std::int64_t most_block_bytes = std::int64_t{256} << 20;
+
+kernels::Lists shape_in(const Home& home, const Layout& layout) {
+  kernels::Lists shape = layout.shape();
+  shape.bare = home.place != Originals::device;
+  return shape;
+}
+
+}  // namespace
+
+ListStore::ListStore(Home home, Layout layout, std::span<const std::int32_t> capacities)
+    : home_(std::move(home)),
+      layout_(std::move(layout)),
+      lists_(capacities.size()),
+      holdings_(capacities.size()),
+      view_(shape_in(home_, layout_)) {
+  std::vector<Room> rooms(capacities.size());
+  for (int i = 0; i < std::ssize(rooms); ++i) rooms[i] = {i, capacities[i]};
+  for (const auto run : runs_of(rooms)) allocate(run);
+  publish();
+}
+
+ListStore::ListStore(Home home, Layout layout, std::span<const std::int32_t> sizes,
+                     std::shared_ptr<const MappedSection> rows, const kernels::Buffer& ids)
+    : home_(std::move(home)),
+      layout_(std::move(layout)),
+      mapped_(std::move(rows)),
+      view_(shape_in(home_, layout_)) {
+  std::int64_t first = 0;
+  for (const std::int32_t size : sizes) {
+    lists_.push_back({.rows = mapped_->bytes().data() + first * view_.stride(),
+                      .ids = reinterpret_cast<std::int64_t*>(ids.get()) + first,
+                      .size = size,
+                      .capacity = size,
+                      .number = static_cast<std::int32_t>(lists_.size())});
+    // Each counts as a block of its own, since the place that it leaves costs no memory.
+    holdings_.push_back({{ids, reinterpret_cast<std::byte*>(lists_.back().ids)}, size, {}, {}});
+    first += size;
+  }
+  publish();
+}
+
+ListStore::ListStore(const ListStore& like, std::vector<List> lists)
+    : home_(like.home_),
+      layout_(like.layout_),
+      mapped_(like.mapped_),
+      lists_(std::move(lists)),
+      view_(like.view_) {
+  publish();
+}
+
+std::vector<std::span<const Room>> ListStore::runs_of(std::span<const Room> rooms) const {
+  std::vector<std::span<const Room>> runs;
+  while (!rooms.empty()) {
+    std::size_t count = 0;
+    for (std::int64_t bytes = 0; count < rooms.size() && bytes < most_block_bytes; ++count) {
+      bytes += rooms[count].capacity * entry_bytes(view_);
+    }
+    runs.push_back(rooms.first(count));
+    rooms = rooms.subspan(count);
+  }
+  return runs;
+}
+
+/// Makes these lists empty, in one new block.
+void ListStore::allocate(std::span<const Room> rooms) {
+  std::int64_t total = 0;
+  for (const Room room : rooms) total += room.capacity;
+  const std::int64_t bytes = total * entry_bytes(view_);
+  const kernels::Buffer block =
+      on_device() ? backend().allocate(bytes, "the index's rows") : home_.allocate(bytes);
+  const pid_t process = ::getpid();
+  std::vector<List*> lists;
+  for (const Room room : rooms) {
+    lists.push_back(&(lists_[room.list] = {.capacity = room.capacity, .number = room.list}));
+    holdings_[room.list] = {block, total, {}, {}, process};
+  }
+  lay_out(view_, lists, block.get());
+}
+
+std::vector<std::int32_t> ListStore::spare_rooms() const {
+  const pid_t process = ::getpid();
+  std::vector<std::int32_t> rooms(lists_.size());
+  for (std::size_t i = 0; i < rooms.size(); ++i) {
+    const bool own = home_.place != Originals::file || holdings_[i].maker == process;
+    rooms[i] = own ? lists_[i].capacity - lists_[i].size : 0;
+  }
+  return rooms;
+}
+
+void ListStore::append(kernels::Rows rows, std::span<const std::int32_t> labels,
+                       kernels::RowIds ids) {
+  const std::vector<std::int32_t> added = backend().append(rows, labels, ids, view_);
+  for (int i = 0; i < view_.count; ++i) lists_[i].size += added[i];
+  publish();
+}
+
+std::vector<kernels::Stamping> ListStore::remove(std::span<const Place> places) {
+  if (places.empty()) return {};
+  std::vector<kernels::Stamping> blanks;
+  std::vector<kernels::Stamping> stampings;
+  for (const Place place : places) {
+    List& list = lists_[place.list];
+    Holding& holding = holdings_[place.list];
+    if (list.stamps == nullptr) {
+      holding.stamps = backend().allocate(std::int64_t{sizeof(std::uint32_t)} * list.capacity,
+                                          "the marks of removed rows");
+      holding.removed_places = std::make_unique_for_overwrite<std::int32_t[]>(list.capacity);
+      list.stamps = reinterpret_cast<std::uint32_t*>(holding.stamps.get());
+      blanks.push_back({list.stamps, list.capacity, List::never_removed});
+    }
+    stampings.push_back({list.stamps + place.at, 1, list.removed});
+    holding.removed_places[list.removed++] = place.at;
+  }
+  publish();
+  backend().stamp(blanks);
+  return stampings;
+}
+
+void ListStore::relocate(std::span<const Room> rooms, bool together) {
+  const ListStore old = *this;
+  std::vector<std::int32_t> kept;
+  for (const Room& room : rooms) {
+    if (!together) allocate({&room, 1});
+    if (old.lists_[room.list].removed == 0) continue;
+    const std::vector<std::int32_t> places = old.live_places(room.list);
+    kept.insert(kept.end(), places.begin(), places.end());
+  }
+  if (together) allocate(rooms);
+
+  const kernels::Buffer picks = uploaded(backend(), std::span(kept), "the rows to keep");
+  const auto* next = reinterpret_cast<const std::int32_t*>(picks.get());
+  std::vector<kernels::Move> moves;
+  for (const Room room : rooms) {
+    List from = old.lists_[room.list];
+    old.verify({room.list, 0}, from.size);
+    if (from.removed > 0) {
+      from.size -= static_cast<std::int32_t>(std::exchange(from.removed, 0));
+      from.picks = std::exchange(next, next + from.size);
+    }
+    lists_[room.list].size = from.size;
+    moves.push_back({from, lists_[room.list]});
+  }
+  backend().move(moves, view_.stride());
+  publish();
+}
+
+std::vector<std::int32_t> ListStore::with_stragglers(
+    const std::function<bool(int)>& leaving) const {
+  const auto shares_block = [&](int i) { return holdings_[i].block_rows > lists_[i].capacity; };
+  std::unordered_map<const std::byte*, std::int64_t> used;
+  for (int i = 0; i < view_.count; ++i) {
+    if (shares_block(i) && !leaving(i)) used[holdings_[i].block.get()] += lists_[i].capacity;
+  }
+  std::vector<std::int32_t> found;
+  for (int i = 0; i < view_.count; ++i) {
+    const Holding& holding = holdings_[i];
+    if (leaving(i) || (shares_block(i) && 4 * used[holding.block.get()] < 3 * holding.block_rows)) {
+      found.push_back(i);
+    }
+  }
+  return found;
+}
+
+void ListStore::publish() {
+  table_ = uploaded(backend(), std::span(lists_), "the index's list table");
+  describe_table(view_, lists_, table_.get());
+  std::vector<std::int32_t> ascending = sizes();
+  std::ranges::sort(ascending);
+  smallest_totals_.assign(ascending.begin(), ascending.end());
+  std::partial_sum(smallest_totals_.begin(), smallest_totals_.end(), smallest_totals_.begin());
+}
+
+std::vector<std::int32_t> ListStore::sizes() const {
+  std::vector<std::int32_t> sizes(lists_.size());
+  std::ranges::transform(lists_, sizes.begin(), [](const List& list) {
+    return list.size - static_cast<std::int32_t>(list.removed);
+  });
+  return sizes;
+}
+
+std::int64_t ListStore::memory_bytes() const {
+  std::int64_t bytes = std::int64_t{sizeof(List)} * view_.count;
+  std::unordered_map<const std::byte*, std::int64_t> blocks;
+  for (const Holding& holding : holdings_) {
+    if (holding.block_rows > 0) blocks[holding.block.get()] = holding.block_rows;
+  }
+  for (const auto& [block, rows] : blocks) bytes += rows * entry_bytes(view_);
+  for (const List& list : lists_) {
+    if (list.stamps != nullptr) bytes += std::int64_t{sizeof(std::uint32_t)} * list.capacity;
+  }
+  return bytes;
+}
+
+}  // namespace halfnn::engine

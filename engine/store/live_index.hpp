@@ -1,0 +1,75 @@
+// The newest snapshot of an index, which many threads read and one at a time replaces.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "store/directory.hpp"
+#include "store/snapshot.hpp"
+
+namespace halfnn::engine {
+
+class LiveIndex {
+ public:
+  /// The ids' places in one snapshot.
+  struct Found {
+    std::shared_ptr<const Snapshot> snapshot;
+    std::vector<std::optional<Place>> places;
+  };
+
+  /// How the places of a snapshot differ from those of the one before.
+  struct Changes {
+    std::span<const std::int64_t> ids{};  ///< New or moved,
+    std::span<const Place> places{};      ///< and where they are.
+    std::span<const std::int64_t> erased{};
+  };
+
+  /// The right to change the index, which waits for any other holder.
+  class Writer {
+   public:
+    explicit Writer(LiveIndex& index) : index_(index), turn_(index.writing_) {}
+
+    /// Valid until the next commit.
+    const Snapshot& current() const { return *index_.snapshot_; }
+
+    std::optional<Place> find(std::int64_t id);
+
+    /// Until an id is first looked for, no places are kept and a commit ignores its `changes`.
+    bool keeps_places() const { return index_.directory_.has_value(); }
+
+    /// Publishes `next` without its rows at `removed`, or fails and changes nothing.
+    void commit(Snapshot next, const Changes& changes, std::span<const Place> removed = {});
+
+    /// Publishes a snapshot in which any row may have moved.
+    void replace(Snapshot next);
+
+   private:
+    LiveIndex& index_;
+    std::lock_guard<std::mutex> turn_;
+  };
+
+  explicit LiveIndex(Snapshot first)
+      : snapshot_(std::make_shared<const Snapshot>(std::move(first))) {}
+
+  /// Waits for no update.
+  std::shared_ptr<const Snapshot> snapshot() const {
+    const std::lock_guard lock(swapping_);
+    return snapshot_;
+  }
+
+  Found find(std::span<const std::int64_t> ids);
+
+ private:
+  // Taken in this order. The directory and the snapshot change together, under all three.
+  std::mutex writing_;
+  std::mutex finding_;
+  mutable std::mutex swapping_;
+  std::optional<Directory> directory_;
+  std::shared_ptr<const Snapshot> snapshot_;
+};
+
+}  // namespace halfnn::engine

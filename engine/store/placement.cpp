@@ -1,0 +1,128 @@
+#include "store/placement.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/log.hpp"
+#include "io/mapping.hpp"
+#include "kernels/cpu.hpp"
+#include "kernels/cuda.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+constexpr std::int64_t mebibyte = 1 << 20;
+/// A search's scratch needs a quarter of this at the very least.
+constexpr std::int64_t least_gpu_bytes = 16 * mebibyte;
+/// A smaller block of lists is not worth a file, or pinning.
+constexpr std::int64_t small_block = 256 << 10;
+
+std::int64_t room_on_host(const MemoryOptions& options) {
+  if (options.host_bytes.value_or(0) < 0) {
+    fail(ErrorCode::invalid_argument, "the limit on host memory is {} bytes; it cannot be negative",
+         *options.host_bytes);
+  }
+  return options.host_bytes.value_or(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE) / 2);
+}
+
+}  // namespace
+
+void require_kept(const MemoryOptions& options) {
+  if (options.originals != Originals::dropped) return;
+  fail(ErrorCode::invalid_argument,
+       "only a compressed index can drop its originals; this one has no codes");
+}
+
+kernels::Buffer pinned_buffer(std::int64_t bytes) {
+  static constexpr std::size_t alignment = 256;
+  std::pmr::memory_resource* memory = kernels::pinned_memory();
+  return {static_cast<std::byte*>(memory->allocate(bytes, alignment)),
+          [memory, bytes](std::byte* owned) { memory->deallocate(owned, bytes, alignment); }};
+}
+
+Residence::Residence(Compute compute, MemoryOptions options,
+                     const std::filesystem::path& usual_folder)
+    : compute_(std::move(compute)),
+      options_(std::move(options)),
+      host_room_(room_on_host(options_)),
+      device_room_(host_room_) {
+  name_of(options_.originals);
+  if (options_.gpu_bytes.value_or(least_gpu_bytes) < least_gpu_bytes) {
+    fail(ErrorCode::invalid_argument,
+         "the limit on GPU memory is {} bytes; it must be at least {} MiB", *options_.gpu_bytes,
+         least_gpu_bytes / mebibyte);
+  }
+  if (options_.folder.empty()) options_.folder = usual_folder;
+  if (const auto free = compute_.backend->free_bytes()) {
+    const std::int64_t all = std::min(*free, options_.gpu_bytes.value_or(*free));
+    device_room_ = all - std::min(all / 4, 4096 * mebibyte);
+  }
+}
+
+Originals Residence::first_with_room(std::int64_t bytes, std::int64_t on_device,
+                                     std::int64_t on_host) const {
+  if (bytes <= on_device) return Originals::device;
+  return !compute_.backend->on_host() && bytes <= on_host ? Originals::host : Originals::file;
+}
+
+Residence::Homes Residence::homes(std::int64_t row_bytes,
+                                  std::optional<std::int64_t> code_bytes) const {
+  const std::int64_t codes = code_bytes.value_or(0);
+  // Originals that lie off the device need windows on it.
+  const std::int64_t for_codes =
+      codes + row_bytes <= device_room_ || row_bytes == 0 ? device_room_ : device_room_ / 6 * 5;
+  const Originals of_codes = first_with_room(codes, for_codes, host_room_);
+  Originals of_rows = options_.originals;
+  if (of_rows == Originals::automatic || of_rows == Originals::dropped) {
+    of_rows = first_with_room(row_bytes, of_codes == Originals::device ? device_room_ - codes : 0,
+                              host_room_ - (of_codes == Originals::host ? codes : 0));
+  }
+  return {home(of_rows, code_bytes.has_value()), home(of_codes)};
+}
+
+void Residence::warn_if_streamed(const ListStore& scanned) const {
+  const bool asked =
+      options_.gpu_bytes || options_.host_bytes || options_.originals == scanned.home().place;
+  if (scanned.on_device() || asked) return;
+  log(LogLevel::warning,
+      "the index does not fit the {} MiB that are free for it on {}, so searches will stream it, "
+      "which is much slower",
+      device_room_ / mebibyte, compute_.backend->name());
+}
+
+Home Residence::home(Originals place, bool coded) const {
+  if (place == Originals::device || (place == Originals::host && compute_.backend->on_host())) {
+    return {compute_.backend};
+  }
+  Home away{kernels::make_cpu_backend(compute_.threads), place, place == Originals::host && !coded};
+  away.allocate = [backend = away.backend, place, pinned = away.pinned,
+                   folder = options_.folder](std::int64_t bytes) {
+    if (bytes >= small_block && pinned) return pinned_buffer(bytes);
+    if (bytes < small_block || place == Originals::host) return backend->allocate(bytes, "lists");
+    std::error_code error;
+    const auto where = folder.empty() ? std::filesystem::temp_directory_path(error) : folder;
+    if (error) fail(ErrorCode::io, "cannot use the temporary folder: {}", error.message());
+    return temporary_memory(where, bytes);
+  };
+  return away;
+}
+
+std::int64_t Residence::scratch_bytes() const {
+  return options_.gpu_bytes.value_or(std::numeric_limits<std::int64_t>::max()) / 4;
+}
+
+std::int64_t Residence::block_bytes() const {
+  return std::min(128 * mebibyte, scratch_bytes() / 4);
+}
+
+std::int64_t Residence::window_bytes(std::int64_t resident) const {
+  // The least holds several of the widest rows. A CPU's windows take host memory, so are smaller.
+  const std::int64_t most = (compute_.backend->on_host() ? 64 : 256) * mebibyte;
+  return std::clamp((device_room_ - resident) / 2, mebibyte / 4, most);
+}
+
+}  // namespace halfnn::engine

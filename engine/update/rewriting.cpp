@@ -1,0 +1,134 @@
+#include "update/rewriting.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/log.hpp"
+#include "build/build.hpp"
+#include "update/upkeep.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+using Writer = LiveIndex::Writer;
+
+/// The live rows, in the order of `read_ids`.
+RowSource source_of(const ListStore& lists) {
+  const std::vector<std::int32_t> sizes = lists.sizes();
+  std::vector<std::int64_t> ends(sizes.begin(), sizes.end());
+  std::partial_sum(ends.begin(), ends.end(), ends.begin());
+  const auto read = [&lists, ends](std::int64_t first, std::int64_t count, void* to) {
+    std::vector<Place> places;
+    auto list = static_cast<int>(std::ranges::upper_bound(ends, first) - ends.begin());
+    for (std::int64_t row = first; row < first + count; ++list) {
+      const bool whole = lists.list(list).removed == 0;
+      const auto live = whole ? std::vector<std::int32_t>() : lists.live_places(list);
+      for (; row < std::min(ends[list], first + count); ++row) {
+        const auto i = static_cast<std::int32_t>(row - (list == 0 ? 0 : ends[list - 1]));
+        places.push_back({list, whole ? i : live[i]});
+      }
+    }
+    lists.read_rows(places, static_cast<std::byte*>(to));
+  };
+  return {to_public(lists.view().element), lists.rows(), lists.view().dim, read};
+}
+
+/// A copy of the live rows or codes, in order.
+ListStore rewritten(const Snapshot& snapshot, const ListStore& old, const Home& home,
+                    const Layout& layout) {
+  ListStore fresh(home, layout, old.sizes());
+  const kernels::Lists& held = old.view();
+  const bool codes = layout.codec != nullptr;
+  const kernels::Element from = codes ? kernels::Element::u8 : held.element;
+  const kernels::Element to = codes ? from : layout.element;
+  const auto width = static_cast<int>(codes ? held.row_bytes() : held.dim);
+  const std::int64_t most =
+      Staging::block_rows(to, old.rows(), width, snapshot.residence->block_bytes() / 4);
+  OwnedMatrix read(from, most, width);
+  OwnedMatrix converted(to, most, width);
+  Staging staging(fresh.backend(), to, most, width, "a block of rows");
+  old.for_each_block(most, [&](std::span<const Place> places) {
+    old.read_rows(places, read.row(0));
+    std::vector<std::int32_t> labels(places.size());
+    std::ranges::transform(places, labels.begin(), &Place::list);
+    const kernels::Matrix rows =
+        convert(read.matrix().slice(0, std::ssize(places)), converted, snapshot.compute.threads);
+    fresh.append(staging.upload(rows), labels, {old.read_ids(places).data()});
+  });
+  return fresh;
+}
+
+}  // namespace
+
+void rebuild(Writer& writer, Kind kind, std::int64_t lists, const Progress& progress) {
+  const Snapshot& old = writer.current();
+  const kernels::Lists& held = old.lists.view();
+  const std::vector<std::int64_t> ids = old.lists.read_ids();
+  const RowSource source = source_of(old.lists);
+  BuildOptions options{.metric = old.settings.metric,
+                       .kind = kind,
+                       .seed = old.settings.seed,
+                       .progress = progress,
+                       .ids = ids};
+  if (lists != 0) options.lists = lists;
+  if (old.upkeep.named_storage) options.storage = to_public(held.element);
+  if (old.upkeep.tuning) options.tune_with = view_of(old.upkeep.tuning->matrix());
+  if (old.codes && kind == Kind::ivf_pq) options.code_bytes = old.codes->view().book.code_bytes;
+  if (old.codes && kind != Kind::ivf_pq) options.quantize = Element::i8;
+  Snapshot next = build(old.compute, old.residence, Feed(source), options);
+  next.settings.next_id = old.settings.next_id;
+  next.upkeep.named_kind = old.upkeep.named_kind || lists != 0;
+  writer.replace(std::move(next));
+}
+
+void accommodate(Writer& writer, kernels::Element storage, std::int64_t more) {
+  const Snapshot& old = writer.current();
+  Layout layout = old.lists.layout();
+  const bool widens = std::exchange(layout.element, storage) != storage;
+  const Residence::Homes wanted =
+      homes_for(*old.residence, with_slack(old.lists.view().rows + more),
+                old.has_originals() ? &layout : nullptr,
+                old.coded() == nullptr ? nullptr : &old.coded()->layout());
+  // Lists only ever move away from the device.
+  const Home& for_lists = old.has_originals() ? wanted.rows : wanted.codes;
+  const bool lists_move = for_lists.place > old.lists.home().place;
+  const bool codes_move = old.codes && wanted.codes.place > old.codes->home().place;
+  if (!widens && !lists_move && !codes_move) return;
+  if (widens) {
+    log(LogLevel::info, "the new rows need {} storage; widening the index from {}",
+        name_of(to_public(storage)), name_of(to_public(old.lists.view().element)));
+  }
+  if (lists_move || codes_move) {
+    log(LogLevel::warning,
+        "the index has outgrown its memory, and moves lists to {}; searches will be slower",
+        (lists_move ? for_lists : wanted.codes).place == Originals::host ? "the host"
+                                                                         : "a temporary file");
+  }
+  // A store that is written anew is packed, and a row and its code must keep the same place.
+  if (old.codes) pack(writer, {});
+  Snapshot next = writer.current();
+  if (widens || lists_move)
+    next.lists = rewritten(next, next.lists, lists_move ? for_lists : next.lists.home(), layout);
+  if (next.codes && codes_move)
+    next.codes = rewritten(next, *next.codes, wanted.codes, next.codes->layout());
+  writer.replace(std::move(next));
+}
+
+void retrain(Writer& writer, const CompactOptions& options) {
+  const Snapshot& old = writer.current();
+  if (!old.has_originals()) {
+    fail(ErrorCode::invalid_argument,
+         "the index has dropped its original rows, and cannot be trained again without them");
+  }
+  if (options.lists) {
+    require_list_count(*options.lists);
+    return rebuild(writer, std::max(old.settings.kind, Kind::ivf_flat), *options.lists,
+                   options.progress);
+  }
+  rebuild(writer, old.upkeep.named_kind ? old.settings.kind : Kind::automatic,
+          old.upkeep.named_lists, options.progress);
+}
+
+}  // namespace halfnn::engine

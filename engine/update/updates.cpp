@@ -1,0 +1,132 @@
+#include "update/updates.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/fail.hpp"
+#include "base/ids.hpp"
+#include "build/build.hpp"
+#include "recall/calibrate.hpp"
+#include "recall/ground_truth.hpp"
+#include "search/search.hpp"
+#include "update/rewriting.hpp"
+#include "update/upkeep.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+void require_new(LiveIndex::Writer& writer, std::span<const std::int64_t> ids) {
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (!writer.find(ids[i])) continue;
+    fail(ErrorCode::invalid_argument,
+         "the index already holds id {}, given for row {}; upsert to replace it", ids[i], i);
+  }
+}
+
+std::vector<Place> places_of(LiveIndex::Writer& writer, std::span<const std::int64_t> ids) {
+  std::vector<Place> places;
+  for (const std::int64_t id : ids) {
+    if (const auto place = writer.find(id)) places.push_back(*place);
+  }
+  return places;
+}
+
+/// Where an append will put rows with these labels.
+std::vector<Place> next_places(const ListStore& lists, std::span<const std::int32_t> labels) {
+  std::vector<std::int32_t> added(lists.view().count);
+  std::vector<Place> places(labels.size());
+  std::ranges::transform(labels, places.begin(), [&](std::int32_t label) {
+    return Place{label, lists.list(label).size + added[label]++};
+  });
+  return places;
+}
+
+kernels::Element storage_for(const Snapshot& snapshot, const kernels::Matrix& rows) {
+  const kernels::Element held = snapshot.lists.layout().element;
+  const int threads = snapshot.compute.threads;
+  if (!snapshot.has_originals()) {
+    require_finite(rows, "row", threads);
+    return held;
+  }
+  if (snapshot.upkeep.named_storage) return choose_storage(rows, to_public(held), threads);
+  if (snapshot.lists.rows() == 0) return choose_storage(rows, std::nullopt, threads);
+  return widened_storage(rows, held, threads);
+}
+
+void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
+            std::span<const std::int64_t> ids, bool upsert) {
+  const Compute compute = writer.current().compute;
+  Blocks blocks(
+      compute, Feed(rows),
+      writer.current().has_originals() ? writer.current().lists.view().element : rows.element,
+      writer.current().residence->block_bytes());
+  Centroids centroids = writer.current().centroids;
+  const auto [labels, sizes] =
+      label_rows(*compute.backend, blocks, centroids, std::vector<std::int32_t>(rows.count), {});
+  make_room(writer, sizes);
+
+  const std::vector<Place> replaced = upsert ? places_of(writer, ids) : std::vector<Place>();
+  Snapshot next = writer.current();
+  const std::vector<Place> places =
+      next_places(next.lists, writer.keeps_places() ? labels : std::span<const std::int32_t>());
+  Random random(next.settings.seed + ids.front() + next.upkeep.changed_rows);
+  if (!next.upkeep.tuning && next.is_approximate()) {
+    admit_stand_ins(next.upkeep.stand_ins, ids, next.lists.rows(), random);
+  }
+  append_rows(*compute.backend, next.stores(), blocks, labels, ids, {});
+  inform_witnesses(next, ids, rows);
+  next.centroids = std::move(centroids);
+  next.settings.next_id = next_id_after(ids, next.settings.next_id);
+  next.upkeep.changed_rows += weight_of(next, rows);
+  writer.commit(std::move(next), {ids, places}, replaced);
+}
+
+}  // namespace
+
+std::vector<std::int64_t> add(LiveIndex& index, View view, const AddOptions& options) {
+  if (options.upsert && !options.ids) {
+    fail(ErrorCode::invalid_argument, "an upsert needs the ids of its rows");
+  }
+  LiveIndex::Writer writer(index);
+  const kernels::Matrix rows =
+      arrived(writer.current().backend(),
+              checked_queries(view, writer.current().lists.view().dim, "row"), options.stream);
+  std::vector<std::int64_t> ids =
+      ids_for(rows.count, options.ids, writer.current().settings.next_id);
+  if (ids.empty()) return ids;
+  if (const std::int64_t held = writer.current().lists.rows(); held + rows.count > max_rows) {
+    fail(ErrorCode::invalid_argument,
+         "the index holds {} rows, and {} more would pass its limit of {}", held, rows.count,
+         max_rows);
+  }
+  if (!options.upsert) require_new(writer, ids);
+  accommodate(writer, storage_for(writer.current(), rows), rows.count);
+  insert(writer, rows, ids, options.upsert);
+  tidy(writer);
+  return ids;
+}
+
+std::int64_t remove(LiveIndex& index, std::span<const std::int64_t> ids) {
+  require_not_negative(ids);
+  std::vector<std::int64_t> distinct(ids.begin(), ids.end());
+  std::ranges::sort(distinct);
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
+
+  LiveIndex::Writer writer(index);
+  const std::vector<Place> places = places_of(writer, distinct);
+  if (places.empty()) return 0;
+  Snapshot next = writer.current();
+  next.upkeep.changed_rows += std::ssize(places);
+  inform_witnesses(next, distinct);
+  writer.commit(std::move(next), {.erased = distinct}, places);
+  tidy(writer);
+  return std::ssize(places);
+}
+
+void compact(LiveIndex& index, const CompactOptions& options) {
+  LiveIndex::Writer writer(index);
+  if (options.retrain || options.lists) return retrain(writer, options);
+  pack(writer, options.progress);
+}
+
+}  // namespace halfnn::engine

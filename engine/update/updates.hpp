@@ -1,0 +1,18 @@
+// Changes the rows of a live index. Index documents each.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "store/live_index.hpp"
+
+namespace halfnn::engine {
+
+std::vector<std::int64_t> add(LiveIndex& index, View view, const AddOptions& options);
+
+std::int64_t remove(LiveIndex& index, std::span<const std::int64_t> ids);
+
+void compact(LiveIndex& index, const CompactOptions& options);
+
+}  // namespace halfnn::engine

@@ -1,0 +1,145 @@
+// Reads vectors a chunk at a time, decoding those that are compressed.
+#pragma once
+
+#include "cuda/device/traits.cuh"
+#include "cuda/device/warp.cuh"
+
+namespace halfnn::kernels::gpu {
+
+struct Chunk {
+  float values[chunk_elements];
+};
+
+__device__ inline Chunk load_chunk(const std::byte* row, Element element, int first) {
+  return visit(element, [&]<class T>(T) {
+    const auto pack = Pack<T, chunk_elements>::read(row, first);
+    Chunk chunk;
+#pragma unroll
+    for (int i = 0; i < chunk_elements / 2; ++i) {
+      const float2 pair = pack.pair(i);
+      chunk.values[2 * i] = pair.x;
+      chunk.values[2 * i + 1] = pair.y;
+    }
+    return chunk;
+  });
+}
+
+/// The bytes of a PQ code that four column pairs need, as `Codebook::routes` finds them.
+struct FourCodes {
+  std::uint32_t low;
+  std::uint32_t high;
+
+  __device__ static FourCodes load(const std::byte* code, std::uint32_t route) {
+    const auto* words = reinterpret_cast<const std::uint32_t*>(code) + (route >> 16U & 0x7fffU);
+    return {words[0], words[route >> 31U]};
+  }
+
+  /// A byte for each pair.
+  __device__ std::uint32_t bytes(std::uint32_t route) const {
+    return __byte_perm(low, high, route);
+  }
+};
+
+__device__ inline const std::byte* centre_of(const Lists& lists, int number) {
+  return static_cast<const std::byte*>(lists.book.centres) +
+         std::int64_t{number} * padded_dim(lists.dim) * sizeof(Half);
+}
+
+/// The sign flips of the Quantizer's rotation.
+__device__ inline void flip_signs(Chunk& chunk, int first) {
+#pragma unroll
+  for (int i = 0; i < chunk_elements; ++i) {
+    if (Quantizer::flips(first + i)) chunk.values[i] = -chunk.values[i];
+  }
+}
+
+/// Neighbouring lanes hold the chunks of a block, and must call this together.
+__device__ inline void hadamard(Chunk& chunk, int block) {
+#pragma unroll
+  for (int half = 1; half < chunk_elements; half *= 2) {
+#pragma unroll
+    for (int i = 0; i < chunk_elements; ++i) {
+      if ((i & half) != 0) continue;
+      const float low = chunk.values[i];
+      chunk.values[i] = low + chunk.values[i | half];
+      chunk.values[i | half] = low - chunk.values[i | half];
+    }
+  }
+  const int lanes = block / chunk_elements;
+  const unsigned together = ((1U << lanes) - 1) << (lane_id() & -lanes);
+  for (int half = 1; half < lanes; half *= 2) {
+#pragma unroll
+    for (float& value : chunk.values) {
+      const float other = __shfl_xor_sync(together, value, half);
+      value = (lane_id() & half) == 0 ? value + other : other - value;
+    }
+  }
+}
+
+// A vector has `data`, which is null if there is none, `dim()` and `chunk(first_column)`.
+
+/// Shaped as one of `like`.
+struct PlainVector {
+  const std::byte* data;
+  const Rows& like;
+
+  __device__ int dim() const { return like.dim; }
+  __device__ Chunk chunk(int first) const { return load_chunk(data, like.element, first); }
+};
+
+/// A row of lists as a scan sees it: its own values, or those of its PQ code.
+struct StoredRow {
+  const std::byte* data;
+  const Lists& lists;
+  int number;  ///< `List::number`.
+
+  /// `place` is negative for none.
+  __device__ static StoredRow at(const Lists& lists, const List& list, std::int64_t place) {
+    return {place < 0 ? nullptr : list.rows + place * lists.stride(), lists, list.number};
+  }
+
+  __device__ int dim() const { return lists.dim; }
+
+  __device__ Chunk chunk(int first) const {
+    if (!lists.book) return load_chunk(data, lists.element, first);
+    Chunk chunk = load_chunk(centre_of(lists, number), Element::f16, first);
+    const float unit = 1 / lists.frame.scale;
+    const auto* table = static_cast<const __half2*>(lists.book.table) + first / 2 * Codebook::words;
+#pragma unroll
+    for (int four = 0; four < 2; ++four) {
+      const std::uint32_t route = __ldg(lists.book.routes + first / 8 + four);
+      const std::uint32_t codes = FourCodes::load(data, route).bytes(route);
+#pragma unroll
+      for (int i = 0; i < 4; ++i) {
+        const int pair = 4 * four + i;
+        const float2 word =
+            __half22float2(table[pair * Codebook::words + (codes >> 8 * i & 0xffU)]);
+        const float2 offset =
+            __ldg(reinterpret_cast<const float2*>(lists.frame.offsets + first) + pair);
+        chunk.values[2 * pair] = (word.x + (chunk.values[2 * pair] - offset.x)) * unit;
+        chunk.values[2 * pair + 1] = (word.y + (chunk.values[2 * pair + 1] - offset.y)) * unit;
+      }
+    }
+    return chunk;
+  }
+};
+
+/// The values that a row of 8-bit codes stands for.
+struct DequantizedRow : StoredRow {
+  __device__ Chunk chunk(int first) const {
+    const Quantizer& quantizer = lists.quantizer;
+    Chunk chunk = load_chunk(data, Element::i8, first);
+    if (quantizer.block > 1) {
+      hadamard(chunk, quantizer.block);
+      flip_signs(chunk, first);
+    }
+#pragma unroll
+    for (int i = 0; i < chunk_elements; ++i) {
+      const float value = quantizer.decoded(chunk.values[i], quantizer.frame.offsets[first + i]);
+      chunk.values[i] = first + i < lists.dim ? value : 0;
+    }
+    return chunk;
+  }
+};
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,56 @@
+// Measures and converts one query.
+#pragma once
+
+#include "cuda/device/direct.cuh"
+
+namespace halfnn::kernels::gpu {
+
+/// A call of direct.cuh's kind. Clears `fits` in some lane if the lists' bytes cannot hold it.
+__device__ inline QueryFacts measure_query(const std::byte* vector, const Rows& like,
+                                           const Lists& lists, bool& fits) {
+  const PlainVector values{vector, like};
+  const double squares = squares_of(values);
+  const float multiplier = lists.frame.query_multiplier(squares);
+  const float framed_squares = framed_squares_of(values, multiplier, lists.frame.query_offsets);
+
+  int not_bytes = 0;
+  if (is_integral(lists.element) && like.element != lists.element) {
+    for_each_value(values, [&](float value, int /*column*/) {
+      not_bytes += !is_byte(value);
+      fits &= lists.element == Element::u8 ? Traits<std::uint8_t>::accepts(value)
+                                           : Traits<std::int8_t>::accepts(value);
+    });
+    not_bytes = lanes_sum<lanes_per_row>(not_bytes);
+  }
+  return {squares, multiplier, Frame::checked_extent(multiplier, framed_squares),
+          lists.ranks_in_integers() && not_bytes == 0};
+}
+
+__device__ inline void frame_chunk(Chunk& chunk, float multiplier, const float* offsets) {
+#pragma unroll
+  for (int i = 0; i < chunk_elements; ++i) {
+    chunk.values[i] = fmaf(chunk.values[i], multiplier, __ldg(offsets + i));
+  }
+}
+
+/// Narrows a chunk to bytes or halves, as the query's columns from `first` on.
+__device__ inline void write_operands(const Chunk& chunk, const Rows& operands, std::int64_t query,
+                                      int first) {
+  auto* to = reinterpret_cast<uint4*>(operands.row(query) + first * size_of(operands.element));
+  std::uint32_t words[chunk_elements / 2] = {};
+  if (is_integral(operands.element)) {
+#pragma unroll
+    for (int i = 0; i < chunk_elements; ++i) {
+      words[i / 4] |= (__float2int_rn(chunk.values[i]) & 0xffU) << (8 * (i % 4));
+    }
+  } else {
+#pragma unroll
+    for (int i = 0; i < chunk_elements; i += 2) {
+      words[i / 2] = Traits<Half>::operand({chunk.values[i], chunk.values[i + 1]});
+    }
+    to[1] = {words[4], words[5], words[6], words[7]};
+  }
+  to[0] = {words[0], words[1], words[2], words[3]};
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,108 @@
+#include "cuda/edit/assign.hpp"
+
+#include <algorithm>
+
+namespace halfnn::kernels::gpu {
+namespace {
+
+/// Rows are rounded to half in parts of this size.
+constexpr std::int64_t most_half_bytes = std::int64_t{64} << 20;
+
+template <class T, class Wanted>
+T* room_for(Carver& carver, std::span<Wanted> wanted) {
+  return wanted.empty() ? nullptr : carver.take<T>(std::ssize(wanted));
+}
+
+struct AssignScratch {
+  AssignScratch(Carver& carver, const Rows& rows, const CentroidTable& table, const Assignment& out,
+                bool on_tensor_cores)
+      : facts(table.frame.metric == Metric::cosine ? carver.take<QueryFacts>(rows.count) : nullptr),
+        keys(carver.take<std::uint64_t>(rows.count)),
+        census{.labels = carver.take<std::int32_t>(rows.count),
+               .sizes = room_for<std::int32_t>(carver, out.sizes),
+               .members = room_for<std::uint32_t>(carver, out.members),
+               .first_member = out.first_member,
+               .reaches = room_for<float>(carver, out.reaches),
+               .sums = room_for<std::int64_t>(carver, out.means),
+               .means = room_for<float>(carver, out.means)} {
+    if (!on_tensor_cores) return;
+    halves = plain.rows = {nullptr, Element::f16, table.pitch(), rows.dim};
+    halves.count = std::min(rows.count, most_half_bytes / halves.stride());
+    halves.data = carver.take<std::byte>(halves.bytes());
+    plain.rows.data = carver.take<std::byte>(plain.rows.bytes());
+    plain.biases = carver.take<float>(table.pitch());
+    roundings = carver.take<Rounding>(halves.count);
+    standings = carver.take<Standing>(halves.count);
+    doubts = {carver.take<int>(1), carver.take<int>(rows.count)};
+  }
+
+  QueryFacts* facts;
+  std::uint64_t* keys;
+  Census census;
+  Rows halves;
+  PlainCentroids plain;
+  Rounding* roundings = nullptr;
+  Standing* standings = nullptr;
+  Doubts doubts;
+};
+
+/// Writes the keys of the rows whose nearest centroid is plain, and returns how many are left.
+int settle_plain_rows(const Rows& rows, const CentroidTable& table, const AssignScratch& s,
+                      int multiprocessors, cudaStream_t stream) {
+  fill_bytes(s.doubts.count, 0, 1, stream);
+  unpack_centroids(table, s.plain, stream);
+  const std::int64_t part = ceil_div(rows.count, ceil_div(rows.count, s.halves.count));
+  for (std::int64_t first = 0; first < rows.count; first += part) {
+    const Rows halves = s.halves.slice(0, std::min(part, rows.count - first));
+    round_rows(rows.slice(first, halves.count), s.facts == nullptr ? nullptr : s.facts + first,
+               table.frame, halves, s.roundings, stream);
+    find_standings(halves, s.plain, s.standings, multiprocessors, stream);
+    judge_standings(s.standings, s.roundings, s.plain, first, halves.count, s.keys, s.doubts,
+                    stream);
+  }
+  int left = 0;
+  copy(&left, s.doubts.count, 1, stream);
+  wait(stream);
+  return left;
+}
+
+}  // namespace
+
+void assign(Rows rows, const CentroidTable& table, const Assignment& out, Workspace& workspace,
+            const CudaTuning& tuning, int multiprocessors) {
+  const bool on_tensor_cores =
+      rows.count * table.pitch() * padded_dim(rows.dim) >= tuning.least_tensor_work;
+  const AssignScratch s = workspace.carve(
+      [&](Carver& carver) { return AssignScratch(carver, rows, table, out, on_tensor_cores); });
+  cudaStream_t stream = workspace.stream();
+  const Census& census = s.census;
+  copy(census.reaches, out.reaches.data(), std::ssize(out.reaches), stream);
+  fill_bytes(census.sizes, 0, std::ssize(out.sizes), stream);
+  fill_bytes(census.members, 0xff, std::ssize(out.members), stream);
+  fill_bytes(census.sums, 0, std::ssize(out.means), stream);
+  if (s.facts != nullptr) {
+    measure_queries(rows, {.frame = table.frame}, s.facts, workspace.signals(), stream);
+  }
+
+  std::int64_t left = rows.count;
+  if (on_tensor_cores) {
+    left = settle_plain_rows(rows, table, s, multiprocessors, stream);
+  } else {
+    fill_bytes(s.keys, 0xff, rows.count, stream);
+  }
+  if (left > 0) {
+    nearest_centroids(rows, s.facts, s.doubts.rows, left, table, s.keys, multiprocessors, stream);
+  }
+
+  take_census(s.keys, rows, s.facts, table, census, stream);
+  const auto download = [&](auto span, const void* from) {
+    copy_bytes(span.data(), from, std::ssize(std::as_bytes(span)), stream);
+  };
+  download(out.means, census.means);
+  download(out.sizes, census.sizes);
+  download(out.members, census.members);
+  download(out.reaches, census.reaches);
+  download(out.labels, census.labels);
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,30 @@
+// The device's side of Arrivals.
+#pragma once
+
+#include <cuda/atomic>
+
+#include "cuda/runtime/chain.cuh"
+
+namespace halfnn::kernels::gpu {
+
+using Mark = cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device>;
+
+/// By one thread, after a barrier.
+__device__ inline void announce(const Arrivals& arrivals, std::int64_t run) {
+  Mark(arrivals.marks[run]).store(arrivals.batch, cuda::memory_order_release);
+}
+
+/// By a block, for the queries [first, last).
+__device__ inline void await_arrival(const Arrivals& arrivals, std::int64_t first,
+                                     std::int64_t last) {
+  constexpr unsigned pause_nanoseconds = 200;
+  if (arrivals.marks == nullptr) return;
+  if (const std::int64_t run = first / Arrivals::run + threadIdx.x; run * Arrivals::run < last) {
+    while (Mark(arrivals.marks[run]).load(cuda::memory_order_acquire) != arrivals.batch) {
+      __nanosleep(pause_nanoseconds);
+    }
+  }
+  __syncthreads();
+}
+
+}  // namespace halfnn::kernels::gpu

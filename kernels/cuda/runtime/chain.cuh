@@ -1,0 +1,54 @@
+// Launches the kernels of a Chain. Before Hopper, kernels of one stream never overlap.
+#pragma once
+
+#include <string_view>
+
+#include "cuda/launch.hpp"
+#include "cuda/runtime/runtime.hpp"
+
+namespace halfnn::kernels::gpu {
+
+/// The next kernel may start, if it asked to, once every block of this one has said so. These are
+/// then all running, so it can wait for them without a deadlock.
+__device__ inline void let_next_kernel_start() {
+#if __CUDA_ARCH__ >= 900
+  cudaTriggerProgrammaticLaunchCompletion();
+#endif
+}
+
+/// Returns once the last kernel has ended and its writes can be read.
+__device__ inline void await_last_kernel() {
+#if __CUDA_ARCH__ >= 900
+  cudaGridDependencySynchronize();
+#endif
+}
+
+/// The first step of a chained kernel. Only one successor is let in, since it holds room that other
+/// streams could use.
+__device__ inline void take_turn() {
+  await_last_kernel();
+  let_next_kernel_start();
+}
+
+struct Grid {
+  std::int64_t blocks;
+  int threads;
+  int shared_bytes = 0;
+};
+
+/// Every block of the kernel must call `await_last_kernel`, so that its successors follow both.
+template <class... Parameters, class... Arguments>
+void launch_in(Chain chain, std::string_view doing, void (*kernel)(Parameters...), Grid grid,
+               const Arguments&... arguments) {
+  cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
+  early.val.programmaticStreamSerializationAllowed = 1;
+  const cudaLaunchConfig_t config{static_cast<unsigned>(grid.blocks),
+                                  static_cast<unsigned>(grid.threads),
+                                  static_cast<std::size_t>(grid.shared_bytes),
+                                  chain.stream,
+                                  &early,
+                                  chain.overlaps ? 1U : 0U};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), doing);
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,112 @@
+// The stream and scratch that one operation owns while it runs, and the pool that lends them.
+#pragma once
+
+#include <array>
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "cuda/launch.hpp"
+#include "cuda/runtime/runtime.hpp"
+
+namespace halfnn::kernels::gpu {
+
+/// Hands out aligned arrays from one allocation. With no allocation it only adds up their sizes.
+class Carver {
+ public:
+  explicit Carver(std::byte* base = nullptr) : base_(base) {}
+
+  template <class T>
+  T* take(std::int64_t count) {
+    std::byte* start = base_ == nullptr ? nullptr : base_ + used_;
+    used_ += round_up(count * std::int64_t{sizeof(T)}, 256);
+    return reinterpret_cast<T*>(start);
+  }
+
+  std::int64_t used() const { return used_; }
+
+ private:
+  std::byte* base_;
+  std::int64_t used_ = 0;
+};
+
+/// Host memory that kernels read and write, so that a small batch needs no copies.
+struct Mailbox {
+  static constexpr int most_results = 1 << 14;
+
+  Signals signals;
+  alignas(256) std::array<std::int64_t, most_results> ids;
+  std::array<float, most_results> distances;
+  std::array<std::byte, 512 << 10> queries;
+};
+
+class Workspace {
+ public:
+  explicit Workspace(bool urgent);
+
+  cudaStream_t stream() const { return stream_.get(); }
+
+  cudaEvent_t event() const { return event_.get(); }
+  Signals* signals() const { return &mailbox_->signals; }
+  Mailbox& mailbox() const { return *mailbox_; }
+
+  /// Marks that no queries of a new batch have arrived.
+  Arrivals next_arrivals() {
+    return {reinterpret_cast<std::uint64_t*>(arrivals_.get()), ++batches_};
+  }
+
+  /// Counters that are zero by the stream's next kernel. They are cleared only if their last user
+  /// did not report, through `counters_are_zero`, that it had done so.
+  int* counters(std::int64_t count);
+  void counters_are_zero() { counters_dirty_ = false; }
+
+  /// Calls `layout` with a Carver twice: to size the scratch, which only ever grows, and to place
+  /// the arrays in it. Returns the second result. Earlier arrays become invalid.
+  template <class Layout>
+  auto carve(const Layout& layout) {
+    Carver measure;
+    layout(measure);
+    Carver place(reserve(measure.used()));
+    return layout(place);
+  }
+
+ private:
+  std::byte* reserve(std::int64_t bytes);
+
+  Owned<cudaStream_t> stream_;
+  Owned<cudaEvent_t> event_;
+  std::unique_ptr<Mailbox, cudaError_t (*)(void*)> mailbox_;
+  Buffer arrivals_;
+  std::uint64_t batches_ = 0;
+  Buffer counters_;
+  std::int64_t counter_count_ = 0;
+  bool counters_dirty_ = true;
+  Buffer scratch_;
+  std::int64_t scratch_bytes_ = 0;
+};
+
+/// Lends at most `most_leases` workspaces at once, which bounds the scratch; other callers wait.
+class WorkspacePool {
+ public:
+  /// A lease that an exception ends waits for the work on its stream, so that nothing still touches
+  /// the caller's memory. Otherwise its holder must have waited.
+  using Lease = std::unique_ptr<Workspace, std::function<void(Workspace*)>>;
+
+  WorkspacePool(int most_leases, bool urgent) : most_leases_(most_leases), urgent_(urgent) {
+    idle_.reserve(most_leases);
+  }
+
+  Lease lease();
+
+ private:
+  int most_leases_;
+  bool urgent_;
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Workspace>> idle_;
+  int leased_ = 0;
+};
+
+}  // namespace halfnn::kernels::gpu

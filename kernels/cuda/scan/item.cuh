@@ -1,0 +1,111 @@
+// A work item of the scan: some tiles of one list against some of the queries that probe it.
+#pragma once
+
+#include <cuda_pipeline_primitives.h>
+
+#include "cuda/device/warp.cuh"
+#include "cuda/launch.hpp"
+
+namespace halfnn::kernels::gpu {
+
+inline constexpr int scan_threads = tiles_per_round * warp_size;
+
+/// `mma.sync` takes queries, and gives each lane rows, eight at a time.
+inline constexpr int octet = 8;
+
+/// In every fragment a lane belongs to one of eight rows (or queries), and holds a quarter of it.
+__device__ inline int fragment_row() { return lane_id() / 4; }
+__device__ inline int fragment_quarter() { return lane_id() % 4; }
+
+/// No initialisers, so that it can live in shared memory.
+struct WorkItem {
+  const std::byte* rows;
+  const std::int64_t* ids;
+  const float* extents;
+  const float* multipliers;
+  const std::int32_t* norms;
+  const std::uint32_t* stamps;
+  const std::int32_t* picks;
+  std::uint32_t removed;
+  int size;    ///< Of the list.
+  int tiles;   ///< Of the list.
+  int list;    ///< Its index in the table,
+  int centre;  ///< and its `number`.
+  int first_tile;
+  int last_tile;
+  int first_pair;
+  int queries;  ///< 0 when the pass is over.
+  int number;
+  bool ahead;
+
+  __device__ static WorkItem over(const List& list, const Slice& slice, const PassShape& shape,
+                                  int number) {
+    const int tiles = shape.tiles_in(list.size);
+    return {.rows = list.rows,
+            .ids = list.ids,
+            .extents = list.extents,
+            .multipliers = list.multipliers,
+            .norms = list.norms,
+            .stamps = list.stamps,
+            .picks = list.picks,
+            .removed = list.removed,
+            .size = list.size,
+            .tiles = tiles,
+            .list = slice.list,
+            .centre = list.number,
+            .first_tile = slice.first_tile,
+            .last_tile = min(slice.first_tile + slice.tiles, tiles),
+            .first_pair = slice.first_pair,
+            .queries = slice.queries,
+            .number = number,
+            .ahead = shape.ahead};
+  }
+
+  __device__ int octets() const { return ceil_div(queries, octet); }
+
+  __device__ int rounds() const { return ceil_div(last_tile - first_tile, tiles_per_round); }
+
+  /// Zero, but the compiler cannot tell.
+  __device__ unsigned hidden_zero() const { return static_cast<unsigned>(queries) >> 16U; }
+
+  /// The warps take turns to start, or the last of them would get the fewest tiles of every item.
+  __device__ int own_tile(int round) const {
+    return first_tile + round * tiles_per_round + (warp_id() + number) % tiles_per_round;
+  }
+};
+
+/// A tile, from each lane's entry `first` on.
+struct TilePart {
+  int tile;
+  int first = 0;
+};
+
+/// A lane's entries of a tile, where a pass reads them all.
+__device__ inline int entry_in_order(int tile, int i) {
+  return tile * tile_rows + i * octet + fragment_row();
+}
+
+/// By one thread. A block's first item needs no ticket.
+__device__ inline void claim_item(WorkItem& item, const Pass& pass, const Lists& lists,
+                                  bool first) {
+  const int total = *pass.item_count;
+  int number = 0;
+  Slice slice{};
+  for (; slice.tiles == 0; first = false) {
+    number = first ? blockIdx.x : gridDim.x + atomicAdd(pass.ticket, 1);
+    if (number >= total) {
+      item.queries = 0;
+      return;
+    }
+    slice = pass.slices[number];
+  }
+  item = WorkItem::over(lists.table[slice.list], slice, pass.shape, number);
+}
+
+/// The place among an item's queries that a thread admits, in each run of as many as there are
+/// threads. The warps take the octets in turn.
+__device__ inline int own_place(int threads) {
+  return (lane_id() / octet * (threads / warp_size) + warp_id()) * octet + lane_id() % octet;
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,126 @@
+// What every kind of tile needs: where its rows and queries lie, and a way to its sink.
+#pragma once
+
+#include "cuda/scan/products.cuh"
+
+namespace halfnn::kernels::gpu {
+
+/// What a product reserves, and then the queries.
+extern __shared__ __align__(128) uint4 dynamic_memory[];
+
+/// Where a lane's rows of one tile lie.
+///
+/// No load is conditional. The list's first row stands in for an absent one, whose start rules it
+/// out, and a row's last columns for those past its end, where the queries hold zeros.
+template <class Product>
+class TileRows {
+  using Fetched = typename Product::Fetched;
+  static constexpr int slab_columns = slab_bytes / sizeof(typename Product::Operand);
+
+ public:
+  struct Fetch {
+    Fetched rows[lane_rows];
+  };
+
+  /// All but the first `count` are absent.
+  template <class Sink>
+  __device__ TileRows(const WorkItem& item, TilePart part, int count, const Lists& lists,
+                      const Sink& sink)
+      : base_(item.rows), dim_(lists.dim), stride_(Product::stride(lists)) {
+#pragma unroll
+    for (int i = 0; i < lane_rows; ++i) {
+      const int row = sink.row_at(item, part.tile, part.first + i);
+      places[i] = i < count && part.tile < item.last_tile && row < item.size ? row : -1;
+    }
+    if (item.picks == nullptr && item.removed == 0) return;
+#pragma unroll
+    for (int& place : places) {
+      const int held = List::place_among(item.picks, item.stamps, item.removed, max(place, 0));
+      place = place < 0 ? -1 : held;
+    }
+  }
+
+  /// The first of this lane's columns in a slab.
+  __device__ int first_column(int slab, bool may_end) const {
+    constexpr int lane_columns = slab_columns / 4;
+    const int column = slab * slab_columns + fragment_quarter() * lane_columns;
+    return may_end ? min(column, padded_dim(dim_) - lane_columns) : column;
+  }
+
+  __device__ Fetch fetch(const Product& product, int column) const {
+    Fetch fetched;
+#pragma unroll
+    for (int i = 0; i < lane_rows; ++i) fetched.rows[i] = product.load(row(i), column);
+    return fetched;
+  }
+
+  /// Asks the cache for a tile that the warp reads next. Each lane takes two of its rows.
+  template <class Sink>
+  __device__ static void prefetch(const WorkItem& item, int tile, const Lists& lists,
+                                  const Sink& sink) {
+    constexpr int line_bytes = 128;
+    if (!item.ahead || tile >= item.last_tile || item.picks != nullptr) return;
+#pragma unroll
+    for (int i = 0; i < 2; ++i) {
+      const int row = min(sink.row_at(item, tile, 2 * fragment_quarter() + i), item.size - 1);
+      const int stride = Product::stride(lists);
+      const std::byte* start = item.rows + std::int64_t{row} * stride;
+#pragma unroll 1
+      for (int at = 0; at < stride; at += line_bytes) prefetch_line(start + at);
+      if (const void* term = Product::term_of(item, row)) prefetch_line(term);
+    }
+  }
+
+  LaneRows places;
+
+ private:
+  __device__ static void prefetch_line(const void* address) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+  }
+
+  __device__ const std::byte* row(int i) const {
+    return base_ + std::int64_t{max(places[i], 0)} * stride_;
+  }
+
+  const std::byte* base_;
+  int dim_;
+  int stride_;
+};
+
+/// Shared memory holds slab `s` of octet `o` at `(o * slabs + s) * staged_slab`.
+inline constexpr int staged_slab = octet * slab_bytes / sizeof(uint4);
+
+/// The slabs [first_slab, first_slab + slabs) of an item's queries. Each warp stages the octets
+/// that it admitted.
+struct Panel {
+  const Rows& queries;
+  const int* numbers;  ///< -1 where an octet is not full.
+  int octets;
+  int first_slab;
+  int slabs;
+
+  __device__ const std::byte* query(int o) const {
+    return queries.row(max(numbers[o * octet + fragment_row()], 0));
+  }
+
+  /// Of this lane's 16 bytes of a slab, which are zeros from the stride on.
+  __device__ int offset(int slab) const {
+    return (first_slab + slab) * slab_bytes + fragment_quarter() * sizeof(uint4);
+  }
+};
+
+/// Hands a sink `scores_of(o)` as those of octet `first + o`, unless it wants none of them.
+template <int Octets, class ScoresOf, class Sink>
+__device__ void hand_over(const ScoresOf& scores_of, const WorkItem& item, TilePart part, int first,
+                          Sink& sink) {
+  if constexpr (Octets > 1) {
+    bool wanted = false;
+#pragma unroll
+    for (int o = 0; o < Octets; ++o) wanted |= sink.wants(first + o, scores_of(o));
+    if (!__any_sync(all_lanes, wanted)) return;
+  }
+#pragma unroll
+  for (int o = 0; o < Octets; ++o) sink.take(item, part, first + o, scores_of(o));
+}
+
+}  // namespace halfnn::kernels::gpu

@@ -1,0 +1,209 @@
+// The scan of wide rows for many queries, by Hopper's `wgmma`. Needs the sm_90a target.
+//
+// Streaming wide rows is bound by the cache, so each should meet more queries than the 64 whose
+// sums a warp can hold for a whole tile. Here two warpgroups take half of each tile, against 128
+// queries that the tensor cores read straight from shared memory.
+#include "cuda/scan/kernel.cuh"
+
+namespace halfnn::kernels::gpu {
+namespace {
+
+constexpr int half_bands = bands / 2;
+constexpr int all_octets = hopper_queries / octet;
+
+/// Of one band, in the fragments of `mma.sync`, octet after octet.
+template <class Sum>
+using BandSums = Sum[4 * all_octets];
+
+#define HALFNN_4(bind, i) bind(sums[i]), bind(sums[i + 1]), bind(sums[i + 2]), bind(sums[i + 3])
+#define HALFNN_16(bind, i) \
+  HALFNN_4(bind, i), HALFNN_4(bind, i + 4), HALFNN_4(bind, i + 8), HALFNN_4(bind, i + 12)
+#define HALFNN_WGMMA(depth_and_types, scales, bind)                                                \
+  asm volatile("wgmma.mma_async.sync.aligned.m64n128" depth_and_types                              \
+               " {%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15,"           \
+               " %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30,"       \
+               " %31, %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45,"       \
+               " %46, %47, %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60,"       \
+               " %61, %62, %63}, {%64, %65, %66, %67}, %68, " scales ";"                           \
+               : HALFNN_16(bind, 0), HALFNN_16(bind, 16), HALFNN_16(bind, 32), HALFNN_16(bind, 48) \
+               : "r"(rows.x), "r"(rows.y), "r"(rows.z), "r"(rows.w), "l"(queries))
+
+/// Starts `sums += (a band from each of four warps) * (32 bytes of every query)`.
+template <class Operand, class Sum>
+__device__ void start_product(BandSums<Sum>& sums, uint4 rows, std::uint64_t queries) {
+  if constexpr (std::is_same_v<Operand, std::uint8_t>) {
+    HALFNN_WGMMA("k32.s32.u8.u8", "1", "+r");
+  } else if constexpr (std::is_same_v<Operand, std::int8_t>) {
+    HALFNN_WGMMA("k32.s32.s8.s8", "1", "+r");
+  } else {
+    HALFNN_WGMMA("k16.f32.f16.f16", "1, 1, 1, 0", "+f");
+  }
+}
+
+#undef HALFNN_WGMMA
+#undef HALFNN_16
+#undef HALFNN_4
+
+/// These keep the compiler from moving work on a register to where the tensor cores are using it.
+__device__ void pin(int& value) { asm volatile("" : "+r"(value)::"memory"); }
+__device__ void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
+__device__ void pin(uint4& four) {
+  asm volatile("" : "+r"(four.x), "+r"(four.y), "+r"(four.z), "+r"(four.w));
+}
+
+template <class T, int Count>
+__device__ void pin(T (&values)[Count]) {
+#pragma unroll
+  for (T& value : values) pin(value);
+}
+
+/// A matrix descriptor with no swizzle. In units of 16 bytes it gives the address, the step to the
+/// next core matrix along the columns, and the step to the next octet.
+__device__ std::uint64_t describe(const uint4* staged, int offset, int pitch) {
+  const auto address = static_cast<std::uint32_t>(__cvta_generic_to_shared(staged));
+  const std::uint32_t low = (address % (1U << 18U) / 16 | octet << 16U) + offset;
+  return low | static_cast<std::uint64_t>(pitch) << 32U;
+}
+
+/// Adds the products of the slab's first two bands with the queries at `offset`.
+template <class Operand, class Sum>
+__device__ void add_slab(BandSums<Sum> (&sums)[half_bands], Slab& slab, const uint4* staged,
+                         int offset, int pitch) {
+#pragma unroll
+  for (int b = 0; b < half_bands; ++b) pin(slab.fragments[b]);
+  pin(sums);
+  asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+  for (int i = 0; i < 2 * half_bands; ++i) {
+    const int part = i / half_bands;
+    start_product<Operand>(sums[i % half_bands], slab.fragments[i % half_bands][part],
+                           describe(staged, offset + part * staged_slab / 2, pitch));
+  }
+  asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+  asm volatile("wgmma.wait_group.sync.aligned 0;" ::: "memory");
+  pin(sums);
+}
+
+/// A staged slab is four core matrices of 8 queries x 16 bytes. Matrix j holds word j of each
+/// lane's 16 bytes, which is the order in which the lane's rows give theirs.
+__device__ void stage_core_matrices(uint4* staged, const Panel& panel, int warps) {
+  constexpr int in_flight = 8;
+  const auto stride = static_cast<int>(panel.queries.stride());
+  for (int o = warp_id(); o < panel.octets; o += warps) {
+    const std::byte* query = panel.query(o);
+    for (int first = 0; first < panel.slabs; first += in_flight) {
+      uint4 words[in_flight] = {};
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i) {
+        if (first + i < panel.slabs && panel.offset(first + i) < stride) {
+          words[i] = __ldg(reinterpret_cast<const uint4*>(query + panel.offset(first + i)));
+        }
+      }
+#pragma unroll
+      for (int i = 0; i < in_flight; ++i) {
+        if (first + i >= panel.slabs) break;
+        auto* to =
+            reinterpret_cast<std::uint32_t*>(staged + (o * panel.slabs + first + i) * staged_slab) +
+            lane_id();
+        to[0] = words[i].x;
+        to[warp_size] = words[i].y;
+        to[2 * warp_size] = words[i].z;
+        to[3 * warp_size] = words[i].w;
+      }
+    }
+  }
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+  __pipeline_commit();
+  await_queries();
+}
+
+template <class ProductType>
+struct Warpgroups {
+  using Product = ProductType;
+  using Sum = typename Product::Sum;
+  static constexpr int threads = 2 * scan_threads;
+  static constexpr int most_queries = hopper_queries;
+  static constexpr int blocks_per_multiprocessor = 1;
+  static constexpr int panel_slabs = 24;
+  /// Slabs that are on their way from the cache.
+  static constexpr int depth = sizeof(typename Product::Fetched) == sizeof(uint4) * 2 ? 1 : 2;
+  static_assert(panel_slabs % depth == 0);
+
+  static constexpr int staged_bytes(int slabs) {
+    return most_queries * (slabs < panel_slabs ? slabs : panel_slabs) * slab_bytes;
+  }
+
+  template <class Sink>
+  __device__ static void prefetch(const WorkItem& /*item*/, const Lists& /*lists*/,
+                                  const Sink& /*sink*/) {}
+
+  template <class Sink>
+  __device__ static void scan(const Comparison& comparison, const WorkItem& item,
+                              const int* numbers, uint4* staged, Sink& sink) {
+    const int rounds = uniform(item.rounds());
+    const int slabs = slabs_in(comparison.operands.stride());
+    for (int round = 0; round < rounds; ++round) {
+      const TilePart part{item.own_tile(round), warp_id() / tiles_per_round * lane_rows / 2};
+      const TileRows<Product> rows(item, part, lane_rows / 2, comparison.lists, sink);
+      const Product product(comparison, item, rows.places);
+      const auto start = product.start(item, rows.places, Sink::wants_best);
+      const auto fetch = [&](int s) { return rows.fetch(product, rows.first_column(s, true)); };
+      typename TileRows<Product>::Fetch next[depth];
+#pragma unroll
+      for (int i = 0; i < depth; ++i) next[i] = fetch(i);
+      BandSums<Sum> sums[half_bands] = {};
+
+      for (int first_slab = 0; first_slab < slabs; first_slab += panel_slabs) {
+        const int panel = min(panel_slabs, slabs - first_slab);
+        if (round == 0 || slabs > panel_slabs) {
+          if (slabs > panel_slabs) __syncthreads();
+          stage_core_matrices(staged,
+                              {comparison.operands, numbers, item.octets(), first_slab, panel},
+                              threads / warp_size);
+        }
+#pragma unroll 1
+        for (int first = 0; first < panel; first += depth) {
+#pragma unroll
+          for (int i = 0; i < depth; ++i) {
+            const int s = first + i;
+            if (i > 0 && s >= panel) break;
+            Slab slab = product.convert(next[i].rows, rows.first_column(first_slab + s, true));
+            next[i] = fetch(first_slab + s + depth);
+            add_slab<typename Product::Operand>(sums, slab, staged, s * staged_slab,
+                                                panel * staged_slab);
+          }
+        }
+      }
+      if (uniform(part.tile >= item.last_tile) != 0) continue;
+      const auto scores_of = [&](int o) {
+        Scores<Sum> all = start;  // In which the other half's rows are absent.
+#pragma unroll
+        for (int i = 0; i < 4 * half_bands; ++i) {
+          all.fragments[i / 4][i % 4] = start.fragments[i / 4][i & 2] + sums[i / 4][4 * o + i % 4];
+        }
+        return product.finish(all);
+      };
+      hand_over<all_octets>(scores_of, item, part, 0, sink);
+    }
+  }
+};
+
+}  // namespace
+
+void scan_on_hopper(const Comparison& comparison, Pass pass, const ScanTarget& target,
+                    int multiprocessors, Chain chain) {
+  const auto with = [&]<class Product>() {
+    scan_batch<Warpgroups<Product>>(comparison, pass, target, multiprocessors, chain);
+  };
+  visit(comparison.lists.element, [&]<class T>(T) {
+    if constexpr (kernels::Traits<T>::integral) {
+      if (comparison.exact()) return with.template operator()<ExactProduct<T>>();
+      if (is_integral(comparison.operands.element)) {
+        return with.template operator()<CosineProduct<T>>();
+      }
+    }
+    with.template operator()<HalfProduct<T>>();
+  });
+}
+
+}  // namespace halfnn::kernels::gpu

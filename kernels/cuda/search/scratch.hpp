@@ -1,0 +1,40 @@
+// The arrays that one batch of a search works in.
+#pragma once
+
+#include "cuda/launch.hpp"
+#include "cuda/runtime/workspace.hpp"
+
+namespace halfnn::kernels::gpu {
+
+struct Scratch {
+  Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan, std::int64_t batch);
+
+  std::byte* dense_queries = nullptr;  ///< Where queries land if they need padding.
+  Rows queries;
+  QueryFacts* facts = nullptr;
+  std::byte* operands =
+      nullptr;  ///< Room for the queries as halves, unless they serve as they are.
+  std::uint32_t* scores = nullptr;
+  Probes probes;
+  Pass bound;
+  Pass scan;
+  bool pauses;
+  Groups groups;
+  Survivors survivors;
+  Pool pool;  ///< Its spare half is the survivors' memory, which is dead by then.
+  int* retried_queries = nullptr;
+  Results results;
+};
+
+/// The most queries that fit the scratch together, evened out over the parts; at least one.
+std::int64_t batch_within(const SearchTask& task, const CudaTuning& tuning, int multiprocessors);
+
+/// Enqueues copying `from` into `to`. Rows that need padding pass through `dense`.
+void upload_rows(Matrix from, std::byte* dense, Rows to, cudaStream_t stream);
+
+/// The size of `dense` for `count` such rows.
+constexpr std::int64_t dense_bytes(const Matrix& rows, std::int64_t count) {
+  return rows.dim == padded_dim(rows.dim) ? 0 : count * rows.row_bytes();
+}
+
+}  // namespace halfnn::kernels::gpu
