@@ -15,26 +15,26 @@ namespace {
 constexpr std::int64_t filter_queries = calibration_queries / 2;
 
 /// Whether copying the rows to one list and scanning it whole is quicker than choosing lists.
-bool few_enough_to_gather(const ListStore& picked) {
+bool few_enough_to_gather(const ListStore& filtered) {
   constexpr std::int64_t most_rows = 32'768;
   constexpr std::int64_t most_bytes = std::int64_t{64} << 20;
   constexpr std::int64_t fewest_per_list = 16;
-  const std::int64_t rows = picked.rows();
-  return rows <= fewest_per_list * picked.view().count ||
-         (rows <= most_rows && rows * entry_bytes(picked.view()) <= most_bytes);
+  const std::int64_t rows = filtered.rows();
+  return rows <= fewest_per_list * filtered.view().count ||
+         (rows <= most_rows && rows * entry_bytes(filtered.view()) <= most_bytes);
 }
 
 Snapshot select(const Snapshot& whole, const AllowedIds& allowed) {
-  Snapshot part{whole.compute, whole.residence, whole.settings, allowed.pick_from(whole.lists)};
+  Snapshot part{whole.compute, whole.residence, whole.settings, allowed.filtered(whole.lists)};
   part.borrowed_bytes = whole.device_bytes();
   const bool has_lists = part.lists.view().count > 1;
   if (has_lists && whole.coded() == nullptr && few_enough_to_gather(part.lists)) {
     part.lists = part.lists.gathered();
     return part;
   }
-  if (whole.codes) part.codes = allowed.pick_from(*whole.codes);
-  part.fidelity = whole.fidelity;
-  part.borrows_fidelity = true;
+  if (whole.codes) part.codes = allowed.filtered(*whole.codes);
+  part.rerank_curves = whole.rerank_curves;
+  part.borrows_rerank_curves = true;
   if (has_lists)
     part.centroids = whole.centroids.with_empty_lists_last(whole.backend(), part.lists.sizes());
   return part;
@@ -54,14 +54,14 @@ Scope FilterState::Prepared::follow(const LiveIndex& live) {
         5 * std::abs(rows - measured_rows) > measured_rows ||
         newest->upkeep.changed_rows - changed_rows > measured_rows / 2) {
       curves = calibrate(next, *newest, filter_queries);
-      fidelity = next.has_originals() ? measure_codes(next, *newest) : nullptr;
+      rerank_curves = next.has_originals() ? measure_rerank_curves(next, *newest) : nullptr;
       whole_curves = newest->measured;
       changed_rows = newest->upkeep.changed_rows;
       measured_rows = rows;
     }
     next.measured = curves;
-    if (fidelity) next.fidelity = fidelity;
-    next.borrows_fidelity = !fidelity;
+    if (rerank_curves) next.rerank_curves = rerank_curves;
+    next.borrows_rerank_curves = !rerank_curves;
   }
   part = std::make_shared<const Snapshot>(std::move(next));
   whole = newest;

@@ -26,8 +26,8 @@ class AllowedIds {
   AllowedIds(const IdTable& table, kernels::Backend& backend)
       : on_host_(table.on_host()), on_device_(table.upload(backend)) {}
 
-  ListStore pick_from(const ListStore& lists) const {
-    return lists.picked(lists.on_device() ? on_device_.set : on_host_);
+  ListStore filtered(const ListStore& lists) const {
+    return lists.filtered(lists.on_device() ? on_device_.set : on_host_);
   }
 
  private:
@@ -54,7 +54,7 @@ class FilterState {
     std::weak_ptr<const Snapshot> whole;
     std::shared_ptr<const Snapshot> part;
     Curves curves;
-    Curves fidelity;
+    Curves rerank_curves;
     // When those were measured: the index's own curves and count of changes, and the rows allowed.
     Curves whole_curves;
     std::int64_t changed_rows = 0;

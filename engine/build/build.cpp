@@ -79,7 +79,7 @@ struct Samples {
   Samples(std::int64_t rows, std::int64_t lists, std::int64_t wanted, bool hold_out,
           Random& random) {
     const std::int64_t held =
-        hold_out ? std::min(calibration_queries, kernels::ceil_div(rows, rows_per_stand_in)) : 0;
+        hold_out ? std::min(calibration_queries, kernels::ceil_div(rows, rows_per_held_out)) : 0;
     training = sample_numbers(rows, std::min(rows, wanted + held), random);
     held_out.assign(training.end() - held, training.end());
     training.resize(std::max(std::ssize(training) - held, std::min(rows, lists)));
@@ -115,7 +115,7 @@ struct Model {
   Centroids centroids{};
   std::optional<Layout> codes{};
   std::vector<std::int64_t> held_out{};
-  OwnedMatrix stand_ins{};  ///< Those rows.
+  OwnedMatrix held_out_rows{};  ///< Those rows.
 };
 
 Model train(const Compute& compute, Feed& feed, Kind kind, const BuildOptions& options,
@@ -139,10 +139,10 @@ Model train(const Compute& compute, Feed& feed, Kind kind, const BuildOptions& o
                        : Samples(rows, lists_if(true), wanted, !options.tune_with, random);
   });
   const bool on_device = feed.shape().device != nullptr;
-  enum Run { to_frame, to_lists, to_codes, to_stand_in, runs };
+  enum Run { to_frame, to_lists, to_codes, to_hold_out, runs };
   const Feed::NumbersOf numbers_of = [&](int run) -> std::span<const std::int64_t> {
     if (run == to_frame) return framing;
-    if (run == to_stand_in) return drawn.get().held_out;
+    if (run == to_hold_out) return drawn.get().held_out;
     return drawn.get().first(run == to_lists ? for_lists : for_codes);
   };
   const auto [storage, take] = feed.survey(options.storage, runs, numbers_of, compute.threads);
@@ -150,7 +150,7 @@ Model train(const Compute& compute, Feed& feed, Kind kind, const BuildOptions& o
   const std::int64_t lists = lists_if(is_integral(storage) || options.quantize);
   const Frame frame = Frame::fit(*compute.backend, options.metric, take(to_frame).matrix());
   Model model{.rows = {storage, frame}, .held_out = drawn.get().held_out};
-  std::future<OwnedMatrix> stand_ins = std::async(launch_for(rows), take, to_stand_in);
+  std::future<OwnedMatrix> held_out_rows = std::async(launch_for(rows), take, to_hold_out);
   if (kind != Kind::exact) {
     const Staging distinct =
         on_device ? distinct_rows(compute, feed.shape(), numbers_of(to_lists), storage)
@@ -161,7 +161,7 @@ Model train(const Compute& compute, Feed& feed, Kind kind, const BuildOptions& o
       log(LogLevel::info, "too few distinct rows for {} lists; making {}", lists, made);
     }
   }
-  model.stand_ins = stand_ins.get();
+  model.held_out_rows = held_out_rows.get();
   if (for_codes == 0) return model;
   const OwnedMatrix sample = take(to_codes);
   const auto code_bytes = static_cast<int>(options.code_bytes.value_or(default_code_bytes(dim)));
@@ -181,7 +181,7 @@ Upkeep first_upkeep(std::int64_t rows, const BuildOptions& options) {
 }
 
 /// For rows whose ids are their numbers, which spares looking them up.
-Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& stand_ins,
+Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& held_out,
                           std::span<const std::int32_t> labels, const Progress& progress) {
   const auto lists_of = [&](std::span<const std::int64_t> ids) {
     std::vector<std::int32_t> lists(ids.size());
@@ -192,7 +192,7 @@ Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& stand
   // On a GPU the host's part is the larger, so the curves are measured side by side.
   const bool roomy = !snapshot.backend().on_host() && snapshot.lists.on_device() &&
                      !snapshot.residence->options().gpu_bytes;
-  return calibrate(snapshot, upkeep.tuning ? upkeep.tuning->matrix() : stand_ins, upkeep.stand_ins,
+  return calibrate(snapshot, upkeep.tuning ? upkeep.tuning->matrix() : held_out, upkeep.held_out,
                    lists_of, progress, roomy ? snapshot.compute.threads : 1);
 }
 
@@ -203,25 +203,25 @@ void require_list_count(std::int64_t lists) {
   fail(ErrorCode::invalid_argument, "lists is {}; it must be from 1 to {}", lists, max_lists);
 }
 
-Residence::Homes homes_for(const Residence& residence, std::int64_t rows, const Layout* of_rows,
-                           const Layout* of_codes) {
+PlacementPolicy::Placements placements_for(const PlacementPolicy& residence, std::int64_t rows,
+                                           const Layout* of_rows, const Layout* of_codes) {
   const auto bytes = [&](const Layout& layout) { return rows * entry_bytes(layout.shape()); };
-  return residence.homes(of_rows == nullptr ? 0 : bytes(*of_rows),
-                         of_codes == nullptr ? std::nullopt : std::optional(bytes(*of_codes)));
+  return residence.placements(of_rows == nullptr ? 0 : bytes(*of_rows),
+                              of_codes == nullptr ? std::nullopt : std::optional(bytes(*of_codes)));
 }
 
 Snapshot build(const Compute& compute, View view, const BuildOptions& options) {
   const kernels::Matrix rows = arrived(*compute.backend, checked(view, "row"), options.stream);
-  return build(compute, std::make_shared<const Residence>(compute, options.memory), Feed(rows),
-               options);
+  return build(compute, std::make_shared<const PlacementPolicy>(compute, options.memory),
+               Feed(rows), options);
 }
 
 Snapshot build(const Compute& compute, const RowSource& source, const BuildOptions& options) {
-  return build(compute, std::make_shared<const Residence>(compute, options.memory), Feed(source),
-               options);
+  return build(compute, std::make_shared<const PlacementPolicy>(compute, options.memory),
+               Feed(source), options);
 }
 
-Snapshot build(const Compute& compute, std::shared_ptr<const Residence> residence, Feed feed,
+Snapshot build(const Compute& compute, std::shared_ptr<const PlacementPolicy> residence, Feed feed,
                const BuildOptions& options) {
   const kernels::Matrix rows = feed.shape();
   const Kind kind = choose_kind(rows.count, options);
@@ -240,16 +240,16 @@ Snapshot build(const Compute& compute, std::shared_ptr<const Residence> residenc
   const Labels labels =
       label_rows(*compute.backend, *blocks, model.centroids, zeros.get(), options.progress);
   const std::vector<std::int32_t>& sizes = labels.sizes;
-  const auto homes =
-      homes_for(*residence, rows.count, &model.rows, model.codes ? &*model.codes : nullptr);
+  const auto placements =
+      placements_for(*residence, rows.count, &model.rows, model.codes ? &*model.codes : nullptr);
   Snapshot snapshot{.compute = compute,
                     .residence = std::move(residence),
                     .settings = {kind, options.metric, options.seed,
                                  options.ids ? next_id_after(ids, 0) : rows.count},
-                    .lists = {homes.rows, model.rows, sizes},
+                    .lists = {placements.rows, model.rows, sizes},
                     .centroids = std::move(model.centroids),
                     .upkeep = first_upkeep(rows.count, options)};
-  if (model.codes) snapshot.codes.emplace(homes.codes, *model.codes, sizes);
+  if (model.codes) snapshot.codes.emplace(placements.codes, *model.codes, sizes);
   append_rows(*compute.backend, snapshot.stores(), *blocks, labels.of_rows, ids, options.progress);
   blocks.reset();
 
@@ -260,16 +260,15 @@ Snapshot build(const Compute& compute, std::shared_ptr<const Residence> residenc
         gather(*tuning, chosen, tuning->element, compute.threads));
   }
   for (const std::int64_t row : model.held_out) {
-    if (snapshot.is_approximate())
-      snapshot.upkeep.stand_ins.push_back(ids.empty() ? row : ids[row]);
+    if (snapshot.is_approximate()) snapshot.upkeep.held_out.push_back(ids.empty() ? row : ids[row]);
   }
   if (sizes.size() > 1) {
     snapshot.measured = options.ids
                             ? calibrate(snapshot, snapshot, calibration_queries, options.progress)
-                            : calibrate_numbered(snapshot, model.stand_ins.matrix(), labels.of_rows,
-                                                 options.progress);
+                            : calibrate_numbered(snapshot, model.held_out_rows.matrix(),
+                                                 labels.of_rows, options.progress);
   }
-  snapshot.fidelity = measure_codes(snapshot, snapshot);
+  snapshot.rerank_curves = measure_rerank_curves(snapshot, snapshot);
   if (options.memory.originals == Originals::dropped) drop_originals(snapshot);
   return snapshot;
 }

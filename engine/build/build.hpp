@@ -16,11 +16,11 @@ Snapshot build(const Compute& compute, View view, const BuildOptions& options);
 Snapshot build(const Compute& compute, const RowSource& source, const BuildOptions& options);
 
 /// In the memory of another index. Of `options.memory`, only dropping the originals counts.
-Snapshot build(const Compute& compute, std::shared_ptr<const Residence> residence, Feed feed,
+Snapshot build(const Compute& compute, std::shared_ptr<const PlacementPolicy> residence, Feed feed,
                const BuildOptions& options);
 
 /// Where lists of this many rows belong. Either layout may be null.
-Residence::Homes homes_for(const Residence& residence, std::int64_t rows, const Layout* of_rows,
-                           const Layout* of_codes);
+PlacementPolicy::Placements placements_for(const PlacementPolicy& residence, std::int64_t rows,
+                                           const Layout* of_rows, const Layout* of_codes);
 
 }  // namespace halfnn::engine

@@ -15,11 +15,11 @@ struct CodecRecord {
   std::int32_t block;
   std::int32_t curves;
   std::int32_t curve_length;
-  std::int32_t witnesses;  ///< 0 beside the originals.
+  std::int32_t ground_truth;  ///< 0 beside the originals.
 };
 static_assert(sizeof(CodecRecord) == 24);
 
-constexpr std::int32_t no_witness_left = -1;
+constexpr std::int32_t no_ground_truth_left = -1;
 
 bool is_sound(const CodecRecord& record, Kind kind, int dim, const Upkeep& upkeep) {
   const bool codec =
@@ -33,23 +33,23 @@ bool is_sound(const CodecRecord& record, Kind kind, int dim, const Upkeep& upkee
   const std::int64_t queries = upkeep.tuning ? upkeep.tuning->matrix().count : 0;
   return codec && record.curves >= 0 && record.curves <= max_k && record.curve_length >= 2 &&
          record.curve_length <= max_k &&
-         (record.witnesses == 0 || record.witnesses == no_witness_left ||
-          record.witnesses == std::min(queries, Witnesses::most_queries));
+         (record.ground_truth == 0 || record.ground_truth == no_ground_truth_left ||
+          record.ground_truth == std::min(queries, GroundTruth::most_queries));
 }
 
-Witnesses read_witnesses(const SectionFile& file, std::int64_t queries) {
-  constexpr std::int64_t k = Witnesses::most_rows;
+GroundTruth read_ground_truth(const SectionFile& file, std::int64_t queries) {
+  constexpr std::int64_t k = GroundTruth::most_rows;
   auto reader = file.section("WITN", queries * (12 * k + 4));
-  Witnesses witnesses{
+  GroundTruth ground_truth{
       {queries, k, std::vector<std::int64_t>(queries * k), std::vector<float>(queries * k)},
       std::vector<float>(queries)};
-  reader.read(std::span(witnesses.nearest.ids));
-  reader.read(std::span(witnesses.nearest.distances));
-  reader.read(std::span(witnesses.radii));
+  reader.read(std::span(ground_truth.nearest.ids));
+  reader.read(std::span(ground_truth.nearest.distances));
+  reader.read(std::span(ground_truth.radii));
   const auto is_nan = [](float value) { return std::isnan(value); };
-  if (std::ranges::any_of(witnesses.nearest.distances, is_nan))
+  if (std::ranges::any_of(ground_truth.nearest.distances, is_nan))
     file.fail_corrupt("a distance is NaN");
-  return witnesses;
+  return ground_truth;
 }
 
 }  // namespace
@@ -87,15 +87,15 @@ void write_codec(SectionWriter& file, const Snapshot& snapshot) {
   if (snapshot.coded() == nullptr) return;
   const CodecParameters& codec = snapshot.coded()->layout().codec->parameters();
   const std::span<const RecallCurve> curves = snapshot.measures().by_depth;
-  const Witnesses* witnesses = snapshot.witnesses.get();
-  const std::int32_t none = snapshot.has_originals() ? 0 : no_witness_left;
+  const GroundTruth* ground_truth = snapshot.ground_truth.get();
+  const std::int32_t none = snapshot.has_originals() ? 0 : no_ground_truth_left;
   const CodecRecord record{
       codec.code_bytes,
       codec.gain,
       codec.block,
       static_cast<std::int32_t>(curves.size()),
       static_cast<std::int32_t>(curves.empty() ? 2 : curves.front().means.size()),
-      static_cast<std::int32_t>(witnesses == nullptr ? none : std::ssize(witnesses->radii))};
+      static_cast<std::int32_t>(ground_truth == nullptr ? none : std::ssize(ground_truth->radii))};
   file.begin("CODC");
   file.write(std::span(&record, 1));
   file.begin("DEEP");
@@ -104,11 +104,11 @@ void write_codec(SectionWriter& file, const Snapshot& snapshot) {
     file.begin("BOOK");
     file.write(std::span(codec.words));
   }
-  if (witnesses == nullptr) return;
+  if (ground_truth == nullptr) return;
   file.begin("WITN");
-  file.write(std::span(witnesses->nearest.ids));
-  file.write(std::span(witnesses->nearest.distances));
-  file.write(std::span(witnesses->radii));
+  file.write(std::span(ground_truth->nearest.ids));
+  file.write(std::span(ground_truth->nearest.distances));
+  file.write(std::span(ground_truth->radii));
 }
 
 std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int dim,
@@ -119,7 +119,7 @@ std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int di
   StoredCodes codes{{record.code_bytes, record.gain, record.block},
                     read_curves(file, "DEEP", record.curves, record.curve_length),
                     nullptr,
-                    record.witnesses == 0};
+                    record.ground_truth == 0};
   if (record.code_bytes > 0) {
     codes.parameters.words =
         file.read_all<kernels::Half>("BOOK", CodecParameters::values_in_words(dim));
@@ -128,8 +128,9 @@ std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int di
       file.fail_corrupt("its BOOK section holds a value that is not finite");
     }
   }
-  if (record.witnesses > 0) {
-    codes.witnesses = std::make_shared<const Witnesses>(read_witnesses(file, record.witnesses));
+  if (record.ground_truth > 0) {
+    codes.ground_truth =
+        std::make_shared<const GroundTruth>(read_ground_truth(file, record.ground_truth));
   }
   return codes;
 }

@@ -10,8 +10,8 @@ namespace halfnn::engine {
 
 struct StoredCodes {
   CodecParameters parameters;
-  std::vector<RecallCurve> fidelity;
-  std::shared_ptr<const Witnesses> witnesses;
+  std::vector<RecallCurve> rerank_curves;
+  std::shared_ptr<const GroundTruth> ground_truth;
   bool has_originals = true;
 
   std::int64_t row_bytes(int dim) const {

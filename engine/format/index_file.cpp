@@ -75,17 +75,17 @@ void write_values(SectionWriter& file, const ListStore& store, const Progress& p
   file.write(std::span(all));
 }
 
-ListStore read_lists(const StoredIndex& stored, Home home, Layout layout,
+ListStore read_lists(const StoredIndex& stored, Placement placement, Layout layout,
                      const Progress& progress) {
   const ListTags tags = tags_of(layout);
   const std::string_view stage = layout.codec ? "opening codes" : "opening";
-  if (home.place == Originals::file && stored.file.has(tags.sums)) {
+  if (placement.place == Originals::file && stored.file.has(tags.sums)) {
     stored.check_ids();
-    return {std::move(home), std::move(layout), stored.sizes,
+    return {std::move(placement), std::move(layout), stored.sizes,
             std::make_shared<const MappedSection>(stored.file, tags.values, tags.sums),
             map_section(stored.file, "RIDS")};
   }
-  ListStore lists(std::move(home), std::move(layout), stored.sizes);
+  ListStore lists(std::move(placement), std::move(layout), stored.sizes);
   const kernels::Matrix shape = stored.shape_of(tags);
   Staging staging(lists.backend(), shape.element, stored.block_rows(tags), shape.dim,
                   "a block of rows");
@@ -124,7 +124,7 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
   if (!stored.codes) require_kept(options.memory);
   const Compute opened = compute();
   kernels::Backend& backend = *opened.backend;
-  const auto residence = std::make_shared<const Residence>(
+  const auto residence = std::make_shared<const PlacementPolicy>(
       opened, options.memory, std::filesystem::absolute(path).parent_path());
   const Layout rows{stored.storage(),
                     Frame(backend, stored.settings().metric, stored.scale, stored.offsets)};
@@ -141,22 +141,22 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
 
   const bool kept = stored.has_originals();
   const bool drops = options.memory.originals == Originals::dropped;
-  Residence::Homes homes = homes_for(*residence, stored.meta.rows, kept && !drops ? &rows : nullptr,
-                                     codes ? &*codes : nullptr);
-  if (drops) homes.rows = residence->home(Originals::file);
-  Snapshot snapshot{
-      opened,
-      residence,
-      stored.settings(),
-      read_lists(stored, kept ? homes.rows : homes.codes, kept ? rows : *codes, options.progress),
-      std::move(centroids),
-      std::make_shared<const std::vector<RecallCurve>>(std::move(stored.curves)),
-      std::move(stored.upkeep)};
+  PlacementPolicy::Placements placements = placements_for(
+      *residence, stored.meta.rows, kept && !drops ? &rows : nullptr, codes ? &*codes : nullptr);
+  if (drops) placements.rows = residence->placement(Originals::file);
+  Snapshot snapshot{opened,
+                    residence,
+                    stored.settings(),
+                    read_lists(stored, kept ? placements.rows : placements.codes,
+                               kept ? rows : *codes, options.progress),
+                    std::move(centroids),
+                    std::make_shared<const std::vector<RecallCurve>>(std::move(stored.curves)),
+                    std::move(stored.upkeep)};
   if (!codes) return snapshot;
-  if (kept) snapshot.codes = read_lists(stored, homes.codes, *codes, options.progress);
-  snapshot.fidelity =
-      std::make_shared<const std::vector<RecallCurve>>(std::move(stored.codes->fidelity));
-  snapshot.witnesses = stored.codes->witnesses;
+  if (kept) snapshot.codes = read_lists(stored, placements.codes, *codes, options.progress);
+  snapshot.rerank_curves =
+      std::make_shared<const std::vector<RecallCurve>>(std::move(stored.codes->rerank_curves));
+  snapshot.ground_truth = stored.codes->ground_truth;
   if (drops) drop_originals(snapshot);
   return snapshot;
 }
@@ -169,7 +169,7 @@ IndexInfo inspect_file(const std::filesystem::path& path) {
   const Measures measures{
       stored.meta.lists, stored.meta.rows,
       codes.has_value(), stored.has_originals(),
-      stored.curves,     codes ? codes->fidelity : std::span<const RecallCurve>()};
+      stored.curves,     codes ? codes->rerank_curves : std::span<const RecallCurve>()};
   return describe(stored.settings(), measures, to_public(stored.storage()), stored.meta.dim,
                   stored.sizes, codes ? &codes->parameters : nullptr);
 }

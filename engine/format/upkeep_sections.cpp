@@ -70,7 +70,7 @@ OwnedMatrix read_tuning(const SectionFile& file, int dim) {
   return queries;
 }
 
-std::vector<std::int64_t> read_stand_ins(const SectionFile& file) {
+std::vector<std::int64_t> read_held_out(const SectionFile& file) {
   auto reader = file.section("HELD");
   std::vector<std::int64_t> ids(sample_size(file, reader, sizeof(std::int64_t)));
   reader.read(std::span(ids));
@@ -94,9 +94,9 @@ void write_upkeep(SectionWriter& file, const Upkeep& upkeep) {
     file.write(std::span(&code, 1));
     file.write(std::span(queries.row(0), queries.row(queries.count)));
   }
-  if (!upkeep.stand_ins.empty()) {
+  if (!upkeep.held_out.empty()) {
     file.begin("HELD", optional);
-    file.write(std::span(upkeep.stand_ins));
+    file.write(std::span(upkeep.held_out));
   }
 }
 
@@ -104,9 +104,9 @@ Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows, int di
   Upkeep upkeep{.named_kind = true, .trained_rows = rows, .measured_rows = rows};
   if (file.has("UPDT")) upkeep = read_record(file, kind);
   if (file.has("TUNE")) upkeep.tuning = std::make_shared<const OwnedMatrix>(read_tuning(file, dim));
-  if (file.has("HELD")) upkeep.stand_ins = read_stand_ins(file);
-  if (upkeep.tuning && !upkeep.stand_ins.empty() &&
-      std::ssize(upkeep.stand_ins) != upkeep.tuning->matrix().count) {
+  if (file.has("HELD")) upkeep.held_out = read_held_out(file);
+  if (upkeep.tuning && !upkeep.held_out.empty() &&
+      std::ssize(upkeep.held_out) != upkeep.tuning->matrix().count) {
     file.fail_corrupt("its tuning queries and their ids differ in number");
   }
   return upkeep;

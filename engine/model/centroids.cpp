@@ -60,7 +60,7 @@ void Centroids::upload_list(kernels::Backend& backend) {
   backend.copy(list_at, &list, sizeof list);
   table_.as_list = reinterpret_cast<const kernels::List*>(list_at);
   table_.zeros = reinterpret_cast<const float*>(zeros_at);
-  backend.measure(table_.lists());
+  backend.compute_terms(table_.lists());
 }
 
 void Centroids::set_reaches(kernels::Backend& backend, std::vector<float> reaches) {

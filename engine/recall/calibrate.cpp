@@ -53,11 +53,11 @@ std::vector<std::int32_t> neighbor_ranks(const Snapshot& snapshot, const kernels
 std::vector<std::int32_t> find_lists(const Snapshot& whole, std::span<const std::int64_t> ids) {
   const IdTable table = IdTable::of_ids(ids);
   const IdNumbers numbers(table);
-  const ListStore picked = whole.lists.picked(table.upload(whole.lists.backend()).set);
+  const ListStore filtered = whole.lists.filtered(table.upload(whole.lists.backend()).set);
   std::vector<std::int32_t> lists(numbers.limit());
   constexpr std::int64_t cached_rows = 1 << 16;
-  picked.for_each_block(cached_rows, [&](std::span<const Place> places) {
-    const std::vector<std::int64_t> held = picked.read_ids(places);
+  filtered.for_each_block(cached_rows, [&](std::span<const Place> places) {
+    const std::vector<std::int64_t> held = filtered.read_ids(places);
     for (std::size_t i = 0; i < held.size(); ++i) lists[numbers.of(held[i])] = places[i].list;
   });
   std::vector<std::int32_t> found(ids.size());
@@ -67,9 +67,9 @@ std::vector<std::int32_t> find_lists(const Snapshot& whole, std::span<const std:
 
 /// The places of the stand-ins that are left or, if removals have left too few, of any rows.
 std::vector<Place> query_places(const Snapshot& whole, std::int64_t most) {
-  const Directory directory(whole.lists, whole.upkeep.stand_ins);
+  const Directory directory(whole.lists, whole.upkeep.held_out);
   std::vector<Place> places;
-  for (const std::int64_t id : whole.upkeep.stand_ins) {
+  for (const std::int64_t id : whole.upkeep.held_out) {
     const std::optional<Place> place = directory.find(id);
     if (place && std::ssize(places) < most) places.push_back(*place);
   }
@@ -91,7 +91,7 @@ SampleQueries::SampleQueries(const Snapshot& whole, std::int64_t most)
     : held_(whole.upkeep.tuning) {
   if (held_) {
     count_ = std::min(most, held_->matrix().count);
-    own_ids_ = whole.upkeep.stand_ins;
+    own_ids_ = whole.upkeep.held_out;
     if (!own_ids_.empty()) own_ids_.resize(count_);
     return;
   }
@@ -155,16 +155,16 @@ Curves calibrate(const Snapshot& part, const Snapshot& whole, std::int64_t queri
   return calibrate(part, sample.matrix(), sample.own_ids(), lists_of, progress);
 }
 
-void admit_stand_ins(std::vector<std::int64_t>& stand_ins, std::span<const std::int64_t> ids,
-                     std::int64_t rows, Random& random) {
+void admit_held_out(std::vector<std::int64_t>& held_out, std::span<const std::int64_t> ids,
+                    std::int64_t rows, Random& random) {
   for (const std::int64_t id : ids) {
     ++rows;
-    if (std::ssize(stand_ins) == calibration_queries) {
+    if (std::ssize(held_out) == calibration_queries) {
       const std::int64_t slot = below(std::max(rows, calibration_queries), random);
-      if (slot < calibration_queries) stand_ins[slot] = id;
-    } else if (below(rows_per_stand_in, random) == 0) {
-      stand_ins.push_back(id);
-      std::swap(stand_ins.back(), stand_ins[below(std::ssize(stand_ins), random)]);
+      if (slot < calibration_queries) held_out[slot] = id;
+    } else if (below(rows_per_held_out, random) == 0) {
+      held_out.push_back(id);
+      std::swap(held_out.back(), held_out[below(std::ssize(held_out), random)]);
     }
   }
 }

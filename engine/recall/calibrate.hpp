@@ -15,7 +15,7 @@ namespace halfnn::engine {
 /// Enough that a recall of 0.95 at k = 1 is measured to within 0.01.
 inline constexpr std::int64_t calibration_queries = 4096;
 /// A small index holds out no more than one row in this many.
-inline constexpr std::int64_t rows_per_stand_in = 4;
+inline constexpr std::int64_t rows_per_held_out = 4;
 /// With fewer queries than this, a recall curve is little more than a guess.
 inline constexpr std::int64_t fewest_calibration_queries = 200;
 
@@ -47,13 +47,13 @@ Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
                  std::span<const std::int64_t> own_ids, const ListsOf& lists_of,
                  const Progress& progress, int searches_at_once = 1);
 
-/// The same for `part`, which is `whole` or some rows picked from it, on up to `queries` of the
+/// The same for `part`, which is `whole` or some rows filtered from it, on up to `queries` of the
 /// whole's tuning queries or stand-ins.
 Curves calibrate(const Snapshot& part, const Snapshot& whole, std::int64_t queries,
                  const Progress& progress = {});
 
 /// Keeps the stand-ins a fair sample as `ids` join an index of `rows` rows.
-void admit_stand_ins(std::vector<std::int64_t>& stand_ins, std::span<const std::int64_t> ids,
-                     std::int64_t rows, Random& random);
+void admit_held_out(std::vector<std::int64_t>& held_out, std::span<const std::int64_t> ids,
+                    std::int64_t rows, Random& random);
 
 }  // namespace halfnn::engine

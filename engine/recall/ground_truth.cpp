@@ -41,10 +41,10 @@ std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> truth,
 }
 
 /// `more` is sorted, as a search gives it.
-void admit(Witnesses& witnesses, std::int64_t query, const Neighbors& more,
+void admit(GroundTruth& ground_truth, std::int64_t query, const Neighbors& more,
            std::span<const std::int64_t> ids) {
-  float& radius = witnesses.radii[query];
-  Neighbors& nearest = witnesses.nearest;
+  float& radius = ground_truth.radii[query];
+  Neighbors& nearest = ground_truth.nearest;
   if (more.distances_of(query).front() >= radius) return;
   std::vector<std::pair<float, std::int64_t>> all;
   for (std::int64_t i = 0; i < nearest.k && nearest.ids_of(query)[i] >= 0; ++i) {
@@ -74,24 +74,24 @@ void forget(Neighbors& nearest, const kernels::IdSet& gone) {
 
 /// Queries that are rows are exact copies, which must not outlive them. Once too few are left to
 /// measure with, `upkeep` keeps no tuning queries.
-void dismiss(Witnesses& all, Upkeep& upkeep, const kernels::IdSet& gone) {
+void dismiss(GroundTruth& all, Upkeep& upkeep, const kernels::IdSet& gone) {
   constexpr std::int64_t fewest = 100;
   const auto is_gone = [&](std::int64_t id) { return gone.contains(id); };
-  if (std::ranges::none_of(upkeep.stand_ins, is_gone)) return;
+  if (std::ranges::none_of(upkeep.held_out, is_gone)) return;
 
-  Witnesses left{{0, all.nearest.k, {}, {}}, {}};
+  GroundTruth left{{0, all.nearest.k, {}, {}}, {}};
   std::vector<std::int64_t> queries;
   std::vector<std::int64_t> ids;
   for (std::int64_t q = 0; q < all.nearest.queries; ++q) {
-    if (is_gone(upkeep.stand_ins[q])) continue;
+    if (is_gone(upkeep.held_out[q])) continue;
     queries.push_back(q);
-    ids.push_back(upkeep.stand_ins[q]);
+    ids.push_back(upkeep.held_out[q]);
     std::ranges::copy(all.nearest.ids_of(q), std::back_inserter(left.nearest.ids));
     std::ranges::copy(all.nearest.distances_of(q), std::back_inserter(left.nearest.distances));
     left.radii.push_back(all.radii[q]);
   }
   left.nearest.queries = std::ssize(queries);
-  upkeep.stand_ins = std::move(ids);
+  upkeep.held_out = std::move(ids);
   all = std::move(left);
   if (all.nearest.queries < fewest) {
     upkeep.tuning = nullptr;
@@ -103,12 +103,12 @@ void dismiss(Witnesses& all, Upkeep& upkeep, const kernels::IdSet& gone) {
 
 }  // namespace
 
-Curves measure_codes(const Snapshot& part, const Snapshot& whole) {
-  const bool knows_truth = part.has_originals() || part.witnesses;
-  if (part.coded() == nullptr || part.lists.rows() < 2 || !knows_truth) return part.fidelity;
-  const SampleQueries sample(whole, Witnesses::most_queries);
-  const Neighbors truth = part.witnesses
-                              ? part.witnesses->nearest
+Curves measure_rerank_curves(const Snapshot& part, const Snapshot& whole) {
+  const bool knows_truth = part.has_originals() || part.ground_truth;
+  if (part.coded() == nullptr || part.lists.rows() < 2 || !knows_truth) return part.rerank_curves;
+  const SampleQueries sample(whole, GroundTruth::most_queries);
+  const Neighbors truth = part.ground_truth
+                              ? part.ground_truth->nearest
                               : true_neighbors(part, sample.matrix(), most_neighbors + 1);
   Neighbors by_code = room_for(truth.queries, std::min(greatest_depth + 1, part.lists.rows()));
   scan(part, *part.coded(),
@@ -143,29 +143,29 @@ void drop_originals(Snapshot& snapshot) {
     fail(ErrorCode::invalid_argument,
          "an index with no rows cannot drop its originals, since it could never be trained");
   }
-  const SampleQueries sample(snapshot, Witnesses::most_queries);
-  Witnesses witnesses{true_neighbors(snapshot, sample.matrix(), Witnesses::most_rows), {}};
-  for (std::int64_t q = 0; q < witnesses.nearest.queries; ++q) {
-    witnesses.radii.push_back(witnesses.nearest.distances_of(q).back());
+  const SampleQueries sample(snapshot, GroundTruth::most_queries);
+  GroundTruth ground_truth{true_neighbors(snapshot, sample.matrix(), GroundTruth::most_rows), {}};
+  for (std::int64_t q = 0; q < ground_truth.nearest.queries; ++q) {
+    ground_truth.radii.push_back(ground_truth.nearest.distances_of(q).back());
   }
   if (!snapshot.upkeep.tuning) {
     snapshot.upkeep.tuning = sample.held();
-    snapshot.upkeep.stand_ins.assign(sample.own_ids().begin(), sample.own_ids().end());
+    snapshot.upkeep.held_out.assign(sample.own_ids().begin(), sample.own_ids().end());
   }
-  snapshot.witnesses = std::make_shared<const Witnesses>(std::move(witnesses));
+  snapshot.ground_truth = std::make_shared<const GroundTruth>(std::move(ground_truth));
   snapshot.lists = *std::exchange(snapshot.codes, std::nullopt);
 }
 
-void inform_witnesses(Snapshot& snapshot, std::span<const std::int64_t> ids,
-                      const kernels::Matrix& rows) {
-  if (!snapshot.witnesses) return;
-  Witnesses next = *snapshot.witnesses;
+void update_ground_truth(Snapshot& snapshot, std::span<const std::int64_t> ids,
+                         const kernels::Matrix& rows) {
+  if (!snapshot.ground_truth) return;
+  GroundTruth next = *snapshot.ground_truth;
   if (may_be_taken(std::ranges::min(ids), snapshot.settings.next_id)) {
     const IdTable gone = IdTable::of_ids(ids);
     dismiss(next, snapshot.upkeep, gone.on_host());
     forget(next.nearest, gone.on_host());
   }
-  if (!snapshot.upkeep.tuning) return snapshot.witnesses.reset();
+  if (!snapshot.upkeep.tuning) return snapshot.ground_truth.reset();
   const kernels::Matrix queries = snapshot.upkeep.tuning->matrix().slice(0, next.nearest.queries);
   const std::int64_t most = 4 * snapshot.residence->block_bytes() / (rows.row_bytes() + 32) + 1;
   for (std::int64_t first = 0; first < rows.count; first += most) {
@@ -178,7 +178,7 @@ void inform_witnesses(Snapshot& snapshot, std::span<const std::int64_t> ids,
     const Neighbors found = true_neighbors(newcomers, queries, std::min(next.nearest.k, count));
     for (std::int64_t q = 0; q < queries.count; ++q) admit(next, q, found, ids.subspan(first));
   }
-  snapshot.witnesses = std::make_shared<const Witnesses>(std::move(next));
+  snapshot.ground_truth = std::make_shared<const GroundTruth>(std::move(next));
 }
 
 }  // namespace halfnn::engine

@@ -13,7 +13,7 @@
 namespace halfnn::engine {
 
 /// For the first of an index's calibration queries: every row within a radius of each.
-struct Witnesses {
+struct GroundTruth {
   static constexpr std::int64_t most_queries = 1024;
   /// Well over the largest k that is measured, so that removals leave enough.
   static constexpr std::int64_t most_rows = 160;
@@ -22,16 +22,16 @@ struct Witnesses {
   std::vector<float> radii;
 };
 
-/// The curves of `Measures::by_depth` for `part`, which is `whole` or some rows picked from its
+/// The curves of `Measures::by_depth` for `part`, which is `whole` or some rows filtered from its
 /// originals.
-Curves measure_codes(const Snapshot& part, const Snapshot& whole);
+Curves measure_rerank_curves(const Snapshot& part, const Snapshot& whole);
 
 /// Makes the codes the snapshot's only lists.
 void drop_originals(Snapshot& snapshot);
 
-/// Tells the witnesses, if there are any, of an update. `rows` have `ids`, and replace any others
-/// that do. With no rows, those are removed. A query that was such a row goes with it.
-void inform_witnesses(Snapshot& snapshot, std::span<const std::int64_t> ids,
-                      const kernels::Matrix& rows = {});
+/// Tells the ground_truth, if there are any, of an update. `rows` have `ids`, and replace any
+/// others that do. With no rows, those are removed. A query that was such a row goes with it.
+void update_ground_truth(Snapshot& snapshot, std::span<const std::int64_t> ids,
+                         const kernels::Matrix& rows = {});
 
 }  // namespace halfnn::engine

@@ -92,8 +92,8 @@ SearchReport report_of(const kernels::Profile& profile) {
 
 Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options) {
   const Effort effort = snapshot.measures().effort_for(options);
-  const Residence& residence = *snapshot.residence;
-  if (snapshot.borrows_fidelity && effort.scans_codes && !effort.ceiling && !options.probes &&
+  const PlacementPolicy& residence = *snapshot.residence;
+  if (snapshot.borrows_rerank_curves && effort.scans_codes && !effort.ceiling && !options.probes &&
       residence.should_warn_of(Doubt::filter)) {
     log(LogLevel::warning,
         "the recall of these codes was measured among all the rows, and may be lower among those "

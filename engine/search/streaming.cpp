@@ -1,5 +1,5 @@
-// Lists are picked once. Each window is then searched while the next is copied, and the host merges
-// their results by key, since two keys can round to one distance.
+// Lists are filtered once. Each window is then searched while the next is copied, and the host
+// merges their results by key, since two keys can round to one distance.
 #include "search/streaming.hpp"
 
 #include <algorithm>
@@ -46,8 +46,9 @@ class Cutter {
       if (!wanted_[rest_.list] || rest_.count == 0) continue;
       if (list.is_plain()) return true;
       rest_.places = std::make_shared<const std::vector<std::int32_t>>(
-          list.picks == nullptr ? store_.live_places(rest_.list)
-                                : std::vector(list.picks, list.picks + list.size));
+          list.allowed_places == nullptr
+              ? store_.live_places(rest_.list)
+              : std::vector(list.allowed_places, list.allowed_places + list.size));
       return true;
     }
     rest_.count = 0;
@@ -62,9 +63,9 @@ class Cutter {
 
 Visitors visitors_of(kernels::Backend& backend, const SearchTask& task) {
   if (task.probes_all()) return Visitors(task.queries.count);
-  std::vector<std::int32_t> picked(task.queries.count * task.probes);
-  backend.pick(task, picked);
-  return {picked, task.probes, task.lists.count};
+  std::vector<std::int32_t> filtered(task.queries.count * task.probes);
+  backend.pick(task, filtered);
+  return {filtered, task.probes, task.lists.count};
 }
 
 std::vector<bool> wanted_lists(const Visitors& visitors, int lists) {
@@ -138,7 +139,7 @@ void turn_keys_to_distances(const SearchTask& task, int threads) {
 class Stream {
  public:
   Stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& task,
-         Residence::Windows& windows)
+         PlacementPolicy::Windows& windows)
       : compute_(snapshot.compute),
         store_(store),
         task_(task),
@@ -218,7 +219,7 @@ class Stream {
 
   void search(const Turn& turn) {
     SearchTask part = with_queries_held();
-    timed("measure", [&] { part.lists = turn.window.measured(); });
+    timed("measure", [&] { part.lists = turn.window.with_terms(); });
     part.probes = part.lists.count;
     part.centroids = {};
     if (!turn.chosen.empty()) {
@@ -236,7 +237,7 @@ class Stream {
   const Compute& compute_;
   const ListStore& store_;
   const SearchTask& task_;
-  Residence::Windows& windows_;
+  PlacementPolicy::Windows& windows_;
   HeldQueries queries_;
   Visitors visitors_;
   Cutter cutter_;
@@ -246,8 +247,8 @@ class Stream {
 }  // namespace
 
 void stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& task) {
-  const Residence& residence = *snapshot.residence;
-  Residence::Windows& windows = residence.windows();
+  const PlacementPolicy& residence = *snapshot.residence;
+  PlacementPolicy::Windows& windows = residence.windows();
   const std::lock_guard lock(windows.mutex);
   // A small store needs no more than would hold it, with room to grow.
   const std::int64_t most = residence.window_bytes(snapshot.device_bytes());

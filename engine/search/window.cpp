@@ -49,7 +49,7 @@ Window::Window(const Compute& compute, const ListStore& store, std::vector<Piece
 }
 
 bool Window::copies_directly(const Piece& piece) const {
-  return store_.home().pinned && !piece.places && store_.view().stride() == view_.stride();
+  return store_.placement().pinned && !piece.places && store_.view().stride() == view_.stride();
 }
 
 void Window::stage(std::byte* to) const {
@@ -109,8 +109,8 @@ void Window::load(const std::function<std::byte*()>& staging, Transfer extra) co
   compute_.backend->copy_all(transfers);
 }
 
-kernels::Lists Window::measured() const {
-  compute_.backend->measure(view_);
+kernels::Lists Window::with_terms() const {
+  compute_.backend->compute_terms(view_);
   return view_;
 }
 

@@ -37,7 +37,7 @@ class Window {
   void load(const std::function<std::byte*()>& staging, kernels::Transfer extra) const;
 
   /// Once it is loaded: computes the rows' terms, and gives the lists.
-  kernels::Lists measured() const;
+  kernels::Lists with_terms() const;
 
  private:
   bool copies_directly(const Piece& piece) const;

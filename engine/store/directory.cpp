@@ -16,7 +16,7 @@ Directory::Directory(const ListStore& lists) {
 }
 
 Directory::Directory(const ListStore& lists, std::span<const std::int64_t> ids)
-    : Directory(lists.picked(IdTable::of_ids(ids).upload(lists.backend()).set)) {}
+    : Directory(lists.filtered(IdTable::of_ids(ids).upload(lists.backend()).set)) {}
 
 std::int64_t Directory::slot_of(std::int64_t id) const {
   std::int64_t slot = kernels::home_slot(id, std::ssize(slots_));

@@ -8,34 +8,34 @@
 
 namespace halfnn::engine {
 
-ListStore ListStore::picked(kernels::IdSet allowed) const {
+ListStore ListStore::filtered(kernels::IdSet allowed) const {
   std::vector<std::int32_t> counts(lists_.size());
-  backend().sift(view_, allowed, {}, counts);
+  backend().filter_rows(view_, allowed, {}, counts);
   const std::int64_t total = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
-  kernels::Buffer picks =
+  kernels::Buffer allowed_places =
       backend().allocate(total * std::int64_t{sizeof(std::int32_t)}, "a filter's rows");
 
   std::vector<kernels::List> lists = lists_;
   std::vector<std::int32_t*> starts(lists.size());
-  auto* next = reinterpret_cast<std::int32_t*>(picks.get());
+  auto* next = reinterpret_cast<std::int32_t*>(allowed_places.get());
   for (std::size_t i = 0; i < lists.size(); ++i) {
-    lists[i].picks = starts[i] = std::exchange(next, next + counts[i]);
+    lists[i].allowed_places = starts[i] = std::exchange(next, next + counts[i]);
     lists[i].size = counts[i];
     lists[i].removed = 0;
   }
-  backend().sift(view_, allowed, starts, counts);
+  backend().filter_rows(view_, allowed, starts, counts);
   ListStore part(*this, std::move(lists));
-  part.picks_ = std::move(picks);
+  part.allowed_ = std::move(allowed_places);
   return part;
 }
 
 ListStore ListStore::gathered() const {
   const auto total = static_cast<std::int32_t>(rows());
   // A search should need no file, and pinning costs more than it would save for so few rows.
-  const Home plain{home_.backend, home_.place, false,
-                   [backend = home_.backend](std::int64_t bytes) {
-                     return backend->allocate(bytes, "a filter's rows");
-                   }};
+  const Placement plain{placement_.backend, placement_.place, false,
+                        [backend = placement_.backend](std::int64_t bytes) {
+                          return backend->allocate(bytes, "a filter's rows");
+                        }};
   ListStore one(plain, layout_, {&total, 1});
   kernels::List& to = one.lists_.front();
   std::vector<kernels::Move> moves;
@@ -61,13 +61,13 @@ std::vector<std::int32_t> ListStore::live_places(int list) const {
 
 void ListStore::for_each_block(std::int64_t most,
                                const std::function<void(std::span<const Place>)>& use) const {
-  std::vector<std::int32_t> picks(picks_ ? rows() : 0);
-  if (!picks.empty()) backend().copy(picks.data(), picks_.get(), 4 * rows());
-  auto next_pick = picks.begin();
+  std::vector<std::int32_t> allowed_places(allowed_ ? rows() : 0);
+  if (!allowed_places.empty()) backend().copy(allowed_places.data(), allowed_.get(), 4 * rows());
+  auto next_allowed = allowed_places.begin();
   std::vector<Place> block;
   for (int list = 0; list < view_.count; ++list) {
     std::vector<std::int32_t> places = live_places(list);
-    if (picks_) std::ranges::generate(places, [&] { return *next_pick++; });
+    if (allowed_) std::ranges::generate(places, [&] { return *next_allowed++; });
     for (const std::int32_t at : places) {
       block.push_back({list, at});
       if (std::ssize(block) < most) continue;

@@ -18,32 +18,32 @@ using kernels::List;
 
 constexpr std::int64_t most_block_bytes = std::int64_t{256} << 20;
 
-kernels::Lists shape_in(const Home& home, const Layout& layout) {
+kernels::Lists shape_in(const Placement& placement, const Layout& layout) {
   kernels::Lists shape = layout.shape();
-  shape.bare = home.place != Originals::device;
+  shape.bare = placement.place != Originals::device;
   return shape;
 }
 
 }  // namespace
 
-ListStore::ListStore(Home home, Layout layout, std::span<const std::int32_t> capacities)
-    : home_(std::move(home)),
+ListStore::ListStore(Placement placement, Layout layout, std::span<const std::int32_t> capacities)
+    : placement_(std::move(placement)),
       layout_(std::move(layout)),
       lists_(capacities.size()),
       holdings_(capacities.size()),
-      view_(shape_in(home_, layout_)) {
+      view_(shape_in(placement_, layout_)) {
   std::vector<Room> rooms(capacities.size());
   for (int i = 0; i < std::ssize(rooms); ++i) rooms[i] = {i, capacities[i]};
   for (const auto run : runs_of(rooms)) allocate(run);
   publish();
 }
 
-ListStore::ListStore(Home home, Layout layout, std::span<const std::int32_t> sizes,
+ListStore::ListStore(Placement placement, Layout layout, std::span<const std::int32_t> sizes,
                      std::shared_ptr<const MappedSection> rows, const kernels::Buffer& ids)
-    : home_(std::move(home)),
+    : placement_(std::move(placement)),
       layout_(std::move(layout)),
       mapped_(std::move(rows)),
-      view_(shape_in(home_, layout_)) {
+      view_(shape_in(placement_, layout_)) {
   std::int64_t first = 0;
   for (const std::int32_t size : sizes) {
     lists_.push_back({.rows = mapped_->bytes().data() + first * view_.stride(),
@@ -59,7 +59,7 @@ ListStore::ListStore(Home home, Layout layout, std::span<const std::int32_t> siz
 }
 
 ListStore::ListStore(const ListStore& like, std::vector<List> lists)
-    : home_(like.home_),
+    : placement_(like.placement_),
       layout_(like.layout_),
       mapped_(like.mapped_),
       lists_(std::move(lists)),
@@ -86,7 +86,7 @@ void ListStore::allocate(std::span<const Room> rooms) {
   for (const Room room : rooms) total += room.capacity;
   const std::int64_t bytes = total * entry_bytes(view_);
   const kernels::Buffer block =
-      on_device() ? backend().allocate(bytes, "the index's rows") : home_.allocate(bytes);
+      on_device() ? backend().allocate(bytes, "the index's rows") : placement_.allocate(bytes);
   const pid_t process = ::getpid();
   std::vector<List*> lists;
   for (const Room room : rooms) {
@@ -100,7 +100,7 @@ std::vector<std::int32_t> ListStore::spare_rooms() const {
   const pid_t process = ::getpid();
   std::vector<std::int32_t> rooms(lists_.size());
   for (std::size_t i = 0; i < rooms.size(); ++i) {
-    const bool own = home_.place != Originals::file || holdings_[i].maker == process;
+    const bool own = placement_.place != Originals::file || holdings_[i].maker == process;
     rooms[i] = own ? lists_[i].capacity - lists_[i].size : 0;
   }
   return rooms;
@@ -113,26 +113,26 @@ void ListStore::append(kernels::Rows rows, std::span<const std::int32_t> labels,
   publish();
 }
 
-std::vector<kernels::Stamping> ListStore::remove(std::span<const Place> places) {
+std::vector<kernels::TombstoneRun> ListStore::remove(std::span<const Place> places) {
   if (places.empty()) return {};
-  std::vector<kernels::Stamping> blanks;
-  std::vector<kernels::Stamping> stampings;
+  std::vector<kernels::TombstoneRun> blanks;
+  std::vector<kernels::TombstoneRun> runs;
   for (const Place place : places) {
     List& list = lists_[place.list];
     Holding& holding = holdings_[place.list];
-    if (list.stamps == nullptr) {
-      holding.stamps = backend().allocate(std::int64_t{sizeof(std::uint32_t)} * list.capacity,
-                                          "the marks of removed rows");
+    if (list.tombstones == nullptr) {
+      holding.tombstones = backend().allocate(std::int64_t{sizeof(std::uint32_t)} * list.capacity,
+                                              "the marks of removed rows");
       holding.removed_places = std::make_unique_for_overwrite<std::int32_t[]>(list.capacity);
-      list.stamps = reinterpret_cast<std::uint32_t*>(holding.stamps.get());
-      blanks.push_back({list.stamps, list.capacity, List::never_removed});
+      list.tombstones = reinterpret_cast<std::uint32_t*>(holding.tombstones.get());
+      blanks.push_back({list.tombstones, list.capacity, List::never_removed});
     }
-    stampings.push_back({list.stamps + place.at, 1, list.removed});
+    runs.push_back({list.tombstones + place.at, 1, list.removed});
     holding.removed_places[list.removed++] = place.at;
   }
   publish();
-  backend().stamp(blanks);
-  return stampings;
+  backend().write_tombstones(blanks);
+  return runs;
 }
 
 void ListStore::relocate(std::span<const Room> rooms, bool together) {
@@ -146,15 +146,15 @@ void ListStore::relocate(std::span<const Room> rooms, bool together) {
   }
   if (together) allocate(rooms);
 
-  const kernels::Buffer picks = uploaded(backend(), std::span(kept), "the rows to keep");
-  const auto* next = reinterpret_cast<const std::int32_t*>(picks.get());
+  const kernels::Buffer allowed_places = uploaded(backend(), std::span(kept), "the rows to keep");
+  const auto* next = reinterpret_cast<const std::int32_t*>(allowed_places.get());
   std::vector<kernels::Move> moves;
   for (const Room room : rooms) {
     List from = old.lists_[room.list];
     old.verify({room.list, 0}, from.size);
     if (from.removed > 0) {
       from.size -= static_cast<std::int32_t>(std::exchange(from.removed, 0));
-      from.picks = std::exchange(next, next + from.size);
+      from.allowed_places = std::exchange(next, next + from.size);
     }
     lists_[room.list].size = from.size;
     moves.push_back({from, lists_[room.list]});
@@ -205,7 +205,7 @@ std::int64_t ListStore::memory_bytes() const {
   }
   for (const auto& [block, rows] : blocks) bytes += rows * entry_bytes(view_);
   for (const List& list : lists_) {
-    if (list.stamps != nullptr) bytes += std::int64_t{sizeof(std::uint32_t)} * list.capacity;
+    if (list.tombstones != nullptr) bytes += std::int64_t{sizeof(std::uint32_t)} * list.capacity;
   }
   return bytes;
 }

@@ -17,7 +17,7 @@ namespace halfnn::engine {
 class MappedSection;
 
 /// The memory of lists.
-struct Home {
+struct Placement {
   std::shared_ptr<kernels::Backend> backend;  ///< Edits them. Off the device, it is a CPU's.
   Originals place = Originals::device;        ///< Off the device, lists are bare.
   bool pinned = false;
@@ -48,10 +48,10 @@ constexpr std::int32_t with_slack(std::int64_t rows) {
 class ListStore {
  public:
   /// Empty lists with room for `capacities` rows.
-  ListStore(Home home, Layout layout, std::span<const std::int32_t> capacities);
+  ListStore(Placement placement, Layout layout, std::span<const std::int32_t> capacities);
 
   /// Full lists of these sizes, which lie one after another in an index file.
-  ListStore(Home home, Layout layout, std::span<const std::int32_t> sizes,
+  ListStore(Placement placement, Layout layout, std::span<const std::int32_t> sizes,
             std::shared_ptr<const MappedSection> rows, const kernels::Buffer& ids);
 
   /// Adds each row or code, in the memory of `backend()`, to the list that its label names, which
@@ -61,7 +61,7 @@ class ListStore {
   /// The places are distinct and hold live rows. Returns what `backend()` must stamp to complete
   /// the removal. That spoils older copies unless this one takes their place, so nothing that can
   /// fail may follow it.
-  [[nodiscard]] std::vector<kernels::Stamping> remove(std::span<const Place> places);
+  [[nodiscard]] std::vector<kernels::TombstoneRun> remove(std::span<const Place> places);
 
   /// Moves each list's live rows, in order, to new memory: one block if `together`, else one each.
   void relocate(std::span<const Room> rooms, bool together);
@@ -74,11 +74,11 @@ class ListStore {
   /// vacant. Ascending.
   std::vector<std::int32_t> with_stragglers(const std::function<bool(int)>& leaving) const;
 
-  /// The live rows that `allowed` holds. The result cannot be changed or picked from, and borrows
+  /// The live rows that `allowed` holds. The result cannot be changed or filtered from, and borrows
   /// this store's memory.
-  ListStore picked(kernels::IdSet allowed) const;
+  ListStore filtered(kernels::IdSet allowed) const;
 
-  /// A copy of the picked rows, as one list.
+  /// A copy of the filtered rows, as one list.
   ListStore gathered() const;
 
   /// Calls `use` with the places of all live rows, list by list and at most `most` at a time.
@@ -98,8 +98,8 @@ class ListStore {
   const kernels::List& list(int number) const { return lists_[number]; }
   const Layout& layout() const { return layout_; }
   const Frame& frame() const { return layout_.frame; }
-  const Home& home() const { return home_; }
-  kernels::Backend& backend() const { return *home_.backend; }
+  const Placement& placement() const { return placement_; }
+  kernels::Backend& backend() const { return *placement_.backend; }
   bool on_device() const { return !view_.bare; }
   bool is_mapped() const { return mapped_ != nullptr; }
 
@@ -118,7 +118,7 @@ class ListStore {
   struct Holding {
     kernels::Buffer block;
     std::int64_t block_rows = 0;
-    kernels::Buffer stamps;
+    kernels::Buffer tombstones;
     std::shared_ptr<std::int32_t[]> removed_places;  ///< The first `List::removed` are valid.
     pid_t maker = 0;
   };
@@ -128,12 +128,12 @@ class ListStore {
   void allocate(std::span<const Room> rooms);
   void publish();
 
-  Home home_;
+  Placement placement_;
   Layout layout_;
   std::shared_ptr<const MappedSection> mapped_;
   std::vector<kernels::List> lists_;
   std::vector<Holding> holdings_;
-  kernels::Buffer picks_;
+  kernels::Buffer allowed_;
   kernels::Buffer table_;
   std::vector<std::int64_t> smallest_totals_;
   kernels::Lists view_;

@@ -9,18 +9,18 @@
 namespace halfnn::engine {
 namespace {
 
-/// Only the device's stamping can fail, so it is one call and comes first.
+/// Only the device's run can fail, so it is one call and comes first.
 void remove_from_all(Snapshot& snapshot, std::span<const Place> places) {
-  std::vector<kernels::Stamping> on_device;
-  std::vector<kernels::Stamping> off_device;
+  std::vector<kernels::TombstoneRun> on_device;
+  std::vector<kernels::TombstoneRun> off_device;
   kernels::Backend* host = nullptr;
   for (ListStore* store : snapshot.stores()) {
     std::ranges::copy(store->remove(places),
                       std::back_inserter(store->on_device() ? on_device : off_device));
     if (!store->on_device()) host = &store->backend();
   }
-  snapshot.backend().stamp(on_device);
-  if (host != nullptr) host->stamp(off_device);
+  snapshot.backend().write_tombstones(on_device);
+  if (host != nullptr) host->write_tombstones(off_device);
 }
 
 }  // namespace

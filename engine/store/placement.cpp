@@ -44,8 +44,8 @@ kernels::Buffer pinned_buffer(std::int64_t bytes) {
           [memory, bytes](std::byte* owned) { memory->deallocate(owned, bytes, alignment); }};
 }
 
-Residence::Residence(Compute compute, MemoryOptions options,
-                     const std::filesystem::path& usual_folder)
+PlacementPolicy::PlacementPolicy(Compute compute, MemoryOptions options,
+                                 const std::filesystem::path& usual_folder)
     : compute_(std::move(compute)),
       options_(std::move(options)),
       host_room_(room_on_host(options_)),
@@ -63,14 +63,14 @@ Residence::Residence(Compute compute, MemoryOptions options,
   }
 }
 
-Originals Residence::first_with_room(std::int64_t bytes, std::int64_t on_device,
-                                     std::int64_t on_host) const {
+Originals PlacementPolicy::first_with_room(std::int64_t bytes, std::int64_t on_device,
+                                           std::int64_t on_host) const {
   if (bytes <= on_device) return Originals::device;
   return !compute_.backend->on_host() && bytes <= on_host ? Originals::host : Originals::file;
 }
 
-Residence::Homes Residence::homes(std::int64_t row_bytes,
-                                  std::optional<std::int64_t> code_bytes) const {
+PlacementPolicy::Placements PlacementPolicy::placements(
+    std::int64_t row_bytes, std::optional<std::int64_t> code_bytes) const {
   const std::int64_t codes = code_bytes.value_or(0);
   // Originals that lie off the device need windows on it.
   const std::int64_t for_codes =
@@ -81,12 +81,12 @@ Residence::Homes Residence::homes(std::int64_t row_bytes,
     of_rows = first_with_room(row_bytes, of_codes == Originals::device ? device_room_ - codes : 0,
                               host_room_ - (of_codes == Originals::host ? codes : 0));
   }
-  return {home(of_rows, code_bytes.has_value()), home(of_codes)};
+  return {placement(of_rows, code_bytes.has_value()), placement(of_codes)};
 }
 
-void Residence::warn_if_streamed(const ListStore& scanned) const {
+void PlacementPolicy::warn_if_streamed(const ListStore& scanned) const {
   const bool asked =
-      options_.gpu_bytes || options_.host_bytes || options_.originals == scanned.home().place;
+      options_.gpu_bytes || options_.host_bytes || options_.originals == scanned.placement().place;
   if (scanned.on_device() || asked) return;
   log(LogLevel::warning,
       "the index does not fit the {} MiB that are free for it on {}, so searches will stream it, "
@@ -94,11 +94,12 @@ void Residence::warn_if_streamed(const ListStore& scanned) const {
       device_room_ / mebibyte, compute_.backend->name());
 }
 
-Home Residence::home(Originals place, bool coded) const {
+Placement PlacementPolicy::placement(Originals place, bool coded) const {
   if (place == Originals::device || (place == Originals::host && compute_.backend->on_host())) {
     return {compute_.backend};
   }
-  Home away{kernels::make_cpu_backend(compute_.threads), place, place == Originals::host && !coded};
+  Placement away{kernels::make_cpu_backend(compute_.threads), place,
+                 place == Originals::host && !coded};
   away.allocate = [backend = away.backend, place, pinned = away.pinned,
                    folder = options_.folder](std::int64_t bytes) {
     if (bytes >= small_block && pinned) return pinned_buffer(bytes);
@@ -111,15 +112,15 @@ Home Residence::home(Originals place, bool coded) const {
   return away;
 }
 
-std::int64_t Residence::scratch_bytes() const {
+std::int64_t PlacementPolicy::scratch_bytes() const {
   return options_.gpu_bytes.value_or(std::numeric_limits<std::int64_t>::max()) / 4;
 }
 
-std::int64_t Residence::block_bytes() const {
+std::int64_t PlacementPolicy::block_bytes() const {
   return std::min(128 * mebibyte, scratch_bytes() / 4);
 }
 
-std::int64_t Residence::window_bytes(std::int64_t resident) const {
+std::int64_t PlacementPolicy::window_bytes(std::int64_t resident) const {
   // The least holds several of the widest rows. A CPU's windows take host memory, so are smaller.
   const std::int64_t most = (compute_.backend->on_host() ? 64 : 256) * mebibyte;
   return std::clamp((device_room_ - resident) / 2, mebibyte / 4, most);

@@ -16,11 +16,11 @@ namespace halfnn::engine {
 enum class Doubt : std::uint8_t { ceiling, filter, drift };
 
 /// All the snapshots of an index share one.
-class Residence {
+class PlacementPolicy {
  public:
-  struct Homes {
-    Home rows;
-    Home codes;
+  struct Placements {
+    Placement rows;
+    Placement codes;
   };
 
   /// The device memory that streamed lists pass through. Searches that stream take turns.
@@ -32,18 +32,19 @@ class Residence {
   };
 
   /// With no folder in either argument, temporary files go to the system's.
-  Residence(Compute compute, MemoryOptions options, const std::filesystem::path& usual_folder = {});
+  PlacementPolicy(Compute compute, MemoryOptions options,
+                  const std::filesystem::path& usual_folder = {});
 
   const MemoryOptions& options() const { return options_; }
 
   /// For lists that would take this much on the device. `code_bytes` is nothing without codes.
-  Homes homes(std::int64_t row_bytes, std::optional<std::int64_t> code_bytes) const;
+  Placements placements(std::int64_t row_bytes, std::optional<std::int64_t> code_bytes) const;
 
   /// Warns if lists that searches scan have left the device though no option asked for that.
   void warn_if_streamed(const ListStore& scanned) const;
 
   /// `coded` tells whether there are codes, which searches scan in place of these lists.
-  Home home(Originals place, bool coded = false) const;
+  Placement placement(Originals place, bool coded = false) const;
 
   std::int64_t scratch_bytes() const;
 

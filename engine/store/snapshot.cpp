@@ -11,8 +11,8 @@ Measures Snapshot::measures() const {
           .has_codes = coded() != nullptr,
           .has_originals = has_originals(),
           .by_probes = curves(),
-          .by_depth = fidelity ? *fidelity : std::span<const RecallCurve>(),
-          .borrows_depths = borrows_fidelity};
+          .by_depth = rerank_curves ? *rerank_curves : std::span<const RecallCurve>(),
+          .borrows_depths = borrows_rerank_curves};
 }
 
 std::int64_t Snapshot::device_bytes() const {
@@ -65,7 +65,7 @@ IndexInfo describe(const Snapshot& snapshot) {
   };
   count(lists);
   if (snapshot.codes) count(*snapshot.codes);
-  if (snapshot.has_originals()) info.originals = lists.home().place;
+  if (snapshot.has_originals()) info.originals = lists.placement().place;
   info.streamed = !snapshot.scanned().on_device();
   return info;
 }

@@ -17,7 +17,7 @@
 
 namespace halfnn::engine {
 
-struct Witnesses;
+struct GroundTruth;
 
 using Curves = std::shared_ptr<const std::vector<RecallCurve>>;
 
@@ -41,24 +41,24 @@ struct Upkeep {
   /// Otherwise, the ids of a random sample of the rows that trained no centroid, in random order.
   /// A centroid leans toward the rows that trained it, so those would flatter the recall.
   /// An index that drops its originals makes these rows its tuning queries, and then has both.
-  std::vector<std::int64_t> stand_ins{};
+  std::vector<std::int64_t> held_out{};
 };
 
 /// With one list there are no centroids and no curves. With no curves, a search for a recall probes
 /// every list. Copies share all that is large.
 struct Snapshot {
   Compute compute;
-  std::shared_ptr<const Residence> residence;
+  std::shared_ptr<const PlacementPolicy> residence;
   Settings settings;
   ListStore lists;  ///< The original rows or, once those are dropped, the codes.
   Centroids centroids{};
   Curves measured{};
   Upkeep upkeep{};
   std::optional<ListStore> codes{};  ///< Beside the originals, each at its row's place.
-  Curves fidelity{};                 ///< See `Measures::by_depth`.
-  std::shared_ptr<const Witnesses> witnesses{};
-  std::int64_t borrowed_bytes = 0;  ///< For a filter's part: the `device_bytes` of the whole.
-  bool borrows_fidelity = false;    ///< For a filter's part, unless it has measured its own.
+  Curves rerank_curves{};            ///< See `Measures::by_depth`.
+  std::shared_ptr<const GroundTruth> ground_truth{};
+  std::int64_t borrowed_bytes = 0;     ///< For a filter's part: the `device_bytes` of the whole.
+  bool borrows_rerank_curves = false;  ///< For a filter's part, unless it has measured its own.
 
   std::span<const RecallCurve> curves() const {
     return measured ? *measured : std::span<const RecallCurve>();

@@ -36,9 +36,9 @@ RowSource source_of(const ListStore& lists) {
 }
 
 /// A copy of the live rows or codes, in order.
-ListStore rewritten(const Snapshot& snapshot, const ListStore& old, const Home& home,
+ListStore rewritten(const Snapshot& snapshot, const ListStore& old, const Placement& placement,
                     const Layout& layout) {
-  ListStore fresh(home, layout, old.sizes());
+  ListStore fresh(placement, layout, old.sizes());
   const kernels::Lists& held = old.view();
   const bool codes = layout.codec != nullptr;
   const kernels::Element from = codes ? kernels::Element::u8 : held.element;
@@ -87,14 +87,14 @@ void accommodate(Writer& writer, kernels::Element storage, std::int64_t more) {
   const Snapshot& old = writer.current();
   Layout layout = old.lists.layout();
   const bool widens = std::exchange(layout.element, storage) != storage;
-  const Residence::Homes wanted =
-      homes_for(*old.residence, with_slack(old.lists.view().rows + more),
-                old.has_originals() ? &layout : nullptr,
-                old.coded() == nullptr ? nullptr : &old.coded()->layout());
+  const PlacementPolicy::Placements wanted =
+      placements_for(*old.residence, with_slack(old.lists.view().rows + more),
+                     old.has_originals() ? &layout : nullptr,
+                     old.coded() == nullptr ? nullptr : &old.coded()->layout());
   // Lists only ever move away from the device.
-  const Home& for_lists = old.has_originals() ? wanted.rows : wanted.codes;
-  const bool lists_move = for_lists.place > old.lists.home().place;
-  const bool codes_move = old.codes && wanted.codes.place > old.codes->home().place;
+  const Placement& for_lists = old.has_originals() ? wanted.rows : wanted.codes;
+  const bool lists_move = for_lists.place > old.lists.placement().place;
+  const bool codes_move = old.codes && wanted.codes.place > old.codes->placement().place;
   if (!widens && !lists_move && !codes_move) return;
   if (widens) {
     log(LogLevel::info, "the new rows need {} storage; widening the index from {}",
@@ -110,7 +110,8 @@ void accommodate(Writer& writer, kernels::Element storage, std::int64_t more) {
   if (old.codes) pack(writer, {});
   Snapshot next = writer.current();
   if (widens || lists_move)
-    next.lists = rewritten(next, next.lists, lists_move ? for_lists : next.lists.home(), layout);
+    next.lists =
+        rewritten(next, next.lists, lists_move ? for_lists : next.lists.placement(), layout);
   if (next.codes && codes_move)
     next.codes = rewritten(next, *next.codes, wanted.codes, next.codes->layout());
   writer.replace(std::move(next));

@@ -71,10 +71,10 @@ void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
       next_places(next.lists, writer.keeps_places() ? labels : std::span<const std::int32_t>());
   Random random(next.settings.seed + ids.front() + next.upkeep.changed_rows);
   if (!next.upkeep.tuning && next.is_approximate()) {
-    admit_stand_ins(next.upkeep.stand_ins, ids, next.lists.rows(), random);
+    admit_held_out(next.upkeep.held_out, ids, next.lists.rows(), random);
   }
   append_rows(*compute.backend, next.stores(), blocks, labels, ids, {});
-  inform_witnesses(next, ids, rows);
+  update_ground_truth(next, ids, rows);
   next.centroids = std::move(centroids);
   next.settings.next_id = next_id_after(ids, next.settings.next_id);
   next.upkeep.changed_rows += weight_of(next, rows);
@@ -117,7 +117,7 @@ std::int64_t remove(LiveIndex& index, std::span<const std::int64_t> ids) {
   if (places.empty()) return 0;
   Snapshot next = writer.current();
   next.upkeep.changed_rows += std::ssize(places);
-  inform_witnesses(next, distinct);
+  update_ground_truth(next, distinct);
   writer.commit(std::move(next), {.erased = distinct}, places);
   tidy(writer);
   return std::ssize(places);

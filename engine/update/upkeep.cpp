@@ -82,7 +82,7 @@ void measure_again(Writer& writer) {
   Snapshot next = writer.current();
   const std::int64_t rows = next.lists.rows();
   next.measured = calibrate(next, next, calibration_queries);
-  next.fidelity = measure_codes(next, next);
+  next.rerank_curves = measure_rerank_curves(next, next);
   next.upkeep.measured_rows = rows;
   next.upkeep.changed_rows = 0;
   writer.commit(std::move(next), {});

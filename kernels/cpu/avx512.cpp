@@ -49,8 +49,8 @@ struct ByteProduct {
 const InnerLoops& avx512_loops() {
   static constexpr InnerLoops loops = [] {
     InnerLoops made = Loops<Avx512>::table("avx512-vnni");
-    made.filter_unsigned = Loops<Avx512>::filter<ByteProduct<false>>;
-    made.filter_signed = Loops<Avx512>::filter<ByteProduct<true>>;
+    made.estimate_unsigned = Loops<Avx512>::estimate<ByteProduct<false>>;
+    made.estimate_signed = Loops<Avx512>::estimate<ByteProduct<true>>;
     return made;
   }();
   return loops;

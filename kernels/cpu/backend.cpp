@@ -82,7 +82,7 @@ class CpuBackend final : public Backend {
     return added;
   }
 
-  void measure(Lists lists) override { cpu::measure_rows(lists, loops_, threads_); }
+  void compute_terms(Lists lists) override { cpu::compute_terms(lists, loops_, threads_); }
 
   void encode(Rows rows, std::span<const std::int32_t> labels, Lists lists, Rows codes) override {
     cpu::encode(rows, labels, lists, codes, loops_, threads_);
@@ -92,11 +92,13 @@ class CpuBackend final : public Backend {
     cpu::move_rows(moves, stride, threads_);
   }
 
-  void stamp(std::span<const Stamping> stampings) override { cpu::stamp_rows(stampings); }
+  void write_tombstones(std::span<const TombstoneRun> runs) override {
+    cpu::write_tombstones(runs);
+  }
 
-  void sift(Lists lists, IdSet allowed, std::span<std::int32_t* const> picks,
-            std::span<std::int32_t> counts) override {
-    cpu::sift_rows(lists, allowed, picks, counts, threads_);
+  void filter_rows(Lists lists, IdSet allowed, std::span<std::int32_t* const> allowed_places,
+                   std::span<std::int32_t> counts) override {
+    cpu::filter_rows(lists, allowed, allowed_places, counts, threads_);
   }
 
   void rank_lists(Matrix queries, CentroidTable centroids, std::span<std::int32_t> lists) override {

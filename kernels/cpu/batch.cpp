@@ -23,13 +23,13 @@ Batch::Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, in
     for (std::int64_t q = first; q < last; ++q) {
       widen(queries.row(q), queries.element, queries.dim, &values_[q * width_]);
       if (lists_.quantizer) quantize(q);
-      if (!measure(q)) all_fit.store(false, std::memory_order_relaxed);
+      if (!compute_facts(q)) all_fit.store(false, std::memory_order_relaxed);
     }
   });
 
   // Far more than a float's own rounding, which leaves room for that of normalising.
   constexpr double float_rounding = 0x1p-16;
-  margins_ = all_fit && loops.filter_unsigned != nullptr
+  margins_ = all_fit && loops.estimate_unsigned != nullptr
                  ? Margins::for_integers(lists_.frame)
                  : Margins::for_floats(lists_.frame, lists_.dim, float_rounding);
   words_.resize(count() * row_words());
@@ -46,7 +46,7 @@ void Batch::quantize(std::int64_t query) {
   widen(code.data(), Element::i8, width_, values.data());
 }
 
-bool Batch::measure(std::int64_t query) {
+bool Batch::compute_facts(std::int64_t query) {
   const float* values = &values_[query * width_];
   QueryFacts& facts = facts_[query];
   facts.squares = loops_.squares_of(values, width_);

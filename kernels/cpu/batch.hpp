@@ -38,7 +38,7 @@ class Batch {
   /// Replaces the query's values by its code's.
   void quantize(std::int64_t query);
   /// Returns whether the rows' element type holds the query.
-  bool measure(std::int64_t query);
+  bool compute_facts(std::int64_t query);
   void pack_bytes(std::int64_t query);
   void pack_floats(std::int64_t query, std::vector<float>& framed);
 

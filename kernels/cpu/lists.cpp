@@ -32,10 +32,10 @@ void write_terms(const Lists& lists, const List& list, int place, const InnerLoo
   if (list.norms != nullptr) list.norms[place] = static_cast<std::int32_t>(squares);
 }
 
-void measure_rows(const Lists& lists, const InnerLoops& loops, int threads) {
+void compute_terms(const Lists& lists, const InnerLoops& loops, int threads) {
   constexpr int stretch = 1 << 13;
   const std::int64_t along = ceil_div(lists.longest, stretch);
-  const auto measure = [&](std::int64_t first, std::int64_t last) {
+  const auto compute = [&](std::int64_t first, std::int64_t last) {
     std::vector<float> spare(padded_dim(lists.dim));
     for (std::int64_t item = first; item < last; ++item) {
       const List& list = lists.table[item / along];
@@ -46,7 +46,7 @@ void measure_rows(const Lists& lists, const InnerLoops& loops, int threads) {
     }
   };
   parallel_for(threads, lists.count * along, grain_for(lists.count * along, 8 * lists.rows),
-               measure);
+               compute);
 }
 
 void move_rows(std::span<const Move> moves, std::int64_t stride, int threads) {
@@ -64,29 +64,29 @@ void move_rows(std::span<const Move> moves, std::int64_t stride, int threads) {
   });
 }
 
-void stamp_rows(std::span<const Stamping> stampings) {
-  for (const Stamping& stamping : stampings) {
-    for (std::uint32_t& stamp : std::span(stamping.first, stamping.count)) {
-      std::atomic_ref(stamp).store(stamping.value, std::memory_order_relaxed);
+void write_tombstones(std::span<const TombstoneRun> runs) {
+  for (const TombstoneRun& run : runs) {
+    for (std::uint32_t& tombstone : std::span(run.first, run.count)) {
+      std::atomic_ref(tombstone).store(run.value, std::memory_order_relaxed);
     }
   }
 }
 
-void sift_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> picks,
-               std::span<std::int32_t> counts, int threads) {
-  const auto sift = [&](std::int64_t first, std::int64_t last) {
+void filter_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> allowed_places,
+                 std::span<std::int32_t> counts, int threads) {
+  const auto filter_lists = [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t number = first; number < last; ++number) {
       const List list = lists.table[number];
       std::int32_t count = 0;
       for (int i = 0; i < list.size; ++i) {
         if (!allowed.contains(list.ids[i]) || list.place_of(i) < 0) continue;
-        if (!picks.empty()) picks[number][count] = i;
+        if (!allowed_places.empty()) allowed_places[number][count] = i;
         ++count;
       }
       counts[number] = count;
     }
   };
-  parallel_for(threads, lists.count, grain_for(lists.count, lists.rows), sift);
+  parallel_for(threads, lists.count, grain_for(lists.count, lists.rows), filter_lists);
 }
 
 }  // namespace halfnn::kernels::cpu

@@ -10,10 +10,10 @@ namespace halfnn::kernels::cpu {
 void write_terms(const Lists& lists, const List& list, int place, const InnerLoops& loops,
                  std::span<float> spare);
 
-void measure_rows(const Lists& lists, const InnerLoops& loops, int threads);
+void compute_terms(const Lists& lists, const InnerLoops& loops, int threads);
 void move_rows(std::span<const Move> moves, std::int64_t stride, int threads);
-void stamp_rows(std::span<const Stamping> stampings);
-void sift_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> picks,
-               std::span<std::int32_t> counts, int threads);
+void write_tombstones(std::span<const TombstoneRun> runs);
+void filter_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> allowed_places,
+                 std::span<std::int32_t> counts, int threads);
 
 }  // namespace halfnn::kernels::cpu

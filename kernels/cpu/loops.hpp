@@ -173,7 +173,7 @@ struct Loops {
   };
 
   template <class Product, int Vectors>
-  HALFNN_TARGET static int filter_vectors(const Tile& tile, const Panel& panel, Passer* passers) {
+  HALFNN_TARGET static int estimate_vectors(const Tile& tile, const Panel& panel, Passer* passers) {
     constexpr int together = row_block * Vectors;
     const std::int64_t row_words = tile.row_words;
     int passed = 0;
@@ -207,14 +207,14 @@ struct Loops {
   }
 
   template <class Product>
-  static int filter(const Tile& tile, const Panel& panel, Passer* passers) {
-    return panel.lanes == lanes ? filter_vectors<Product, 1>(tile, panel, passers)
-                                : filter_vectors<Product, 2>(tile, panel, passers);
+  static int estimate(const Tile& tile, const Panel& panel, Passer* passers) {
+    return panel.lanes == lanes ? estimate_vectors<Product, 1>(tile, panel, passers)
+                                : estimate_vectors<Product, 2>(tile, panel, passers);
   }
 
   /// A lone query would leave the other lanes idle, so here the lanes share out the columns.
-  HALFNN_TARGET static int filter_floats(const Tile& tile, const Panel& panel, Passer* passers) {
-    if (panel.lanes > 1) return filter<FloatProduct>(tile, panel, passers);
+  HALFNN_TARGET static int estimate_floats(const Tile& tile, const Panel& panel, Passer* passers) {
+    if (panel.lanes > 1) return estimate<FloatProduct>(tile, panel, passers);
     int passed = 0;
     for (int row = 0; row < tile.count; ++row) {
       const std::uint32_t* words = tile.words + std::int64_t{row} * tile.row_words;
@@ -229,7 +229,7 @@ struct Loops {
   }
 
   static constexpr InnerLoops table(const char* name) {
-    return {name, lanes, score_centroids, to_frame, direct, nearest_word, filter_floats};
+    return {name, lanes, score_centroids, to_frame, direct, nearest_word, estimate_floats};
   }
 };
 

@@ -19,10 +19,10 @@ std::int64_t scattering_step(std::int64_t count) {
   return step;
 }
 
-Filter filter_for(const Batch& batch) {
+Estimator estimator_for(const Batch& batch) {
   const InnerLoops& loops = batch.loops();
-  if (!batch.in_bytes()) return loops.filter_floats;
-  return batch.lists().element == Element::u8 ? loops.filter_unsigned : loops.filter_signed;
+  if (!batch.in_bytes()) return loops.estimate_floats;
+  return batch.lists().element == Element::u8 ? loops.estimate_unsigned : loops.estimate_signed;
 }
 
 }  // namespace
@@ -31,7 +31,7 @@ Scanner::Scanner(const Batch& batch, Shortlists& shortlists)
     : batch_(batch),
       shortlists_(shortlists),
       tile_rows_(tile_rows(batch)),
-      filter_(filter_for(batch)),
+      estimator_(estimator_for(batch)),
       tile_words_(std::int64_t{tile_rows_} * batch.row_words() + line_words),
       framed_(batch.row_words()),
       places_(tile_rows_),
@@ -70,7 +70,7 @@ void Scanner::scan(const WorkItem& item) {
     const Tile tile{aligned(tile_words_), multipliers_.data(), biases_.data(), count,
                     batch_.row_words()};
     for (const Panel& panel : panels_) {
-      const int passed = filter_(tile, panel, passers_.data());
+      const int passed = estimator_(tile, panel, passers_.data());
       for (const Passer& passer : std::span(passers_).first(passed)) {
         const std::int64_t place = panel.least - least_.data() + passer.lane;
         if (passer.row < count && place < std::ssize(item.queries)) offer(item, place, passer);
@@ -156,8 +156,8 @@ void Scanner::prefetch_tile(const List& list, int first) const {
     }
   };
   const int count = std::min(tile_rows_, list.size - first);
-  if (list.picks == nullptr) return prefetch(first, count * stride);
-  for (const int place : std::span(list.picks + first, count)) prefetch(place, stride);
+  if (list.allowed_places == nullptr) return prefetch(first, count * stride);
+  for (const int place : std::span(list.allowed_places + first, count)) prefetch(place, stride);
 }
 
 void Scanner::offer(const WorkItem& item, std::int64_t place, const Passer& passer) {

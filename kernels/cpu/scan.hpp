@@ -42,7 +42,7 @@ class Scanner {
   const Batch& batch_;
   Shortlists& shortlists_;
   int tile_rows_;
-  Filter filter_;
+  Estimator estimator_;
   std::vector<Panel> panels_;
   std::vector<std::uint32_t> panel_words_;
   std::vector<std::int32_t> starts_;

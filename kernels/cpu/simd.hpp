@@ -38,7 +38,7 @@ struct Passer {
 };
 
 /// Writes the pairs that pass, and returns their number.
-using Filter = int (*)(const Tile& tile, const Panel& panel, Passer* passers);
+using Estimator = int (*)(const Tile& tile, const Panel& panel, Passer* passers);
 
 /// Every `width` is a padded dimension.
 struct InnerLoops {
@@ -61,10 +61,10 @@ struct InnerLoops {
   /// the words, then the second, and so on.
   int (*nearest_word)(const float* residual, const float* columns, int count);
 
-  Filter filter_floats;
+  Estimator estimate_floats;
   /// For u8 and for i8. Null where bytes are multiplied no faster than floats.
-  Filter filter_unsigned = nullptr;
-  Filter filter_signed = nullptr;
+  Estimator estimate_unsigned = nullptr;
+  Estimator estimate_signed = nullptr;
 
   double squares_of(const float* vector, int width) const {
     return direct(reinterpret_cast<const std::byte*>(vector), Element::f32, width, vector,

@@ -189,9 +189,10 @@ class CudaBackend final : public Backend, public DeviceMemory {
     return added;
   }
 
-  void measure(Lists lists) override {
+  void compute_terms(Lists lists) override {
     if (lists.longest == 0) return;
-    run("measure", [&](gpu::Workspace&, cudaStream_t stream) { gpu::measure_rows(lists, stream); });
+    run("measure",
+        [&](gpu::Workspace&, cudaStream_t stream) { gpu::compute_terms(lists, stream); });
   }
 
   void encode(Rows rows, std::span<const std::int32_t> labels, Lists lists, Rows codes) override {
@@ -221,26 +222,27 @@ class CudaBackend final : public Backend, public DeviceMemory {
     });
   }
 
-  void stamp(std::span<const Stamping> stampings) override {
+  void write_tombstones(std::span<const TombstoneRun> runs) override {
     int longest = 0;
-    for (const Stamping& one : stampings) longest = std::max(longest, one.count);
+    for (const TombstoneRun& one : runs) longest = std::max(longest, one.count);
     if (longest == 0) return;
     run("stamp", [&](gpu::Workspace& workspace, cudaStream_t stream) {
-      gpu::stamp_rows(carried(workspace, stampings), static_cast<int>(stampings.size()), longest,
-                      stream);
+      gpu::write_tombstones(carried(workspace, runs), static_cast<int>(runs.size()), longest,
+                            stream);
     });
   }
 
-  void sift(Lists lists, IdSet allowed, std::span<std::int32_t* const> picks,
-            std::span<std::int32_t> counts) override {
+  void filter_rows(Lists lists, IdSet allowed, std::span<std::int32_t* const> allowed_places,
+                   std::span<std::int32_t> counts) override {
     run("sift", [&](gpu::Workspace& workspace, cudaStream_t stream) {
       const auto [addresses, tallies] = workspace.carve([&](Carver& carver) {
-        return std::tuple{picks.empty() ? nullptr : carver.take<std::int32_t*>(lists.count),
-                          carver.take<std::int32_t>(lists.count)};
+        return std::tuple{
+            allowed_places.empty() ? nullptr : carver.take<std::int32_t*>(lists.count),
+            carver.take<std::int32_t>(lists.count)};
       });
-      gpu::copy(addresses, picks.data(), std::ssize(picks), stream);
+      gpu::copy(addresses, allowed_places.data(), std::ssize(allowed_places), stream);
       gpu::fill_bytes(tallies, 0, lists.count, stream);
-      if (lists.longest > 0) gpu::sift_rows(lists, allowed, addresses, tallies, stream);
+      if (lists.longest > 0) gpu::filter_rows(lists, allowed, addresses, tallies, stream);
       gpu::copy(counts.data(), tallies, lists.count, stream);
     });
   }
@@ -264,8 +266,7 @@ class CudaBackend final : public Backend, public DeviceMemory {
         std::int32_t* own = &lists[first * per_query];
         gpu::upload_rows(queries.slice(first, padded.count), dense, padded, stream);
         gpu::copy(ranks, own, padded.count * per_query, stream);
-        gpu::measure_queries(padded, {.frame = centroids.frame}, facts, workspace.signals(),
-                             stream);
+        gpu::compute_facts(padded, {.frame = centroids.frame}, facts, workspace.signals(), stream);
         gpu::score_centroids(padded, facts, centroids, scores, multiprocessors_, stream);
         gpu::rank_lists(scores, static_cast<int>(padded.count), centroids, ranks,
                         static_cast<int>(per_query), stream);

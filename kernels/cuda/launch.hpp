@@ -37,13 +37,13 @@ void append_rows(Rows rows, std::int32_t* labels, RowIds ids, Lists lists, std::
 // ---- lists.cu: as the Backend calls of the same names. `longest` is the most that one list holds.
 
 void move_rows(const Move* moves, int count, int longest, std::int64_t stride, cudaStream_t stream);
-void stamp_rows(const Stamping* stampings, int count, int longest, cudaStream_t stream);
+void write_tombstones(const TombstoneRun* runs, int count, int longest, cudaStream_t stream);
 
-void measure_rows(Lists lists, cudaStream_t stream);
+void compute_terms(Lists lists, cudaStream_t stream);
 
-/// `counts` starts as zeros, and `picks` may be null.
-void sift_rows(Lists lists, IdSet allowed, std::int32_t* const* picks, std::int32_t* counts,
-               cudaStream_t stream);
+/// `counts` starts as zeros, and `allowed_places` may be null.
+void filter_rows(Lists lists, IdSet allowed, std::int32_t* const* allowed_places,
+                 std::int32_t* counts, cudaStream_t stream);
 
 // ---- dense.cu: a caller's rows in device memory
 
@@ -91,8 +91,8 @@ struct Signals {
 };
 
 /// Of `lists`, only the element type and the frame are used.
-void measure_queries(Rows queries, Lists lists, QueryFacts* facts, Signals* signals,
-                     cudaStream_t stream);
+void compute_facts(Rows queries, Lists lists, QueryFacts* facts, Signals* signals,
+                   cudaStream_t stream);
 
 /// Lets the scorer start on a batch's first queries while the rest cross the bus. A run's mark is
 /// set to the batch's number once its queries and their facts are in place.
@@ -104,7 +104,7 @@ struct Arrivals {
   std::uint64_t batch = 0;
 };
 
-/// `measure_queries` for a search, which first fetches them from `source` unless that is null, and
+/// `compute_facts` for a search, which first fetches them from `source` unless that is null, and
 /// clears the `tallies` of the lists, if there are any. `source` is padded and aligned.
 void admit_queries(const std::byte* source, Rows queries, Lists lists, QueryFacts* facts,
                    Signals* signals, Tally* tallies, Arrivals arrivals, cudaStream_t stream);
@@ -133,9 +133,9 @@ void score_centroids(Rows queries, const QueryFacts* facts, CentroidTable table,
                      std::uint32_t* scores, int multiprocessors, cudaStream_t stream,
                      Arrivals arrivals = {});
 
-/// Lowers the keys of `count` rows to their lowest `probe_key`. They are those that `picks` names
+/// Lowers the keys of `count` rows to their lowest `probe_key`. They are those that `numbers` names
 /// or, if it is null, the first.
-void nearest_centroids(Rows rows, const QueryFacts* facts, const int* picks, std::int64_t count,
+void nearest_centroids(Rows rows, const QueryFacts* facts, const int* numbers, std::int64_t count,
                        CentroidTable table, std::uint64_t* keys, int multiprocessors,
                        cudaStream_t stream);
 
@@ -328,8 +328,9 @@ void select_best(const Comparison& comparison, Survivors survivors, bool candida
 /// Raises the next kernel's limit of shared memory, on the current device.
 void prepare_small_pick();
 
-/// Reads the queries from `dense`, fills the comparison's queries, operands and `facts`, picks the
-/// lists and leaves the scan its errands. `scores` holds `table.pitch()` values per query.
+/// Reads the queries from `dense`, fills the comparison's queries, operands and `facts`,
+/// allowed_places the lists and leaves the scan its items. `scores` holds `table.pitch()` values
+/// per query.
 void small_pick(const std::byte* dense, const Comparison& comparison, QueryFacts* facts,
                 CentroidTable table, std::uint32_t* scores, Pass pass, SmallWork work,
                 Signals* signals, cudaStream_t stream);
@@ -341,11 +342,11 @@ void small_codes(const Comparison& comparison, SmallWork work, cudaStream_t stre
 void small_select(const Comparison& comparison, SmallWork work, Results results, Signals* signals,
                   Chain chain);
 
-// ---- pool.cu
+// ---- buffer.cu
 
 /// Hits of many queries in one array, for device-wide sorts. Its queries are called members, and
 /// `Hit::query` is a member's number.
-struct Pool {
+struct SortBuffer {
   Hit* hits = nullptr;
   std::int64_t capacity = 0;
   unsigned long long* size = nullptr;  ///< May pass `capacity`; hits past that are dropped.
@@ -359,21 +360,21 @@ struct Pool {
 };
 
 /// Appends the survivors of each query whose survivors fit.
-void pool_survivors(Survivors survivors, Pool pool, cudaStream_t stream);
+void collect_survivors(Survivors survivors, SortBuffer buffer, cudaStream_t stream);
 
 /// Starts each member with k placeholders: at its bound if scores were exact, or else at none.
-void seed_pool(const Comparison& comparison, const Bound* bounds, int k, Pool pool,
-               cudaStream_t stream);
+void seed_buffer(const Comparison& comparison, const Bound* bounds, int k, SortBuffer buffer,
+                 cudaStream_t stream);
 
 /// Appends the rows at [first, last) of each member's lists that beat the member's k-th hit, by
-/// direct computation. The pool starts with k hits per member.
-void pool_rows(const Comparison& comparison, Probes probes, int first, int last, int k, Pool pool,
-               cudaStream_t stream);
+/// direct computation. The buffer starts with k hits per member.
+void collect_rows(const Comparison& comparison, Probes probes, int first, int last, int k,
+                  SortBuffer buffer, cudaStream_t stream);
 
-/// Sorts the first `size` hits and leaves each member's best k, padded, at the start of the pool.
-void settle_pool(std::int64_t size, int k, Pool pool, cudaStream_t stream);
+/// Sorts the first `size` hits and leaves each member's best k, padded, at the start of the buffer.
+void keep_best(std::int64_t size, int k, SortBuffer buffer, cudaStream_t stream);
 
-/// Writes the results of a settled pool.
-void write_pool(Pool pool, Results results, cudaStream_t stream);
+/// Writes the results of a settled buffer.
+void write_sorted(SortBuffer buffer, Results results, cudaStream_t stream);
 
 }  // namespace halfnn::kernels::gpu

@@ -67,7 +67,7 @@ TEST_P(Training, AMassOfDuplicatesWastesNoLists) {
 TEST_P(Training, ACopyOfTheListsDoesNotSeeALaterAppend) {
   const Bytes rows = uniform(200, 16, 8);
   engine::Snapshot later = build(rows.slice(0, 0));
-  later.lists = engine::ListStore(later.lists.home(), later.lists.layout(), std::vector{200});
+  later.lists = engine::ListStore(later.lists.placement(), later.lists.layout(), std::vector{200});
   const kernels::Buffer memory = backend().allocate(std::ssize(rows.values), "test rows");
   backend().copy(memory.get(), rows.values.data(), std::ssize(rows.values));
   const auto append = [&](std::int64_t first, std::int64_t count) {

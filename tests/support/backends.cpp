@@ -20,7 +20,7 @@ void BackendTest::SetUp() {
   if (on_gpu()) {
     kernels::CudaTuning tuning;
     if (GetParam() == "cuda_tiny") {
-      tuning = {.scratch_bytes = 2 << 20, .survivor_capacity = 12, .pool_capacity = 20'000};
+      tuning = {.scratch_bytes = 2 << 20, .survivor_capacity = 12, .sort_capacity = 20'000};
     }
     tuning.whole_codebook = GetParam() != "cuda_tiny";
     tuning.hopper = GetParam() != "cuda_ampere";

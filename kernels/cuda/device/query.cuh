@@ -6,8 +6,8 @@
 namespace halfnn::kernels::gpu {
 
 /// A call of direct.cuh's kind. Clears `fits` in some lane if the lists' bytes cannot hold it.
-__device__ inline QueryFacts measure_query(const std::byte* vector, const Rows& like,
-                                           const Lists& lists, bool& fits) {
+__device__ inline QueryFacts facts_of(const std::byte* vector, const Rows& like, const Lists& lists,
+                                      bool& fits) {
   const PlainVector values{vector, like};
   const double squares = squares_of(values);
   const float multiplier = lists.frame.query_multiplier(squares);

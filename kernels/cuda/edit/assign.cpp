@@ -81,7 +81,7 @@ void assign(Rows rows, const CentroidTable& table, const Assignment& out, Worksp
   fill_bytes(census.members, 0xff, std::ssize(out.members), stream);
   fill_bytes(census.sums, 0, std::ssize(out.means), stream);
   if (s.facts != nullptr) {
-    measure_queries(rows, {.frame = table.frame}, s.facts, workspace.signals(), stream);
+    compute_facts(rows, {.frame = table.frame}, s.facts, workspace.signals(), stream);
   }
 
   std::int64_t left = rows.count;

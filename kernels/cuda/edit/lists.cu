@@ -1,5 +1,5 @@
-// Edits lists: moves and measures their rows, stamps removed ones, and finds those that a filter
-// allows.
+// Edits lists: moves and measures their rows, tombstones removed ones, and finds those that a
+// filter allows.
 //
 // Blocks go across the lists in x and along them in y.
 #include <algorithm>
@@ -33,7 +33,7 @@ __global__ void move_kernel(const Move* moves, std::int64_t stride) {
   }
 }
 
-__global__ void measure_kernel(const __grid_constant__ Lists lists) {
+__global__ void terms_kernel(const __grid_constant__ Lists lists) {
   const List list = lists.table[blockIdx.x];
   for (std::int64_t i = first_along() / lanes_per_row; i - lane_id() / lanes_per_row < list.size;
        i += step_along() / lanes_per_row) {
@@ -41,15 +41,15 @@ __global__ void measure_kernel(const __grid_constant__ Lists lists) {
   }
 }
 
-__global__ void stamp_kernel(const Stamping* stampings) {
-  const Stamping stamping = stampings[blockIdx.x];
-  for (std::int64_t i = first_along(); i < stamping.count; i += step_along()) {
-    stamping.first[i] = stamping.value;
+__global__ void tombstone_kernel(const TombstoneRun* runs) {
+  const TombstoneRun run = runs[blockIdx.x];
+  for (std::int64_t i = first_along(); i < run.count; i += step_along()) {
+    run.first[i] = run.value;
   }
 }
 
-__global__ void sift_kernel(Lists lists, IdSet allowed, std::int32_t* const* picks,
-                            std::int32_t* counts) {
+__global__ void filter_kernel(Lists lists, IdSet allowed, std::int32_t* const* allowed_places,
+                              std::int32_t* counts) {
   const List list = lists.table[blockIdx.x];
   for (std::int64_t i = first_along(); i - lane_id() < list.size; i += step_along()) {
     const auto place = static_cast<int>(i);
@@ -58,7 +58,7 @@ __global__ void sift_kernel(Lists lists, IdSet allowed, std::int32_t* const* pic
     int at = 0;
     if (lane_id() == 0 && keeping != 0) at = atomicAdd(counts + blockIdx.x, __popc(keeping));
     at = __shfl_sync(all_lanes, at, 0) + lanes_before(keeping);
-    if (kept && picks != nullptr) picks[blockIdx.x][at] = place;
+    if (kept && allowed_places != nullptr) allowed_places[blockIdx.x][at] = place;
   }
 }
 
@@ -70,20 +70,20 @@ void move_rows(const Move* moves, int count, int longest, std::int64_t stride,
   check_launch("moving rows");
 }
 
-void measure_rows(Lists lists, cudaStream_t stream) {
-  measure_kernel<<<grid_for(lists.count, lists.longest, threads), threads, 0, stream>>>(lists);
+void compute_terms(Lists lists, cudaStream_t stream) {
+  terms_kernel<<<grid_for(lists.count, lists.longest, threads), threads, 0, stream>>>(lists);
   check_launch("measuring rows");
 }
 
-void stamp_rows(const Stamping* stampings, int count, int longest, cudaStream_t stream) {
-  stamp_kernel<<<grid_for(count, longest, 8 * threads), threads, 0, stream>>>(stampings);
+void write_tombstones(const TombstoneRun* runs, int count, int longest, cudaStream_t stream) {
+  tombstone_kernel<<<grid_for(count, longest, 8 * threads), threads, 0, stream>>>(runs);
   check_launch("removing rows");
 }
 
-void sift_rows(Lists lists, IdSet allowed, std::int32_t* const* picks, std::int32_t* counts,
-               cudaStream_t stream) {
-  sift_kernel<<<grid_for(lists.count, lists.longest, 4 * threads), threads, 0, stream>>>(
-      lists, allowed, picks, counts);
+void filter_rows(Lists lists, IdSet allowed, std::int32_t* const* allowed_places,
+                 std::int32_t* counts, cudaStream_t stream) {
+  filter_kernel<<<grid_for(lists.count, lists.longest, 4 * threads), threads, 0, stream>>>(
+      lists, allowed, allowed_places, counts);
   check_launch("filtering rows");
 }
 

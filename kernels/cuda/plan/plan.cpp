@@ -109,10 +109,11 @@ SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTun
   cut_items(plan.bound, task, batch, plan.near_probes, multiprocessors);
   cut_items(plan.scan, task, batch, task.probes, multiprocessors);
 
-  // The pool holds at least one query's best k and one more row from each of its lists.
-  const std::int64_t least_pool = 2 * (std::int64_t{task.k} + task.probes);
+  // The buffer holds at least one query's best k and one more row from each of its lists.
+  const std::int64_t least_capacity = 2 * (std::int64_t{task.k} + task.probes);
   const double roomy = std::min(0x1p21, static_cast<double>(tuning.scratch_bytes) / 256);
-  plan.pool = std::max<std::int64_t>(least_pool, or_default(tuning.pool_capacity, roomy));
+  plan.sort_capacity =
+      std::max<std::int64_t>(least_capacity, or_default(tuning.sort_capacity, roomy));
   return plan;
 }
 

@@ -88,8 +88,8 @@ struct SearchPlan {
   int capacity = 0;     ///< Survivors kept per query.
   PassShape bound;
   PassShape scan;
-  bool pauses = false;    ///< Whether the scan stops after an eighth, to tighten the bounds.
-  std::int64_t pool = 0;  ///< Hits that the retry path sorts at once.
+  bool pauses = false;  ///< Whether the scan stops after an eighth, to tighten the bounds.
+  std::int64_t sort_capacity = 0;  ///< Hits that the retry path sorts at once.
 };
 
 /// Items should be long, to repay staging their queries, yet many enough to end together.

@@ -12,17 +12,17 @@ constexpr int threads = 128;
 constexpr int run_threads = Arrivals::run * lanes_per_row;
 
 /// By a block, for the run of queries that starts at `first`.
-__device__ void measure_run(std::int64_t first, const Rows& queries, const Lists& lists,
-                            QueryFacts* facts, Signals* signals) {
+__device__ void compute_run_facts(std::int64_t first, const Rows& queries, const Lists& lists,
+                                  QueryFacts* facts, Signals* signals) {
   const std::int64_t query = first + threadIdx.x / lanes_per_row;
   const std::byte* vector = query < queries.count ? queries.row(query) : nullptr;
   bool fits = true;
-  const QueryFacts measured = measure_query(vector, queries, lists, fits);
+  const QueryFacts own_facts = facts_of(vector, queries, lists, fits);
   // One write per block, since each crosses the bus.
   if (__syncthreads_or(!fits) && threadIdx.x == 0) signals->misfit = 1;
   if (vector == nullptr || part_of_row() != 0) return;
-  if (!isfinite(measured.squares)) signals->not_finite = 1;
-  facts[query] = measured;
+  if (!isfinite(own_facts.squares)) signals->not_finite = 1;
+  facts[query] = own_facts;
 }
 
 __device__ void fetch_run(std::int64_t first, const std::byte* source, const Rows& queries) {
@@ -53,7 +53,7 @@ __global__ __launch_bounds__(run_threads) void admit_kernel(const std::byte* sou
   let_next_kernel_start();
   for (std::int64_t run = blockIdx.x; run * Arrivals::run < queries.count; run += gridDim.x) {
     if (source != nullptr) fetch_run(run * Arrivals::run, source, queries);
-    measure_run(run * Arrivals::run, queries, lists, facts, signals);
+    compute_run_facts(run * Arrivals::run, queries, lists, facts, signals);
     if (arrivals.marks == nullptr) continue;
     __syncthreads();
     if (threadIdx.x == 0) announce(arrivals, run);
@@ -78,8 +78,8 @@ __global__ void operand_kernel(Rows queries, const QueryFacts* facts, const floa
 
 }  // namespace
 
-void measure_queries(Rows queries, Lists lists, QueryFacts* facts, Signals* signals,
-                     cudaStream_t stream) {
+void compute_facts(Rows queries, Lists lists, QueryFacts* facts, Signals* signals,
+                   cudaStream_t stream) {
   admit_queries(nullptr, queries, lists, facts, signals, nullptr, {}, stream);
 }
 

@@ -32,14 +32,14 @@ struct Vectors {
   Rows rows;
   const QueryFacts* facts;
   const float* offsets;
-  const int* picks;  ///< Their numbers among the rows, unless it is null.
+  const int* numbers;  ///< Their numbers among the rows, unless it is null.
   std::int64_t count;
   Arrivals arrivals{};
 
   /// Past the last, that one is repeated.
   __device__ std::int64_t number(std::int64_t i) const {
     i = min(i, count - 1);
-    return picks == nullptr ? i : picks[i];
+    return numbers == nullptr ? i : numbers[i];
   }
 };
 
@@ -201,11 +201,11 @@ void score_centroids(Rows queries, const QueryFacts* facts, CentroidTable table,
          KeepAll{scores, table.pitch()}, multiprocessors, stream);
 }
 
-void nearest_centroids(Rows rows, const QueryFacts* facts, const int* picks, std::int64_t count,
+void nearest_centroids(Rows rows, const QueryFacts* facts, const int* numbers, std::int64_t count,
                        CentroidTable table, std::uint64_t* keys, int multiprocessors,
                        cudaStream_t stream) {
   table.biases = nullptr;
-  launch({rows, facts, table.frame.offsets, picks, count}, table,
+  launch({rows, facts, table.frame.offsets, numbers, count}, table,
          KeepNearest{reinterpret_cast<unsigned long long*>(keys)}, multiprocessors, stream);
 }
 

@@ -66,9 +66,9 @@ class Workspace {
   /// the arrays in it. Returns the second result. Earlier arrays become invalid.
   template <class Layout>
   auto carve(const Layout& layout) {
-    Carver measure;
-    layout(measure);
-    Carver place(reserve(measure.used()));
+    Carver sizing;
+    layout(sizing);
+    Carver place(reserve(sizing.used()));
     return layout(place);
   }
 

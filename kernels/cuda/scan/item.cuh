@@ -24,8 +24,8 @@ struct WorkItem {
   const float* extents;
   const float* multipliers;
   const std::int32_t* norms;
-  const std::uint32_t* stamps;
-  const std::int32_t* picks;
+  const std::uint32_t* tombstones;
+  const std::int32_t* allowed_places;
   std::uint32_t removed;
   int size;    ///< Of the list.
   int tiles;   ///< Of the list.
@@ -46,8 +46,8 @@ struct WorkItem {
             .extents = list.extents,
             .multipliers = list.multipliers,
             .norms = list.norms,
-            .stamps = list.stamps,
-            .picks = list.picks,
+            .tombstones = list.tombstones,
+            .allowed_places = list.allowed_places,
             .removed = list.removed,
             .size = list.size,
             .tiles = tiles,

@@ -20,7 +20,7 @@ __global__ __launch_bounds__(Tiles::threads, Tiles::blocks_per_multiprocessor) v
   Sink sink(target, *in_register(&shared), comparison, pass.shape);
   const auto claim = [&](int turn) {
     if constexpr (std::is_same_v<typename Sink::Target, SmallWork>) {
-      claim_errand(items[turn % 2], pass, target, comparison.lists, turn == 0);
+      claim_small_item(items[turn % 2], pass, target, comparison.lists, turn == 0);
     } else {
       claim_item(items[turn % 2], pass, comparison.lists, turn == 0);
     }

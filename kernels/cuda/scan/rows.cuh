@@ -32,10 +32,11 @@ class TileRows {
       const int row = sink.row_at(item, part.tile, part.first + i);
       places[i] = i < count && part.tile < item.last_tile && row < item.size ? row : -1;
     }
-    if (item.picks == nullptr && item.removed == 0) return;
+    if (item.allowed_places == nullptr && item.removed == 0) return;
 #pragma unroll
     for (int& place : places) {
-      const int held = List::place_among(item.picks, item.stamps, item.removed, max(place, 0));
+      const int held =
+          List::place_among(item.allowed_places, item.tombstones, item.removed, max(place, 0));
       place = place < 0 ? -1 : held;
     }
   }
@@ -59,7 +60,7 @@ class TileRows {
   __device__ static void prefetch(const WorkItem& item, int tile, const Lists& lists,
                                   const Sink& sink) {
     constexpr int line_bytes = 128;
-    if (!item.ahead || tile >= item.last_tile || item.picks != nullptr) return;
+    if (!item.ahead || tile >= item.last_tile || item.allowed_places != nullptr) return;
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
       const int row = min(sink.row_at(item, tile, 2 * fragment_quarter() + i), item.size - 1);

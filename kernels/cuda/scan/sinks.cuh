@@ -167,7 +167,7 @@ class SurvivorSink : public PlainSink {
     for (; passing != 0; passing &= passing - 1, ++slot) {
       const int i = __ffs(passing) - 1;
       const int entry = queue.first_rows[at] + i * octet;
-      const int row = item.picks == nullptr ? entry : __ldg(item.picks + entry);
+      const int row = item.allowed_places == nullptr ? entry : __ldg(item.allowed_places + entry);
       const Hit hit = record(item, place, row, queue.scores[i][at]);
       if (slot < survivors_.capacity) {
         survivors_.hits[std::int64_t{query} * survivors_.capacity + slot] = hit;

@@ -5,23 +5,23 @@
 
 namespace halfnn::kernels::gpu {
 
-/// By one thread. A block's first errand needs no ticket, and often there is no second.
-__device__ inline void claim_errand(WorkItem& item, const Pass& pass, const SmallWork& work,
-                                    const Lists& lists, bool first) {
-  const int total = *work.errand_count;
+/// By one thread. A block's first small needs no ticket, and often there is no second.
+__device__ inline void claim_small_item(WorkItem& item, const Pass& pass, const SmallWork& work,
+                                        const Lists& lists, bool first) {
+  const int total = *work.item_count;
   int number = blockIdx.x;
   if (!first) number = gridDim.x + (total <= gridDim.x ? 0 : atomicAdd(work.ticket, 1));
   if (number >= total) {
     item.queries = 0;
     return;
   }
-  const Errand errand = work.errands[number];
+  const SmallItem small = work.items[number];
   const int queries =
-      min(work.visitors[errand.list] - errand.first_visitor, pass.shape.queries_per_item);
-  const Slice slice{
-      errand.list, errand.first_tile, errand.list * work.queries + errand.first_visitor,
-      static_cast<std::uint16_t>(pass.shape.tiles_per_item), static_cast<std::uint16_t>(queries)};
-  item = WorkItem::over(lists.table[errand.list], slice, pass.shape, number);
+      min(work.visitors[small.list] - small.first_visitor, pass.shape.queries_per_item);
+  const Slice slice{small.list, small.first_tile, small.list * work.queries + small.first_visitor,
+                    static_cast<std::uint16_t>(pass.shape.tiles_per_item),
+                    static_cast<std::uint16_t>(queries)};
+  item = WorkItem::over(lists.table[small.list], slice, pass.shape, number);
 }
 
 template <class Score, int MostQueries>

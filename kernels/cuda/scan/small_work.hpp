@@ -21,7 +21,7 @@ inline constexpr int small_dim = 2048;
 inline constexpr int groups_per_tile = 8;
 
 /// A work item of the scan. A list's queries are its visitors, numbered as they arrive.
-struct alignas(16) Errand {
+struct alignas(16) SmallItem {
   int list;
   int first_tile;
   int first_visitor;
@@ -37,11 +37,11 @@ struct Stop {
 
 struct SmallWork {
   // These three are zero between searches.
-  int* errand_count = nullptr;
+  int* item_count = nullptr;
   int* ticket = nullptr;
   int* visitors = nullptr;  ///< How many each list has.
 
-  Errand* errands = nullptr;
+  SmallItem* items = nullptr;
   Stop* stops = nullptr;  ///< `probes` for each query.
   /// Beside each of `Pass::pair_queries`, where its groups start in `costs`. Both hold `queries`
   /// places for each list.

@@ -85,7 +85,7 @@ void NearestLists::score_and_pick(Rows queries, const CentroidTable& table, int 
   for (std::int64_t first = 0; first < queries.count; first += part) {
     const Rows some = queries.slice(first, std::min(part, queries.count - first));
     fill_bytes(tallies, 0, table.count, stream);
-    measure_queries(some, {.frame = table.frame}, facts, workspace_.signals(), stream);
+    compute_facts(some, {.frame = table.frame}, facts, workspace_.signals(), stream);
     score_centroids(some, facts, table, scores, multiprocessors_, stream);
     pick_lists(scores, static_cast<int>(some.count), table, {pairs, tallies, count, count},
                {stream});

@@ -15,10 +15,10 @@ struct RerankScratch {
     facts = carver.take<QueryFacts>(count);
     survivors = {nullptr, carver.take<int>(count), carver.take<Hit>(count * depth), depth};
     if (task.k > most_block_k) {
-      pool = {.hits = survivors.hits,
-              .capacity = count * depth,
-              .spare = carver.take<Hit>(Pool::spare_for(count * depth)),
-              .members = static_cast<int>(count)};
+      buffer = {.hits = survivors.hits,
+                .capacity = count * depth,
+                .spare = carver.take<Hit>(SortBuffer::spare_for(count * depth)),
+                .members = static_cast<int>(count)};
     }
     results = {carver.take<std::int64_t>(count * task.k), carver.take<float>(count * task.k),
                task.k, task.ranking(), facts};
@@ -28,7 +28,7 @@ struct RerankScratch {
   Rows queries;
   QueryFacts* facts;
   Survivors survivors;
-  Pool pool;
+  SortBuffer buffer;
   Results results;
 };
 
@@ -45,12 +45,12 @@ void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
   if (task.queries.device == nullptr || !read_in_place(task.queries, s.queries)) {
     upload_rows(task.queries, s.dense, s.queries, stream);
   }
-  measure_queries(s.queries, task.lists, s.facts, workspace.signals(), stream);
+  compute_facts(s.queries, task.lists, s.facts, workspace.signals(), stream);
   const Comparison comparison = Comparison::of(task, s.queries, s.queries, s.facts);
   compute_hits(comparison, addresses, s.survivors, stream);
   if (task.k > most_block_k) {
-    settle_pool(s.pool.capacity, task.k, s.pool, stream);
-    write_pool(s.pool, s.results, stream);
+    keep_best(s.buffer.capacity, task.k, s.buffer, stream);
+    write_sorted(s.buffer, s.results, stream);
   } else {
     select_best(comparison, s.survivors, false, s.results, &workspace.signals()->overflowed,
                 {stream});

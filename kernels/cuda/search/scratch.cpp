@@ -37,12 +37,12 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
 
   const std::int64_t survivor_hits = batch * plan.capacity;
   const bool sorts_survivors = task.k > most_block_k;
-  pool.capacity =
-      std::max(plan.pool, sorts_survivors ? std::max(survivor_hits, batch * task.k) : 0);
-  pool.hits = carver.take<Hit>(pool.capacity);
-  pool.size = carver.take<unsigned long long>(1);
-  pool.spare = survivors.hits =
-      carver.take<Hit>(std::max(survivor_hits, Pool::spare_for(pool.capacity)));
+  buffer.capacity =
+      std::max(plan.sort_capacity, sorts_survivors ? std::max(survivor_hits, batch * task.k) : 0);
+  buffer.hits = carver.take<Hit>(buffer.capacity);
+  buffer.size = carver.take<unsigned long long>(1);
+  buffer.spare = survivors.hits =
+      carver.take<Hit>(std::max(survivor_hits, SortBuffer::spare_for(buffer.capacity)));
   retried_queries = carver.take<int>(batch);
 
   results = {.ids = carver.take<std::int64_t>(batch * task.k),
@@ -58,10 +58,10 @@ std::int64_t batch_within(const SearchTask& task, const CudaTuning& tuning, int 
   const std::int64_t most = std::min(most_batch, (1 << 30) / task.probes);
   std::int64_t batch = std::min(task.queries.count, most);
   while (batch > 1) {
-    Carver measure;
-    const Scratch sized(measure, task, plan_search(task, batch, tuning, multiprocessors), batch);
-    if (measure.used() <= budget) break;
-    batch = std::max<std::int64_t>(1, batch * budget / measure.used());
+    Carver sizing;
+    const Scratch sized(sizing, task, plan_search(task, batch, tuning, multiprocessors), batch);
+    if (sizing.used() <= budget) break;
+    batch = std::max<std::int64_t>(1, batch * budget / sizing.used());
   }
   return ceil_div(task.queries.count, ceil_div(task.queries.count, batch));
 }

@@ -21,7 +21,7 @@ struct Scratch {
   bool pauses;
   Groups groups;
   Survivors survivors;
-  Pool pool;  ///< Its spare half is the survivors' memory, which is dead by then.
+  SortBuffer buffer;  ///< Its spare half is the survivors' memory, which is dead by then.
   int* retried_queries = nullptr;
   Results results;
 };

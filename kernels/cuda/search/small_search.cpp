@@ -61,7 +61,7 @@ struct SmallScratch {
     pass.shape = {1, tiles_per_item,
                   queries_per_item(lists, lists.quantizer ? Element::i8 : operands.element)};
     pass.pair_queries = carver.take<int>(count * lists.count);
-    work = {.errands = carver.take<Errand>(count * (tiles / tiles_per_item + task.probes)),
+    work = {.items = carver.take<SmallItem>(count * (tiles / tiles_per_item + task.probes)),
             .stops = carver.take<Stop>(count * task.probes),
             .pair_groups = carver.take<int>(count * lists.count),
             .costs = carver.take<std::uint32_t>(count * tiles * groups_per_tile),
@@ -92,9 +92,9 @@ bool search_small(const SearchTask& task, Workspace& workspace, const CudaTuning
                              : tiles_per_item(task, count, task.probes, 1, multiprocessors);
   SmallScratch s =
       workspace.carve([&](Carver& carver) { return SmallScratch(carver, task, item_tiles); });
-  s.work.errand_count = workspace.counters(2 + task.lists.count);
-  s.work.ticket = s.work.errand_count + 1;
-  s.work.visitors = s.work.errand_count + 2;
+  s.work.item_count = workspace.counters(2 + task.lists.count);
+  s.work.ticket = s.work.item_count + 1;
+  s.work.visitors = s.work.item_count + 2;
 
   Mailbox& mailbox = workspace.mailbox();
   mailbox.signals = {};

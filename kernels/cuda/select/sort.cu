@@ -22,45 +22,45 @@ struct ByMemberThenNearer {
   }
 };
 
-__device__ int query_of(const Pool& pool, int member) {
-  return pool.queries == nullptr ? member : pool.queries[member];
+__device__ int query_of(const SortBuffer& buffer, int member) {
+  return buffer.queries == nullptr ? member : buffer.queries[member];
 }
 
 // The kernels run one block per member, but for `rows_kernel`.
 
-__global__ void survivors_kernel(Survivors survivors, Pool pool) {
+__global__ void survivors_kernel(Survivors survivors, SortBuffer buffer) {
   __shared__ unsigned long long first;
   const int count = survivors.counts[blockIdx.x];
   if (count > survivors.capacity) return;
-  if (threadIdx.x == 0) first = atomicAdd(pool.size, count);
+  if (threadIdx.x == 0) first = atomicAdd(buffer.size, count);
   __syncthreads();
   const Hit* hits = survivors.hits + std::int64_t{blockIdx.x} * survivors.capacity;
-  for (int i = threadIdx.x; i < count; i += threads) pool.hits[first + i] = hits[i];
+  for (int i = threadIdx.x; i < count; i += threads) buffer.hits[first + i] = hits[i];
 }
 
-__global__ void seed_kernel(const Bound* bounds, Metric metric, int k, Pool pool) {
+__global__ void seed_kernel(const Bound* bounds, Metric metric, int k, SortBuffer buffer) {
   std::uint32_t limit = ~0U;
   if (bounds != nullptr) {
-    const Bound bound = bounds[query_of(pool, blockIdx.x)];
+    const Bound bound = bounds[query_of(buffer, blockIdx.x)];
     const auto least = static_cast<int>(bound.least);
     // The farthest that a row within the bound can be is where its norm is odd.
     if (least != Order<int>::lowest) limit = exact_key(metric, bound.norm, 1, least);
   }
-  Hit* own = pool.hits + std::int64_t{blockIdx.x} * k;
+  Hit* own = buffer.hits + std::int64_t{blockIdx.x} * k;
   for (int i = threadIdx.x; i < k; i += threads) own[i] = placeholder(blockIdx.x, limit);
 }
 
 /// Blocks go across (member, probe) pairs in x and along the list in y.
 __global__ void rows_kernel(const __grid_constant__ Comparison comparison, Probes probes, int first,
-                            int last, int k, Pool pool) {
+                            int last, int k, SortBuffer buffer) {
   const Lists& lists = comparison.lists;
   const int member = blockIdx.x / probes.per_query;
   const int probe = blockIdx.x % probes.per_query;
-  const std::int64_t query = query_of(pool, member);
+  const std::int64_t query = query_of(buffer, member);
   const int index =
       probes.pairs == nullptr ? probe : probes.pairs[query * probes.per_query + probe].list;
   const List list = lists.table[index];
-  const Hit kth = pool.hits[std::int64_t{member} * k + k - 1];
+  const Hit kth = buffer.hits[std::int64_t{member} * k + k - 1];
   last = min(last, list.size);
 
   for (std::int64_t start = first + std::int64_t{blockIdx.y} * rows_per_block; start < last;
@@ -74,65 +74,65 @@ __global__ void rows_kernel(const __grid_constant__ Comparison comparison, Probe
       const Hit hit = {static_cast<std::uint32_t>(member), key,
                        comparison.id_of(list.ids, index, row)};
       if (!Nearer{}(hit, kth)) continue;
-      const auto at = static_cast<std::int64_t>(atomicAdd(pool.size, 1ULL));
-      if (at < pool.capacity) pool.hits[at] = hit;
+      const auto at = static_cast<std::int64_t>(atomicAdd(buffer.size, 1ULL));
+      if (at < buffer.capacity) buffer.hits[at] = hit;
     }
   }
 }
 
-/// Copies each member's first k sorted hits to `pool.spare`.
-__global__ void keep_kernel(std::int64_t size, int k, Pool pool) {
+/// Copies each member's first k sorted hits to `buffer.spare`.
+__global__ void keep_kernel(std::int64_t size, int k, SortBuffer buffer) {
   const std::uint32_t member = blockIdx.x;
-  const Hit* end = pool.hits + size;
-  const Hit* first = thrust::lower_bound(thrust::seq, static_cast<const Hit*>(pool.hits), end,
+  const Hit* end = buffer.hits + size;
+  const Hit* first = thrust::lower_bound(thrust::seq, static_cast<const Hit*>(buffer.hits), end,
                                          Hit{member, 0, 0}, ByMemberThenNearer{});
-  Hit* kept = pool.spare + std::int64_t{member} * k;
+  Hit* kept = buffer.spare + std::int64_t{member} * k;
   for (int i = threadIdx.x; i < k; i += threads) {
     kept[i] = i < end - first && first[i].query == member ? first[i] : placeholder(member);
   }
 }
 
-__global__ void write_kernel(Pool pool, Results results) {
-  const Hit* own = pool.hits + std::int64_t{blockIdx.x} * results.k;
-  const int query = query_of(pool, blockIdx.x);
+__global__ void write_kernel(SortBuffer buffer, Results results) {
+  const Hit* own = buffer.hits + std::int64_t{blockIdx.x} * results.k;
+  const int query = query_of(buffer, blockIdx.x);
   for (int i = threadIdx.x; i < results.k; i += threads) write_result(results, query, i, own[i]);
 }
 
 }  // namespace
 
-void pool_survivors(Survivors survivors, Pool pool, cudaStream_t stream) {
-  survivors_kernel<<<pool.members, threads, 0, stream>>>(survivors, pool);
+void collect_survivors(Survivors survivors, SortBuffer buffer, cudaStream_t stream) {
+  survivors_kernel<<<buffer.members, threads, 0, stream>>>(survivors, buffer);
   check_launch("pooling survivors");
 }
 
-void seed_pool(const Comparison& comparison, const Bound* bounds, int k, Pool pool,
-               cudaStream_t stream) {
-  seed_kernel<<<pool.members, threads, 0, stream>>>(comparison.exact() ? bounds : nullptr,
-                                                    comparison.ranking.metric, k, pool);
+void seed_buffer(const Comparison& comparison, const Bound* bounds, int k, SortBuffer buffer,
+                 cudaStream_t stream) {
+  seed_kernel<<<buffer.members, threads, 0, stream>>>(comparison.exact() ? bounds : nullptr,
+                                                      comparison.ranking.metric, k, buffer);
   check_launch("starting a retry");
 }
 
-void pool_rows(const Comparison& comparison, Probes probes, int first, int last, int k, Pool pool,
-               cudaStream_t stream) {
-  const int pairs = pool.members * probes.per_query;
+void collect_rows(const Comparison& comparison, Probes probes, int first, int last, int k,
+                  SortBuffer buffer, cudaStream_t stream) {
+  const int pairs = buffer.members * probes.per_query;
   const int most_along = std::clamp((1 << 20) / pairs, 1, 65535);
   const dim3 blocks(pairs, std::min(ceil_div(last - first, rows_per_block), most_along));
-  rows_kernel<<<blocks, threads, 0, stream>>>(comparison, probes, first, last, k, pool);
+  rows_kernel<<<blocks, threads, 0, stream>>>(comparison, probes, first, last, k, buffer);
   check_launch("scanning rows directly");
 }
 
-void settle_pool(std::int64_t size, int k, Pool pool, cudaStream_t stream) {
-  std::size_t spare_bytes = Pool::spare_for(pool.capacity) * sizeof(Hit);
-  check(cub::DeviceMergeSort::SortKeys(pool.spare, spare_bytes, pool.hits, size,
+void keep_best(std::int64_t size, int k, SortBuffer buffer, cudaStream_t stream) {
+  std::size_t spare_bytes = SortBuffer::spare_for(buffer.capacity) * sizeof(Hit);
+  check(cub::DeviceMergeSort::SortKeys(buffer.spare, spare_bytes, buffer.hits, size,
                                        ByMemberThenNearer{}, stream),
         "sorting hits");
-  keep_kernel<<<pool.members, threads, 0, stream>>>(size, k, pool);
+  keep_kernel<<<buffer.members, threads, 0, stream>>>(size, k, buffer);
   check_launch("keeping the nearest rows");
-  copy(pool.hits, pool.spare, std::int64_t{pool.members} * k, stream);
+  copy(buffer.hits, buffer.spare, std::int64_t{buffer.members} * k, stream);
 }
 
-void write_pool(Pool pool, Results results, cudaStream_t stream) {
-  write_kernel<<<pool.members, threads, 0, stream>>>(pool, results);
+void write_sorted(SortBuffer buffer, Results results, cudaStream_t stream) {
+  write_kernel<<<buffer.members, threads, 0, stream>>>(buffer, results);
   check_launch("writing results");
 }
 

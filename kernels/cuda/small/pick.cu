@@ -132,11 +132,11 @@ __device__ void admit_query(Shared& shared, const std::byte* dense, const Compar
   }
   if (warp_id() == 0) {
     bool fits = true;
-    const QueryFacts measured = measure_query(shared.query, queries, comparison.lists, fits);
+    const QueryFacts own_facts = facts_of(shared.query, queries, comparison.lists, fits);
     if (lane_id() == 0) {
-      if (!isfinite(measured.squares)) signals->not_finite = 1;
-      facts[blockIdx.x] = measured;
-      shared.multiplier = measured.multiplier;
+      if (!isfinite(own_facts.squares)) signals->not_finite = 1;
+      facts[blockIdx.x] = own_facts;
+      shared.multiplier = own_facts.multiplier;
       shared.shortlisted = 0;
     }
   }
@@ -205,9 +205,9 @@ __device__ void visit_lists(Shared& shared, const Lists& lists, const Pass& pass
   pass.pair_queries[pair] = blockIdx.x;
   work.pair_groups[pair] = blockIdx.x * work.groups_per_query + first_group;
   if (visitor % pass.shape.queries_per_item != 0) return;
-  int at = atomicAdd(work.errand_count, ceil_div(tiles, pass.shape.tiles_per_item));
+  int at = atomicAdd(work.item_count, ceil_div(tiles, pass.shape.tiles_per_item));
   for (int tile = 0; tile < tiles; tile += pass.shape.tiles_per_item) {
-    work.errands[at++] = {number, tile, visitor};
+    work.items[at++] = {number, tile, visitor};
   }
 }
 

@@ -148,7 +148,7 @@ __device__ void load_stops(Shared& shared, const SmallWork& work) {
   }
   if (threadIdx.x < minima_count) shared.minima[threadIdx.x] = ~0U;
   if (threadIdx.x == 0) shared.kept = shared.worst = 0;
-  if (thread_in_grid() == 0) *work.errand_count = *work.ticket = 0;
+  if (thread_in_grid() == 0) *work.item_count = *work.ticket = 0;
   __syncthreads();
 }
 

@@ -190,7 +190,7 @@ class Backend {
                                            RowIds ids, Lists lists) = 0;
 
   /// Computes the terms of every row of plain lists, as `append` does.
-  virtual void measure(Lists lists) = 0;
+  virtual void compute_terms(Lists lists) = 0;
 
   /// Writes each row's code for the list that its label names. `codes` are bytes.
   virtual void encode(Rows rows, std::span<const std::int32_t> labels, Lists lists, Rows codes) = 0;
@@ -198,12 +198,13 @@ class Backend {
   /// `stride` is that of the rows.
   virtual void move(std::span<const Move> moves, std::int64_t stride) = 0;
 
-  virtual void stamp(std::span<const Stamping> stampings) = 0;
+  virtual void write_tombstones(std::span<const TombstoneRun> runs) = 0;
 
-  /// Counts each list's rows that `allowed` holds. Unless `picks` is empty, also writes their
-  /// places, in any order, to that list's address in it.
-  virtual void sift(Lists lists, IdSet allowed, std::span<std::int32_t* const> picks,
-                    std::span<std::int32_t> counts) = 0;
+  /// Counts each list's rows that `allowed` holds. Unless `allowed_places` is empty, also writes
+  /// their places, in any order, to that list's address in it.
+  virtual void filter_rows(Lists lists, IdSet allowed,
+                           std::span<std::int32_t* const> allowed_places,
+                           std::span<std::int32_t> counts) = 0;
 
   /// `lists` holds equally many list numbers for each query. Replaces each by its place in that
   /// query's probing order, 0 for the nearest.

@@ -13,7 +13,7 @@ namespace halfnn::kernels {
 struct CudaTuning {
   std::int64_t scratch_bytes = std::int64_t{1} << 30;  ///< The limit for one search.
   int survivor_capacity = 0;                           ///< Survivors kept per query.
-  int pool_capacity = 0;                               ///< Hits in one device-wide sort.
+  int sort_capacity = 0;                               ///< Hits in one device-wide sort.
   int near_probes = 0;                                 ///< Lists that set a query's bound.
   int sample_step = 0;         ///< One row in this many of those lists is read.
   int tiles_per_item = 0;      ///< Row tiles in a work item of the scan.

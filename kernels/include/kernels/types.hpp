@@ -80,36 +80,39 @@ constexpr int place_in(std::int64_t address) { return static_cast<int>(address &
 /// nothing at or past `size`, so a writer may fill the spare capacity while they run.
 ///
 /// A removed row stays in place, stamped with the number of rows that the list lost before it. To a
-/// search with an earlier `removed` it is still there, so stamps too are written while searches
+/// search with an earlier `removed` it is still there, so tombstones too are written while searches
 /// run.
 struct List {
   static constexpr std::uint32_t never_removed = ~0U;
 
   std::byte* rows = nullptr;  ///< `Lists::stride` apart.
   std::int64_t* ids = nullptr;
-  float* extents = nullptr;         ///< Frame::row_extent of each row.
-  float* multipliers = nullptr;     ///< Frame::row_multiplier; null but under cosine.
-  std::int32_t* norms = nullptr;    ///< Squared lengths; null but for bytes under l2.
-  std::uint32_t* stamps = nullptr;  ///< Null until a row is removed.
+  float* extents = nullptr;             ///< Frame::row_extent of each row.
+  float* multipliers = nullptr;         ///< Frame::row_multiplier; null but under cosine.
+  std::int32_t* norms = nullptr;        ///< Squared lengths; null but for bytes under l2.
+  std::uint32_t* tombstones = nullptr;  ///< Null until a row is removed.
   /// If not null, the list consists of the `size` rows at these places, none of them removed.
-  const std::int32_t* picks = nullptr;
+  const std::int32_t* allowed_places = nullptr;
   std::int32_t size = 0;
   std::int32_t capacity = 0;
   std::uint32_t removed = 0;
   std::int32_t number = 0;  ///< Of its centroid, whatever table it is in.
 
-  HALFNN_ANYWHERE bool is_plain() const { return picks == nullptr && removed == 0; }
+  HALFNN_ANYWHERE bool is_plain() const { return allowed_places == nullptr && removed == 0; }
 
   /// Where entry `i` of `size` lies in the arrays, or -1 if it is removed.
-  HALFNN_ANYWHERE int place_of(int i) const { return place_among(picks, stamps, removed, i); }
+  HALFNN_ANYWHERE int place_of(int i) const {
+    return place_among(allowed_places, tombstones, removed, i);
+  }
 
-  HALFNN_ANYWHERE static int place_among(const std::int32_t* picks, const std::uint32_t* stamps,
-                                         std::uint32_t removed, int i) {
-    if (picks != nullptr) return picks[i];
+  HALFNN_ANYWHERE static int place_among(const std::int32_t* allowed_places,
+                                         const std::uint32_t* tombstones, std::uint32_t removed,
+                                         int i) {
+    if (allowed_places != nullptr) return allowed_places[i];
 #ifdef __CUDA_ARCH__
-    return removed > 0 && stamps[i] < removed ? -1 : i;
+    return removed > 0 && tombstones[i] < removed ? -1 : i;
 #else
-    return removed > 0 && __atomic_load_n(stamps + i, __ATOMIC_RELAXED) < removed ? -1 : i;
+    return removed > 0 && __atomic_load_n(tombstones + i, __ATOMIC_RELAXED) < removed ? -1 : i;
 #endif
   }
 };
@@ -129,8 +132,8 @@ struct Move {
   }
 };
 
-/// Sets `count` stamps.
-struct Stamping {
+/// Sets `count` tombstones.
+struct TombstoneRun {
   std::uint32_t* first = nullptr;
   std::int32_t count = 0;
   std::uint32_t value = 0;
