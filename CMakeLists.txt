@@ -28,7 +28,8 @@ set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 
-add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow>")
+# A switch that misses a case is always an error, which is how a new element type finds its places.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wshadow;-Werror=switch>")
 if(HALFNN_WERROR)
   add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-Werror>
                       $<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>)

@@ -1,15 +1,24 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
-# The tests link these objects themselves, to reach what the shared library hides.
+# The folders are in the order of their layers. The tests link these objects themselves, to reach
+# what the shared library hides.
 add_library(halfnn_engine OBJECT
-  api/batcher.cpp build/blocks.cpp build/build.cpp recall/calibrate.cpp model/centroids.cpp format/code_sections.cpp model/codec.cpp
-  build/codec_training.cpp base/device.cpp store/directory.cpp model/effort.cpp build/feed.cpp store/fetch.cpp api/filter_state.cpp
-  model/frame.cpp base/id_table.cpp base/ids.cpp api/index.cpp format/index_file.cpp base/input.cpp build/kmeans.cpp store/layout.cpp
-  store/list_reading.cpp store/list_store.cpp store/live_index.cpp base/log.cpp io/mapping.cpp base/names.cpp io/output_file.cpp
-  search/range_search.cpp model/recall_curves.cpp store/placement.cpp update/rewriting.cpp search/scan.cpp search/search.cpp io/sections.cpp
-  store/snapshot.cpp format/stored_index.cpp search/streaming.cpp update/updates.cpp update/upkeep.cpp format/upkeep_sections.cpp search/window.cpp
-  api/shards.cpp recall/ground_truth.cpp)
+  base/device.cpp base/id_table.cpp base/ids.cpp base/input.cpp base/log.cpp base/names.cpp
+  base/text.cpp
+  model/centroids.cpp model/codec.cpp model/effort.cpp model/frame.cpp model/recall_curves.cpp
+  io/mapping.cpp io/output_file.cpp io/sections.cpp
+  store/describe.cpp store/directory.cpp store/fetch.cpp store/layout.cpp store/list_reading.cpp
+  store/list_store.cpp store/live_index.cpp store/placement.cpp store/snapshot.cpp
+  search/merge.cpp search/range_search.cpp search/scan.cpp search/search.cpp search/streaming.cpp
+  search/task.cpp search/window.cpp
+  recall/calibrate.cpp recall/ground_truth.cpp recall/rerank_curves.cpp
+  build/blocks.cpp build/build.cpp build/choices.cpp build/codec_training.cpp build/feed.cpp
+  build/kmeans.cpp build/training.cpp
+  format/code_sections.cpp format/index_file.cpp format/stored_index.cpp format/upkeep_sections.cpp
+  update/relocation.cpp update/rewriting.cpp update/truth_updates.cpp update/updates.cpp
+  update/upkeep.cpp
+  api/batcher.cpp api/filter_state.cpp api/index.cpp api/shards.cpp)
 target_include_directories(halfnn_engine PUBLIC include .)
 # spdlog, fmt and xxHash are compiled in, so that the library needs only the C and C++ runtimes.
 target_link_libraries(halfnn_engine PUBLIC halfnn_kernels PkgConfig::xxhash
@@ -17,8 +26,7 @@ target_link_libraries(halfnn_engine PUBLIC halfnn_kernels PkgConfig::xxhash
 target_compile_definitions(halfnn_engine PUBLIC FMT_HEADER_ONLY XXH_INLINE_ALL)
 # Lets loops of square roots use vectors.
 target_compile_options(halfnn_engine PRIVATE -fno-math-errno)
-set_source_files_properties(api/index.cpp PROPERTIES
-  COMPILE_DEFINITIONS HALFNN_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(halfnn_engine PRIVATE HALFNN_VERSION="${PROJECT_VERSION}")
 
 add_library(halfnn SHARED)
 add_library(halfnn::halfnn ALIAS halfnn)

@@ -23,8 +23,8 @@ class QueryQueue {
       : index_(std::move(index)),
         search_(std::move(search)),
         options_(options),
-        compute_(index_->snapshot()->compute),
-        dim_(index_->snapshot()->lists.view().dim) {
+        compute_(index_->snapshot()->compute()),
+        dim_(index_->snapshot()->dim()) {
     if (options.max_batch < 1 || options.max_pending < 1 || options.max_wait.count() < 0) {
       fail(ErrorCode::invalid_argument,
            "max_batch is {}, max_pending {} and max_wait {} us; the first two must be at least 1, "
@@ -50,7 +50,7 @@ class QueryQueue {
     }
 
     std::unique_lock lock(mutex_);
-    std::shared_ptr<Batch>& open = open_[static_cast<int>(query.element)];
+    std::shared_ptr<Batch>& open = open_[static_cast<int>(to_public(query.element))];
     const std::shared_ptr<Batch> batch = open ? open : std::make_shared<Batch>();
     batch->queries.insert(batch->queries.end(), query.row(0), query.row(1));
     const std::int64_t place = batch->count++;
@@ -101,7 +101,7 @@ class QueryQueue {
     thread_local std::array<std::uintptr_t, 3> known_pages{};
     for (std::size_t i = 0; i < buffers.size(); ++i) {
       const std::uintptr_t page = reinterpret_cast<std::uintptr_t>(buffers[i]) >> 21U;
-      if (page != known_pages[i] && compute_.backend->locate(buffers[i]) != nullptr) {
+      if (page != known_pages[i] && compute_.backend->memory().locate(buffers[i]) != nullptr) {
         fail(ErrorCode::invalid_argument, "a batcher's query and results must be in host memory");
       }
       known_pages[i] = page;
@@ -109,7 +109,7 @@ class QueryQueue {
   }
 
   void lead(Batch& batch, kernels::Element element, std::unique_lock<std::mutex>& lock) {
-    std::shared_ptr<Batch>& open = open_[static_cast<int>(element)];
+    std::shared_ptr<Batch>& open = open_[static_cast<int>(to_public(element))];
     may_start_.wait_for(lock, options_.max_wait,
                         [&] { return running_ < most_running || open.get() != &batch; });
     if (open.get() == &batch) open.reset();
@@ -147,7 +147,7 @@ class QueryQueue {
 
   std::mutex mutex_;
   std::condition_variable may_start_;
-  std::array<std::shared_ptr<Batch>, 4> open_;  ///< One for each element type.
+  std::array<std::shared_ptr<Batch>, element_count> open_;  ///< One for each element type.
   int running_ = 0;
 };
 

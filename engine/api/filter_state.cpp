@@ -5,7 +5,7 @@
 
 #include "base/fail.hpp"
 #include "base/ids.hpp"
-#include "recall/ground_truth.hpp"
+#include "recall/rerank_curves.hpp"
 
 namespace halfnn {
 namespace engine {
@@ -24,19 +24,24 @@ bool few_enough_to_gather(const ListStore& filtered) {
          (rows <= most_rows && rows * entry_bytes(filtered.view()) <= most_bytes);
 }
 
-Snapshot select(const Snapshot& whole, const AllowedIds& allowed) {
-  Snapshot part{whole.compute, whole.residence, whole.settings, allowed.filtered(whole.lists)};
-  part.borrowed_bytes = whole.device_bytes();
-  const bool has_lists = part.lists.view().count > 1;
-  if (has_lists && whole.coded() == nullptr && few_enough_to_gather(part.lists)) {
-    part.lists = part.lists.gathered();
+Snapshot filtered_view(const Snapshot& whole, const AllowedIds& allowed) {
+  Snapshot part{.resources = whole.resources,
+                .settings = whole.settings,
+                .stores = {},
+                .filtered = FilteredView{whole.device_bytes()}};
+  Stores& stores = part.stores;
+  if (whole.stores.originals) stores.originals = allowed.filtered(*whole.stores.originals);
+  if (whole.stores.codes) stores.codes = allowed.filtered(*whole.stores.codes);
+  const bool has_lists = part.list_count() > 1;
+  if (has_lists && !stores.codes && few_enough_to_gather(*stores.originals)) {
+    stores.originals = stores.originals->gathered();
     return part;
   }
-  if (whole.codes) part.codes = allowed.filtered(*whole.codes);
-  part.rerank_curves = whole.rerank_curves;
-  part.borrows_rerank_curves = true;
+  part.recall.by_depth = whole.recall.by_depth;
+  part.filtered->borrows_rerank_curves = true;
   if (has_lists)
-    part.centroids = whole.centroids.with_empty_lists_last(whole.backend(), part.lists.sizes());
+    part.centroids =
+        whole.centroids.with_empty_lists_last(whole.backend(), stores.primary().sizes());
   return part;
 }
 
@@ -47,21 +52,21 @@ Scope FilterState::Prepared::follow(const LiveIndex& live) {
   const std::shared_ptr<const Snapshot> newest = live.snapshot();
   if (whole.lock() == newest) return {newest, part};
 
-  Snapshot next = select(*newest, allowed);
+  Snapshot next = filtered_view(*newest, allowed);
   if (next.is_approximate()) {
-    const std::int64_t rows = next.lists.rows();
-    if (measured_rows < 2 || whole_curves != newest->measured ||
+    const std::int64_t rows = next.rows();
+    if (measured_rows < 2 || whole_curves != newest->recall.by_probes ||
         5 * std::abs(rows - measured_rows) > measured_rows ||
         newest->upkeep.changed_rows - changed_rows > measured_rows / 2) {
       curves = calibrate(next, *newest, filter_queries);
       rerank_curves = next.has_originals() ? measure_rerank_curves(next, *newest) : nullptr;
-      whole_curves = newest->measured;
+      whole_curves = newest->recall.by_probes;
       changed_rows = newest->upkeep.changed_rows;
       measured_rows = rows;
     }
-    next.measured = curves;
-    if (rerank_curves) next.rerank_curves = rerank_curves;
-    next.borrows_rerank_curves = !rerank_curves;
+    next.recall.by_probes = curves;
+    if (rerank_curves) next.recall.by_depth = rerank_curves;
+    next.filtered->borrows_rerank_curves = !rerank_curves;
   }
   part = std::make_shared<const Snapshot>(std::move(next));
   whole = newest;
@@ -85,7 +90,7 @@ Filter FilterState::prepare(const std::shared_ptr<LiveIndex>& index, const Filte
   auto state = std::make_shared<FilterState>(given->table_, given->mask_size_);
   state->prepared_ = std::make_unique<Prepared>();
   state->prepared_->index = index;
-  state->prepared_->allowed = AllowedIds(*given->table_, snapshot->backend());
+  state->prepared_->allowed = AllowedIds(*given->table_, snapshot->backend().memory());
   state->prepared_->follow(*index);
   return Filter(std::move(state));
 }
@@ -99,7 +104,7 @@ Scope FilterState::scope(const std::shared_ptr<LiveIndex>& index, const Filter& 
   if (state == nullptr) return {whole, whole};
   state->require_covers(*whole);
   return {whole, std::make_shared<const Snapshot>(
-                     select(*whole, AllowedIds(*state->table_, whole->backend())))};
+                     filtered_view(*whole, AllowedIds(*state->table_, whole->backend().memory())))};
 }
 
 }  // namespace engine

@@ -23,8 +23,8 @@ struct Scope {
 class AllowedIds {
  public:
   AllowedIds() = default;
-  AllowedIds(const IdTable& table, kernels::Backend& backend)
-      : on_host_(table.on_host()), on_device_(table.upload(backend)) {}
+  AllowedIds(const IdTable& table, kernels::Memory& memory)
+      : on_host_(table.on_host()), on_device_(table.upload(memory)) {}
 
   ListStore filtered(const ListStore& lists) const {
     return lists.filtered(lists.on_device() ? on_device_.set : on_host_);

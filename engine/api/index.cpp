@@ -11,6 +11,7 @@
 #include "io/sections.hpp"
 #include "search/range_search.hpp"
 #include "search/search.hpp"
+#include "store/describe.hpp"
 #include "store/fetch.hpp"
 #include "update/updates.hpp"
 
@@ -27,11 +28,11 @@ namespace {
 kernels::Matrix accept_search(const Snapshot& snapshot, View queries,
                               const SearchOptions& options) {
   engine::choose_effort(snapshot, options);
-  return engine::checked_queries(queries, snapshot.lists.view().dim, "query");
+  return engine::checked_queries(queries, snapshot.dim(), "query");
 }
 
 std::shared_ptr<LiveIndex> made_live(Snapshot snapshot) {
-  snapshot.residence->warn_if_streamed(snapshot.scanned());
+  snapshot.policy().warn_if_streamed(snapshot.stores.scanned().placement());
   return std::make_shared<LiveIndex>(std::move(snapshot));
 }
 
@@ -127,13 +128,13 @@ std::int64_t Index::probes_for(const SearchOptions& options) const {
   return with_public_errors([&] {
     const engine::Scope scope = FilterState::scope(live(), options.filter);
     const int probes = engine::choose_effort(*scope.part, options).probes;
-    return probes == scope.part->lists.view().count ? scope.whole->lists.view().count : probes;
+    return probes == scope.part->list_count() ? scope.whole->list_count() : probes;
   });
 }
 
-std::int64_t Index::size() const { return live()->snapshot()->lists.rows(); }
+std::int64_t Index::size() const { return live()->snapshot()->rows(); }
 
-std::int64_t Index::dim() const { return live()->snapshot()->lists.view().dim; }
+std::int64_t Index::dim() const { return live()->snapshot()->dim(); }
 
 IndexInfo Index::info() const { return engine::describe(*live()->snapshot()); }
 

@@ -14,12 +14,21 @@ namespace halfnn {
 namespace {
 
 /// The indexes on one GPU share a back end, and with it the scratch, which goes with the last.
+struct OpenGpus {
+  std::mutex mutex;
+  std::map<int, std::weak_ptr<kernels::Backend>> by_ordinal;
+};
+
+OpenGpus& open_gpus() {
+  static OpenGpus only;
+  return only;
+}
+
 std::shared_ptr<kernels::Backend> shared_gpu(int ordinal) {
-  static std::mutex mutex;
-  static std::map<int, std::weak_ptr<kernels::Backend>> opened;
-  const std::lock_guard lock(mutex);
-  std::shared_ptr<kernels::Backend> backend = opened[ordinal].lock();
-  if (!backend) opened[ordinal] = backend = kernels::make_cuda_backend(ordinal);
+  const std::lock_guard lock(open_gpus().mutex);
+  std::weak_ptr<kernels::Backend>& opened = open_gpus().by_ordinal[ordinal];
+  std::shared_ptr<kernels::Backend> backend = opened.lock();
+  if (!backend) opened = backend = kernels::make_cuda_backend(ordinal);
   return backend;
 }
 
@@ -37,12 +46,17 @@ engine::Compute engine::open_device(Device device, int threads) {
       if (device.type == Device::Type::cuda) {
         fail(ErrorCode::device, "cannot use cuda:{}: {}", device.ordinal, error.what());
       }
-      reason = fmt::format("; no GPU: {}", error.what());
+      reason = engine::format_text("; no GPU: {}", error.what());
     }
   }
   if (!compute.backend) compute.backend = kernels::make_cpu_backend(compute.threads);
   log(LogLevel::info, "using {}{}", compute.backend->name(), reason);
   return compute;
+}
+
+void engine::install_gpu(int ordinal, const std::shared_ptr<kernels::Backend>& backend) {
+  const std::lock_guard lock(open_gpus().mutex);
+  open_gpus().by_ordinal[ordinal] = backend;
 }
 
 std::pmr::memory_resource* pinned_memory() { return kernels::pinned_memory(); }

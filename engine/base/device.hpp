@@ -16,4 +16,8 @@ struct Compute {
 
 Compute open_device(Device device, int threads);
 
+/// Makes `backend` the one that indexes get for GPU `ordinal`, for as long as it lives. Tests use
+/// this to run the public interface on back ends of their own.
+void install_gpu(int ordinal, const std::shared_ptr<kernels::Backend>& backend);
+
 }  // namespace halfnn::engine

@@ -1,25 +1,24 @@
 // Throws halfnn::Error, and turns the exceptions of lower layers into it.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <new>
 #include <utility>
 
+#include "base/text.hpp"
 #include "halfnn/error.hpp"
-#include "kernels/backend.hpp"
+#include "kernels/memory.hpp"
 
 namespace halfnn::engine {
 
 template <class... Args>
 [[noreturn]] void fail(ErrorCode code, fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(code, fmt::format(format, std::forward<Args>(args)...));
+  throw Error(code, format_text(format, std::forward<Args>(args)...));
 }
 
 template <class... Args>
 [[noreturn]] void fail_at(std::int64_t row, ErrorCode code, fmt::format_string<Args...> format,
                           Args&&... args) {
-  throw Error(code, fmt::format(format, std::forward<Args>(args)...), row);
+  throw Error(code, format_text(format, std::forward<Args>(args)...), row);
 }
 
 template <class Function>

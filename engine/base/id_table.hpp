@@ -1,14 +1,16 @@
 // Builds the sets of ids that back ends test rows against.
 #pragma once
 
-#include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "kernels/backend.hpp"
+#include "base/id_slots.hpp"
+#include "kernels/memory.hpp"
 
 namespace halfnn::engine {
 
+/// A set of ids, as a bitmap or as a hash table, whichever is smaller.
 class IdTable {
  public:
   struct Uploaded {
@@ -16,35 +18,35 @@ class IdTable {
     kernels::IdSet set;
   };
 
-  /// None is negative.
+  /// No id may be negative.
   static IdTable of_ids(std::span<const std::int64_t> ids);
   static IdTable of_mask(std::span<const std::uint8_t> mask);
 
-  kernels::IdSet on_host() const { return {words_.data(), std::ssize(words_), hashed_}; }
-  Uploaded upload(kernels::Backend& backend) const;
+  kernels::IdSet on_host() const {
+    return slots_ ? slots_->view() : kernels::IdSet{bits_.data(), std::ssize(bits_)};
+  }
+  Uploaded upload(kernels::Memory& memory) const;
 
  private:
-  friend class IdNumbers;
-
-  /// For a hashed table: the slot that holds `id`, or the vacant one where it would go.
-  std::size_t slot_of(std::int64_t id) const;
-
-  std::vector<std::uint64_t> words_;
-  bool hashed_ = false;
+  std::vector<std::uint64_t> bits_;
+  std::optional<IdSlots> slots_;  ///< If this is set, there are no bits.
 };
 
 /// Gives each id of a table a small number of its own, by which an array can be indexed.
 class IdNumbers {
  public:
-  /// Borrows the table.
+  /// This borrows the table.
   explicit IdNumbers(const IdTable& table);
 
+  /// The table must hold `id`.
   std::int64_t of(std::int64_t id) const;
-  std::int64_t limit() const;
+
+  /// Every number is less than this.
+  std::int64_t limit() const { return set_.hashed ? set_.size : ids_before_.back(); }
 
  private:
-  const IdTable& table_;
-  std::vector<std::int64_t> ids_before_;  ///< Each word of a bitmap, and its end.
+  kernels::IdSet set_;
+  std::vector<std::int64_t> ids_before_;  ///< The ids before each word of a bitmap, and its end.
 };
 
 }  // namespace halfnn::engine

@@ -58,14 +58,14 @@ OwnedMatrix download(const Matrix& from, std::span<const std::int64_t> chosen) {
 std::optional<Fault> first_misfit_on_host(const Matrix& matrix, kernels::Element element,
                                           bool exactly, int threads) {
   return kernels::visit(matrix.element, [&]<class From>(From) {
-    if (exactly && element == kernels::Element::f16) {
-      return first_fault_in<From>(matrix, threads, [](float value) {
-        using Halves = Traits<kernels::Half>;
-        return (static_cast<int>(Halves::accepts(value)) &
-                static_cast<int>(Halves::widen(Halves::narrow(value)) == value)) != 0;
-      });
-    }
     return kernels::visit(element, [&]<class To>(To) {
+      if constexpr (Traits<To>::rounds) {
+        const auto holds = [](float value) {
+          return (static_cast<int>(Traits<To>::accepts(value)) &
+                  static_cast<int>(Traits<To>::widen(Traits<To>::narrow(value)) == value)) != 0;
+        };
+        if (exactly) return first_fault_in<From>(matrix, threads, holds);
+      }
       return first_fault_in<From>(matrix, threads,
                                   [](float value) { return Traits<To>::accepts(value); });
     });
@@ -83,6 +83,30 @@ std::optional<Fault> first_misfit(const Matrix& matrix, kernels::Element element
   auto fault = first_misfit_on_host(download(matrix, {&row, 1}).matrix(), element, exactly, 1);
   if (fault) fault->row = row;
   return fault;
+}
+
+/// The storages that may be chosen for rows that are given in this type, narrowest first.
+std::vector<kernels::Element> storages_for(kernels::Element given) {
+  using enum kernels::Element;
+  switch (given) {
+    case u8:
+    case i8: return {given};
+    case f16:
+    case f32: return {u8, i8, f16, f32};
+  }
+  __builtin_unreachable();
+}
+
+/// The narrowest type that holds every value of this one and more, or else f32.
+kernels::Element wider_than(kernels::Element element) {
+  using enum kernels::Element;
+  switch (element) {
+    case u8:
+    case i8: return f16;
+    case f16:
+    case f32: return f32;
+  }
+  __builtin_unreachable();
 }
 
 /// Copies row `source(i)` of `from` to row i of `to`, for `count` rows.
@@ -128,9 +152,9 @@ Matrix checked(View view, std::string_view noun) {
   return {view.data, to_kernels(view.element), view.rows, static_cast<int>(view.dim)};
 }
 
-Matrix arrived(kernels::Backend& backend, Matrix matrix, Stream stream, bool others_on_device) {
-  if (matrix.count > 0) matrix.device = backend.locate(matrix.data);
-  if (stream != nullptr || matrix.device != nullptr || others_on_device) backend.await(stream);
+Matrix arrived(kernels::Memory& memory, Matrix matrix, Stream stream, bool others_on_device) {
+  if (matrix.count > 0) matrix.device = memory.locate(matrix.data);
+  if (stream != nullptr || matrix.device != nullptr || others_on_device) memory.await(stream);
   return matrix;
 }
 
@@ -149,9 +173,7 @@ bool holds_exactly(kernels::Element element, const Matrix& rows, int threads) {
 
 StorageChoice::StorageChoice(kernels::Element given, std::optional<Element> named)
     : named_(named.has_value()) {
-  using enum kernels::Element;
-  candidates_ = {u8, i8, f16, f32};
-  if (named || is_integral(given)) candidates_ = {named ? to_kernels(*named) : given};
+  candidates_ = named ? std::vector{to_kernels(*named)} : storages_for(given);
 }
 
 void StorageChoice::see(const Matrix& rows, std::int64_t first_number, int threads) {
@@ -186,11 +208,11 @@ kernels::Element choose_storage(const Matrix& rows, std::optional<Element> named
 }
 
 kernels::Element widened_storage(const Matrix& rows, kernels::Element held, int threads) {
-  using enum kernels::Element;
-  if (holds_exactly(held, rows, threads)) return held;
-  if (is_integral(held) && holds_exactly(f16, rows, threads)) return f16;
+  for (; held != kernels::Element::f32; held = wider_than(held)) {
+    if (holds_exactly(held, rows, threads)) return held;
+  }
   require_finite(rows, "row", threads);
-  return f32;
+  return held;
 }
 
 OwnedMatrix gather(const Matrix& from, std::span<const std::int64_t> chosen,

@@ -8,16 +8,11 @@
 #include <string_view>
 #include <vector>
 
+#include "base/elements.hpp"
 #include "halfnn/options.hpp"
-#include "kernels/backend.hpp"
+#include "kernels/memory.hpp"
 
 namespace halfnn::engine {
-
-/// The public enumeration and that of the kernels have the same values.
-constexpr kernels::Element to_kernels(Element element) {
-  return static_cast<kernels::Element>(element);
-}
-constexpr Element to_public(kernels::Element element) { return static_cast<Element>(element); }
 
 /// For a matrix in host memory.
 constexpr View view_of(const kernels::Matrix& matrix) {
@@ -43,7 +38,7 @@ kernels::Matrix checked(View view, std::string_view noun);
 
 /// Finds out which memory `matrix` is in, and waits for the caller's stream. The default stream
 /// counts only if the matrix, or as `others_on_device` says another buffer, is on the device.
-kernels::Matrix arrived(kernels::Backend& backend, kernels::Matrix matrix, Stream stream,
+kernels::Matrix arrived(kernels::Memory& memory, kernels::Matrix matrix, Stream stream,
                         bool others_on_device = false);
 
 /// Throws, naming the first vector that holds NaN or infinity.

@@ -8,12 +8,16 @@
 
 namespace halfnn::engine {
 
+constexpr kernels::Distance distance_of(Metric metric) {
+  return metric == Metric::euclidean ? kernels::Distance::root : kernels::Distance::metric;
+}
+
 class KeyScale {
  public:
   /// For query `q` of `queries`, which are on the host, against rows of type `storage`.
   KeyScale(Metric metric, kernels::Element storage, const kernels::Matrix& queries, std::int64_t q)
       : ranking_{.metric = metric == Metric::ip ? kernels::Metric::ip : kernels::Metric::l2,
-                 .take_root = metric == Metric::euclidean},
+                 .ranked_by = distance_of(metric)},
         facts_{.in_integers = is_integral(storage) && metric != Metric::cosine &&
                               (is_integral(queries.element) || holds_bytes(queries, q))} {}
 

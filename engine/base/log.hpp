@@ -1,10 +1,9 @@
 // The library's own messages, and its reports of progress.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <utility>
 
+#include "base/text.hpp"
 #include "halfnn/log.hpp"
 #include "halfnn/options.hpp"
 
@@ -14,7 +13,7 @@ void write_log(LogLevel level, std::string_view message);
 
 template <class... Args>
 void log(LogLevel level, fmt::format_string<Args...> format, Args&&... args) {
-  write_log(level, fmt::format(format, std::forward<Args>(args)...));
+  write_log(level, format_text(format, std::forward<Args>(args)...));
 }
 
 inline void report(const Progress& progress, std::string_view stage, std::int64_t done,

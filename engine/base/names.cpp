@@ -1,10 +1,11 @@
 // The names of options, as the command line spells them.
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 
+#include "base/elements.hpp"
 #include "base/fail.hpp"
 #include "halfnn/options.hpp"
 
@@ -13,8 +14,22 @@ namespace {
 
 using namespace std::string_view_literals;
 
-// In the order of the enumerators.
-constexpr std::array element_names = {"u8"sv, "i8"sv, "f16"sv, "f32"sv};
+constexpr std::string_view element_name(Element element) {
+  switch (element) {
+    case Element::u8: return "u8";
+    case Element::i8: return "i8";
+    case Element::f16: return "f16";
+    case Element::f32: return "f32";
+  }
+  return {};
+}
+
+// The names of each array are in the order of the enumerators.
+constexpr auto element_names = [] {
+  std::array<std::string_view, engine::element_count> names;
+  for (int i = 0; i < engine::element_count; ++i) names[i] = element_name(static_cast<Element>(i));
+  return names;
+}();
 constexpr std::array metric_names = {"euclidean"sv, "sqeuclidean"sv, "cosine"sv, "ip"sv};
 constexpr std::array kind_names = {"auto"sv, "exact"sv, "ivf-flat"sv, "ivf-pq"sv};
 constexpr std::array originals_names = {"auto"sv, "device"sv, "host"sv, "file"sv, "dropped"sv};
@@ -24,7 +39,7 @@ std::string_view name_in(const std::array<std::string_view, Count>& names, Enum 
   const auto number = static_cast<std::size_t>(value);
   if (number >= Count) {
     engine::fail(ErrorCode::invalid_argument, "{} stands for none of: {}", number,
-                 fmt::join(names, ", "));
+                 fmt::to_string(fmt::join(names, ", ")));
   }
   return names[number];
 }
@@ -35,7 +50,7 @@ Enum parse(const std::array<std::string_view, Count>& names, std::string_view na
   const auto found = std::ranges::find(names, name);
   if (found == names.end()) {
     engine::fail(ErrorCode::invalid_argument, "the {} '{}' is not supported; choose one of: {}",
-                 what, name, fmt::join(names, ", "));
+                 what, name, fmt::to_string(fmt::join(names, ", ")));
   }
   return static_cast<Enum>(found - names.begin());
 }

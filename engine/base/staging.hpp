@@ -6,45 +6,45 @@
 #include <span>
 #include <string_view>
 
-#include "kernels/backend.hpp"
+#include "kernels/memory.hpp"
 
 namespace halfnn::engine {
 
 template <class T>
-kernels::Buffer uploaded(kernels::Backend& backend, std::span<T> values, std::string_view purpose) {
+kernels::Buffer uploaded(kernels::Memory& memory, std::span<T> values, std::string_view purpose) {
   const auto bytes = static_cast<std::int64_t>(values.size_bytes());
-  kernels::Buffer memory = backend.allocate(bytes, purpose);
-  if (bytes > 0) backend.copy(memory.get(), values.data(), bytes);
-  return memory;
+  kernels::Buffer buffer = memory.allocate(bytes, purpose);
+  if (bytes > 0) memory.copy(buffer.get(), values.data(), bytes);
+  return buffer;
 }
 
 /// Queries that several calls will read. For a GPU, they are copied to it once.
 class HeldQueries {
  public:
-  HeldQueries(kernels::Backend& backend, const kernels::Matrix& queries) : matrix_(queries) {
-    if (backend.on_host() || queries.device != nullptr) return;
-    memory_ =
-        uploaded(backend, std::span(queries.row(0), queries.row(queries.count)), "the queries");
-    matrix_.data = memory_.get();
-    matrix_.device = backend.locate(matrix_.data);
+  HeldQueries(kernels::Memory& memory, const kernels::Matrix& queries) : matrix_(queries) {
+    if (memory.on_host() || queries.device != nullptr) return;
+    buffer_ =
+        uploaded(memory, std::span(queries.row(0), queries.row(queries.count)), "the queries");
+    matrix_.data = buffer_.get();
+    matrix_.device = memory.locate(matrix_.data);
   }
 
   const kernels::Matrix& matrix() const { return matrix_; }
 
  private:
-  kernels::Buffer memory_;
+  kernels::Buffer buffer_;
   kernels::Matrix matrix_;
 };
 
 /// Room for up to `capacity` rows in a back end's memory.
 class Staging {
  public:
-  Staging(kernels::Backend& backend, kernels::Element element, std::int64_t capacity, int dim,
+  Staging(kernels::Memory& memory, kernels::Element element, std::int64_t capacity, int dim,
           std::string_view purpose)
-      : backend_(backend),
+      : memory_(memory),
         rows_{nullptr, element, 0, dim},
-        memory_(backend.allocate(capacity * rows_.stride(), purpose)) {
-    rows_.data = memory_.get();
+        buffer_(memory.allocate(capacity * rows_.stride(), purpose)) {
+    rows_.data = buffer_.get();
   }
 
   /// Rows per block, for blocks of about `bytes`. Counts the label, id and sort keys of a row too.
@@ -57,7 +57,7 @@ class Staging {
   /// Replaces the rows held.
   kernels::Rows upload(kernels::Matrix from) {
     rows_.count = from.count;
-    backend_.upload(from, rows_);
+    memory_.upload(from, rows_);
     return rows_;
   }
 
@@ -69,9 +69,9 @@ class Staging {
   kernels::Rows rows() const { return rows_; }
 
  private:
-  kernels::Backend& backend_;
+  kernels::Memory& memory_;
   kernels::Rows rows_;
-  kernels::Buffer memory_;
+  kernels::Buffer buffer_;
 };
 
 }  // namespace halfnn::engine

@@ -17,9 +17,9 @@ bool converts_on_host(const kernels::Matrix& rows, kernels::Element storage) {
 void deliver(kernels::Backend& backend, ListStore& lists, kernels::Rows rows,
              std::span<const std::int32_t> labels, kernels::RowIds ids) {
   kernels::Buffer on_host;
-  if (!lists.on_device() && !backend.on_host()) {
-    on_host = lists.backend().allocate(rows.bytes(), "a block of rows");
-    backend.copy(on_host.get(), rows.data, rows.bytes());
+  if (!lists.on_device() && !backend.memory().on_host()) {
+    on_host = lists.backend().memory().allocate(rows.bytes(), "a block of rows");
+    backend.memory().copy(on_host.get(), rows.data, rows.bytes());
     rows.data = on_host.get();
   }
   lists.append(rows, labels, ids);
@@ -28,12 +28,12 @@ void deliver(kernels::Backend& backend, ListStore& lists, kernels::Rows rows,
 /// Adds rows in the memory of `backend`, or their codes, to lists that lie anywhere.
 void append_block(kernels::Backend& backend, ListStore& lists, kernels::Rows rows,
                   std::span<const std::int32_t> labels, kernels::RowIds ids) {
-  if (!lists.layout().codec) return deliver(backend, lists, rows, labels, ids);
+  if (!lists.layout().codec()) return deliver(backend, lists, rows, labels, ids);
   const kernels::Lists shape = lists.layout().shape();
-  const Staging room(backend, kernels::Element::u8, rows.count, static_cast<int>(shape.row_bytes()),
-                     "a block of codes");
+  const Staging room(backend.memory(), kernels::Element::u8, rows.count,
+                     static_cast<int>(shape.row_bytes()), "a block of codes");
   const kernels::Rows codes = room.rows().slice(0, rows.count);
-  backend.encode(rows, labels, shape, codes);
+  backend.editor().encode(rows, labels, shape, codes);
   deliver(backend, lists, codes, labels, ids);
 }
 
@@ -50,7 +50,8 @@ Blocks::Blocks(const Compute& compute, Feed rows, kernels::Element storage,
   if (shape.device != nullptr && kernels::read_in_place(shape, in_place_)) return;
   for (std::int64_t first = 0; first < shape.count && slots_.size() < 2; first += block_rows_) {
     const std::int64_t most = std::min(block_rows_, shape.count - first);
-    slots_.push_back({Staging(*compute.backend, storage, most, shape.dim, "a block of rows")});
+    slots_.push_back(
+        {Staging(compute.backend->memory(), storage, most, shape.dim, "a block of rows")});
   }
 }
 
@@ -89,10 +90,10 @@ Labels label_rows(kernels::Backend& backend, Blocks& blocks, Centroids& centroid
   reaches.resize(table.frame.metric == kernels::Metric::ip ? table.count : 0);
   std::vector<std::int32_t> more(table.count);
   blocks.for_each(progress, "assigning rows", [&](kernels::Rows block, std::int64_t first) {
-    backend.assign(block, table,
-                   {.labels = std::span(labels.of_rows).subspan(first, block.count),
-                    .sizes = more,
-                    .reaches = reaches});
+    backend.editor().assign(block, table,
+                            {.labels = std::span(labels.of_rows).subspan(first, block.count),
+                             .sizes = more,
+                             .reaches = reaches});
     std::ranges::transform(labels.sizes, more, labels.sizes.begin(), std::plus{});
   });
   if (reaches != centroids.reaches()) centroids.set_reaches(backend, std::move(reaches));

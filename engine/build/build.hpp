@@ -6,21 +6,16 @@
 
 namespace halfnn::engine {
 
-/// Below this, scanning every row costs little more than choosing lists would.
-inline constexpr std::int64_t fewest_rows_for_lists = 50'000;
-
-void require_list_count(std::int64_t lists);
-
 /// These ignore the device and threads of `options`.
 Snapshot build(const Compute& compute, View view, const BuildOptions& options);
 Snapshot build(const Compute& compute, const RowSource& source, const BuildOptions& options);
 
 /// In the memory of another index. Of `options.memory`, only dropping the originals counts.
-Snapshot build(const Compute& compute, std::shared_ptr<const PlacementPolicy> residence, Feed feed,
+Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
                const BuildOptions& options);
 
 /// Where lists of this many rows belong. Either layout may be null.
-PlacementPolicy::Placements placements_for(const PlacementPolicy& residence, std::int64_t rows,
+PlacementPolicy::Placements placements_for(const PlacementPolicy& policy, std::int64_t rows,
                                            const Layout* of_rows, const Layout* of_codes);
 
 }  // namespace halfnn::engine

@@ -6,8 +6,10 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "base/match.hpp"
 #include "base/staging.hpp"
 #include "kernels/parallel.hpp"
+#include "store/layout.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -15,6 +17,10 @@ namespace {
 using kernels::Codebook;
 using kernels::Half;
 using kernels::Quantizer;
+
+/// This is 256 rows for each word. More change the codes' error by a fraction of a percent.
+constexpr std::int64_t codebook_sample_rows = 65'536;
+constexpr std::int64_t quantizer_sample_rows = 2048;
 
 constexpr int rounds = 24;
 /// These first rounds take a quarter of a full sample.
@@ -28,7 +34,7 @@ class Words {
       : book_(book),
         count_(sample.count),
         residuals_(2 * book.pairs * sample.count),
-        values_(CodecParameters::values_in_words(sample.dim)) {
+        values_(ProductParameters::values_in_words(sample.dim)) {
     kernels::parallel_for(threads, count_, 4096, [&](std::int64_t first, std::int64_t last) {
       std::vector<float> row(2 * book.pairs);
       for (std::int64_t i = first; i < last; ++i) {
@@ -130,38 +136,35 @@ Fit best_gain(std::vector<float> values, int width, int block) {
   return best;
 }
 
-}  // namespace
-
-int default_code_bytes(int dim) {
-  return std::min(kernels::padded_dim(kernels::ceil_div(dim, 4)), CodecParameters::pairs_in(dim));
-}
-
+/// Runs k-means in each subspace.
 std::shared_ptr<const Codec> train_codebook(const Compute& compute, const Frame& frame,
                                             const Centroids& centroids,
                                             const kernels::Matrix& sample, int code_bytes,
                                             Random& random, const Progress& progress) {
   kernels::Backend& backend = *compute.backend;
-  const auto codec = std::make_shared<Codec>(
-      backend, frame, centroids,
-      CodecParameters{.code_bytes = code_bytes,
-                      .words = std::vector<Half>(CodecParameters::values_in_words(frame.dim()))});
+  const auto codec = std::make_shared<ProductCodec>(
+      backend.memory(), frame, centroids,
+      ProductParameters{
+          .code_bytes = code_bytes,
+          .words = std::vector<Half>(ProductParameters::values_in_words(frame.dim()))});
   if (sample.count == 0) return codec;
 
-  Staging staging(backend, sample.element, sample.count, sample.dim, "the training rows");
+  Staging staging(backend.memory(), sample.element, sample.count, sample.dim, "the training rows");
   const kernels::Rows rows = staging.upload(sample);
   std::vector<std::int32_t> labels(sample.count);
-  if (centroids.table().count > 0) backend.assign(rows, centroids.table(), {labels});
-  Words words(codec->shape().book, frame, centroids, sample, labels, compute.threads);
+  if (centroids.table().count > 0) backend.editor().assign(rows, centroids.table(), {labels});
+  Words words(codec->book(), frame, centroids, sample, labels, compute.threads);
 
-  const Staging codes(backend, kernels::Element::u8, sample.count, code_bytes, "the training rows");
+  const Staging codes(backend.memory(), kernels::Element::u8, sample.count, code_bytes,
+                      "the training rows");
   std::vector<std::byte> on_host(sample.count * codes.rows().stride());
   for (int round = 0; round < rounds; ++round) {
     const std::int64_t count =
         std::min(sample.count, codebook_sample_rows / (round < rough_rounds ? 4 : 1));
     kernels::Rows found = codes.rows().slice(0, count);
-    codec->set_words(backend, words.values());
-    backend.encode(rows.slice(0, count), labels, codec->shape(), found);
-    backend.copy(on_host.data(), std::exchange(found.data, on_host.data()), found.bytes());
+    codec->set_words(backend.memory(), words.values());
+    backend.editor().encode(rows.slice(0, count), labels, Layout(frame, codec).shape(), found);
+    backend.memory().copy(on_host.data(), std::exchange(found.data, on_host.data()), found.bytes());
     const std::uint64_t seed = random();
     const std::int64_t grain = kernels::ceil_div<std::int64_t>(1 << 16, count);
     kernels::parallel_for(compute.threads, code_bytes, grain, [&](auto first, auto last) {
@@ -169,11 +172,12 @@ std::shared_ptr<const Codec> train_codebook(const Compute& compute, const Frame&
     });
     report(progress, "training codes", round + 1, rounds);
   }
-  codec->set_words(backend, words.values());
+  codec->set_words(backend.memory(), words.values());
   return codec;
 }
 
-std::shared_ptr<const Codec> train_quantizer(kernels::Backend& backend, const Frame& frame,
+/// Takes the gain with the least squared error, and rotates if that lowers the error clearly.
+std::shared_ptr<const Codec> train_quantizer(kernels::Memory& memory, const Frame& frame,
                                              const kernels::Matrix& sample) {
   constexpr double worth_rotating = 0.8;
   const int width = kernels::padded_dim(frame.dim());
@@ -186,9 +190,39 @@ std::shared_ptr<const Codec> train_quantizer(kernels::Backend& backend, const Fr
     log(LogLevel::debug, "a rotation leaves {:.2f} of the 8-bit codes' squared error, and is {}",
         rotated.error / plain.error, rotates ? "used" : "not used");
   }
-  return std::make_shared<const Codec>(
-      backend, frame, Centroids(),
-      CodecParameters{.gain = (rotates ? rotated : plain).gain, .block = rotates ? block : 1});
+  return std::make_shared<ScalarCodec>(
+      memory, frame,
+      ScalarParameters{.gain = (rotates ? rotated : plain).gain, .block = rotates ? block : 1});
+}
+
+}  // namespace
+
+int default_code_bytes(int dim) {
+  return std::min(kernels::padded_dim(kernels::ceil_div(dim, 4)), ProductParameters::pairs_in(dim));
+}
+
+std::int64_t sample_rows_for(const CodeRequest& request) {
+  return match(
+      request, [](ProductRequest) { return codebook_sample_rows; },
+      [](ScalarRequest) { return quantizer_sample_rows; });
+}
+
+bool is_scanned_as_bytes(const CodeRequest& request) {
+  return match(
+      request, [](ProductRequest) { return false; }, [](ScalarRequest) { return true; });
+}
+
+std::shared_ptr<const Codec> train_codec(const Compute& compute, const Frame& frame,
+                                         const Centroids& centroids, const kernels::Matrix& sample,
+                                         const CodeRequest& request, Random& random,
+                                         const Progress& progress) {
+  return match(
+      request,
+      [&](ProductRequest product) {
+        return train_codebook(compute, frame, centroids, sample, product.code_bytes, random,
+                              progress);
+      },
+      [&](ScalarRequest) { return train_quantizer(compute.backend->memory(), frame, sample); });
 }
 
 }  // namespace halfnn::engine

@@ -10,21 +10,30 @@
 
 namespace halfnn::engine {
 
-/// 256 for each word. More change the codes' error by a fraction of a percent.
-inline constexpr std::int64_t codebook_sample_rows = 65'536;
-inline constexpr std::int64_t quantizer_sample_rows = 2048;
+/// Asks for PQ codes of this many bytes.
+struct ProductRequest {
+  int code_bytes;
+};
 
-/// Four columns to a byte, or fewer where a code's padding would otherwise go unused.
+/// Asks for 8-bit codes.
+struct ScalarRequest {};
+
+using CodeRequest = std::variant<ProductRequest, ScalarRequest>;
+
+/// The default is four columns to a byte, or fewer where a code's padding would otherwise go
+/// unused.
 int default_code_bytes(int dim);
 
-/// By k-means in each subspace. The sample is in random order.
-std::shared_ptr<const Codec> train_codebook(const Compute& compute, const Frame& frame,
-                                            const Centroids& centroids,
-                                            const kernels::Matrix& sample, int code_bytes,
-                                            Random& random, const Progress& progress);
+/// The rows that training such codes needs.
+std::int64_t sample_rows_for(const CodeRequest& request);
 
-/// Takes the gain with the least squared error, and rotates if that lowers it clearly.
-std::shared_ptr<const Codec> train_quantizer(kernels::Backend& backend, const Frame& frame,
-                                             const kernels::Matrix& sample);
+/// Whether a scan of such codes multiplies bytes.
+bool is_scanned_as_bytes(const CodeRequest& request);
+
+/// The sample is in random order.
+std::shared_ptr<const Codec> train_codec(const Compute& compute, const Frame& frame,
+                                         const Centroids& centroids, const kernels::Matrix& sample,
+                                         const CodeRequest& request, Random& random,
+                                         const Progress& progress);
 
 }  // namespace halfnn::engine

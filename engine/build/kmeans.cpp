@@ -9,6 +9,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/id_slots.hpp"
 #include "base/log.hpp"
 #include "kernels/parallel.hpp"
 
@@ -27,20 +28,17 @@ constexpr std::int64_t tolerated_ratio = 3;
 /// Moves the first of each set of equal rows to the front, in order, and returns their number.
 std::int64_t keep_distinct(OwnedMatrix& sample, int threads) {
   const kernels::Matrix rows = sample.matrix();
-  std::vector<std::uint64_t> hashes(rows.count);
+  std::vector<std::int64_t> hashes(rows.count);
   kernels::parallel_for(threads, rows.count, 1 << 15, [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t i = first; i < last; ++i) {
-      hashes[i] = XXH3_64bits(rows.row(i), rows.row_bytes()) | 1U;  // 0 marks a free slot.
+      hashes[i] = static_cast<std::int64_t>(XXH3_64bits(rows.row(i), rows.row_bytes()) >> 1U);
     }
   });
-  std::vector<std::uint64_t> seen(std::bit_ceil(hashes.size() * 3 / 2 + 1));
-  const std::size_t mask = seen.size() - 1;
+  IdSlots seen(rows.count * 3 / 2 + 1);
   std::int64_t kept = 0;
   for (std::int64_t i = 0; i < rows.count; ++i) {
-    std::size_t slot = (hashes[i] >> 1U) & mask;
-    while (seen[slot] != 0 && seen[slot] != hashes[i]) slot = (slot + 1) & mask;
-    if (seen[slot] != 0) continue;
-    seen[slot] = hashes[i];
+    if (seen.view().contains(hashes[i])) continue;
+    seen.insert(hashes[i]);
     if (kept != i) std::memcpy(sample.row(kept), rows.row(i), rows.row_bytes());
     ++kept;
   }
@@ -55,8 +53,9 @@ class Lloyd {
         frame_(frame),
         rows_(rows),
         table_{.frame = frame.view(), .count = lists, .dim = rows.dim},
-        pairs_(backend.allocate(Centroids::pairs_bytes(table_), "the centroids")),
-        values_(backend.allocate(value_count() * std::int64_t{sizeof(float)}, "the centroids")),
+        pairs_(backend.memory().allocate(Centroids::pairs_bytes(table_), "the centroids")),
+        values_(backend.memory().allocate(value_count() * std::int64_t{sizeof(float)},
+                                          "the centroids")),
         sizes_(lists),
         members_(lists) {
     table_.pairs = pairs_.get();
@@ -70,8 +69,8 @@ class Lloyd {
     used_ = std::min(count, rows_.count);
     first_member_ = below(used_, random);
     const std::span values(reinterpret_cast<float*>(values_.get()), value_count());
-    backend_.pack(values, table_);
-    backend_.assign(
+    backend_.editor().pack(values, table_);
+    backend_.editor().assign(
         rows_.slice(0, used_), table_,
         {.sizes = sizes_, .means = values, .members = members_, .first_member = first_member_});
   }
@@ -110,19 +109,20 @@ class Lloyd {
 
   std::vector<float> load() const {
     std::vector<float> values(value_count());
-    backend_.copy(values.data(), values_.get(), std::ssize(std::as_bytes(std::span(values))));
+    backend_.memory().copy(values.data(), values_.get(),
+                           std::ssize(std::as_bytes(std::span(values))));
     return values;
   }
 
   void store(std::span<const float> values) {
-    backend_.copy(values_.get(), values.data(), std::ssize(std::as_bytes(values)));
+    backend_.memory().copy(values_.get(), values.data(), std::ssize(std::as_bytes(values)));
   }
 
   std::vector<float> framed(std::span<const std::int64_t> numbers) const {
     std::vector<const std::byte*> addresses(numbers.size());
     std::ranges::transform(numbers, addresses.begin(), [&](auto i) { return rows_.row(i); });
     OwnedMatrix chosen(rows_.element, std::ssize(numbers), rows_.dim);
-    backend_.gather(addresses, chosen.matrix().row_bytes(), chosen.row(0));
+    backend_.memory().gather(addresses, chosen.matrix().row_bytes(), chosen.row(0));
     std::vector<float> values(numbers.size() * rows_.dim);
     for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
       frame_.place(chosen.matrix(), i, std::span(values).subspan(i * rows_.dim, rows_.dim));
@@ -146,7 +146,7 @@ class Lloyd {
 
 Staging distinct_rows(const Compute& compute, OwnedMatrix sample) {
   const kernels::Matrix distinct = sample.matrix().slice(0, keep_distinct(sample, compute.threads));
-  Staging staging(*compute.backend, distinct.element, distinct.count, distinct.dim,
+  Staging staging(compute.backend->memory(), distinct.element, distinct.count, distinct.dim,
                   "the training rows");
   if (distinct.count > 0) staging.upload(distinct);
   return staging;
@@ -154,7 +154,8 @@ Staging distinct_rows(const Compute& compute, OwnedMatrix sample) {
 
 Staging distinct_rows(const Compute& compute, const kernels::Matrix& rows,
                       std::span<const std::int64_t> numbers, kernels::Element storage) {
-  Staging staging(*compute.backend, storage, std::ssize(numbers), rows.dim, "the training rows");
+  Staging staging(compute.backend->memory(), storage, std::ssize(numbers), rows.dim,
+                  "the training rows");
   staging.take_distinct(rows, numbers);
   return staging;
 }

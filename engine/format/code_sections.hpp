@@ -13,16 +13,12 @@ struct StoredCodes {
   std::vector<RecallCurve> rerank_curves;
   std::shared_ptr<const GroundTruth> ground_truth;
   bool has_originals = true;
-
-  std::int64_t row_bytes(int dim) const {
-    return parameters.code_bytes > 0 ? parameters.code_bytes : kernels::padded_dim(dim);
-  }
 };
 
 /// Nothing for an index without codes.
 void write_codec(SectionWriter& file, const Snapshot& snapshot);
 std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int dim,
-                                      const Upkeep& upkeep);
+                                      const CalibrationSample& sample);
 
 /// Into the section that has begun.
 void write_curves(SectionWriter& file, std::span<const RecallCurve> curves);

@@ -10,26 +10,28 @@
 #include "format/upkeep_sections.hpp"
 #include "io/mapping.hpp"
 #include "recall/ground_truth.hpp"
+#include "store/describe.hpp"
 
 namespace halfnn::engine {
 namespace {
 
 void write_model(SectionWriter& file, const Snapshot& snapshot) {
-  const kernels::Lists& lists = snapshot.lists.view();
+  const kernels::Lists& lists = snapshot.stores.primary().view();
   const Meta meta{.kind = static_cast<std::uint32_t>(snapshot.settings.kind),
                   .metric = static_cast<std::uint32_t>(snapshot.settings.metric),
-                  .storage = static_cast<std::uint32_t>(to_public(snapshot.lists.layout().element)),
+                  .storage = static_cast<std::uint32_t>(
+                      to_public(snapshot.stores.primary().layout().decoded_element())),
                   .dim = lists.dim,
-                  .rows = snapshot.lists.rows(),
+                  .rows = snapshot.rows(),
                   .next_id = snapshot.settings.next_id,
                   .seed = snapshot.settings.seed,
                   .lists = lists.count,
-                  .curves = static_cast<std::int32_t>(snapshot.curves().size())};
+                  .curves = static_cast<std::int32_t>(span_of(snapshot.recall.by_probes).size())};
   file.begin("META");
   file.write(std::span(&meta, 1));
   file.begin("FRAM");
-  file.write(std::span(snapshot.lists.frame().offsets()));
-  file.write(std::span(&snapshot.lists.frame().view().scale, 1));
+  file.write(std::span(snapshot.stores.primary().frame().offsets()));
+  file.write(std::span(&snapshot.stores.primary().frame().view().scale, 1));
   if (lists.count == 1) return;
   file.begin("CENT");
   file.write(std::span(snapshot.centroids.values()));
@@ -38,7 +40,7 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
     file.write(std::span(snapshot.centroids.reaches()));
   }
   file.begin("CURV");
-  write_curves(file, snapshot.curves());
+  write_curves(file, span_of(snapshot.recall.by_probes));
 }
 
 void write_ids(SectionWriter& file, const ListStore& store) {
@@ -52,7 +54,7 @@ void write_ids(SectionWriter& file, const ListStore& store) {
   });
 }
 
-ListTags tags_of(const Layout& layout) { return layout.codec ? code_tags : row_tags; }
+ListTags tags_of(const Layout& layout) { return layout.codec() != nullptr ? code_tags : row_tags; }
 
 void write_values(SectionWriter& file, const ListStore& store, const Progress& progress) {
   const std::int64_t row_bytes = store.view().row_bytes();
@@ -67,8 +69,8 @@ void write_values(SectionWriter& file, const ListStore& store, const Progress& p
     store.read_rows(places, block.data());
     file.write(block);
     sums.add(block);
-    report(progress, store.layout().codec ? "saving codes" : "saving", done += std::ssize(places),
-           store.rows());
+    report(progress, store.layout().codec() != nullptr ? "saving codes" : "saving",
+           done += std::ssize(places), store.rows());
   });
   const std::vector<std::uint64_t> all = sums.values();
   file.begin(tags_of(store.layout()).sums, 0);
@@ -78,7 +80,7 @@ void write_values(SectionWriter& file, const ListStore& store, const Progress& p
 ListStore read_lists(const StoredIndex& stored, Placement placement, Layout layout,
                      const Progress& progress) {
   const ListTags tags = tags_of(layout);
-  const std::string_view stage = layout.codec ? "opening codes" : "opening";
+  const std::string_view stage = layout.codec() != nullptr ? "opening codes" : "opening";
   if (placement.place == Originals::file && stored.file.has(tags.sums)) {
     stored.check_ids();
     return {std::move(placement), std::move(layout), stored.sizes,
@@ -87,7 +89,7 @@ ListStore read_lists(const StoredIndex& stored, Placement placement, Layout layo
   }
   ListStore lists(std::move(placement), std::move(layout), stored.sizes);
   const kernels::Matrix shape = stored.shape_of(tags);
-  Staging staging(lists.backend(), shape.element, stored.block_rows(tags), shape.dim,
+  Staging staging(lists.backend().memory(), shape.element, stored.block_rows(tags), shape.dim,
                   "a block of rows");
   std::vector<std::int32_t> labels;
   int list = 0;
@@ -110,11 +112,11 @@ void save_snapshot(const Snapshot& snapshot, const std::filesystem::path& path,
                    const Progress& progress) {
   SectionWriter file(path);
   write_model(file, snapshot);
-  write_upkeep(file, snapshot.upkeep);
+  write_upkeep(file, snapshot.upkeep, snapshot.recall.sample);
   write_codec(file, snapshot);
-  write_ids(file, snapshot.lists);
-  if (snapshot.codes) write_values(file, *snapshot.codes, progress);
-  write_values(file, snapshot.lists, progress);
+  write_ids(file, snapshot.stores.primary());
+  if (snapshot.stores.codes) write_values(file, *snapshot.stores.codes, progress);
+  if (snapshot.has_originals()) write_values(file, *snapshot.stores.originals, progress);
   file.commit();
 }
 
@@ -122,41 +124,37 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
                        const OpenOptions& options) {
   StoredIndex stored(path);
   if (!stored.codes) require_kept(options.memory);
-  const Compute opened = compute();
-  kernels::Backend& backend = *opened.backend;
-  const auto residence = std::make_shared<const PlacementPolicy>(
-      opened, options.memory, std::filesystem::absolute(path).parent_path());
-  const Layout rows{stored.storage(),
-                    Frame(backend, stored.settings().metric, stored.scale, stored.offsets)};
-  Centroids centroids;
+  const auto resources = std::make_shared<const Resources>(
+      compute(), options.memory, std::filesystem::absolute(path).parent_path());
+  kernels::Backend& backend = *resources->compute.backend;
+  const Frame frame(backend, stored.settings().metric, stored.scale, stored.offsets);
+  Snapshot snapshot{
+      .resources = resources,
+      .settings = stored.settings(),
+      .stores = {},
+      .recall = {.by_probes = shared(std::move(stored.curves)), .sample = std::move(stored.sample)},
+      .upkeep = stored.upkeep};
   if (!stored.centroids.empty())
-    centroids = Centroids(backend, rows.frame, std::move(stored.centroids));
-  if (!stored.reaches.empty()) centroids.set_reaches(backend, std::move(stored.reaches));
+    snapshot.centroids = Centroids(backend, frame, std::move(stored.centroids));
+  if (!stored.reaches.empty()) snapshot.centroids.set_reaches(backend, std::move(stored.reaches));
+
+  const Layout rows(frame, stored.storage());
   std::optional<Layout> codes;
   if (stored.codes) {
-    codes = {
-        kernels::Element::f32, rows.frame,
-        std::make_shared<const Codec>(backend, rows.frame, centroids, stored.codes->parameters)};
+    codes.emplace(
+        frame, make_codec(backend.memory(), frame, snapshot.centroids, stored.codes->parameters));
+    snapshot.recall.by_depth = shared(std::move(stored.codes->rerank_curves));
+    snapshot.recall.ground_truth = stored.codes->ground_truth;
   }
 
   const bool kept = stored.has_originals();
   const bool drops = options.memory.originals == Originals::dropped;
-  PlacementPolicy::Placements placements = placements_for(
-      *residence, stored.meta.rows, kept && !drops ? &rows : nullptr, codes ? &*codes : nullptr);
-  if (drops) placements.rows = residence->placement(Originals::file);
-  Snapshot snapshot{opened,
-                    residence,
-                    stored.settings(),
-                    read_lists(stored, kept ? placements.rows : placements.codes,
-                               kept ? rows : *codes, options.progress),
-                    std::move(centroids),
-                    std::make_shared<const std::vector<RecallCurve>>(std::move(stored.curves)),
-                    std::move(stored.upkeep)};
-  if (!codes) return snapshot;
-  if (kept) snapshot.codes = read_lists(stored, placements.codes, *codes, options.progress);
-  snapshot.rerank_curves =
-      std::make_shared<const std::vector<RecallCurve>>(std::move(stored.codes->rerank_curves));
-  snapshot.ground_truth = stored.codes->ground_truth;
+  PlacementPolicy::Placements placements =
+      placements_for(resources->policy, stored.meta.rows, kept && !drops ? &rows : nullptr,
+                     codes ? &*codes : nullptr);
+  if (drops) placements.rows = resources->policy.placement(Originals::file);
+  if (kept) snapshot.stores.originals = read_lists(stored, placements.rows, rows, options.progress);
+  if (codes) snapshot.stores.codes = read_lists(stored, placements.codes, *codes, options.progress);
   if (drops) drop_originals(snapshot);
   return snapshot;
 }

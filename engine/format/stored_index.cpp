@@ -29,8 +29,9 @@ StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_s
   scale = offsets.back();
   offsets.pop_back();
   if (scale <= 0) file.fail_corrupt("its scale is not positive");
-  upkeep = read_upkeep(file, settings().kind, meta.rows, meta.dim);
-  codes = read_codec(file, settings().kind, meta.dim, upkeep);
+  upkeep = read_upkeep(file, settings().kind, meta.rows);
+  sample = read_sample(file, meta.dim);
+  codes = read_codec(file, settings().kind, meta.dim, sample);
   // Before anything is sized by the number of rows, the file must prove that long.
   file.section("RIDS", meta.rows * std::int64_t{sizeof(std::int64_t)});
   if (has_originals()) file.section(row_tags.values, meta.rows * shape_of(row_tags).row_bytes());
@@ -50,7 +51,7 @@ Settings StoredIndex::settings() const {
 
 kernels::Matrix StoredIndex::shape_of(ListTags tags) const {
   if (tags.values == row_tags.values) return {nullptr, storage(), meta.rows, meta.dim};
-  return {nullptr, kernels::Element::u8, meta.rows, static_cast<int>(codes->row_bytes(meta.dim))};
+  return {nullptr, kernels::Element::u8, meta.rows, code_bytes_of(codes->parameters, meta.dim)};
 }
 
 std::int64_t StoredIndex::block_rows(ListTags tags) const {
@@ -97,7 +98,7 @@ void StoredIndex::read_ids(SectionFile::Reader& reader, std::span<std::int64_t> 
 std::vector<float> StoredIndex::read_finite(std::string_view tag, std::int64_t count) const {
   std::vector<float> values = file.read_all<float>(tag, count);
   if (!std::ranges::all_of(values, kernels::Traits<float>::accepts)) {
-    file.fail_corrupt(fmt::format("its {} section holds a value that is not finite", tag));
+    file.fail_corrupt(format_text("its {} section holds a value that is not finite", tag));
   }
   return values;
 }
@@ -105,8 +106,7 @@ std::vector<float> StoredIndex::read_finite(std::string_view tag, std::int64_t c
 void StoredIndex::read_meta(const std::filesystem::path& path) {
   meta = file.read_all<Meta>("META", 1).front();
   if (meta.kind > static_cast<std::uint32_t>(Kind::ivf_pq) ||
-      meta.metric > static_cast<std::uint32_t>(Metric::ip) ||
-      meta.storage > static_cast<std::uint32_t>(Element::f32)) {
+      meta.metric > static_cast<std::uint32_t>(Metric::ip) || meta.storage >= element_count) {
     fail(ErrorCode::newer_index,
          "{} needs a newer halfnn: its kind, metric or storage is unknown to this release",
          path.string());

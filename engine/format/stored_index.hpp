@@ -63,6 +63,7 @@ class StoredIndex {
   std::vector<float> reaches;
   std::vector<RecallCurve> curves;
   Upkeep upkeep;
+  CalibrationSample sample;
   std::optional<StoredCodes> codes;
 
  private:

@@ -56,7 +56,7 @@ OwnedMatrix read_tuning(const SectionFile& file, int dim) {
   auto reader = file.section("TUNE");
   std::uint32_t code = 0;
   reader.read(std::span(&code, 1));
-  if (code > static_cast<std::uint32_t>(Element::f32)) {
+  if (code >= element_count) {
     file.fail_corrupt("its tuning queries have an unknown type");
   }
   const kernels::Element element = to_kernels(static_cast<Element>(code));
@@ -80,36 +80,40 @@ std::vector<std::int64_t> read_held_out(const SectionFile& file) {
 
 }  // namespace
 
-void write_upkeep(SectionWriter& file, const Upkeep& upkeep) {
+void write_upkeep(SectionWriter& file, const Upkeep& upkeep, const CalibrationSample& sample) {
   const Record record{(upkeep.named_kind ? Record::named_kind : 0) |
                           (upkeep.named_storage ? Record::named_storage : 0),
                       upkeep.named_lists, upkeep.trained_rows, upkeep.measured_rows,
                       std::min(upkeep.changed_rows, max_rows)};
   file.begin("UPDT", optional);
   file.write(std::span(&record, 1));
-  if (upkeep.tuning) {
-    const kernels::Matrix& queries = upkeep.tuning->matrix();
+  if (sample.tuning) {
+    const kernels::Matrix& queries = sample.tuning->matrix();
     const auto code = static_cast<std::uint32_t>(to_public(queries.element));
     file.begin("TUNE", optional);
     file.write(std::span(&code, 1));
     file.write(std::span(queries.row(0), queries.row(queries.count)));
   }
-  if (!upkeep.held_out.empty()) {
+  if (!sample.held_out.empty()) {
     file.begin("HELD", optional);
-    file.write(std::span(upkeep.held_out));
+    file.write(std::span(sample.held_out));
   }
 }
 
-Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows, int dim) {
-  Upkeep upkeep{.named_kind = true, .trained_rows = rows, .measured_rows = rows};
-  if (file.has("UPDT")) upkeep = read_record(file, kind);
-  if (file.has("TUNE")) upkeep.tuning = std::make_shared<const OwnedMatrix>(read_tuning(file, dim));
-  if (file.has("HELD")) upkeep.held_out = read_held_out(file);
-  if (upkeep.tuning && !upkeep.held_out.empty() &&
-      std::ssize(upkeep.held_out) != upkeep.tuning->matrix().count) {
+Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows) {
+  if (file.has("UPDT")) return read_record(file, kind);
+  return {.named_kind = true, .trained_rows = rows, .measured_rows = rows};
+}
+
+CalibrationSample read_sample(const SectionFile& file, int dim) {
+  CalibrationSample sample;
+  if (file.has("TUNE")) sample.tuning = std::make_shared<const OwnedMatrix>(read_tuning(file, dim));
+  if (file.has("HELD")) sample.held_out = read_held_out(file);
+  if (sample.tuning && !sample.held_out.empty() &&
+      std::ssize(sample.held_out) != sample.tuning->matrix().count) {
     file.fail_corrupt("its tuning queries and their ids differ in number");
   }
-  return upkeep;
+  return sample;
 }
 
 }  // namespace halfnn::engine

@@ -8,9 +8,11 @@
 
 namespace halfnn::engine {
 
-void write_upkeep(SectionWriter& file, const Upkeep& upkeep);
+void write_upkeep(SectionWriter& file, const Upkeep& upkeep, const CalibrationSample& sample);
 
 /// A file without them counts as freshly built, with its kind named and the rest automatic.
-Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows, int dim);
+Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows);
+
+CalibrationSample read_sample(const SectionFile& file, int dim);
 
 }  // namespace halfnn::engine

@@ -70,7 +70,7 @@ kernels::Buffer map_section(const SectionFile& file, std::string_view tag) {
 
 MappedSection::MappedSection(const SectionFile& file, std::string_view tag,
                              std::string_view sums_tag)
-    : complaint_(file.corruption(fmt::format("its {} section fails its checksum", tag))),
+    : complaint_(file.corruption(format_text("its {} section fails its checksum", tag))),
       size_(file.entry(tag).length),
       memory_(map_section(file, tag)),
       sums_(

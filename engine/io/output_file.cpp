@@ -26,7 +26,8 @@ OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (replaces && ::access(target_.c_str(), W_OK) != 0) fail(errno);
 
   std::random_device random;
-  temporary_ = target_.parent_path() / fmt::format(".halfnn-{:08x}{:08x}.tmp", random(), random());
+  temporary_ =
+      target_.parent_path() / engine::format_text(".halfnn-{:08x}{:08x}.tmp", random(), random());
   descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor_ < 0) fail(errno);
   if (replaces) ::fchmod(descriptor_, earlier.st_mode & 0777U);

@@ -135,7 +135,7 @@ bool SectionFile::has(std::string_view tag) const {
 
 const SectionEntry& SectionFile::entry(std::string_view tag) const {
   const auto found = std::ranges::find(table_, tag, &SectionEntry::name);
-  if (found == table_.end()) fail_corrupt(fmt::format("it has no {} section", tag));
+  if (found == table_.end()) fail_corrupt(format_text("it has no {} section", tag));
   return *found;
 }
 
@@ -145,20 +145,20 @@ SectionFile::Reader SectionFile::section(std::string_view tag, std::int64_t byte
   Reader reader = section(tag);
   if (reader.remaining() != bytes) {
     fail_corrupt(
-        fmt::format("its {} section has {} bytes, not {}", tag, reader.remaining(), bytes));
+        format_text("its {} section has {} bytes, not {}", tag, reader.remaining(), bytes));
   }
   return reader;
 }
 
 void SectionFile::Reader::read_bytes(std::span<std::byte> bytes) {
   if (std::ssize(bytes) > remaining()) {
-    file_.fail_corrupt(fmt::format("its {} section is too short", entry_.name()));
+    file_.fail_corrupt(format_text("its {} section is too short", entry_.name()));
   }
   file_.read_at(entry_.offset + done_, bytes);
   done_ += std::ssize(bytes);
   checksum_.add(bytes);
   if (remaining() == 0 && checksum_.value() != entry_.checksum) {
-    file_.fail_corrupt(fmt::format("its {} section fails its checksum", entry_.name()));
+    file_.fail_corrupt(format_text("its {} section fails its checksum", entry_.name()));
   }
 }
 
@@ -179,7 +179,7 @@ void SectionFile::require_size(std::int64_t bytes) const {
 }
 
 std::string SectionFile::corruption(std::string_view why) const {
-  return fmt::format("{} is corrupt: {}; copy or build it again", name_, why);
+  return format_text("{} is corrupt: {}; copy or build it again", name_, why);
 }
 
 void SectionFile::fail_corrupt(std::string_view why) const {

@@ -21,11 +21,11 @@ Centroids::Centroids(kernels::Backend& backend, const Frame& frame, std::vector<
     : table_{.frame = frame.view(),
              .count = static_cast<int>(values.size() / frame.dim()),
              .dim = frame.dim()} {
-  pair_memory_ = backend.allocate(pairs_bytes(table_), "the centroids");
+  pair_memory_ = backend.memory().allocate(pairs_bytes(table_), "the centroids");
   table_.pairs = pair_memory_.get();
-  backend.pack(values, table_);
+  backend.editor().pack(values, table_);
   values_ = std::make_shared<const std::vector<float>>(std::move(values));
-  if (table_.is_large() && !backend.on_host()) upload_list(backend);
+  if (table_.is_large() && !backend.memory().on_host()) upload_list(backend);
 }
 
 std::vector<kernels::Half> Centroids::as_rows() const {
@@ -48,19 +48,19 @@ void Centroids::upload_list(kernels::Backend& backend) {
   const std::vector<float> zeros(kernels::padded_dim(table_.dim));
   const std::int64_t row_bytes = 2 * std::ssize(rows);
   const std::int64_t zero_bytes = 4 * std::ssize(zeros);
-  list_memory_ = backend.allocate(row_bytes + zero_bytes + sizeof(kernels::List) + 4 * table_.count,
-                                  "the centroids");
+  list_memory_ = backend.memory().allocate(
+      row_bytes + zero_bytes + sizeof(kernels::List) + 4 * table_.count, "the centroids");
   std::byte* zeros_at = list_memory_.get() + row_bytes;
   std::byte* list_at = zeros_at + zero_bytes;
   const kernels::List list{.rows = list_memory_.get(),
                            .extents = reinterpret_cast<float*>(list_at + sizeof(kernels::List)),
                            .size = table_.count};
-  backend.copy(list.rows, rows.data(), row_bytes);
-  backend.copy(zeros_at, zeros.data(), zero_bytes);
-  backend.copy(list_at, &list, sizeof list);
+  backend.memory().copy(list.rows, rows.data(), row_bytes);
+  backend.memory().copy(zeros_at, zeros.data(), zero_bytes);
+  backend.memory().copy(list_at, &list, sizeof list);
   table_.as_list = reinterpret_cast<const kernels::List*>(list_at);
   table_.zeros = reinterpret_cast<const float*>(zeros_at);
-  backend.compute_terms(table_.lists());
+  backend.editor().compute_terms(table_.lists());
 }
 
 void Centroids::set_reaches(kernels::Backend& backend, std::vector<float> reaches) {
@@ -93,7 +93,7 @@ Centroids Centroids::with_empty_lists_last(kernels::Backend& backend,
 }
 
 void Centroids::upload_biases(kernels::Backend& backend) {
-  bias_memory_ = uploaded(backend, std::span(biases_), "the centroids");
+  bias_memory_ = uploaded(backend.memory(), std::span(biases_), "the centroids");
   table_.biases = reinterpret_cast<const float*>(bias_memory_.get());
 }
 

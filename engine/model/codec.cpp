@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/match.hpp"
 #include "base/staging.hpp"
 
 namespace halfnn::engine {
@@ -12,38 +13,50 @@ namespace {
 using kernels::Codebook;
 using kernels::Half;
 
-constexpr int table_pairs(int dim) { return kernels::round_up(CodecParameters::pairs_in(dim), 16); }
+constexpr int table_pairs(int dim) {
+  return kernels::round_up(ProductParameters::pairs_in(dim), 16);
+}
 
 }  // namespace
 
-Codec::Codec(kernels::Backend& backend, Frame frame, const Centroids& centroids,
-             CodecParameters parameters)
-    : frame_(std::move(frame)),
-      parameters_(std::move(parameters)),
-      shape_{.dim = frame_.dim(), .element = kernels::Element::f32, .frame = frame_.view()} {
-  if (parameters_.code_bytes > 0) {
-    shape_.book = {parameters_.code_bytes, CodecParameters::pairs_in(shape_.dim)};
-    set_centres(backend, centroids);
-    set_routes(backend);
-    set_words(backend, std::move(parameters_.words));
-    return;
-  }
-  host_origins_.resize(kernels::padded_dim(shape_.dim));
-  zeros_ = uploaded(backend, std::span(host_origins_), "the frame");
-  std::ranges::copy(frame_.offsets(), host_origins_.begin());
-  const auto* zeros = reinterpret_cast<const float*>(zeros_.get());
-  // In the frame, cosine ranks rows as l2 does.
-  const bool products = shape_.frame.metric == kernels::Metric::ip;
-  shape_.quantizer = {parameters_.gain, parameters_.block, shape_.frame, host_origins_.data()};
-  shape_.element = kernels::Element::i8;
-  shape_.frame = {products ? kernels::Metric::ip : kernels::Metric::l2, 0, 1, zeros, zeros};
+int code_bytes_of(const CodecParameters& parameters, int dim) {
+  return match(
+      parameters, [](const ProductParameters& product) { return product.code_bytes; },
+      [&](const ScalarParameters&) { return kernels::padded_dim(dim); });
 }
 
-void Codec::set_centres(kernels::Backend& backend, const Centroids& centroids) {
-  const int width = kernels::padded_dim(shape_.dim);
+std::shared_ptr<const Codec> make_codec(kernels::Memory& memory, const Frame& frame,
+                                        const Centroids& centroids, CodecParameters parameters) {
+  return match(
+      parameters,
+      [&](ProductParameters& product) -> std::shared_ptr<const Codec> {
+        return std::make_shared<ProductCodec>(memory, frame, centroids, std::move(product));
+      },
+      [&](ScalarParameters& scalar) -> std::shared_ptr<const Codec> {
+        return std::make_shared<ScalarCodec>(memory, frame, scalar);
+      });
+}
+
+std::vector<float> Codec::placed(const kernels::Matrix& rows, std::int64_t i) const {
+  std::vector<float> row(kernels::padded_dim(frame_.dim()));
+  frame_.place(rows, i, std::span(row).first(frame_.dim()));
+  return row;
+}
+
+ProductCodec::ProductCodec(kernels::Memory& memory, Frame frame, const Centroids& centroids,
+                           ProductParameters parameters)
+    : Codec(std::move(frame), ProductParameters{parameters.code_bytes}),
+      book_{parameters.code_bytes, ProductParameters::pairs_in(frame_.dim())} {
+  set_centres(memory, centroids);
+  set_routes(memory);
+  set_words(memory, std::move(parameters.words));
+}
+
+void ProductCodec::set_centres(kernels::Memory& memory, const Centroids& centroids) {
+  const int width = kernels::padded_dim(frame_.dim());
   std::vector<Half> centres = centroids.as_rows();
   if (centres.empty()) centres.resize(width);  // One list is centred as the frame is.
-  centres_ = uploaded(backend, std::span(centres), "the centroids");
+  centres_ = uploaded(memory, std::span(centres), "the centroids");
   std::vector<float> offsets = frame_.offsets();
   offsets.resize(width);
   host_origins_.resize(centres.size());
@@ -54,64 +67,74 @@ void Codec::set_centres(kernels::Backend& backend, const Centroids& centroids) {
   }
   double squares = 0;
   for (const double offset : offsets) squares += offset * offset;
-  shape_.book.centres = centres_.get();
-  shape_.book.host_origins = host_origins_.data();
-  shape_.book.rounding = static_cast<float>(0x1p-23 * std::sqrt(squares));
+  book_.centres = centres_.get();
+  book_.host_origins = host_origins_.data();
+  book_.rounding = static_cast<float>(0x1p-23 * std::sqrt(squares));
 }
 
-void Codec::set_routes(kernels::Backend& backend) {
-  std::vector<std::uint32_t> routes(kernels::padded_dim(shape_.dim) / 8);
+void ProductCodec::set_routes(kernels::Memory& memory) {
+  std::vector<std::uint32_t> routes(kernels::padded_dim(frame_.dim()) / 8);
   for (int four = 0; four < std::ssize(routes); ++four) {
-    const std::uint32_t word = shape_.book.subspace_of(4 * four) / 4;
+    const std::uint32_t word = book_.subspace_of(4 * four) / 4;
     routes[four] = word << 16U;
     for (int i = 0; i < 4; ++i) {
-      const std::uint32_t byte = shape_.book.subspace_of(4 * four + i) - 4 * word;
+      const std::uint32_t byte = book_.subspace_of(4 * four + i) - 4 * word;
       routes[four] |= byte << (4U * i) | byte / 4 << 31U;
     }
   }
-  routes_ = uploaded(backend, std::span(routes), "the codebook");
-  shape_.book.routes = reinterpret_cast<const std::uint32_t*>(routes_.get());
+  routes_ = uploaded(memory, std::span(routes), "the codebook");
+  book_.routes = reinterpret_cast<const std::uint32_t*>(routes_.get());
 }
 
-void Codec::set_words(kernels::Backend& backend, std::vector<Half> words) {
-  Codebook& book = shape_.book;
-  std::vector<Half> table(2 * table_pairs(shape_.dim) * Codebook::words);
+void ProductCodec::set_words(kernels::Memory& memory, std::vector<Half> words) {
+  std::vector<Half> table(2 * table_pairs(frame_.dim()) * Codebook::words);
   auto next = words.begin();
-  for (int subspace = 0; subspace < book.code_bytes; ++subspace) {
-    const int first = book.first_pair(subspace);
-    const int last = book.first_pair(subspace + 1);
+  for (int subspace = 0; subspace < book_.code_bytes; ++subspace) {
+    const int first = book_.first_pair(subspace);
+    const int last = book_.first_pair(subspace + 1);
     for (int word = 0; word < Codebook::words; ++word) {
       for (int pair = first; pair < last; ++pair, next += 2) {
         std::copy_n(next, 2, &table[2 * (pair * Codebook::words + word)]);
       }
     }
   }
-  table_ = uploaded(backend, std::span(table), "the codebook");
+  table_ = uploaded(memory, std::span(table), "the codebook");
   host_words_.resize(words.size());
   std::ranges::transform(words, host_words_.begin(), kernels::Traits<Half>::widen);
-  parameters_.words = std::move(words);
-  book.table = table_.get();
-  book.host_words = host_words_.data();
+  std::get<ProductParameters>(parameters_).words = std::move(words);
+  book_.table = table_.get();
+  book_.host_words = host_words_.data();
 }
 
-bool Codec::suits(const kernels::Matrix& rows, std::int64_t i) const {
-  std::vector<float> row(kernels::padded_dim(shape_.dim));
-  frame_.place(rows, i, std::span(row).first(shape_.dim));
+bool ProductCodec::suits(const kernels::Matrix& rows, std::int64_t i) const {
+  return Frame::is_typical(placed(rows, i));
+}
+
+std::int64_t ProductCodec::memory_bytes() const {
+  return std::ssize(host_origins_) * 2 + table_pairs(frame_.dim()) * Codebook::words * 4;
+}
+
+ScalarCodec::ScalarCodec(kernels::Memory& memory, Frame frame, ScalarParameters parameters)
+    : Codec(std::move(frame), parameters),
+      host_offsets_(kernels::padded_dim(frame_.dim())),
+      zeros_(uploaded(memory, std::span(host_offsets_), "the frame")),
+      quantizer_{parameters.gain, parameters.block, frame_.view(), host_offsets_.data(),
+                 reinterpret_cast<const float*>(zeros_.get())} {
+  std::ranges::copy(frame_.offsets(), host_offsets_.begin());
+}
+
+bool ScalarCodec::suits(const kernels::Matrix& rows, std::int64_t i) const {
+  std::vector<float> row = placed(rows, i);
   if (!Frame::is_typical(row)) return false;
-  if (!shape_.quantizer) return true;
-  kernels::rotate(row, parameters_.block);
-  double clamped = 0;  // In squared steps, of which rounding takes a twelfth from each column.
+  kernels::rotate(row, quantizer_.block);
+  // Errors are counted in squared steps. Rounding costs a twelfth of one in each column.
+  double clamped = 0;
   for (const float value : row) {
-    const double beyond = std::abs(value * parameters_.gain) - kernels::Quantizer::largest;
+    const double beyond = std::abs(value * quantizer_.gain) - kernels::Quantizer::largest;
     clamped += beyond > 0 ? beyond * beyond : 0;
   }
   constexpr double times_rounding = 64;
-  return clamped <= times_rounding * shape_.dim / 12;
-}
-
-std::int64_t Codec::memory_bytes() const {
-  if (!shape_.book) return std::ssize(host_origins_) * 4;
-  return std::ssize(host_origins_) * 2 + table_pairs(shape_.dim) * Codebook::words * 4;
+  return clamped <= times_rounding * frame_.dim() / 12;
 }
 
 }  // namespace halfnn::engine

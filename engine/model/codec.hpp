@@ -1,19 +1,18 @@
 // Holds what turns rows into codes and back, on the host and in a back end's memory.
 #pragma once
 
-#include <cstdint>
+#include <memory>
+#include <variant>
 #include <vector>
 
 #include "model/centroids.hpp"
 
 namespace halfnn::engine {
 
-/// All that training decides. See kernels::Codebook and kernels::Quantizer.
-struct CodecParameters {
-  int code_bytes = 0;  ///< 0 for 8-bit codes, which use the next two.
-  float gain = 0;
-  int block = 1;
-  std::vector<kernels::Half> words{};  ///< In the order of `Codebook::host_words`.
+/// What training decides for product quantisation. See kernels::Codebook.
+struct ProductParameters {
+  int code_bytes = 0;
+  std::vector<kernels::Half> words{};  ///< These are in the order of `Codebook::host_words`.
 
   static constexpr int pairs_in(int dim) { return (dim + 1) / 2; }
   static constexpr int values_in_words(int dim) {
@@ -21,39 +20,85 @@ struct CodecParameters {
   }
 };
 
+/// What training decides for 8-bit codes. See kernels::Quantizer.
+struct ScalarParameters {
+  float gain = 0;
+  int block = 1;
+};
+
+using CodecParameters = std::variant<ProductParameters, ScalarParameters>;
+
+/// The bytes of one row's code, as a file holds it.
+int code_bytes_of(const CodecParameters& parameters, int dim);
+
+/// Owns the tables that an encoding of codes points to.
 class Codec {
  public:
-  Codec(kernels::Backend& backend, Frame frame, const Centroids& centroids,
-        CodecParameters parameters);
   Codec(const Codec&) = delete;
   Codec& operator=(const Codec&) = delete;
-
-  /// Only for training.
-  void set_words(kernels::Backend& backend, std::vector<kernels::Half> words);
+  virtual ~Codec() = default;
 
   const CodecParameters& parameters() const { return parameters_; }
 
-  /// Lists of these codes, with no table.
-  const kernels::Lists& shape() const { return shape_; }
+  virtual kernels::Encoding encoding() const = 0;
 
   /// Whether row `i`, in host memory, lies in the range that the codes were trained on.
-  bool suits(const kernels::Matrix& rows, std::int64_t i) const;
+  virtual bool suits(const kernels::Matrix& rows, std::int64_t i) const = 0;
 
-  std::int64_t memory_bytes() const;
+  /// The bytes that the tables take in the back end's memory.
+  virtual std::int64_t memory_bytes() const = 0;
 
- private:
-  void set_centres(kernels::Backend& backend, const Centroids& centroids);
-  void set_routes(kernels::Backend& backend);
+ protected:
+  Codec(Frame frame, CodecParameters parameters)
+      : frame_(std::move(frame)), parameters_(std::move(parameters)) {}
+
+  /// Returns row `i` in the frame, padded.
+  std::vector<float> placed(const kernels::Matrix& rows, std::int64_t i) const;
 
   Frame frame_;
   CodecParameters parameters_;
+};
+
+std::shared_ptr<const Codec> make_codec(kernels::Memory& memory, const Frame& frame,
+                                        const Centroids& centroids, CodecParameters parameters);
+
+class ProductCodec final : public Codec {
+ public:
+  ProductCodec(kernels::Memory& memory, Frame frame, const Centroids& centroids,
+               ProductParameters parameters);
+
+  /// Replaces the words. Only training may do so, since lists share their codec.
+  void set_words(kernels::Memory& memory, std::vector<kernels::Half> words);
+
+  const kernels::Codebook& book() const { return book_; }
+  kernels::Encoding encoding() const override { return book_; }
+  bool suits(const kernels::Matrix& rows, std::int64_t i) const override;
+  std::int64_t memory_bytes() const override;
+
+ private:
+  void set_centres(kernels::Memory& memory, const Centroids& centroids);
+  void set_routes(kernels::Memory& memory);
+
   std::vector<float> host_words_;
-  std::vector<float> host_origins_;  ///< For 8-bit codes, the padded offsets.
+  std::vector<float> host_origins_;
   kernels::Buffer table_;
   kernels::Buffer centres_;
   kernels::Buffer routes_;
+  kernels::Codebook book_;
+};
+
+class ScalarCodec final : public Codec {
+ public:
+  ScalarCodec(kernels::Memory& memory, Frame frame, ScalarParameters parameters);
+
+  kernels::Encoding encoding() const override { return quantizer_; }
+  bool suits(const kernels::Matrix& rows, std::int64_t i) const override;
+  std::int64_t memory_bytes() const override { return std::ssize(host_offsets_) * 4; }
+
+ private:
+  std::vector<float> host_offsets_;
   kernels::Buffer zeros_;
-  kernels::Lists shape_;
+  kernels::Quantizer quantizer_;
 };
 
 }  // namespace halfnn::engine

@@ -54,11 +54,12 @@ int exponent_of(double value) {
 }  // namespace
 
 Frame::Frame(kernels::Backend& backend, Metric metric, float scale, std::vector<float> offsets)
-    : offsets_(std::move(offsets)), memory_(backend.allocate(memory_bytes(), "the frame")) {
+    : offsets_(std::move(offsets)),
+      memory_(backend.memory().allocate(memory_bytes(), "the frame")) {
   const int width = kernels::padded_dim(dim());
   std::vector<float> then_zeros = offsets_;
   then_zeros.resize(2 * width);
-  backend.copy(memory_.get(), then_zeros.data(), memory_bytes());
+  backend.memory().copy(memory_.get(), then_zeros.data(), memory_bytes());
   const auto* held = reinterpret_cast<const float*>(memory_.get());
   const auto exponent = static_cast<std::int16_t>(exponent_of(std::sqrt(squares_of(offsets_))));
   view_ = {metric_for(metric), exponent, scale, held, metric == Metric::ip ? held + width : held};

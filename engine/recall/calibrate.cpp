@@ -45,7 +45,7 @@ std::vector<std::int32_t> neighbor_ranks(const Snapshot& snapshot, const kernels
   }
   neighbors.erase(kept, neighbors.end());
   std::vector<std::int32_t> ranks = lists_of(neighbors);
-  snapshot.backend().rank_lists(queries, snapshot.centroids.table(), ranks);
+  snapshot.backend().searcher().rank_lists(queries, snapshot.centroids.table(), ranks);
   return ranks;
 }
 
@@ -53,7 +53,8 @@ std::vector<std::int32_t> neighbor_ranks(const Snapshot& snapshot, const kernels
 std::vector<std::int32_t> find_lists(const Snapshot& whole, std::span<const std::int64_t> ids) {
   const IdTable table = IdTable::of_ids(ids);
   const IdNumbers numbers(table);
-  const ListStore filtered = whole.lists.filtered(table.upload(whole.lists.backend()).set);
+  const ListStore filtered =
+      whole.stores.primary().filtered(table.upload(whole.stores.primary().backend().memory()).set);
   std::vector<std::int32_t> lists(numbers.limit());
   constexpr std::int64_t cached_rows = 1 << 16;
   filtered.for_each_block(cached_rows, [&](std::span<const Place> places) {
@@ -67,52 +68,52 @@ std::vector<std::int32_t> find_lists(const Snapshot& whole, std::span<const std:
 
 /// The places of the stand-ins that are left or, if removals have left too few, of any rows.
 std::vector<Place> query_places(const Snapshot& whole, std::int64_t most) {
-  const Directory directory(whole.lists, whole.upkeep.held_out);
+  const Directory directory(whole.stores.primary(), whole.recall.sample.held_out);
   std::vector<Place> places;
-  for (const std::int64_t id : whole.upkeep.held_out) {
+  for (const std::int64_t id : whole.recall.sample.held_out) {
     const std::optional<Place> place = directory.find(id);
     if (place && std::ssize(places) < most) places.push_back(*place);
   }
-  const std::int64_t rows = whole.lists.rows();
+  const std::int64_t rows = whole.rows();
   if (std::ssize(places) >= std::min(fewest_calibration_queries, (rows + 7) / 8)) return places;
 
   Random random(whole.settings.seed);
   places.clear();
-  whole.lists.for_each_block(kernels::ceil_div(rows, most), [&](std::span<const Place> stretch) {
-    places.push_back(stretch[below(std::ssize(stretch), random)]);
-    std::swap(places.back(), places[below(std::ssize(places), random)]);
-  });
+  whole.stores.primary().for_each_block(
+      kernels::ceil_div(rows, most), [&](std::span<const Place> stretch) {
+        places.push_back(stretch[below(std::ssize(stretch), random)]);
+        std::swap(places.back(), places[below(std::ssize(places), random)]);
+      });
   return places;
 }
 
 }  // namespace
 
 SampleQueries::SampleQueries(const Snapshot& whole, std::int64_t most)
-    : held_(whole.upkeep.tuning) {
+    : held_(whole.recall.sample.tuning) {
   if (held_) {
     count_ = std::min(most, held_->matrix().count);
-    own_ids_ = whole.upkeep.held_out;
+    own_ids_ = whole.recall.sample.held_out;
     if (!own_ids_.empty()) own_ids_.resize(count_);
     return;
   }
   const std::vector<Place> places = query_places(whole, most);
   count_ = std::ssize(places);
-  const kernels::Lists& lists = whole.lists.view();
-  OwnedMatrix rows(whole.has_originals() ? lists.element : kernels::Element::f32, count_,
-                   lists.dim);
+  OwnedMatrix rows(whole.stores.primary().layout().decoded_element(), count_, whole.dim());
   if (whole.has_originals()) {
-    whole.lists.read_rows(places, rows.row(0));
+    whole.stores.primary().read_rows(places, rows.row(0));
   } else {
-    std::ranges::copy(read_floats(whole.lists, places), reinterpret_cast<float*>(rows.row(0)));
+    std::ranges::copy(read_floats(whole.stores.primary(), places),
+                      reinterpret_cast<float*>(rows.row(0)));
   }
   held_ = std::make_shared<const OwnedMatrix>(std::move(rows));
-  own_ids_ = whole.lists.read_ids(places);
+  own_ids_ = whole.stores.primary().read_ids(places);
 }
 
 Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
                  std::span<const std::int64_t> own_ids, const ListsOf& lists_of,
                  const Progress& progress, int searches_at_once) {
-  const std::int64_t neighbors = snapshot.lists.rows() - (own_ids.empty() ? 0 : 1);
+  const std::int64_t neighbors = snapshot.rows() - (own_ids.empty() ? 0 : 1);
   // Curves of the same queries share a search.
   struct Search {
     std::int64_t queries;
@@ -139,17 +140,17 @@ Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
         neighbor_ranks(snapshot, queries.slice(0, search.queries), own_ids, lists_of, found, step);
     for (std::size_t c = search.first_curve; c <= search.last_curve; ++c) {
       const std::int64_t k = curves[c].k;
-      curves[c] = RecallCurve::measure(ranks, found / step, k / step, snapshot.lists.view().count);
+      curves[c] = RecallCurve::measure(ranks, found / step, k / step, snapshot.list_count());
       curves[c].k = k;
     }
   });
   report(progress, "measuring recall", 1, 1);
-  return std::make_shared<const std::vector<RecallCurve>>(std::move(curves));
+  return shared(std::move(curves));
 }
 
 Curves calibrate(const Snapshot& part, const Snapshot& whole, std::int64_t queries,
                  const Progress& progress) {
-  if (part.lists.view().count == 1 || part.lists.rows() < 2) return nullptr;
+  if (part.list_count() == 1 || part.rows() < 2) return nullptr;
   const auto lists_of = [&](std::span<const std::int64_t> ids) { return find_lists(whole, ids); };
   const SampleQueries sample(whole, queries);
   return calibrate(part, sample.matrix(), sample.own_ids(), lists_of, progress);

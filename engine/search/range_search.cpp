@@ -72,7 +72,7 @@ class Climb {
         queries_(options.as_keys ? on_host(queries, copy_) : queries),
         radius_(radius),
         options_(options),
-        last_k_(std::min(options.limit.value_or(max_k + 1), snapshot.lists.rows())),
+        last_k_(std::min(options.limit.value_or(max_k + 1), snapshot.rows())),
         hits_(queries.count) {}
 
   RangeNeighbors run() {
@@ -119,8 +119,8 @@ class Climb {
 
   std::int64_t count_in_range(std::int64_t query, std::span<const float> found) const {
     if (!options_.as_keys) return std::ranges::upper_bound(found, radius_) - found.begin();
-    const KeyScale scale(snapshot_.settings.metric, snapshot_.lists.layout().element, queries_,
-                         query);
+    const KeyScale scale(snapshot_.settings.metric,
+                         snapshot_.stores.primary().layout().decoded_element(), queries_, query);
     return std::ranges::upper_bound(found, radius_, {}, scale) - found.begin();
   }
 
@@ -141,9 +141,9 @@ RangeNeighbors range_search(const Snapshot& snapshot, View queries, float radius
   check(radius, options);
   choose_effort(snapshot, {.recall = options.recall, .probes = options.probes});
   const kernels::Matrix matrix =
-      arrived(snapshot.backend(), checked_queries(queries, snapshot.lists.view().dim, "query"),
+      arrived(snapshot.backend().memory(), checked_queries(queries, snapshot.dim(), "query"),
               options.stream);
-  require_finite(matrix, "query", snapshot.compute.threads);
+  require_finite(matrix, "query", snapshot.compute().threads);
   return Climb(snapshot, matrix, radius, options).run();
 }
 

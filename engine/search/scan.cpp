@@ -4,8 +4,8 @@
 
 #include "base/staging.hpp"
 #include "kernels/parallel.hpp"
-#include "search/search.hpp"
 #include "search/streaming.hpp"
+#include "search/task.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -15,17 +15,17 @@ using kernels::SearchTask;
 /// For work that writes its results from the host.
 void through_host(kernels::Backend& backend, const SearchTask& task,
                   const std::function<void(const SearchTask&)>& work) {
-  if (!task.results_on_device) return work(task);
+  if (!task.output.on_device()) return work(task);
   Neighbors found = room_for(task.queries.count, task.k);
   work(writing_to(found, task));
-  copy_results(backend, found, task);
+  copy_results(backend.memory(), found, task.output);
 }
 
 void rerank_on_host(const Snapshot& snapshot, const ListStore& source, SearchTask task,
                     std::span<const std::int64_t> addresses, int depth) {
   if (source.is_mapped()) {
     kernels::parallel_for(
-        snapshot.compute.threads, std::ssize(addresses), 1 << 14, [&](auto first, auto last) {
+        snapshot.compute().threads, std::ssize(addresses), 1 << 14, [&](auto first, auto last) {
           for (const std::int64_t address : addresses.subspan(first, last - first)) {
             if (address >= 0)
               source.verify({kernels::list_in(address), kernels::place_in(address)});
@@ -35,7 +35,7 @@ void rerank_on_host(const Snapshot& snapshot, const ListStore& source, SearchTas
   OwnedMatrix copy;
   task.queries = on_host(task.queries, copy);
   through_host(snapshot.backend(), task, [&](const SearchTask& own) {
-    source.backend().rerank(own, addresses.data(), depth);
+    source.backend().searcher().rerank(own, addresses.data(), depth);
   });
 }
 
@@ -43,8 +43,8 @@ void rerank_on_host(const Snapshot& snapshot, const ListStore& source, SearchTas
 
 void scan(const Snapshot& snapshot, const ListStore& store, SearchTask task) {
   task.lists = store.view();
-  task.scratch_bytes = snapshot.residence->scratch_bytes();
-  if (store.on_device()) return snapshot.backend().search(task);
+  task.scratch_bytes = snapshot.policy().scratch_bytes();
+  if (store.on_device()) return snapshot.backend().searcher().search(task);
   through_host(snapshot.backend(), task,
                [&](const SearchTask& own) { stream(snapshot, store, own); });
 }
@@ -53,32 +53,32 @@ void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const Se
                      int depth) {
   // Parts whose buffers the GPU's pool can hold, unless each part would stream the codes again.
   const std::int64_t room =
-      snapshot.coded()->on_device()
-          ? std::min<std::int64_t>(32 << 20, snapshot.residence->scratch_bytes() / 8)
+      snapshot.stores.codes->on_device()
+          ? std::min<std::int64_t>(32 << 20, snapshot.policy().scratch_bytes() / 8)
           : 256 << 20;
   const std::int64_t most = std::clamp<std::int64_t>(
       room / std::max<std::int64_t>(task.queries.row_bytes(), 12 * depth), 1, task.queries.count);
   const std::int64_t each =
       kernels::ceil_div(task.queries.count, kernels::ceil_div(task.queries.count, most));
-  const kernels::Buffer memory = source.backend().allocate(each * depth * 12, "scratch");
+  const kernels::Buffer memory = source.backend().memory().allocate(each * depth * 12, "scratch");
   auto* addresses = reinterpret_cast<std::int64_t*>(memory.get());
 
   for (std::int64_t first = 0; first < task.queries.count; first += each) {
     SearchTask part = task.part(first, std::min(each, task.queries.count - first));
-    part.lists = source.view().decoded();
+    part.lists = source.view();
     // Both steps on a GPU read the queries, which cross the bus once.
-    const HeldQueries queries(source.backend(), part.queries);
+    const HeldQueries queries(source.backend().memory(), part.queries);
     SearchTask coarse = part;
     coarse.queries = queries.matrix();
     coarse.k = depth;
-    coarse.ids = addresses;
-    coarse.distances = reinterpret_cast<float*>(addresses + each * depth);
-    coarse.results_on_device = !source.backend().on_host();
-    coarse.by_address = coarse.as_keys = true;
-    scan(snapshot, *snapshot.coded(), coarse);
+    coarse.output = {addresses, reinterpret_cast<float*>(addresses + each * depth),
+                     kernels::OutputForm::addresses};
+    if (!source.backend().memory().on_host())
+      coarse.output.location = kernels::Output::Location::device;
+    scan(snapshot, *snapshot.stores.codes, coarse);
     if (source.on_device()) {
       part.queries = queries.matrix();
-      source.backend().rerank(part, addresses, depth);
+      source.backend().searcher().rerank(part, addresses, depth);
     } else {
       rerank_on_host(snapshot, source, part, std::span(addresses, part.queries.count * depth),
                      depth);

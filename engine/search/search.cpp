@@ -15,45 +15,47 @@ namespace {
 using kernels::SearchTask;
 
 void run(const Snapshot& snapshot, const SearchTask& task, const Effort& effort) {
-  if (!effort.scans_codes) return scan(snapshot, snapshot.lists, task);
-  const ListStore& codes = *snapshot.coded();
+  if (!effort.scans_codes) return scan(snapshot, *snapshot.stores.originals, task);
+  const ListStore& codes = *snapshot.stores.codes;
   if (effort.depth > 0) {
-    const auto depth = std::min<std::int64_t>(effort.depth, snapshot.lists.rows());
-    return scan_and_rerank(snapshot, snapshot.lists, task,
+    const auto depth = std::min<std::int64_t>(effort.depth, snapshot.rows());
+    return scan_and_rerank(snapshot, *snapshot.stores.originals, task,
                            std::max(task.k, static_cast<int>(depth)));
   }
-  // A scan of 8-bit codes rounds the queries too, so its own distances are not those of the rows.
-  if (codes.view().quantizer) return scan_and_rerank(snapshot, codes, task, task.k);
-  scan(snapshot, codes, task);
+  codes.view().encoding.match(
+      [&](kernels::Element) { scan(snapshot, codes, task); },
+      [&](const kernels::Codebook&) { scan(snapshot, codes, task); },
+      // This scan rounds the queries too, so its own distances are not those to the decoded rows.
+      [&](const kernels::Quantizer&) { scan_and_rerank(snapshot, codes, task, task.k); });
 }
 
 /// Searches for copies of some of the task's queries, and puts their results in place.
 void search_again(const Snapshot& snapshot, const SearchTask& task, const Effort& effort,
                   std::span<const std::int64_t> chosen) {
   const OwnedMatrix queries =
-      gather(task.queries, chosen, task.queries.element, snapshot.compute.threads);
+      gather(task.queries, chosen, task.queries.element, snapshot.compute().threads);
   Neighbors found = room_for(std::ssize(chosen), task.k);
   SearchTask part = writing_to(found, task);
   part.queries = queries.matrix();
   run(snapshot, part, effort);
   for (std::int64_t i = 0; i < found.queries; ++i) {
-    std::ranges::copy(found.ids_of(i), task.ids + chosen[i] * task.k);
-    std::ranges::copy(found.distances_of(i), task.distances + chosen[i] * task.k);
+    std::ranges::copy(found.ids_of(i), task.output.ids + chosen[i] * task.k);
+    std::ranges::copy(found.distances_of(i), task.output.distances + chosen[i] * task.k);
   }
 }
 
 bool may_come_short(const Snapshot& snapshot, const SearchTask& task) {
-  return snapshot.lists.fewest_rows_in(task.probes) <
-         std::min<std::int64_t>(task.k, snapshot.lists.rows());
+  return snapshot.stores.primary().fewest_rows_in(task.probes()) <
+         std::min<std::int64_t>(task.k, snapshot.rows());
 }
 
 /// Searches, then doubles the probes of the queries whose lists held too few rows until none does.
 void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& effort) try {
-  const std::int64_t expected = std::min<std::int64_t>(task.k, snapshot.lists.rows());
+  const std::int64_t expected = std::min<std::int64_t>(task.k, snapshot.rows());
   if (expected == 0) {
-    require_finite(task.queries, "query", snapshot.compute.threads);
-    std::fill_n(task.ids, task.queries.count * task.k, -1);
-    std::fill_n(task.distances, task.queries.count * task.k,
+    require_finite(task.queries, "query", snapshot.compute().threads);
+    std::fill_n(task.output.ids, task.queries.count * task.k, -1);
+    std::fill_n(task.output.distances, task.queries.count * task.k,
                 std::numeric_limits<float>::infinity());
     return;
   }
@@ -62,15 +64,15 @@ void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& 
   while (may_come_short(snapshot, task)) {
     unfilled.clear();
     for (std::int64_t q = 0; q < task.queries.count; ++q) {
-      if (task.ids[q * task.k + expected - 1] < 0) unfilled.push_back(q);
+      if (task.output.ids[q * task.k + expected - 1] < 0) unfilled.push_back(q);
     }
     if (unfilled.empty()) return;
-    task.probes = std::min(2 * task.probes, snapshot.lists.view().count);
+    task.source = probe_source(snapshot, 2 * task.probes());
     search_again(snapshot, task, effort, unfilled);
   }
 } catch (const kernels::QueryNotFinite&) {
   // The back end reads each value anyway. The host does so only now, to name the query.
-  require_finite(task.queries, "query", snapshot.compute.threads);
+  require_finite(task.queries, "query", snapshot.compute().threads);
   fail(ErrorCode::bad_value, "a query changed while it was being searched");
 }
 
@@ -78,6 +80,10 @@ Neighbors search_to_host(const Snapshot& snapshot, const SearchTask& task, const
   Neighbors found = room_for(task.queries.count, task.k);
   search_until_full(snapshot, writing_to(found, task), effort);
   return found;
+}
+
+kernels::OutputForm form_for(bool as_keys) {
+  return as_keys ? kernels::OutputForm::keys : kernels::OutputForm::distances;
 }
 
 SearchReport report_of(const kernels::Profile& profile) {
@@ -91,18 +97,18 @@ SearchReport report_of(const kernels::Profile& profile) {
 }  // namespace
 
 Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options) {
-  const Effort effort = snapshot.measures().effort_for(options);
-  const PlacementPolicy& residence = *snapshot.residence;
-  if (snapshot.borrows_rerank_curves && effort.scans_codes && !effort.ceiling && !options.probes &&
-      residence.should_warn_of(Doubt::filter)) {
+  const Measures measures = snapshot.measures();
+  const Effort effort = measures.effort_for(options);
+  GivenWarnings& warnings = snapshot.resources->warnings;
+  if (measures.borrows_depths && effort.scans_codes && !effort.ceiling && !options.probes &&
+      warnings.first_of(Doubt::filter)) {
     log(LogLevel::warning,
         "the recall of these codes was measured among all the rows, and may be lower among those "
         "that a filter allows{}",
         snapshot.has_originals() ? "; prepare the filter" : "");
   }
-  if (!effort.ceiling || (!options.recall && !residence.should_warn_of(Doubt::ceiling)))
-    return effort;
-  const std::string message = fmt::format(
+  if (!effort.ceiling || (!options.recall && !warnings.first_of(Doubt::ceiling))) return effort;
+  const std::string message = format_text(
       "recall {} at k = {} is out of reach: these codes give at most {:.3f}; ask for less, or {}",
       options.recall.value_or(default_recall), options.k, *effort.ceiling,
       snapshot.has_originals() ? "rerank more rows"
@@ -120,29 +126,6 @@ Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& querie
   return found;
 }
 
-SearchTask task_for(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k,
-                    int probes) {
-  return {.lists = {},
-          .centroids = snapshot.centroids.table(),
-          .queries = queries,
-          .k = static_cast<int>(k),
-          .probes = probes,
-          .take_root = snapshot.settings.metric == Metric::euclidean};
-}
-
-SearchTask writing_to(Neighbors& found, SearchTask task) {
-  task.ids = found.ids.data();
-  task.distances = found.distances.data();
-  task.results_on_device = false;
-  return task;
-}
-
-void copy_results(kernels::Backend& backend, const Neighbors& found, const SearchTask& task) {
-  backend.copy(task.ids, found.ids.data(), std::ssize(std::as_bytes(std::span(found.ids))));
-  backend.copy(task.distances, found.distances.data(),
-               std::ssize(std::as_bytes(std::span(found.distances))));
-}
-
 kernels::Matrix checked_queries(View queries, int dim, std::string_view noun) {
   if (queries.dim != dim) {
     fail(ErrorCode::invalid_argument,
@@ -150,10 +133,6 @@ kernels::Matrix checked_queries(View queries, int dim, std::string_view noun) {
          dim);
   }
   return checked(queries, noun);
-}
-
-Neighbors room_for(std::int64_t queries, std::int64_t k) {
-  return {queries, k, std::vector<std::int64_t>(queries * k), std::vector<float>(queries * k)};
 }
 
 void require_room(std::int64_t queries, std::int64_t k, std::span<const std::int64_t> ids,
@@ -167,21 +146,22 @@ void require_room(std::int64_t queries, std::int64_t k, std::span<const std::int
 
 void search(const Snapshot& snapshot, const kernels::Matrix& queries, const SearchOptions& options,
             std::span<std::int64_t> ids, std::span<float> distances) {
-  kernels::Backend& backend = snapshot.backend();
+  kernels::Memory& memory = snapshot.backend().memory();
   kernels::Profile profile;
   const Effort effort = choose_effort(snapshot, options);
   SearchTask task = task_for(snapshot, queries, options.k, effort.probes);
-  task.as_keys = options.as_keys;
+  task.output.form = form_for(options.as_keys);
   if (options.report != nullptr) task.profile = &profile;
   if (queries.count > 0) {
-    task.ids = ids.data();
-    task.distances = distances.data();
-    task.results_on_device =
-        backend.locate(task.ids) != nullptr || backend.locate(task.distances) != nullptr;
-    task.queries = arrived(backend, queries, options.stream, task.results_on_device);
-    if (task.results_on_device && (snapshot.lists.rows() == 0 || may_come_short(snapshot, task))) {
+    task.output.ids = ids.data();
+    task.output.distances = distances.data();
+    if (memory.locate(ids.data()) != nullptr || memory.locate(distances.data()) != nullptr) {
+      task.output.location = kernels::Output::Location::device;
+    }
+    task.queries = arrived(memory, queries, options.stream, task.output.on_device());
+    if (task.output.on_device() && (snapshot.rows() == 0 || may_come_short(snapshot, task))) {
       // The host has to see or to write these results.
-      copy_results(backend, search_to_host(snapshot, task, effort), task);
+      copy_results(memory, search_to_host(snapshot, task, effort), task.output);
     } else {
       search_until_full(snapshot, task, effort);
     }
@@ -192,9 +172,9 @@ void search(const Snapshot& snapshot, const kernels::Matrix& queries, const Sear
 Neighbors search_some(const Snapshot& snapshot, const kernels::Matrix& queries,
                       std::span<const std::int64_t> chosen, std::int64_t k, const Effort& effort,
                       bool as_keys) {
-  const OwnedMatrix copies = gather(queries, chosen, queries.element, snapshot.compute.threads);
+  const OwnedMatrix copies = gather(queries, chosen, queries.element, snapshot.compute().threads);
   SearchTask task = task_for(snapshot, copies.matrix(), k, effort.probes);
-  task.as_keys = as_keys;
+  task.output.form = form_for(as_keys);
   return search_to_host(snapshot, task, effort);
 }
 

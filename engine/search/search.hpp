@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "store/snapshot.hpp"
+#include "search/task.hpp"
 
 namespace halfnn::engine {
 
@@ -15,20 +15,8 @@ Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options);
 /// The nearest of all the rows that the snapshot has: the originals, or else the decoded.
 Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k);
 
-/// With no lists yet, and nowhere for its results.
-kernels::SearchTask task_for(const Snapshot& snapshot, const kernels::Matrix& queries,
-                             std::int64_t k, int probes);
-
-kernels::SearchTask writing_to(Neighbors& found, kernels::SearchTask task);
-
-/// To where the task wants them.
-void copy_results(kernels::Backend& backend, const Neighbors& found,
-                  const kernels::SearchTask& task);
-
 /// Checks the shape of the queries against an index of dimension `dim`.
 kernels::Matrix checked_queries(View queries, int dim, std::string_view noun);
-
-Neighbors room_for(std::int64_t queries, std::int64_t k);
 
 /// Checks that a caller's buffers are long enough.
 void require_room(std::int64_t queries, std::int64_t k, std::span<const std::int64_t> ids,

@@ -10,7 +10,8 @@
 #include "base/staging.hpp"
 #include "kernels/parallel.hpp"
 #include "kernels/visitors.hpp"
-#include "search/search.hpp"
+#include "search/merge.hpp"
+#include "search/task.hpp"
 #include "search/window.hpp"
 
 namespace halfnn::engine {
@@ -63,9 +64,9 @@ class Cutter {
 
 Visitors visitors_of(kernels::Backend& backend, const SearchTask& task) {
   if (task.probes_all()) return Visitors(task.queries.count);
-  std::vector<std::int32_t> filtered(task.queries.count * task.probes);
-  backend.pick(task, filtered);
-  return {filtered, task.probes, task.lists.count};
+  std::vector<std::int32_t> filtered(task.queries.count * task.probes());
+  backend.searcher().pick(task, filtered);
+  return {filtered, task.probes(), task.lists.count};
 }
 
 std::vector<bool> wanted_lists(const Visitors& visitors, int lists) {
@@ -92,34 +93,12 @@ std::vector<std::int32_t> chosen_in(const Window& window, const Visitors& visito
   return chosen;
 }
 
-/// Both hold keys in place of distances. An id of -1 sorts last.
-void merge(const SearchTask& best, const Neighbors& more, int threads) {
-  using Hit = std::pair<std::uint32_t, std::uint64_t>;
-  const auto hit = [](const float* keys, const std::int64_t* ids, std::int64_t i) {
-    return Hit(ids[i] < 0 ? ~0U : kernels::bits_as<std::uint32_t>(keys[i]), ids[i]);
-  };
-  const auto merge_some = [&](std::int64_t first, std::int64_t last) {
-    std::vector<Hit> merged(best.k);
-    for (std::int64_t at = first * best.k; at < last * best.k; at += best.k) {
-      const auto own = [&](int i) { return hit(best.distances, best.ids, at + i); };
-      const auto other = [&](int i) { return hit(more.distances.data(), more.ids.data(), at + i); };
-      if (!(other(0) < own(best.k - 1))) continue;
-      for (int i = 0, j = 0; i + j < best.k;) {
-        Hit& next = merged[i + j];
-        next = other(j) < own(i) ? other(j++) : own(i++);
-      }
-      for (int i = 0; i < best.k; ++i) {
-        best.distances[at + i] = kernels::bits_as<float>(merged[i].first);
-        best.ids[at + i] = static_cast<std::int64_t>(merged[i].second);
-      }
-    }
-  };
-  kernels::parallel_for(threads, more.queries, kernels::ceil_div(1 << 15, best.k), merge_some);
-}
-
 void turn_keys_to_distances(const SearchTask& task, int threads) {
-  const bool may_be_integers = task.lists.ranks_in_integers();
-  const bool surely_integers = is_integral(task.queries.element) || task.lists.quantizer;
+  const kernels::Lists scanned = task.lists.as_scanned();
+  const kernels::Ranking ranking = task.ranking(scanned);
+  const bool may_be_integers = scanned.ranks_in_integers();
+  // Codes that are ranked in integers are compared with the codes of the queries.
+  const bool surely_integers = is_integral(task.queries.element) || task.lists.encoding.is_coded();
   OwnedMatrix copy;
   const kernels::Matrix queries =
       may_be_integers && !surely_integers ? on_host(task.queries, copy) : task.queries;
@@ -129,8 +108,9 @@ void turn_keys_to_distances(const SearchTask& task, int threads) {
           const kernels::QueryFacts facts{
               .in_integers = may_be_integers && (surely_integers || holds_bytes(queries, q))};
           for (auto i = q * task.k; i < (q + 1) * task.k; ++i) {
-            const auto key = kernels::bits_as<std::uint32_t>(task.distances[i]);
-            task.distances[i] = task.ids[i] < 0 ? INFINITY : task.ranking().distance(facts, key);
+            const auto key = kernels::bits_as<std::uint32_t>(task.output.distances[i]);
+            task.output.distances[i] =
+                task.output.ids[i] < 0 ? INFINITY : ranking.distance(facts, key);
           }
         }
       });
@@ -139,19 +119,19 @@ void turn_keys_to_distances(const SearchTask& task, int threads) {
 class Stream {
  public:
   Stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& task,
-         PlacementPolicy::Windows& windows)
-      : compute_(snapshot.compute),
+         StreamWindows& windows)
+      : compute_(snapshot.compute()),
         store_(store),
         task_(task),
         windows_(windows),
-        queries_(*compute_.backend, task.queries),
+        queries_(compute_.backend->memory(), task.queries),
         visitors_(visitors_of(*compute_.backend, with_queries_held())),
         cutter_(store, wanted_lists(visitors_, task.lists.count),
                 Window::capacity(store, windows.bytes)),
         found_(room_for(task.queries.count, task.k)) {}
 
   void run() {
-    std::fill_n(task_.ids, found_.ids.size(), -1);
+    std::fill_n(task_.output.ids, found_.ids.size(), -1);
     std::unique_ptr<Turn> current = start(0, nullptr);
     for (int number = 1; current; ++number) {
       std::unique_ptr<Turn> next = start(number, current.get());
@@ -194,9 +174,11 @@ class Stream {
     std::vector<Piece> pieces = cutter_.next();
     if (pieces.empty()) return nullptr;
     auto turn = std::make_unique<Turn>(Window(compute_, store_, std::move(pieces),
-                                              windows_.memory[number % 2].get(), task_.by_address));
+                                              windows_.memory[number % 2].get(),
+                                              task_.output.form == kernels::OutputForm::addresses));
     if (!task_.probes_all()) turn->chosen = chosen_in(turn->window, visitors_, task_.queries.count);
-    turn->chosen_memory = compute_.backend->allocate(4 * std::ssize(turn->chosen), "scratch");
+    turn->chosen_memory =
+        compute_.backend->memory().allocate(4 * std::ssize(turn->chosen), "scratch");
     turn->loaded = std::async(std::launch::async, &Stream::load, this, turn.get(),
                               previous == nullptr ? std::shared_future<void>() : previous->loaded);
     return turn;
@@ -206,7 +188,7 @@ class Stream {
   /// it needs travels with its own.
   void load(const Turn* turn, std::shared_future<void>&& previous) {
     // A thread's first call of the device is slow, so it is made while the bus is busy anyway.
-    compute_.backend->copy_all({});
+    compute_.backend->memory().copy_all({});
     // Let go of, or each turn would keep all the earlier ones' state.
     if (previous.valid()) std::exchange(previous, {}).wait();
     const auto staging = [&] {
@@ -220,24 +202,23 @@ class Stream {
   void search(const Turn& turn) {
     SearchTask part = with_queries_held();
     timed("measure", [&] { part.lists = turn.window.with_terms(); });
-    part.probes = part.lists.count;
-    part.centroids = {};
+    part.source = kernels::EveryList{};
     if (!turn.chosen.empty()) {
-      part.chosen = reinterpret_cast<const std::int32_t*>(turn.chosen_memory.get());
-      part.probes = static_cast<int>(std::ssize(turn.chosen) / part.queries.count);
+      part.source =
+          kernels::GivenLists{reinterpret_cast<const std::int32_t*>(turn.chosen_memory.get()),
+                              static_cast<int>(std::ssize(turn.chosen) / part.queries.count)};
     }
-    part.ids = found_.ids.data();
-    part.distances = found_.distances.data();
-    part.by_address = false;
-    part.as_keys = true;
-    compute_.backend->search(part);
-    timed("merge", [&] { merge(task_, found_, compute_.threads); });
+    part.output = {found_.ids.data(), found_.distances.data(), kernels::OutputForm::keys};
+    compute_.backend->searcher().search(part);
+    const KeyedHits best{task_.output.ids, task_.output.distances};
+    const std::array parts = {best, KeyedHits::of(found_)};
+    timed("merge", [&] { merge_by_keys(parts, found_.queries, found_.k, best, compute_.threads); });
   }
 
   const Compute& compute_;
   const ListStore& store_;
   const SearchTask& task_;
-  PlacementPolicy::Windows& windows_;
+  StreamWindows& windows_;
   HeldQueries queries_;
   Visitors visitors_;
   Cutter cutter_;
@@ -247,18 +228,17 @@ class Stream {
 }  // namespace
 
 void stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& task) {
-  const PlacementPolicy& residence = *snapshot.residence;
-  PlacementPolicy::Windows& windows = residence.windows();
+  StreamWindows& windows = snapshot.resources->windows;
   const std::lock_guard lock(windows.mutex);
   // A small store needs no more than would hold it, with room to grow.
-  const std::int64_t most = residence.window_bytes(snapshot.device_bytes());
+  const std::int64_t most = snapshot.policy().window_bytes(snapshot.device_bytes());
   const std::int64_t whole = (store.rows() + 1) * entry_bytes(store.layout().shape());
   if (windows.bytes < std::min(most, whole) / 2 + 1 || windows.bytes > 2 * most) {
     windows.bytes = 0;
     windows.memory = {};
     windows.staging.reset();
     for (kernels::Buffer& memory : windows.memory) {
-      memory = snapshot.backend().allocate(std::min(most, 2 * whole), "a window of lists");
+      memory = snapshot.backend().memory().allocate(std::min(most, 2 * whole), "a window of lists");
     }
     windows.bytes = std::min(most, 2 * whole);
   }
@@ -266,7 +246,7 @@ void stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& 
   const std::int64_t room = std::min<std::int64_t>(task.scratch_bytes / 2, 512 << 20);
   const std::int64_t part = std::max<std::int64_t>(
       1, std::min({room / task.queries.row_bytes(), std::int64_t{32 << 20} / task.k,
-                   std::int64_t{32 << 20} / (task.probes_all() ? 1 : task.probes)}));
+                   std::int64_t{32 << 20} / (task.probes_all() ? 1 : task.probes())}));
   for (std::int64_t first = 0; first < task.queries.count; first += part) {
     const SearchTask some = task.part(first, std::min(part, task.queries.count - first));
     Stream(snapshot, store, some, windows).run();

@@ -44,7 +44,8 @@ Window::Window(const Compute& compute, const ListStore& store, std::vector<Piece
   std::vector<List*> all(lists_.size());
   std::ranges::transform(lists_, all.begin(), [](List& list) { return &list; });
   lay_out(view_, all, memory);
-  table_ = compute.backend->allocate(std::ssize(std::as_bytes(std::span(lists_))), "a list table");
+  table_ = compute.backend->memory().allocate(std::ssize(std::as_bytes(std::span(lists_))),
+                                              "a list table");
   describe_table(view_, lists_, table_.get());
 }
 
@@ -85,9 +86,9 @@ void Window::stage(std::byte* to) const {
 void Window::load(const std::function<std::byte*()>& staging, Transfer extra) const {
   const auto table = std::as_bytes(std::span(lists_));
   std::vector<Transfer> transfers = {extra, {table_.get(), table.data(), std::ssize(table)}};
-  if (compute_.backend->on_host()) {
+  if (compute_.backend->memory().on_host()) {
     stage(memory_);
-    return compute_.backend->copy_all(transfers);
+    return compute_.backend->memory().copy_all(transfers);
   }
   const bool all_direct = !by_address_ && std::ranges::all_of(pieces_, [&](const Piece& piece) {
     return copies_directly(piece);
@@ -106,11 +107,11 @@ void Window::load(const std::function<std::byte*()>& staging, Transfer extra) co
   };
   add(&List::ids, sizeof(std::int64_t), !by_address_);
   add(&List::rows, view_.stride(), true);
-  compute_.backend->copy_all(transfers);
+  compute_.backend->memory().copy_all(transfers);
 }
 
 kernels::Lists Window::with_terms() const {
-  compute_.backend->compute_terms(view_);
+  compute_.backend->editor().compute_terms(view_);
   return view_;
 }
 

@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "store/placement.hpp"
+#include "store/list_store.hpp"
 
 namespace halfnn::engine {
 

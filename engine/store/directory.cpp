@@ -16,43 +16,29 @@ Directory::Directory(const ListStore& lists) {
 }
 
 Directory::Directory(const ListStore& lists, std::span<const std::int64_t> ids)
-    : Directory(lists.filtered(IdTable::of_ids(ids).upload(lists.backend()).set)) {}
-
-std::int64_t Directory::slot_of(std::int64_t id) const {
-  std::int64_t slot = kernels::home_slot(id, std::ssize(slots_));
-  while (slots_[slot].id >= 0 && slots_[slot].id != id) {
-    slot = (slot + 1) & (std::ssize(slots_) - 1);
-  }
-  return slot;
-}
+    : Directory(lists.filtered(IdTable::of_ids(ids).upload(lists.backend().memory()).set)) {}
 
 std::optional<Place> Directory::find(std::int64_t id) const {
-  const Slot& slot = slots_[slot_of(id)];
-  return slot.id < 0 ? std::nullopt : std::optional(slot.place);
+  const std::int64_t slot = ids_.slot_of(id);
+  return ids_.id_in(slot) < 0 ? std::nullopt : std::optional(places_[slot]);
 }
 
 void Directory::reserve(std::int64_t rows) {
-  const std::size_t needed = std::bit_ceil(static_cast<std::size_t>(rows + rows / 2 + 1));
-  if (needed <= slots_.size()) return;
-  for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(needed))) {
-    if (slot.id >= 0) set(slot.id, slot.place);
+  const std::int64_t needed = rows + rows / 2 + 1;
+  if (needed <= ids_.size()) return;
+  IdSlots ids(needed);
+  std::vector<Place> places(ids.size());
+  for (std::int64_t slot = 0; slot < ids_.size(); ++slot) {
+    if (ids_.id_in(slot) >= 0) places[ids.insert(ids_.id_in(slot))] = places_[slot];
   }
+  ids_ = std::move(ids);
+  places_ = std::move(places);
 }
 
-void Directory::set(std::int64_t id, Place place) noexcept { slots_[slot_of(id)] = {id, place}; }
+void Directory::set(std::int64_t id, Place place) noexcept { places_[ids_.insert(id)] = place; }
 
 void Directory::erase(std::int64_t id) noexcept {
-  // Later entries of the run close the gap, unless that would put one before its home.
-  const std::int64_t mask = std::ssize(slots_) - 1;
-  std::int64_t gap = slot_of(id);
-  if (slots_[gap].id < 0) return;
-  for (std::int64_t slot = (gap + 1) & mask; slots_[slot].id >= 0; slot = (slot + 1) & mask) {
-    const std::int64_t home = kernels::home_slot(slots_[slot].id, mask + 1);
-    if (((slot - home) & mask) < ((slot - gap) & mask)) continue;
-    slots_[gap] = slots_[slot];
-    gap = slot;
-  }
-  slots_[gap].id = -1;
+  ids_.erase(id, [&](std::int64_t from, std::int64_t to) { places_[to] = places_[from]; });
 }
 
 }  // namespace halfnn::engine

@@ -6,11 +6,12 @@
 #include <span>
 #include <vector>
 
+#include "base/id_slots.hpp"
 #include "store/list_store.hpp"
 
 namespace halfnn::engine {
 
-/// A hash table with linear probing. Only `reserve` allocates, so that the other changes can follow
+/// Only `reserve` allocates, so that the other changes can follow
 /// the last step of an update that may fail.
 class Directory {
  public:
@@ -27,15 +28,8 @@ class Directory {
   void erase(std::int64_t id) noexcept;
 
  private:
-  struct Slot {
-    std::int64_t id = -1;
-    Place place;
-  };
-
-  /// The slot that holds `id`, or the vacant one where it would go.
-  std::int64_t slot_of(std::int64_t id) const;
-
-  std::vector<Slot> slots_;
+  IdSlots ids_;
+  std::vector<Place> places_ = std::vector<Place>(1);  ///< Each slot of `ids_` has one.
 };
 
 }  // namespace halfnn::engine

@@ -7,22 +7,16 @@
 namespace halfnn::engine {
 
 std::vector<float> read_floats(const ListStore& store, std::span<const Place> places) {
-  const kernels::Lists lists = store.view().decoded();
-  std::vector<std::byte> stored(places.size() * lists.row_bytes());
+  const kernels::Lists& lists = store.view();
+  const std::int64_t row_bytes = lists.row_bytes();
+  std::vector<std::byte> stored(places.size() * row_bytes);
   store.read_rows(places, stored.data());
   std::vector<float> rows(places.size() * lists.dim);
-  if (lists.decodes()) {
-    std::vector<float> padded(kernels::padded_dim(lists.dim));
-    for (std::size_t i = 0; i < places.size(); ++i) {
-      kernels::decode(lists, places[i].list, &stored[i * lists.row_bytes()], padded.data());
-      std::copy_n(padded.begin(), lists.dim, &rows[i * lists.dim]);
-    }
-    return rows;
+  std::vector<float> padded(kernels::padded_dim(lists.dim));
+  for (std::size_t i = 0; i < places.size(); ++i) {
+    kernels::decode(lists, places[i].list, &stored[i * row_bytes], padded.data());
+    std::copy_n(padded.begin(), lists.dim, &rows[i * lists.dim]);
   }
-  kernels::visit(lists.element, [&]<class T>(T) {
-    const auto* values = reinterpret_cast<const T*>(stored.data());
-    std::transform(values, values + rows.size(), rows.begin(), kernels::Traits<T>::widen);
-  });
   return rows;
 }
 
@@ -33,11 +27,11 @@ std::vector<float> fetch(LiveIndex& index, std::span<const std::int64_t> ids) {
     if (!place) fail(ErrorCode::not_found, "the index holds no row with id {}", ids[places.size()]);
     places.push_back(*place);
   }
-  return read_floats(found.snapshot->lists, places);
+  return read_floats(found.snapshot->stores.primary(), places);
 }
 
 std::vector<std::int64_t> all_ids(const Snapshot& snapshot) {
-  std::vector<std::int64_t> ids = snapshot.lists.read_ids();
+  std::vector<std::int64_t> ids = snapshot.stores.primary().read_ids();
   std::ranges::sort(ids);
   return ids;
 }

@@ -8,11 +8,12 @@ namespace {
 using kernels::List;
 
 bool has_multipliers(const kernels::Lists& lists) {
-  return lists.frame.metric == kernels::Metric::cosine;
+  return lists.as_scanned().frame.metric == kernels::Metric::cosine;
 }
 
 bool has_norms(const kernels::Lists& lists) {
-  return lists.frame.metric == kernels::Metric::l2 && is_integral(lists.element);
+  const kernels::Lists scanned = lists.as_scanned();
+  return scanned.frame.metric == kernels::Metric::l2 && is_integral(scanned.decoded_element());
 }
 
 }  // namespace

@@ -9,17 +9,29 @@
 
 namespace halfnn::engine {
 
-/// Rows of an element type or, with a codec, its codes.
-struct Layout {
-  kernels::Element element;
-  Frame frame;
-  std::shared_ptr<const Codec> codec{};
+/// Says whether lists hold plain rows or codes, and keeps alive the tables that they need.
+class Layout {
+ public:
+  Layout(Frame frame, kernels::Element element) : frame_(std::move(frame)), encoding_(element) {}
+  Layout(Frame frame, std::shared_ptr<const Codec> codec)
+      : frame_(std::move(frame)), encoding_(codec->encoding()), codec_(std::move(codec)) {}
 
-  /// Lists for a device, with no table.
+  const Frame& frame() const { return frame_; }
+
+  /// Null for plain rows.
+  const Codec* codec() const { return codec_.get(); }
+
+  kernels::Element decoded_element() const { return encoding_.decoded_element(); }
+
+  /// Lists of this layout for a device, with no table yet.
   kernels::Lists shape() const {
-    if (codec) return codec->shape();
-    return {.dim = frame.dim(), .element = element, .frame = frame.view()};
+    return {.dim = frame_.dim(), .frame = frame_.view(), .encoding = encoding_};
   }
+
+ private:
+  Frame frame_;
+  kernels::Encoding encoding_;
+  std::shared_ptr<const Codec> codec_;
 };
 
 /// For one row, with its id and terms.

@@ -10,10 +10,10 @@ namespace halfnn::engine {
 
 ListStore ListStore::filtered(kernels::IdSet allowed) const {
   std::vector<std::int32_t> counts(lists_.size());
-  backend().filter_rows(view_, allowed, {}, counts);
+  backend().editor().filter_rows(view_, allowed, {}, counts);
   const std::int64_t total = std::accumulate(counts.begin(), counts.end(), std::int64_t{0});
   kernels::Buffer allowed_places =
-      backend().allocate(total * std::int64_t{sizeof(std::int32_t)}, "a filter's rows");
+      backend().memory().allocate(total * std::int64_t{sizeof(std::int32_t)}, "a filter's rows");
 
   std::vector<kernels::List> lists = lists_;
   std::vector<std::int32_t*> starts(lists.size());
@@ -23,7 +23,7 @@ ListStore ListStore::filtered(kernels::IdSet allowed) const {
     lists[i].size = counts[i];
     lists[i].removed = 0;
   }
-  backend().filter_rows(view_, allowed, starts, counts);
+  backend().editor().filter_rows(view_, allowed, starts, counts);
   ListStore part(*this, std::move(lists));
   part.allowed_ = std::move(allowed_places);
   return part;
@@ -34,7 +34,7 @@ ListStore ListStore::gathered() const {
   // A search should need no file, and pinning costs more than it would save for so few rows.
   const Placement plain{placement_.backend, placement_.place, false,
                         [backend = placement_.backend](std::int64_t bytes) {
-                          return backend->allocate(bytes, "a filter's rows");
+                          return backend->memory().allocate(bytes, "a filter's rows");
                         }};
   ListStore one(plain, layout_, {&total, 1});
   kernels::List& to = one.lists_.front();
@@ -44,7 +44,7 @@ ListStore ListStore::gathered() const {
     if (from.size > 0) moves.push_back({from, to, to.size});
     to.size += from.size;
   }
-  backend().move(moves, view_.stride());
+  backend().editor().move(moves, view_.stride());
   one.publish();
   return one;
 }
@@ -62,7 +62,8 @@ std::vector<std::int32_t> ListStore::live_places(int list) const {
 void ListStore::for_each_block(std::int64_t most,
                                const std::function<void(std::span<const Place>)>& use) const {
   std::vector<std::int32_t> allowed_places(allowed_ ? rows() : 0);
-  if (!allowed_places.empty()) backend().copy(allowed_places.data(), allowed_.get(), 4 * rows());
+  if (!allowed_places.empty())
+    backend().memory().copy(allowed_places.data(), allowed_.get(), 4 * rows());
   auto next_allowed = allowed_places.begin();
   std::vector<Place> block;
   for (int list = 0; list < view_.count; ++list) {
@@ -90,7 +91,7 @@ void ListStore::read_rows(std::span<const Place> places, std::byte* to) const {
     verify(place);
     return lists_[place.list].rows + place.at * view_.stride();
   });
-  backend().gather(addresses, view_.row_bytes(), to);
+  backend().memory().gather(addresses, view_.row_bytes(), to);
 }
 
 std::vector<std::int64_t> ListStore::read_ids(std::span<const Place> places) const {
@@ -100,7 +101,8 @@ std::vector<std::int64_t> ListStore::read_ids(std::span<const Place> places) con
     return reinterpret_cast<const std::byte*>(lists_[place.list].ids + place.at);
   });
   std::vector<std::int64_t> ids(places.size());
-  backend().gather(addresses, sizeof(std::int64_t), reinterpret_cast<std::byte*>(ids.data()));
+  backend().memory().gather(addresses, sizeof(std::int64_t),
+                            reinterpret_cast<std::byte*>(ids.data()));
   return ids;
 }
 

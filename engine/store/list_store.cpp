@@ -85,8 +85,8 @@ void ListStore::allocate(std::span<const Room> rooms) {
   std::int64_t total = 0;
   for (const Room room : rooms) total += room.capacity;
   const std::int64_t bytes = total * entry_bytes(view_);
-  const kernels::Buffer block =
-      on_device() ? backend().allocate(bytes, "the index's rows") : placement_.allocate(bytes);
+  const kernels::Buffer block = on_device() ? backend().memory().allocate(bytes, "the index's rows")
+                                            : placement_.allocate(bytes);
   const pid_t process = ::getpid();
   std::vector<List*> lists;
   for (const Room room : rooms) {
@@ -108,7 +108,7 @@ std::vector<std::int32_t> ListStore::spare_rooms() const {
 
 void ListStore::append(kernels::Rows rows, std::span<const std::int32_t> labels,
                        kernels::RowIds ids) {
-  const std::vector<std::int32_t> added = backend().append(rows, labels, ids, view_);
+  const std::vector<std::int32_t> added = backend().editor().append(rows, labels, ids, view_);
   for (int i = 0; i < view_.count; ++i) lists_[i].size += added[i];
   publish();
 }
@@ -121,8 +121,8 @@ std::vector<kernels::TombstoneRun> ListStore::remove(std::span<const Place> plac
     List& list = lists_[place.list];
     Holding& holding = holdings_[place.list];
     if (list.tombstones == nullptr) {
-      holding.tombstones = backend().allocate(std::int64_t{sizeof(std::uint32_t)} * list.capacity,
-                                              "the marks of removed rows");
+      holding.tombstones = backend().memory().allocate(
+          std::int64_t{sizeof(std::uint32_t)} * list.capacity, "the marks of removed rows");
       holding.removed_places = std::make_unique_for_overwrite<std::int32_t[]>(list.capacity);
       list.tombstones = reinterpret_cast<std::uint32_t*>(holding.tombstones.get());
       blanks.push_back({list.tombstones, list.capacity, List::never_removed});
@@ -131,7 +131,7 @@ std::vector<kernels::TombstoneRun> ListStore::remove(std::span<const Place> plac
     holding.removed_places[list.removed++] = place.at;
   }
   publish();
-  backend().write_tombstones(blanks);
+  backend().editor().write_tombstones(blanks);
   return runs;
 }
 
@@ -146,7 +146,8 @@ void ListStore::relocate(std::span<const Room> rooms, bool together) {
   }
   if (together) allocate(rooms);
 
-  const kernels::Buffer allowed_places = uploaded(backend(), std::span(kept), "the rows to keep");
+  const kernels::Buffer allowed_places =
+      uploaded(backend().memory(), std::span(kept), "the rows to keep");
   const auto* next = reinterpret_cast<const std::int32_t*>(allowed_places.get());
   std::vector<kernels::Move> moves;
   for (const Room room : rooms) {
@@ -159,7 +160,7 @@ void ListStore::relocate(std::span<const Room> rooms, bool together) {
     lists_[room.list].size = from.size;
     moves.push_back({from, lists_[room.list]});
   }
-  backend().move(moves, view_.stride());
+  backend().editor().move(moves, view_.stride());
   publish();
 }
 
@@ -181,7 +182,7 @@ std::vector<std::int32_t> ListStore::with_stragglers(
 }
 
 void ListStore::publish() {
-  table_ = uploaded(backend(), std::span(lists_), "the index's list table");
+  table_ = uploaded(backend().memory(), std::span(lists_), "the index's list table");
   describe_table(view_, lists_, table_.get());
   std::vector<std::int32_t> ascending = sizes();
   std::ranges::sort(ascending);

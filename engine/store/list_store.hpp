@@ -11,18 +11,11 @@
 #include <vector>
 
 #include "store/layout.hpp"
+#include "store/placement.hpp"
 
 namespace halfnn::engine {
 
 class MappedSection;
-
-/// The memory of lists.
-struct Placement {
-  std::shared_ptr<kernels::Backend> backend;  ///< Edits them. Off the device, it is a CPU's.
-  Originals place = Originals::device;        ///< Off the device, lists are bare.
-  bool pinned = false;
-  std::function<kernels::Buffer(std::int64_t)> allocate{};  ///< For their blocks, off the device.
-};
 
 /// Where a row lies.
 struct Place {
@@ -97,7 +90,7 @@ class ListStore {
   const kernels::Lists& view() const { return view_; }
   const kernels::List& list(int number) const { return lists_[number]; }
   const Layout& layout() const { return layout_; }
-  const Frame& frame() const { return layout_.frame; }
+  const Frame& frame() const { return layout_.frame(); }
   const Placement& placement() const { return placement_; }
   kernels::Backend& backend() const { return *placement_.backend; }
   bool on_device() const { return !view_.bare; }

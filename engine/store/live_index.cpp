@@ -14,13 +14,13 @@ void remove_from_all(Snapshot& snapshot, std::span<const Place> places) {
   std::vector<kernels::TombstoneRun> on_device;
   std::vector<kernels::TombstoneRun> off_device;
   kernels::Backend* host = nullptr;
-  for (ListStore* store : snapshot.stores()) {
+  for (ListStore* store : snapshot.stores.all()) {
     std::ranges::copy(store->remove(places),
                       std::back_inserter(store->on_device() ? on_device : off_device));
     if (!store->on_device()) host = &store->backend();
   }
-  snapshot.backend().write_tombstones(on_device);
-  if (host != nullptr) host->write_tombstones(off_device);
+  snapshot.backend().editor().write_tombstones(on_device);
+  if (host != nullptr) host->editor().write_tombstones(off_device);
 }
 
 }  // namespace
@@ -28,7 +28,7 @@ void remove_from_all(Snapshot& snapshot, std::span<const Place> places) {
 std::optional<Place> LiveIndex::Writer::find(std::int64_t id) {
   if (!may_be_taken(id, current().settings.next_id)) return std::nullopt;
   if (!index_.directory_) {
-    Directory built(current().lists);
+    Directory built(current().stores.primary());
     const std::lock_guard lock(index_.finding_);
     index_.directory_ = std::move(built);
   }
@@ -42,7 +42,7 @@ void LiveIndex::Writer::commit(Snapshot next, const Changes& changes,
   std::shared_ptr<const Snapshot> swapped = held;
   const std::lock_guard finding(index_.finding_);
   std::optional<Directory>& directory = index_.directory_;
-  if (directory) directory->reserve(held->lists.rows());
+  if (directory) directory->reserve(held->rows());
   remove_from_all(*held, removed);
 
   if (directory) {

@@ -57,7 +57,7 @@ PlacementPolicy::PlacementPolicy(Compute compute, MemoryOptions options,
          least_gpu_bytes / mebibyte);
   }
   if (options_.folder.empty()) options_.folder = usual_folder;
-  if (const auto free = compute_.backend->free_bytes()) {
+  if (const auto free = compute_.backend->memory().free_bytes()) {
     const std::int64_t all = std::min(*free, options_.gpu_bytes.value_or(*free));
     device_room_ = all - std::min(all / 4, 4096 * mebibyte);
   }
@@ -66,7 +66,8 @@ PlacementPolicy::PlacementPolicy(Compute compute, MemoryOptions options,
 Originals PlacementPolicy::first_with_room(std::int64_t bytes, std::int64_t on_device,
                                            std::int64_t on_host) const {
   if (bytes <= on_device) return Originals::device;
-  return !compute_.backend->on_host() && bytes <= on_host ? Originals::host : Originals::file;
+  return !compute_.backend->memory().on_host() && bytes <= on_host ? Originals::host
+                                                                   : Originals::file;
 }
 
 PlacementPolicy::Placements PlacementPolicy::placements(
@@ -84,10 +85,10 @@ PlacementPolicy::Placements PlacementPolicy::placements(
   return {placement(of_rows, code_bytes.has_value()), placement(of_codes)};
 }
 
-void PlacementPolicy::warn_if_streamed(const ListStore& scanned) const {
+void PlacementPolicy::warn_if_streamed(const Placement& scanned) const {
   const bool asked =
-      options_.gpu_bytes || options_.host_bytes || options_.originals == scanned.placement().place;
-  if (scanned.on_device() || asked) return;
+      options_.gpu_bytes || options_.host_bytes || options_.originals == scanned.place;
+  if (scanned.place == Originals::device || asked) return;
   log(LogLevel::warning,
       "the index does not fit the {} MiB that are free for it on {}, so searches will stream it, "
       "which is much slower",
@@ -95,7 +96,8 @@ void PlacementPolicy::warn_if_streamed(const ListStore& scanned) const {
 }
 
 Placement PlacementPolicy::placement(Originals place, bool coded) const {
-  if (place == Originals::device || (place == Originals::host && compute_.backend->on_host())) {
+  if (place == Originals::device ||
+      (place == Originals::host && compute_.backend->memory().on_host())) {
     return {compute_.backend};
   }
   Placement away{kernels::make_cpu_backend(compute_.threads), place,
@@ -103,7 +105,8 @@ Placement PlacementPolicy::placement(Originals place, bool coded) const {
   away.allocate = [backend = away.backend, place, pinned = away.pinned,
                    folder = options_.folder](std::int64_t bytes) {
     if (bytes >= small_block && pinned) return pinned_buffer(bytes);
-    if (bytes < small_block || place == Originals::host) return backend->allocate(bytes, "lists");
+    if (bytes < small_block || place == Originals::host)
+      return backend->memory().allocate(bytes, "lists");
     std::error_code error;
     const auto where = folder.empty() ? std::filesystem::temp_directory_path(error) : folder;
     if (error) fail(ErrorCode::io, "cannot use the temporary folder: {}", error.message());
@@ -122,7 +125,7 @@ std::int64_t PlacementPolicy::block_bytes() const {
 
 std::int64_t PlacementPolicy::window_bytes(std::int64_t resident) const {
   // The least holds several of the widest rows. A CPU's windows take host memory, so are smaller.
-  const std::int64_t most = (compute_.backend->on_host() ? 64 : 256) * mebibyte;
+  const std::int64_t most = (compute_.backend->memory().on_host() ? 64 : 256) * mebibyte;
   return std::clamp((device_room_ - resident) / 2, mebibyte / 4, most);
 }
 

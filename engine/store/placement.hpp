@@ -1,21 +1,24 @@
 // Decides which memory holds an index's lists, and shares out the device's.
 #pragma once
 
-#include <array>
-#include <atomic>
-#include <cstdint>
 #include <filesystem>
-#include <mutex>
+#include <functional>
+#include <optional>
 
 #include "base/device.hpp"
-#include "store/list_store.hpp"
 
 namespace halfnn::engine {
 
-/// Why the codes of an index may miss a recall.
-enum class Doubt : std::uint8_t { ceiling, filter, drift };
+/// The memory that a store of lists lies in.
+struct Placement {
+  /// The back end that edits the lists. For lists off the device, it is a CPU's.
+  std::shared_ptr<kernels::Backend> backend;
+  Originals place = Originals::device;  ///< Lists that lie off the device are bare.
+  bool pinned = false;
+  /// Allocates the blocks of lists that lie off the device.
+  std::function<kernels::Buffer(std::int64_t)> allocate{};
+};
 
-/// All the snapshots of an index share one.
 class PlacementPolicy {
  public:
   struct Placements {
@@ -23,43 +26,31 @@ class PlacementPolicy {
     Placement codes;
   };
 
-  /// The device memory that streamed lists pass through. Searches that stream take turns.
-  struct Windows {
-    std::mutex mutex;
-    std::int64_t bytes = 0;  ///< Of each.
-    std::array<kernels::Buffer, 2> memory;
-    kernels::Buffer staging;  ///< Pinned, for rows that a GPU cannot copy from where they lie.
-  };
-
-  /// With no folder in either argument, temporary files go to the system's.
+  /// Temporary files go to the folder of `options`, or else to `usual_folder`, or else to the
+  /// system's own.
   PlacementPolicy(Compute compute, MemoryOptions options,
-                  const std::filesystem::path& usual_folder = {});
+                  const std::filesystem::path& usual_folder);
 
   const MemoryOptions& options() const { return options_; }
 
-  /// For lists that would take this much on the device. `code_bytes` is nothing without codes.
+  /// Places originals and codes that would take this many bytes on the device. `code_bytes` is
+  /// nothing for an index without codes.
   Placements placements(std::int64_t row_bytes, std::optional<std::int64_t> code_bytes) const;
 
-  /// Warns if lists that searches scan have left the device though no option asked for that.
-  void warn_if_streamed(const ListStore& scanned) const;
+  /// Warns if the lists that searches scan have left the device though no option asked for that.
+  void warn_if_streamed(const Placement& scanned) const;
 
   /// `coded` tells whether there are codes, which searches scan in place of these lists.
   Placement placement(Originals place, bool coded = false) const;
 
+  /// The most scratch that one search may take on the device.
   std::int64_t scratch_bytes() const;
 
   /// Rows travel to the back end in blocks of this size, two at a time.
   std::int64_t block_bytes() const;
 
-  /// Beside `resident` bytes of lists.
+  /// The size of each of the two windows of a streamed search, beside `resident` bytes of lists.
   std::int64_t window_bytes(std::int64_t resident) const;
-
-  Windows& windows() const { return windows_; }
-
-  /// True for the first caller of each alone.
-  bool should_warn_of(Doubt doubt) const {
-    return !warned_[static_cast<int>(doubt)].exchange(true);
-  }
 
  private:
   Originals first_with_room(std::int64_t bytes, std::int64_t on_device, std::int64_t on_host) const;
@@ -67,12 +58,10 @@ class PlacementPolicy {
   Compute compute_;
   MemoryOptions options_;
   std::int64_t host_room_;
-  std::int64_t device_room_;  ///< For lists and windows.
-  mutable Windows windows_;
-  mutable std::array<std::atomic<bool>, 3> warned_{};
+  std::int64_t device_room_;  ///< The device's bytes for lists and windows.
 };
 
-/// For an index without codes: throws if the options would drop its rows.
+/// Throws if the options would drop the rows of an index that has no codes.
 void require_kept(const MemoryOptions& options);
 
 kernels::Buffer pinned_buffer(std::int64_t bytes);

@@ -6,8 +6,10 @@
 
 #include "base/fail.hpp"
 #include "base/log.hpp"
+#include "base/match.hpp"
 #include "build/build.hpp"
-#include "update/upkeep.hpp"
+#include "build/choices.hpp"
+#include "update/relocation.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -32,7 +34,7 @@ RowSource source_of(const ListStore& lists) {
     }
     lists.read_rows(places, static_cast<std::byte*>(to));
   };
-  return {to_public(lists.view().element), lists.rows(), lists.view().dim, read};
+  return {to_public(lists.layout().decoded_element()), lists.rows(), lists.view().dim, read};
 }
 
 /// A copy of the live rows or codes, in order.
@@ -40,21 +42,21 @@ ListStore rewritten(const Snapshot& snapshot, const ListStore& old, const Placem
                     const Layout& layout) {
   ListStore fresh(placement, layout, old.sizes());
   const kernels::Lists& held = old.view();
-  const bool codes = layout.codec != nullptr;
-  const kernels::Element from = codes ? kernels::Element::u8 : held.element;
-  const kernels::Element to = codes ? from : layout.element;
+  const bool codes = layout.codec() != nullptr;
+  const kernels::Element from = codes ? kernels::Element::u8 : held.decoded_element();
+  const kernels::Element to = codes ? from : layout.decoded_element();
   const auto width = static_cast<int>(codes ? held.row_bytes() : held.dim);
   const std::int64_t most =
-      Staging::block_rows(to, old.rows(), width, snapshot.residence->block_bytes() / 4);
+      Staging::block_rows(to, old.rows(), width, snapshot.policy().block_bytes() / 4);
   OwnedMatrix read(from, most, width);
   OwnedMatrix converted(to, most, width);
-  Staging staging(fresh.backend(), to, most, width, "a block of rows");
+  Staging staging(fresh.backend().memory(), to, most, width, "a block of rows");
   old.for_each_block(most, [&](std::span<const Place> places) {
     old.read_rows(places, read.row(0));
     std::vector<std::int32_t> labels(places.size());
     std::ranges::transform(places, labels.begin(), &Place::list);
     const kernels::Matrix rows =
-        convert(read.matrix().slice(0, std::ssize(places)), converted, snapshot.compute.threads);
+        convert(read.matrix().slice(0, std::ssize(places)), converted, snapshot.compute().threads);
     fresh.append(staging.upload(rows), labels, {old.read_ids(places).data()});
   });
   return fresh;
@@ -64,20 +66,24 @@ ListStore rewritten(const Snapshot& snapshot, const ListStore& old, const Placem
 
 void rebuild(Writer& writer, Kind kind, std::int64_t lists, const Progress& progress) {
   const Snapshot& old = writer.current();
-  const kernels::Lists& held = old.lists.view();
-  const std::vector<std::int64_t> ids = old.lists.read_ids();
-  const RowSource source = source_of(old.lists);
+  const kernels::Lists& held = old.stores.primary().view();
+  const std::vector<std::int64_t> ids = old.stores.primary().read_ids();
+  const RowSource source = source_of(old.stores.primary());
   BuildOptions options{.metric = old.settings.metric,
                        .kind = kind,
                        .seed = old.settings.seed,
                        .progress = progress,
                        .ids = ids};
   if (lists != 0) options.lists = lists;
-  if (old.upkeep.named_storage) options.storage = to_public(held.element);
-  if (old.upkeep.tuning) options.tune_with = view_of(old.upkeep.tuning->matrix());
-  if (old.codes && kind == Kind::ivf_pq) options.code_bytes = old.codes->view().book.code_bytes;
-  if (old.codes && kind != Kind::ivf_pq) options.quantize = Element::i8;
-  Snapshot next = build(old.compute, old.residence, Feed(source), options);
+  if (old.upkeep.named_storage) options.storage = to_public(held.decoded_element());
+  if (old.recall.sample.tuning) options.tune_with = view_of(old.recall.sample.tuning->matrix());
+  if (old.stores.codes) {
+    match(
+        old.stores.codes->layout().codec()->parameters(),
+        [&](const ProductParameters& product) { options.code_bytes = product.code_bytes; },
+        [&](const ScalarParameters&) { options.quantize = Element::i8; });
+  }
+  Snapshot next = build(old.resources, Feed(source), options);
   next.settings.next_id = old.settings.next_id;
   next.upkeep.named_kind = old.upkeep.named_kind || lists != 0;
   writer.replace(std::move(next));
@@ -85,35 +91,38 @@ void rebuild(Writer& writer, Kind kind, std::int64_t lists, const Progress& prog
 
 void accommodate(Writer& writer, kernels::Element storage, std::int64_t more) {
   const Snapshot& old = writer.current();
-  Layout layout = old.lists.layout();
-  const bool widens = std::exchange(layout.element, storage) != storage;
+  const std::optional<ListStore>& originals = old.stores.originals;
+  const std::optional<ListStore>& codes = old.stores.codes;
+  const Layout layout(old.stores.primary().frame(), storage);
   const PlacementPolicy::Placements wanted =
-      placements_for(*old.residence, with_slack(old.lists.view().rows + more),
-                     old.has_originals() ? &layout : nullptr,
-                     old.coded() == nullptr ? nullptr : &old.coded()->layout());
+      placements_for(old.policy(), with_slack(old.stores.primary().view().rows + more),
+                     originals ? &layout : nullptr, codes ? &codes->layout() : nullptr);
+  const bool widens = originals && originals->layout().decoded_element() != storage;
   // Lists only ever move away from the device.
-  const Placement& for_lists = old.has_originals() ? wanted.rows : wanted.codes;
-  const bool lists_move = for_lists.place > old.lists.placement().place;
-  const bool codes_move = old.codes && wanted.codes.place > old.codes->placement().place;
-  if (!widens && !lists_move && !codes_move) return;
+  const bool rows_move = originals && wanted.rows.place > originals->placement().place;
+  const bool codes_move = codes && wanted.codes.place > codes->placement().place;
+  if (!widens && !rows_move && !codes_move) return;
   if (widens) {
     log(LogLevel::info, "the new rows need {} storage; widening the index from {}",
-        name_of(to_public(storage)), name_of(to_public(old.lists.view().element)));
+        name_of(to_public(storage)), name_of(to_public(originals->layout().decoded_element())));
   }
-  if (lists_move || codes_move) {
+  if (rows_move || codes_move) {
     log(LogLevel::warning,
         "the index has outgrown its memory, and moves lists to {}; searches will be slower",
-        (lists_move ? for_lists : wanted.codes).place == Originals::host ? "the host"
-                                                                         : "a temporary file");
+        (rows_move ? wanted.rows : wanted.codes).place == Originals::host ? "the host"
+                                                                          : "a temporary file");
   }
+
   // A store that is written anew is packed, and a row and its code must keep the same place.
-  if (old.codes) pack(writer, {});
+  if (originals && codes) pack(writer, {});
   Snapshot next = writer.current();
-  if (widens || lists_move)
-    next.lists =
-        rewritten(next, next.lists, lists_move ? for_lists : next.lists.placement(), layout);
-  if (next.codes && codes_move)
-    next.codes = rewritten(next, *next.codes, wanted.codes, next.codes->layout());
+  Stores& stores = next.stores;
+  if (widens || rows_move) {
+    stores.originals = rewritten(next, *stores.originals,
+                                 rows_move ? wanted.rows : stores.originals->placement(), layout);
+  }
+  if (codes_move)
+    stores.codes = rewritten(next, *stores.codes, wanted.codes, stores.codes->layout());
   writer.replace(std::move(next));
 }
 

@@ -7,9 +7,10 @@
 #include "base/ids.hpp"
 #include "build/build.hpp"
 #include "recall/calibrate.hpp"
-#include "recall/ground_truth.hpp"
 #include "search/search.hpp"
+#include "update/relocation.hpp"
 #include "update/rewriting.hpp"
+#include "update/truth_updates.hpp"
 #include "update/upkeep.hpp"
 
 namespace halfnn::engine {
@@ -42,24 +43,25 @@ std::vector<Place> next_places(const ListStore& lists, std::span<const std::int3
 }
 
 kernels::Element storage_for(const Snapshot& snapshot, const kernels::Matrix& rows) {
-  const kernels::Element held = snapshot.lists.layout().element;
-  const int threads = snapshot.compute.threads;
+  const kernels::Element held = snapshot.stores.primary().layout().decoded_element();
+  const int threads = snapshot.compute().threads;
   if (!snapshot.has_originals()) {
     require_finite(rows, "row", threads);
     return held;
   }
   if (snapshot.upkeep.named_storage) return choose_storage(rows, to_public(held), threads);
-  if (snapshot.lists.rows() == 0) return choose_storage(rows, std::nullopt, threads);
+  if (snapshot.rows() == 0) return choose_storage(rows, std::nullopt, threads);
   return widened_storage(rows, held, threads);
 }
 
 void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
             std::span<const std::int64_t> ids, bool upsert) {
-  const Compute compute = writer.current().compute;
-  Blocks blocks(
-      compute, Feed(rows),
-      writer.current().has_originals() ? writer.current().lists.view().element : rows.element,
-      writer.current().residence->block_bytes());
+  const Compute compute = writer.current().compute();
+  Blocks blocks(compute, Feed(rows),
+                writer.current().has_originals()
+                    ? writer.current().stores.originals->layout().decoded_element()
+                    : rows.element,
+                writer.current().policy().block_bytes());
   Centroids centroids = writer.current().centroids;
   const auto [labels, sizes] =
       label_rows(*compute.backend, blocks, centroids, std::vector<std::int32_t>(rows.count), {});
@@ -67,13 +69,13 @@ void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
 
   const std::vector<Place> replaced = upsert ? places_of(writer, ids) : std::vector<Place>();
   Snapshot next = writer.current();
-  const std::vector<Place> places =
-      next_places(next.lists, writer.keeps_places() ? labels : std::span<const std::int32_t>());
+  const std::vector<Place> places = next_places(
+      next.stores.primary(), writer.keeps_places() ? labels : std::span<const std::int32_t>());
   Random random(next.settings.seed + ids.front() + next.upkeep.changed_rows);
-  if (!next.upkeep.tuning && next.is_approximate()) {
-    admit_held_out(next.upkeep.held_out, ids, next.lists.rows(), random);
+  if (!next.recall.sample.tuning && next.is_approximate()) {
+    admit_held_out(next.recall.sample.held_out, ids, next.rows(), random);
   }
-  append_rows(*compute.backend, next.stores(), blocks, labels, ids, {});
+  append_rows(*compute.backend, next.stores.all(), blocks, labels, ids, {});
   update_ground_truth(next, ids, rows);
   next.centroids = std::move(centroids);
   next.settings.next_id = next_id_after(ids, next.settings.next_id);
@@ -89,12 +91,12 @@ std::vector<std::int64_t> add(LiveIndex& index, View view, const AddOptions& opt
   }
   LiveIndex::Writer writer(index);
   const kernels::Matrix rows =
-      arrived(writer.current().backend(),
-              checked_queries(view, writer.current().lists.view().dim, "row"), options.stream);
+      arrived(writer.current().backend().memory(),
+              checked_queries(view, writer.current().dim(), "row"), options.stream);
   std::vector<std::int64_t> ids =
       ids_for(rows.count, options.ids, writer.current().settings.next_id);
   if (ids.empty()) return ids;
-  if (const std::int64_t held = writer.current().lists.rows(); held + rows.count > max_rows) {
+  if (const std::int64_t held = writer.current().rows(); held + rows.count > max_rows) {
     fail(ErrorCode::invalid_argument,
          "the index holds {} rows, and {} more would pass its limit of {}", held, rows.count,
          max_rows);

@@ -22,15 +22,14 @@ const cpu::InnerLoops& loops_for([[maybe_unused]] Simd simd) {
   return cpu::portable_loops();
 }
 
-class CpuBackend final : public Backend {
+class CpuMemory final : public Memory {
  public:
-  CpuBackend(int threads, Simd simd)
-      : threads_(resolve_threads(threads)), loops_(loops_for(simd)) {}
+  explicit CpuMemory(int threads) : threads_(threads) {}
 
-  std::string name() const override {
-    return "cpu (" + std::to_string(threads_) + (threads_ == 1 ? " thread, " : " threads, ") +
-           loops_.name + ")";
-  }
+  std::optional<std::int64_t> free_bytes() override { return std::nullopt; }
+  bool on_host() const override { return true; }
+  DeviceMemory* locate(const void* /*buffer*/) override { return nullptr; }
+  void await(void* /*stream*/) override {}
 
   Buffer allocate(std::int64_t bytes, std::string_view /*purpose*/) override {
     static constexpr std::align_val_t cache_line{64};
@@ -55,6 +54,14 @@ class CpuBackend final : public Backend {
     });
   }
 
+ private:
+  int threads_;
+};
+
+class CpuEditor final : public Editor {
+ public:
+  CpuEditor(int threads, const cpu::InnerLoops& loops) : threads_(threads), loops_(loops) {}
+
   void pack(std::span<const float> values, CentroidTable table) override {
     cpu::pack_centroids(values, table);
   }
@@ -67,6 +74,7 @@ class CpuBackend final : public Backend {
                                    Lists lists) override {
     std::vector<std::int32_t> added(lists.count);
     std::vector<std::int32_t> places(rows.count);
+    const Lists scanned = lists.as_scanned();
     for (std::int64_t i = 0; i < rows.count; ++i) {
       places[i] = lists.table[labels[i]].size + added[labels[i]]++;
     }
@@ -76,13 +84,15 @@ class CpuBackend final : public Backend {
         const List& list = lists.table[labels[i]];
         std::memcpy(list.rows + places[i] * lists.stride(), rows.row(i), lists.stride());
         list.ids[places[i]] = ids.of(i);
-        if (!lists.bare) cpu::write_terms(lists, list, places[i], loops_, spare);
+        if (!lists.bare) cpu::write_terms(scanned, list, places[i], loops_, spare);
       }
     });
     return added;
   }
 
-  void compute_terms(Lists lists) override { cpu::compute_terms(lists, loops_, threads_); }
+  void compute_terms(Lists lists) override {
+    cpu::compute_terms(lists.as_scanned(), loops_, threads_);
+  }
 
   void encode(Rows rows, std::span<const std::int32_t> labels, Lists lists, Rows codes) override {
     cpu::encode(rows, labels, lists, codes, loops_, threads_);
@@ -96,10 +106,19 @@ class CpuBackend final : public Backend {
     cpu::write_tombstones(runs);
   }
 
-  void filter_rows(Lists lists, IdSet allowed, std::span<std::int32_t* const> allowed_places,
+  void filter_rows(Lists lists, IdSet allowed, std::span<std::int32_t* const> places,
                    std::span<std::int32_t> counts) override {
-    cpu::filter_rows(lists, allowed, allowed_places, counts, threads_);
+    cpu::filter_rows(lists, allowed, places, counts, threads_);
   }
+
+ private:
+  int threads_;
+  const cpu::InnerLoops& loops_;
+};
+
+class CpuSearcher final : public Searcher {
+ public:
+  CpuSearcher(int threads, const cpu::InnerLoops& loops) : threads_(threads), loops_(loops) {}
 
   void rank_lists(Matrix queries, CentroidTable centroids, std::span<std::int32_t> lists) override {
     const std::int64_t per_query = std::ssize(lists) / queries.count;
@@ -118,7 +137,7 @@ class CpuBackend final : public Backend {
   }
 
   void pick(const SearchTask& task, std::span<std::int32_t> lists) override {
-    cpu::pick(task, lists, loops_, threads_);
+    cpu::pick(task.queries, *task.nearest(), lists, loops_, threads_);
   }
 
   void search(const SearchTask& task) override { cpu::search(task, loops_, threads_); }
@@ -130,6 +149,27 @@ class CpuBackend final : public Backend {
  private:
   int threads_;
   const cpu::InnerLoops& loops_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  CpuBackend(int threads, const cpu::InnerLoops& loops)
+      : name_("cpu (" + std::to_string(threads) + (threads == 1 ? " thread, " : " threads, ") +
+              loops.name + ")"),
+        memory_(threads),
+        editor_(threads, loops),
+        searcher_(threads, loops) {}
+
+  std::string name() const override { return name_; }
+  Memory& memory() override { return memory_; }
+  Editor& editor() override { return editor_; }
+  Searcher& searcher() override { return searcher_; }
+
+ private:
+  std::string name_;
+  CpuMemory memory_;
+  CpuEditor editor_;
+  CpuSearcher searcher_;
 };
 
 }  // namespace
@@ -146,7 +186,7 @@ Simd best_simd() {
 }
 
 std::shared_ptr<Backend> make_cpu_backend(int threads, Simd simd) {
-  return std::make_shared<CpuBackend>(threads, simd);
+  return std::make_shared<CpuBackend>(resolve_threads(threads), loops_for(simd));
 }
 
 }  // namespace halfnn::kernels

@@ -10,8 +10,9 @@
 namespace halfnn::kernels::cpu {
 
 Batch::Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, int threads)
-    : lists_(task.lists),
-      ranking_(task.ranking()),
+    : lists_(task.lists.as_scanned()),
+      element_(lists_.decoded_element()),
+      ranking_(task.ranking(lists_)),
       loops_(loops),
       width_(padded_dim(queries.dim)),
       values_(queries.count * width_),
@@ -22,7 +23,8 @@ Batch::Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, in
   parallel_for(threads, count(), grain, [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t q = first; q < last; ++q) {
       widen(queries.row(q), queries.element, queries.dim, &values_[q * width_]);
-      if (lists_.quantizer) quantize(q);
+      task.lists.encoding.match([](Element) {}, [](const Codebook&) {},
+                                [&](const Quantizer& quantizer) { quantize(q, quantizer); });
       if (!compute_facts(q)) all_fit.store(false, std::memory_order_relaxed);
     }
   });
@@ -39,10 +41,10 @@ Batch::Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, in
   });
 }
 
-void Batch::quantize(std::int64_t query) {
+void Batch::quantize(std::int64_t query, const Quantizer& quantizer) {
   const std::span values(&values_[query * width_], width_);
   std::vector<std::byte> code(width_);
-  cpu::quantize(loops_, lists_.quantizer, true, values, code.data());
+  cpu::quantize(loops_, quantizer, true, values, code.data());
   widen(code.data(), Element::i8, width_, values.data());
 }
 
@@ -52,11 +54,11 @@ bool Batch::compute_facts(std::int64_t query) {
   facts.squares = loops_.squares_of(values, width_);
   if (!std::isfinite(facts.squares)) throw QueryNotFinite();
   facts.multiplier = lists_.frame.query_multiplier(facts.squares);
-  if (!is_integral(lists_.element)) return false;
+  if (!is_integral(element_)) return false;
 
   int bytes = 0;
   int held = 0;
-  visit(lists_.element, [&]<class T>(T) {
+  visit(element_, [&]<class T>(T) {
     for (int d = 0; d < width_; ++d) {
       bytes += static_cast<int>(is_byte(values[d]));
       held += static_cast<int>(Traits<T>::accepts(values[d]));
@@ -74,7 +76,7 @@ void Batch::pack_bytes(std::int64_t query) {
     sum += static_cast<int>(values[d]);
     bytes[d] = static_cast<std::uint8_t>(static_cast<int>(values[d]));
   }
-  starts_[query] = lists_.element == Element::u8 ? 128 * sum : -128 * sum;
+  starts_[query] = is_unsigned(element_) ? 128 * sum : -128 * sum;
 }
 
 void Batch::pack_floats(std::int64_t query, std::vector<float>& framed) {
@@ -89,8 +91,8 @@ void Batch::pack_floats(std::int64_t query, std::vector<float>& framed) {
 }
 
 std::uint32_t Batch::key(std::int64_t query, const std::byte* row) const {
-  return ranking_.key(facts_[query], loops_.direct(row, lists_.element, width_,
-                                                   &values_[query * width_], ranking_.metric));
+  return ranking_.key(facts_[query], loops_.direct(row, element_, width_, &values_[query * width_],
+                                                   ranking_.metric));
 }
 
 }  // namespace halfnn::kernels::cpu

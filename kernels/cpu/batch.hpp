@@ -14,6 +14,7 @@ class Batch {
   Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, int threads);
 
   std::int64_t count() const { return std::ssize(facts_); }
+  /// The lists as they are scanned.
   const Lists& lists() const { return lists_; }
   const InnerLoops& loops() const { return loops_; }
   const Ranking& ranking() const { return ranking_; }
@@ -36,13 +37,14 @@ class Batch {
 
  private:
   /// Replaces the query's values by its code's.
-  void quantize(std::int64_t query);
+  void quantize(std::int64_t query, const Quantizer& quantizer);
   /// Returns whether the rows' element type holds the query.
   bool compute_facts(std::int64_t query);
   void pack_bytes(std::int64_t query);
   void pack_floats(std::int64_t query, std::vector<float>& framed);
 
   Lists lists_;
+  Element element_;
   Ranking ranking_;
   const InnerLoops& loops_;
   int width_;

@@ -27,6 +27,28 @@ void hadamard(std::span<float> values, int block) {
   }
 }
 
+void decode_words(const Codebook& book, const Lists& lists, int number, const std::byte* code,
+                  float* row) {
+  const int width = padded_dim(lists.dim);
+  // Steps through `first_pair` without dividing.
+  const int least_pairs = book.pairs / book.code_bytes;
+  const int spare_pairs = book.pairs % book.code_bytes;
+  int carried = book.code_bytes - 1;
+  float* next = row;
+  for (int subspace = 0; subspace < book.code_bytes; ++subspace) {
+    const bool longer = (carried += spare_pairs) >= book.code_bytes;
+    carried -= longer ? book.code_bytes : 0;
+    const int columns = 2 * (least_pairs + static_cast<int>(longer));
+    const float* word = book.host_words + (next - row) * Codebook::words +
+                        std::to_integer<int>(code[subspace]) * columns;
+    for (int d = 0; d < columns; d += 2, next += 2) std::copy_n(word + d, 2, next);
+  }
+  std::fill(next, row + width, 0);
+  const float* origin = book.host_origins + std::int64_t{number} * width;
+  const float unit = 1 / lists.frame.scale;
+  for (int d = 0; d < width; ++d) row[d] = (row[d] + origin[d]) * unit;
+}
+
 void decode_bytes(const Quantizer& quantizer, int dim, const std::byte* code, float* row) {
   const std::span values(row, padded_dim(dim));
   cpu::widen(code, Element::i8, padded_dim(dim), row);
@@ -47,26 +69,13 @@ void rotate(std::span<float> values, int block) {
 }
 
 void decode(const Lists& lists, int number, const std::byte* code, float* row) {
-  if (lists.quantizer) return decode_bytes(lists.quantizer, lists.dim, code, row);
-  const Codebook& book = lists.book;
-  const int width = padded_dim(lists.dim);
-  // Steps through `first_pair` without dividing.
-  const int least_pairs = book.pairs / book.code_bytes;
-  const int spare_pairs = book.pairs % book.code_bytes;
-  int carried = book.code_bytes - 1;
-  float* next = row;
-  for (int subspace = 0; subspace < book.code_bytes; ++subspace) {
-    const bool longer = (carried += spare_pairs) >= book.code_bytes;
-    carried -= longer ? book.code_bytes : 0;
-    const int columns = 2 * (least_pairs + static_cast<int>(longer));
-    const float* word = book.host_words + (next - row) * Codebook::words +
-                        std::to_integer<int>(code[subspace]) * columns;
-    for (int d = 0; d < columns; d += 2, next += 2) std::copy_n(word + d, 2, next);
-  }
-  std::fill(next, row + width, 0);
-  const float* origin = book.host_origins + std::int64_t{number} * width;
-  const float unit = 1 / lists.frame.scale;
-  for (int d = 0; d < width; ++d) row[d] = (row[d] + origin[d]) * unit;
+  lists.encoding.match(
+      [&](Element element) {
+        cpu::widen(code, element, lists.dim, row);
+        std::fill(row + lists.dim, row + padded_dim(lists.dim), 0);
+      },
+      [&](const Codebook& book) { decode_words(book, lists, number, code, row); },
+      [&](const Quantizer& quantizer) { decode_bytes(quantizer, lists.dim, code, row); });
 }
 
 namespace cpu {
@@ -92,7 +101,9 @@ void quantize(const InnerLoops& loops, const Quantizer& quantizer, bool query,
 
 namespace {
 
-/// The words column by column, so that one column of all of them is a run of vectors.
+constexpr std::int64_t encoded_together = 512;
+
+/// Lays out the words column by column, so that one column of all of them is a run of vectors.
 std::vector<float> columns_of(const Codebook& book) {
   std::vector<float> columns(2 * book.pairs * Codebook::words);
   const float* next = book.host_words;
@@ -106,24 +117,17 @@ std::vector<float> columns_of(const Codebook& book) {
   return columns;
 }
 
-}  // namespace
-
-void encode(Rows rows, std::span<const std::int32_t> labels, const Lists& lists, Rows codes,
-            const InnerLoops& loops, int threads) {
-  const Codebook& book = lists.book;
+void encode_words(Rows rows, std::span<const std::int32_t> labels, const Frame& frame,
+                  const Codebook& book, Rows codes, const InnerLoops& loops, int threads) {
   const int width = padded_dim(rows.dim);
-  const std::vector<float> columns = book ? columns_of(book) : std::vector<float>();
-  parallel_for(threads, rows.count, 512, [&](std::int64_t first, std::int64_t last) {
+  const std::vector<float> columns = columns_of(book);
+  parallel_for(threads, rows.count, encoded_together, [&](std::int64_t first, std::int64_t last) {
     std::vector<float> values(width);
     for (std::int64_t i = first; i < last; ++i) {
       widen(rows.row(i), rows.element, width, values.data());
-      if (!book) {
-        quantize(loops, lists.quantizer, false, values, codes.row(i));
-        continue;
-      }
       loops.to_frame(rows.row(i), rows.element, width,
-                     lists.frame.row_multiplier(loops.squares_of(values.data(), width)),
-                     lists.frame.offsets, values.data());
+                     frame.row_multiplier(loops.squares_of(values.data(), width)), frame.offsets,
+                     values.data());
       const Half* centre = static_cast<const Half*>(book.centres) + std::int64_t{labels[i]} * width;
       for (int d = 0; d < width; ++d) {
         values[d] =
@@ -138,6 +142,29 @@ void encode(Rows rows, std::span<const std::int32_t> labels, const Lists& lists,
       }
     }
   });
+}
+
+void encode_bytes(Rows rows, const Quantizer& quantizer, Rows codes, const InnerLoops& loops,
+                  int threads) {
+  parallel_for(threads, rows.count, encoded_together, [&](std::int64_t first, std::int64_t last) {
+    std::vector<float> values(padded_dim(rows.dim));
+    for (std::int64_t i = first; i < last; ++i) {
+      widen(rows.row(i), rows.element, padded_dim(rows.dim), values.data());
+      quantize(loops, quantizer, false, values, codes.row(i));
+    }
+  });
+}
+
+}  // namespace
+
+void encode(Rows rows, std::span<const std::int32_t> labels, const Lists& lists, Rows codes,
+            const InnerLoops& loops, int threads) {
+  lists.encoding.match(
+      [](Element) { throw std::logic_error("plain rows have no codes"); },
+      [&](const Codebook& book) {
+        encode_words(rows, labels, lists.frame, book, codes, loops, threads);
+      },
+      [&](const Quantizer& quantizer) { encode_bytes(rows, quantizer, codes, loops, threads); });
 }
 
 }  // namespace cpu

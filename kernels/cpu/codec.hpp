@@ -8,24 +8,24 @@
 
 namespace halfnn::kernels::cpu {
 
-/// Spoils `values`, a padded vector. Throws QueryNotFinite.
+/// Writes the 8-bit code of a padded vector, whose `values` it overwrites. Throws QueryNotFinite.
 void quantize(const InnerLoops& loops, const Quantizer& quantizer, bool query,
               std::span<float> values, std::byte* code);
 
-/// As Backend::encode.
+/// Does what Editor::encode does.
 void encode(Rows rows, std::span<const std::int32_t> labels, const Lists& lists, Rows codes,
             const InnerLoops& loops, int threads);
 
-/// The padded row of `lists.element` at a place: itself, or else a copy or its decoding in `spare`,
-/// which holds a padded row of floats.
+/// Returns the row at a place, padded and of the lists' decoded element. That is the row where it
+/// lies if it is so already, and otherwise a copy in `spare`, which holds a padded row of floats.
 inline const std::byte* row_at(const Lists& lists, const List& list, int place, float* spare) {
-  const std::byte* held = list.rows + place * lists.stride();
+  const std::int64_t stride = lists.stride();
+  const std::byte* held = list.rows + place * stride;
   auto* bytes = reinterpret_cast<std::byte*>(spare);
-  if (lists.decodes()) {
+  if (lists.encoding.is_coded()) {
     decode(lists, list.number, held, spare);
-  } else if (lists.stride() % (chunk_elements * size_of(lists.element)) != 0) {
-    std::fill(std::copy_n(held, lists.stride(), bytes),
-              bytes + padded_dim(lists.dim) * size_of(lists.element), std::byte{0});
+  } else if (stride != lists.padded_bytes()) {
+    std::fill(std::copy_n(held, stride, bytes), bytes + lists.padded_bytes(), std::byte{0});
   } else {
     return held;
   }

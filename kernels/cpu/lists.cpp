@@ -23,9 +23,10 @@ void write_terms(const Lists& lists, const List& list, int place, const InnerLoo
   const auto width = static_cast<int>(spare.size());
   const std::byte* row = row_at(lists, list, place, spare.data());
   const double squares =
-      loops.direct(row, lists.element, width, spare.data(), Metric::cosine).row_squares;
+      loops.direct(row, lists.decoded_element(), width, spare.data(), Metric::cosine).row_squares;
   const float multiplier = lists.frame.row_multiplier(squares);
-  loops.to_frame(row, lists.element, width, multiplier, lists.frame.offsets, spare.data());
+  loops.to_frame(row, lists.decoded_element(), width, multiplier, lists.frame.offsets,
+                 spare.data());
   const auto framed_squares = static_cast<float>(loops.squares_of(spare.data(), width));
   list.extents[place] = lists.frame.row_extent(squares, framed_squares);
   if (list.multipliers != nullptr) list.multipliers[place] = multiplier;
@@ -72,7 +73,7 @@ void write_tombstones(std::span<const TombstoneRun> runs) {
   }
 }
 
-void filter_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> allowed_places,
+void filter_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> places,
                  std::span<std::int32_t> counts, int threads) {
   const auto filter_lists = [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t number = first; number < last; ++number) {
@@ -80,7 +81,7 @@ void filter_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* cons
       std::int32_t count = 0;
       for (int i = 0; i < list.size; ++i) {
         if (!allowed.contains(list.ids[i]) || list.place_of(i) < 0) continue;
-        if (!allowed_places.empty()) allowed_places[number][count] = i;
+        if (!places.empty()) places[number][count] = i;
         ++count;
       }
       counts[number] = count;

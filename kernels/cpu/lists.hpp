@@ -1,8 +1,8 @@
-// Edits lists on the CPU, as the Backend calls of the same names do.
+// Edits lists on the CPU, as the Editor calls of the same names do.
 #pragma once
 
 #include "cpu/simd.hpp"
-#include "kernels/backend.hpp"
+#include "kernels/editor.hpp"
 
 namespace halfnn::kernels::cpu {
 
@@ -13,7 +13,7 @@ void write_terms(const Lists& lists, const List& list, int place, const InnerLoo
 void compute_terms(const Lists& lists, const InnerLoops& loops, int threads);
 void move_rows(std::span<const Move> moves, std::int64_t stride, int threads);
 void write_tombstones(std::span<const TombstoneRun> runs);
-void filter_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> allowed_places,
+void filter_rows(const Lists& lists, IdSet allowed, std::span<std::int32_t* const> places,
                  std::span<std::int32_t> counts, int threads);
 
 }  // namespace halfnn::kernels::cpu

@@ -19,7 +19,7 @@ class Reranker {
 
   void rank(std::int64_t q, std::span<const std::int64_t> addresses) {
     const Lists& lists = task_.lists;
-    const Ranking ranking = task_.ranking();
+    const Ranking ranking = task_.ranking(lists);
     const auto width = static_cast<int>(query_.size());
     widen(task_.queries.row(q), task_.queries.element, lists.dim, query_.data());
     const QueryFacts facts{
@@ -39,14 +39,15 @@ class Reranker {
       const List& list = lists.table[list_in(address)];
       const std::byte* row = row_at(lists, list, place_in(address), spare_.data());
       const DirectSums sums =
-          loops_.direct(row, lists.element, width, query_.data(), ranking.metric);
+          loops_.direct(row, lists.decoded_element(), width, query_.data(), ranking.metric);
       hits_.emplace_back(ranking.key(facts, sums), list.ids[place_in(address)]);
     }
     std::ranges::sort(hits_);
     for (int i = 0; i < task_.k; ++i) {
       const bool found = i < std::ssize(hits_);
-      task_.ids[q * task_.k + i] = found ? hits_[i].second : -1;
-      task_.distances[q * task_.k + i] = found ? ranking.distance(facts, hits_[i].first) : INFINITY;
+      task_.output.ids[q * task_.k + i] = found ? hits_[i].second : -1;
+      task_.output.distances[q * task_.k + i] =
+          found ? ranking.distance(facts, hits_[i].first) : INFINITY;
     }
   }
 

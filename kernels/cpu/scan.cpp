@@ -22,7 +22,8 @@ std::int64_t scattering_step(std::int64_t count) {
 Estimator estimator_for(const Batch& batch) {
   const InnerLoops& loops = batch.loops();
   if (!batch.in_bytes()) return loops.estimate_floats;
-  return batch.lists().element == Element::u8 ? loops.estimate_unsigned : loops.estimate_signed;
+  return is_unsigned(batch.lists().decoded_element()) ? loops.estimate_unsigned
+                                                      : loops.estimate_signed;
 }
 
 }  // namespace
@@ -140,7 +141,7 @@ void Scanner::load_rows(const List& list, int at, int count) {
   }
   for (int i = 0; i < count; ++i) {
     batch_.loops().to_frame(
-        row_at(lists, list, first + i, framed_.data()), lists.element, width,
+        row_at(lists, list, first + i, framed_.data()), lists.decoded_element(), width,
         list.multipliers == nullptr ? lists.frame.scale : list.multipliers[first + i],
         lists.frame.offsets, framed_.data());
     std::memcpy(words + i * width, framed_.data(), width * sizeof(float));

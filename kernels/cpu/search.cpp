@@ -19,11 +19,12 @@ constexpr std::int64_t work_per_thread = 1 << 22;
 
 Visitors visitors_of(const SearchTask& task, const InnerLoops& loops, int threads) {
   if (task.probes_all()) return Visitors(task.queries.count);
-  const std::size_t pairs = task.queries.count * task.probes;
-  if (task.chosen != nullptr) return {{task.chosen, pairs}, task.probes, task.lists.count};
+  const std::size_t pairs = task.queries.count * task.probes();
+  if (const GivenLists* given = task.given())
+    return {{given->lists, pairs}, given->count, task.lists.count};
   std::vector<std::int32_t> probed(pairs);
-  pick(task, probed, loops, threads);
-  return {probed, task.probes, task.lists.count};
+  pick(task.queries, *task.nearest(), probed, loops, threads);
+  return {probed, task.probes(), task.lists.count};
 }
 
 /// Threads share out the lists, not the queries, so that each list is read once for all of them.
@@ -81,7 +82,8 @@ void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) 
   parallel_for(threads, count, ceil_div(2048, task.k), [&](std::int64_t first, std::int64_t last) {
     std::int64_t offered = 0;
     for (std::int64_t q = first; q < last; ++q) {
-      offered += shortlists.finish(q, task.ids + q * task.k, task.distances + q * task.k);
+      offered +=
+          shortlists.finish(q, task.output.ids + q * task.k, task.output.distances + q * task.k);
     }
     survivors += offered;
   });
@@ -91,23 +93,23 @@ void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) 
 
 }  // namespace
 
-void pick(const SearchTask& task, std::span<std::int32_t> lists, const InnerLoops& loops,
-          int threads) {
-  parallel_for(threads, task.queries.count, 128, [&](std::int64_t first, std::int64_t last) {
+void pick(Matrix queries, const NearestLists& nearest, std::span<std::int32_t> lists,
+          const InnerLoops& loops, int threads) {
+  parallel_for(threads, queries.count, 128, [&](std::int64_t first, std::int64_t last) {
     std::vector<std::uint64_t> keys;
     const auto take = [&](std::int64_t q, const float* /*framed*/, std::span<const float> scores) {
       if (std::isnan(scores[0])) throw QueryNotFinite();
-      nearest_lists(scores, task.probes, keys);
-      std::ranges::transform(keys, &lists[q * task.probes], list_of);
+      nearest_lists(scores, nearest.count, keys);
+      std::ranges::transform(keys, &lists[q * nearest.count], list_of);
     };
-    for_each_scored(loops, task.centroids, Scored(task.queries), first, last, take);
+    for_each_scored(loops, nearest.centroids, Scored(queries), first, last, take);
   });
 }
 
 void search(const SearchTask& task, const InnerLoops& loops, int threads) {
   constexpr std::int64_t scratch_bytes = std::int64_t{128} << 20;
   const std::int64_t bytes_each = 20 * Shortlists::capacity_for(task.k, task.lists) +
-                                  8 * (padded_dim(task.lists.dim) + task.probes) + 128;
+                                  8 * (padded_dim(task.lists.dim) + task.probes()) + 128;
   const std::int64_t most = std::clamp<std::int64_t>(scratch_bytes / bytes_each, 1, 1 << 15);
   const std::int64_t batch = ceil_div(task.queries.count, ceil_div(task.queries.count, most));
   for (std::int64_t first = 0; first < task.queries.count; first += batch) {

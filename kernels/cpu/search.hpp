@@ -7,9 +7,9 @@ namespace halfnn::kernels::cpu {
 
 void search(const SearchTask& task, const InnerLoops& loops, int threads);
 
-// As the Backend calls of the same names.
-void pick(const SearchTask& task, std::span<std::int32_t> lists, const InnerLoops& loops,
-          int threads);
+// These two do what the Searcher calls of the same names do.
+void pick(Matrix queries, const NearestLists& nearest, std::span<std::int32_t> lists,
+          const InnerLoops& loops, int threads);
 void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
             const InnerLoops& loops, int threads);
 

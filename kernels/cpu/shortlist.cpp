@@ -68,7 +68,7 @@ void Shortlists::keep_the_nearest(std::int64_t query) {
     __builtin_prefetch(row_of(candidate) + lists.stride() - 1);
     __builtin_prefetch(lists.table[candidate.list].ids + candidate.row);
   }
-  std::vector<float> decoded(lists.decodes() ? padded_dim(lists.dim) : 0);
+  std::vector<float> decoded(lists.encoding.is_coded() ? padded_dim(lists.dim) : 0);
   for (Candidate& candidate : all) {
     if (candidate.key != Candidate::no_key) continue;
     candidate.key = batch_.key(
@@ -84,7 +84,7 @@ bool Shortlists::nearer(const Candidate& a, const Candidate& b) const {
 }
 
 std::int64_t Shortlists::id_of(const Candidate& candidate) const {
-  if (batch_.ranking().by_address) return address_of(candidate.list, candidate.row);
+  if (batch_.ranking().gives_addresses()) return address_of(candidate.list, candidate.row);
   return batch_.lists().table[candidate.list].ids[candidate.row];
 }
 

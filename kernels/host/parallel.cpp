@@ -1,52 +1,171 @@
 #include "kernels/parallel.hpp"
 
-#include <sched.h>
+#include <pthread.h>
 
 #include <algorithm>
 #include <atomic>
+#include <cfenv>
+#include <condition_variable>
+#include <csignal>
 #include <exception>
+#include <memory>
 #include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
-#include "kernels/types.hpp"
-
 namespace halfnn::kernels {
+namespace {
 
-int resolve_threads(int threads) {
-  if (threads > 0) return threads;
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
-}
+/// One call of `parallel_for`. It lives on its caller's stack.
+class Loop {
+ public:
+  Loop(std::int64_t count, std::int64_t grain, LoopBody body)
+      : count_(count), grain_(grain), body_(body) {
+    std::fegetenv(&environment_);
+  }
 
-void parallel_for(int threads, std::int64_t count, std::int64_t grain,
-                  const std::function<void(std::int64_t, std::int64_t)>& body) {
-  std::atomic<std::int64_t> next = 0;
-  std::exception_ptr failure;
-  std::mutex failure_mutex;
-  const auto work = [&] {
-    try {
-      for (auto first = next.fetch_add(grain); first < count; first = next.fetch_add(grain)) {
-        body(first, std::min(first + grain, count));
+  /// Takes ranges until none is left.
+  void work() noexcept {
+    for (auto first = next_.fetch_add(grain_); first < count_; first = next_.fetch_add(grain_)) {
+      try {
+        body_(first, std::min(first + grain_, count_));
+      } catch (...) {
+        // Ranges are taken in order, so every earlier one has started and may yet fail too.
+        next_ = count_;
+        const std::lock_guard lock(failing_);
+        if (failure_ && failed_at_ < first) return;
+        failure_ = std::current_exception();
+        failed_at_ = first;
       }
-    } catch (...) {
-      next = count;
-      const std::lock_guard lock(failure_mutex);
-      if (!failure) failure = std::current_exception();
     }
-  };
-  {
-    const auto workers = std::min<std::int64_t>(resolve_threads(threads), ceil_div(count, grain));
-    std::vector<std::jthread> helpers;
-    try {
-      for (std::int64_t i = 1; i < workers; ++i) helpers.emplace_back(work);
-    } catch (const std::system_error&) {
-      // The process is at its limit of threads. Those that started share the work.
-    }
+  }
+
+  /// Works with the caller's rounding and treatment of subnormals, so that results do not depend on
+  /// which thread takes a range.
+  void help() noexcept {
+    std::fesetenv(&environment_);
     work();
   }
-  if (failure) std::rethrow_exception(failure);
+
+  void rethrow_failure() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+  // The pool's mutex guards these three.
+  int helpers_wanted = 0;
+  int helpers_working = 0;
+  std::condition_variable helpers_done;
+
+ private:
+  std::int64_t count_;
+  std::int64_t grain_;
+  LoopBody body_;
+  std::fenv_t environment_{};
+  std::atomic<std::int64_t> next_ = 0;
+  std::mutex failing_;
+  std::exception_ptr failure_;
+  std::int64_t failed_at_ = 0;
+};
+
+/// Blocks the signals that are sent to a process, so that the threads started meanwhile leave those
+/// to the program's own. Faults stay unblocked, since they belong to the thread that causes them.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t blocked;
+    sigfillset(&blocked);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&blocked, fault);
+    pthread_sigmask(SIG_BLOCK, &blocked, &previous_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_{};
+};
+
+/// Has as many threads as the widest loop so far asked for, less its caller. A pool is never
+/// destroyed, so its threads cannot outlive it while the process exits.
+class ThreadPool {
+ public:
+  void run(Loop& loop, int helpers) {
+    std::unique_lock lock(mutex_);
+    grow_to(helpers);
+    loop.helpers_wanted = helpers;
+    open_loops_.push_back(&loop);
+    const bool wants_all = helpers >= threads_;
+    lock.unlock();
+    if (wants_all) wanted_.notify_all();
+    for (int i = 0; !wants_all && i < helpers; ++i) wanted_.notify_one();
+
+    loop.work();
+
+    lock.lock();
+    std::erase(open_loops_, &loop);
+    loop.helpers_done.wait(lock, [&] { return loop.helpers_working == 0; });
+  }
+
+ private:
+  void grow_to(int threads) {
+    if (threads_ >= threads) return;
+    const SignalsBlocked blocked;
+    try {
+      for (; threads_ < threads; ++threads_) std::thread(&ThreadPool::serve, this).detach();
+    } catch (const std::system_error&) {
+      // The process is at its limit of threads. Those that have started share the work.
+    }
+  }
+
+  [[noreturn]] void serve() {
+    pthread_setname_np(pthread_self(), "halfnn");
+    for (std::unique_lock lock(mutex_);;) {
+      wanted_.wait(lock, [&] { return !open_loops_.empty(); });
+      Loop& loop = *open_loops_.front();
+      if (--loop.helpers_wanted == 0) open_loops_.erase(open_loops_.begin());
+      ++loop.helpers_working;
+      lock.unlock();
+      loop.help();
+      lock.lock();
+      std::erase(open_loops_, &loop);  // It has no range left for another helper.
+      if (--loop.helpers_working == 0) loop.helpers_done.notify_one();
+    }
+  }
+
+  std::mutex mutex_;
+  std::condition_variable wanted_;
+  std::vector<Loop*> open_loops_;  ///< The loops that want more helpers, oldest first.
+  int threads_ = 0;
+};
+
+std::atomic<ThreadPool*> current_pool = nullptr;
+
+/// A forked child has none of the pool's threads, and one of them may have held its mutex. So the
+/// child abandons that pool.
+[[maybe_unused]] const int fork_handler =
+    pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+
+ThreadPool& shared_pool() {
+  ThreadPool* pool = current_pool;
+  if (pool != nullptr) return *pool;
+  auto fresh = std::make_unique<ThreadPool>();
+  return current_pool.compare_exchange_strong(pool, fresh.get()) ? *fresh.release() : *pool;
+}
+
+}  // namespace
+
+void run_in_pool(int threads, std::int64_t count, std::int64_t grain, LoopBody body) {
+  if (count <= grain || (threads = resolve_threads(threads)) == 1) {
+    for (std::int64_t first = 0; first < count; first += grain) {
+      body(first, std::min(first + grain, count));
+    }
+    return;
+  }
+  const std::int64_t ranges = (count + grain - 1) / grain;
+  Loop loop(count, grain, body);
+  shared_pool().run(loop, static_cast<int>(std::min<std::int64_t>(threads, ranges)) - 1);
+  loop.rethrow_failure();
 }
 
 }  // namespace halfnn::kernels

@@ -6,10 +6,33 @@
 #include <span>
 
 #include "halfnn/export.hpp"
+#include "halfnn/index.hpp"
 #include "halfnn/options.hpp"
 #include "halfnn/view.hpp"
 
 namespace halfnn {
+
+/// Borrows the results of a search with `as_keys`, which has k places for each query.
+struct KeyedHits {
+  std::int64_t* ids;
+  float* keys;
+
+  static KeyedHits of(Neighbors& found) { return {found.ids.data(), found.distances.data()}; }
+
+  KeyedHits operator+(std::int64_t places) const { return {ids + places, keys + places}; }
+};
+
+/// Merges the hits that several indexes found for the same queries, as one index of all their rows
+/// would order them. It writes each query's k nearest to `to`, which may be one of the parts, and
+/// leaves their keys so that more parts can follow. All is in host memory, and `threads` of 0 means
+/// every core.
+HALFNN_API void merge_hits(std::span<const KeyedHits> parts, std::int64_t queries, std::int64_t k,
+                           KeyedHits to, int threads = 0);
+
+/// Does the last `merge_hits` of a search, and turns the keys that it keeps into distances.
+/// `metric` and `storage` are as for `keys_to_distances`.
+HALFNN_API void merge_to_distances(std::span<const KeyedHits> parts, View queries, std::int64_t k,
+                                   KeyedHits to, Metric metric, Element storage, int threads = 0);
 
 /// Turns keys into distances, in place. Each query has as many, one query's after another's. A
 /// place whose id is -1 holds +inf, which is no key: leave it out, or set it again afterwards.

@@ -23,10 +23,12 @@ concept ElementType = std::same_as<T, std::uint8_t> || std::same_as<T, std::int8
     std::same_as<T, Half> || std::same_as<T, float>;
 
 template <ElementType T>
-inline constexpr Element element_of = std::same_as<T, std::uint8_t>  ? Element::u8
-                                      : std::same_as<T, std::int8_t> ? Element::i8
-                                      : std::same_as<T, Half>        ? Element::f16
-                                                                     : Element::f32;
+inline constexpr Element element_of = [] {
+  if constexpr (std::same_as<T, std::uint8_t>) return Element::u8;
+  if constexpr (std::same_as<T, std::int8_t>) return Element::i8;
+  if constexpr (std::same_as<T, Half>) return Element::f16;
+  if constexpr (std::same_as<T, float>) return Element::f32;
+}();
 
 /// Dense, row-major vectors. A call reads them only until it returns.
 ///

@@ -41,7 +41,7 @@ struct FourCodes {
 };
 
 __device__ inline const std::byte* centre_of(const Lists& lists, int number) {
-  return static_cast<const std::byte*>(lists.book.centres) +
+  return static_cast<const std::byte*>(lists.encoding.book().centres) +
          std::int64_t{number} * padded_dim(lists.dim) * sizeof(Half);
 }
 
@@ -87,7 +87,7 @@ struct PlainVector {
   __device__ Chunk chunk(int first) const { return load_chunk(data, like.element, first); }
 };
 
-/// A row of lists as a scan sees it: its own values, or those of its PQ code.
+/// A row of `Lists::as_scanned`, which gives either its own values or those of its PQ code.
 struct StoredRow {
   const std::byte* data;
   const Lists& lists;
@@ -101,13 +101,18 @@ struct StoredRow {
   __device__ int dim() const { return lists.dim; }
 
   __device__ Chunk chunk(int first) const {
-    if (!lists.book) return load_chunk(data, lists.element, first);
+    return lists.encoding.match([&](Element element) { return load_chunk(data, element, first); },
+                                [&](const Codebook& book) { return decoded_words(book, first); },
+                                [](const Quantizer&) -> Chunk { __builtin_unreachable(); });
+  }
+
+  __device__ Chunk decoded_words(const Codebook& book, int first) const {
     Chunk chunk = load_chunk(centre_of(lists, number), Element::f16, first);
     const float unit = 1 / lists.frame.scale;
-    const auto* table = static_cast<const __half2*>(lists.book.table) + first / 2 * Codebook::words;
+    const auto* table = static_cast<const __half2*>(book.table) + first / 2 * Codebook::words;
 #pragma unroll
     for (int four = 0; four < 2; ++four) {
-      const std::uint32_t route = __ldg(lists.book.routes + first / 8 + four);
+      const std::uint32_t route = __ldg(book.routes + first / 8 + four);
       const std::uint32_t codes = FourCodes::load(data, route).bytes(route);
 #pragma unroll
       for (int i = 0; i < 4; ++i) {
@@ -127,7 +132,7 @@ struct StoredRow {
 /// The values that a row of 8-bit codes stands for.
 struct DequantizedRow : StoredRow {
   __device__ Chunk chunk(int first) const {
-    const Quantizer& quantizer = lists.quantizer;
+    const Quantizer& quantizer = lists.encoding.quantizer();
     Chunk chunk = load_chunk(data, Element::i8, first);
     if (quantizer.block > 1) {
       hadamard(chunk, quantizer.block);

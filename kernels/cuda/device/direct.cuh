@@ -4,8 +4,8 @@
 // every pairing. The whole warp must make each call; a team with no vector passes one with no data.
 #pragma once
 
+#include "cuda/device/comparison.hpp"
 #include "cuda/device/decode.cuh"
-#include "cuda/launch.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -77,7 +77,8 @@ template <class Row>
 __device__ std::uint32_t direct_key(const Comparison& comparison, std::int64_t query,
                                     const Row& row) {
   const PlainVector asked{comparison.queries.row(query), comparison.queries};
-  if (comparison.ranking.as_scorer) return ordered_bits(score_in_order(asked, row));
+  if (comparison.ranking.ranked_by == Distance::centroid_score)
+    return ordered_bits(score_in_order(asked, row));
   const Metric metric = comparison.ranking.metric;
   DirectSums sums;
   for_each_chunk(row, [&](const Chunk& own, int first) {

@@ -1,7 +1,7 @@
 // The order of hits, and how one becomes a result.
 #pragma once
 
-#include "cuda/launch.hpp"
+#include "cuda/device/hit.hpp"
 
 namespace halfnn::kernels::gpu {
 

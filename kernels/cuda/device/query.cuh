@@ -14,11 +14,11 @@ __device__ inline QueryFacts facts_of(const std::byte* vector, const Rows& like,
   const float framed_squares = framed_squares_of(values, multiplier, lists.frame.query_offsets);
 
   int not_bytes = 0;
-  if (is_integral(lists.element) && like.element != lists.element) {
+  if (const Element held = lists.decoded_element(); is_integral(held) && like.element != held) {
     for_each_value(values, [&](float value, int /*column*/) {
       not_bytes += !is_byte(value);
-      fits &= lists.element == Element::u8 ? Traits<std::uint8_t>::accepts(value)
-                                           : Traits<std::int8_t>::accepts(value);
+      fits &= is_unsigned(held) ? Traits<std::uint8_t>::accepts(value)
+                                : Traits<std::int8_t>::accepts(value);
     });
     not_bytes = lanes_sum<lanes_per_row>(not_bytes);
   }

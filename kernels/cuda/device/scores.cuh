@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <climits>
 
-#include "cuda/plan/plan.hpp"
+#include "cuda/plan/shapes.hpp"
 #include "kernels/ranking.hpp"
 
 namespace halfnn::kernels::gpu {

@@ -60,7 +60,17 @@ struct Traits<Half> {
   /// Two halves as `multiply` takes them. Past half's range they stay finite.
   __device__ static std::uint32_t operand(float2 values) {
     std::uint32_t packed;
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
+    // This toolkit has no saturating conversion.
+    const auto clamped = [](float value) {
+      return fminf(fmaxf(value, -largest_half), largest_half);
+    };
+    asm("cvt.rn.f16x2.f32 %0, %1, %2;"
+        : "=r"(packed)
+        : "f"(clamped(values.y)), "f"(clamped(values.x)));
+#else
     asm("cvt.rn.satfinite.f16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(values.y), "f"(values.x));
+#endif
     return packed;
   }
 

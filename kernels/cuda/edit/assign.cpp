@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "cuda/edit/centroids.hpp"
+#include "cuda/probe/probes.hpp"
+
 namespace halfnn::kernels::gpu {
 namespace {
 
@@ -69,9 +72,9 @@ int settle_plain_rows(const Rows& rows, const CentroidTable& table, const Assign
 }  // namespace
 
 void assign(Rows rows, const CentroidTable& table, const Assignment& out, Workspace& workspace,
-            const CudaTuning& tuning, int multiprocessors) {
+            const Gpu& gpu) {
   const bool on_tensor_cores =
-      rows.count * table.pitch() * padded_dim(rows.dim) >= tuning.least_tensor_work;
+      rows.count * table.pitch() * padded_dim(rows.dim) >= gpu.overrides.least_tensor_work;
   const AssignScratch s = workspace.carve(
       [&](Carver& carver) { return AssignScratch(carver, rows, table, out, on_tensor_cores); });
   cudaStream_t stream = workspace.stream();
@@ -86,12 +89,13 @@ void assign(Rows rows, const CentroidTable& table, const Assignment& out, Worksp
 
   std::int64_t left = rows.count;
   if (on_tensor_cores) {
-    left = settle_plain_rows(rows, table, s, multiprocessors, stream);
+    left = settle_plain_rows(rows, table, s, gpu.multiprocessors, stream);
   } else {
     fill_bytes(s.keys, 0xff, rows.count, stream);
   }
   if (left > 0) {
-    nearest_centroids(rows, s.facts, s.doubts.rows, left, table, s.keys, multiprocessors, stream);
+    nearest_centroids(rows, s.facts, s.doubts.rows, left, table, s.keys, gpu.multiprocessors,
+                      stream);
   }
 
   take_census(s.keys, rows, s.facts, table, census, stream);

@@ -1,7 +1,7 @@
 // The steps of assigning rows that come before and after the scoring.
 #include "cuda/device/query.cuh"
-#include "cuda/edit/assign.hpp"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/edit/centroids.hpp"
+#include "cuda/runtime/calls.hpp"
 #include "halfnn/scorer.cuh"
 
 namespace halfnn::kernels::gpu {

@@ -4,8 +4,8 @@
 
 #include "cuda/device/traits.cuh"
 #include "cuda/device/warp.cuh"
-#include "cuda/launch.hpp"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/edit/rows.hpp"
+#include "cuda/runtime/calls.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -33,10 +33,13 @@ __global__ void misfit_kernel(Matrix rows, Element element, bool exactly,
   for_each_index(rows.count * rows.dim, [&](std::int64_t i) {
     if (lowest >= 0) return;
     const float value = value_at(rows, i);
-    const bool accepted =
-        visit(element, [&]<class T>(T) { return kernels::Traits<T>::accepts(value); });
-    const bool rounded = element == Element::f16 && __half2float(__float2half_rn(value)) != value;
-    if (!accepted || (exactly && rounded)) lowest = i / rows.dim;
+    const bool fits = visit(element, [&]<class T>(T) {
+      using Scalar = typename Traits<T>::Scalar;
+      if (!kernels::Traits<T>::accepts(value)) return false;
+      return !exactly || !kernels::Traits<T>::rounds ||
+             Traits<T>::scalar(static_cast<Scalar>(value)) == value;
+    });
+    if (!fits) lowest = i / rows.dim;
   });
   const auto seen = lanes_min(static_cast<unsigned long long>(lowest));
   if (lane_id() == 0 && seen != ~0ULL) atomicMin(first, seen);

@@ -2,8 +2,8 @@
 #include <cub/device/device_select.cuh>
 
 #include "cuda/device/warp.cuh"
-#include "cuda/launch.hpp"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/edit/rows.hpp"
+#include "cuda/runtime/calls.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

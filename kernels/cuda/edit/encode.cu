@@ -1,6 +1,7 @@
-// Turns rows into codes, and vectors into the frame.
+// The kernels that frame, quantise and encode vectors.
 #include "cuda/device/query.cuh"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/edit/encode.hpp"
+#include "cuda/runtime/calls.hpp"
 #include "halfnn/scorer.cuh"
 
 namespace halfnn::kernels::gpu {
@@ -169,8 +170,8 @@ void encode_rows(Rows rows, const std::int32_t* labels, const Lists& lists, floa
   auto* pairs = reinterpret_cast<float2*>(residuals);
   fill_bytes(codes.data, 0, codes.bytes(), stream);
   residual_kernel<<<blocks_for(rows), threads, 0, stream>>>(rows, labels, lists, pairs);
-  const dim3 blocks(ceil_div(rows.count, threads), lists.book.code_bytes);
-  word_kernel<<<blocks, threads, 0, stream>>>(pairs, lists.book, codes);
+  const dim3 blocks(ceil_div(rows.count, threads), lists.encoding.book().code_bytes);
+  word_kernel<<<blocks, threads, 0, stream>>>(pairs, lists.encoding.book(), codes);
   check_launch("encoding rows");
 }
 

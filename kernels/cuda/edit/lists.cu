@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "cuda/device/direct.cuh"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/edit/lists.hpp"
+#include "cuda/runtime/calls.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -48,7 +49,7 @@ __global__ void tombstone_kernel(const TombstoneRun* runs) {
   }
 }
 
-__global__ void filter_kernel(Lists lists, IdSet allowed, std::int32_t* const* allowed_places,
+__global__ void filter_kernel(Lists lists, IdSet allowed, std::int32_t* const* places,
                               std::int32_t* counts) {
   const List list = lists.table[blockIdx.x];
   for (std::int64_t i = first_along(); i - lane_id() < list.size; i += step_along()) {
@@ -58,7 +59,7 @@ __global__ void filter_kernel(Lists lists, IdSet allowed, std::int32_t* const* a
     int at = 0;
     if (lane_id() == 0 && keeping != 0) at = atomicAdd(counts + blockIdx.x, __popc(keeping));
     at = __shfl_sync(all_lanes, at, 0) + lanes_before(keeping);
-    if (kept && allowed_places != nullptr) allowed_places[blockIdx.x][at] = place;
+    if (kept && places != nullptr) places[blockIdx.x][at] = place;
   }
 }
 
@@ -80,10 +81,10 @@ void write_tombstones(const TombstoneRun* runs, int count, int longest, cudaStre
   check_launch("removing rows");
 }
 
-void filter_rows(Lists lists, IdSet allowed, std::int32_t* const* allowed_places,
-                 std::int32_t* counts, cudaStream_t stream) {
+void filter_rows(Lists lists, IdSet allowed, std::int32_t* const* places, std::int32_t* counts,
+                 cudaStream_t stream) {
   filter_kernel<<<grid_for(lists.count, lists.longest, 4 * threads), threads, 0, stream>>>(
-      lists, allowed, allowed_places, counts);
+      lists, allowed, places, counts);
   check_launch("filtering rows");
 }
 

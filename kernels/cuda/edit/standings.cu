@@ -4,8 +4,8 @@
 // pass, so a row's standing is only ever changed by one thread.
 #include <algorithm>
 
-#include "cuda/edit/assign.hpp"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/edit/centroids.hpp"
+#include "cuda/runtime/calls.hpp"
 #include "cuda/scan/sinks.cuh"
 #include "cuda/scan/tiles.cuh"
 

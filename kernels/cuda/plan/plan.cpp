@@ -13,16 +13,32 @@ int or_default(int chosen, double fallback) {
   return chosen > 0 ? chosen : static_cast<int>(fallback);
 }
 
+/// The operand for queries that are of the scanned rows' own type.
+Element likely_operand(const Lists& lists) {
+  return operand_for(lists.as_scanned().decoded_element(), true);
+}
+
+/// Whether the warpgroup scan is the quicker one, for a pass in which each query visits `probes`
+/// lists and reads one row in `step`. It needs wide rows, and lists that many queries share.
+bool suits_warpgroups(const Lists& lists, Rows operands, int probes, int step,
+                      const ArchitectureTuning& tuning) {
+  const int slabs = slabs_in(operands.stride());
+  return slabs > most_resident_slabs &&
+         (slabs >= tuning.warpgroup_slabs ||
+          lists.mean_size() / step >= tuning.warpgroup_list_rows) &&
+         operands.count * probes >= std::int64_t{tuning.warpgroup_list_queries} * lists.filled;
+}
+
 /// Completes the shape of a pass in which each query visits `probes` lists.
 void cut_items(PassShape& shape, const SearchTask& task, std::int64_t batch, int probes,
-               int multiprocessors) {
+               const Gpu& gpu) {
   const Lists& lists = task.lists;
   shape.ahead = batch * probes <= std::int64_t{256} * lists.filled;
-  shape.late_items = 3 * multiprocessors;
+  shape.late_items = gpu.tuning.late_items_per_multiprocessor * gpu.multiprocessors;
   shape.late_parts = std::clamp(shape.tiles_per_item / 4, 1, 4);
   const std::int64_t fewest_queries =
-      std::min({queries_per_item(lists, operand_for(lists.element, true), false),
-                queries_per_item(lists, Element::f16, false), hopper_queries});
+      std::min({queries_per_item(lists, likely_operand(lists), false),
+                queries_per_item(lists, Element::f16, false), warpgroup_queries});
   // A stretch is the rows of an item. Each has an item for every full set of its list's queries,
   // and one for the rest.
   const std::int64_t stretches =
@@ -35,85 +51,106 @@ void cut_items(PassShape& shape, const SearchTask& task, std::int64_t batch, int
 
 }  // namespace
 
-bool suits_hopper(const Lists& lists, Rows operands, int probes, int step) {
-  constexpr double long_list = 1024;
-  constexpr int very_wide = 12;
-  constexpr std::int64_t fewest_queries = 192;
-  const int slabs = slabs_in(operands.stride());
-  return !lists.book && slabs > most_resident_slabs &&
-         (slabs >= very_wide || lists.mean_size() / step >= long_list) &&
-         operands.count * probes >= fewest_queries * lists.filled;
+ScanKind usual_scan(const Encoding& encoding, Element operand) {
+  return encoding.match(
+      [&](Element) { return is_integral(operand) ? ScanKind::bytes : ScanKind::halves; },
+      [](const Codebook&) { return ScanKind::product_codes; },
+      [](const Quantizer&) { return ScanKind::bytes; });
+}
+
+ScanKind fit_pass(PassShape& shape, const Lists& lists, Rows operands, int probes, const Gpu& gpu) {
+  const ScanKind usual = usual_scan(lists.encoding, operands.element);
+  if (gpu.can.warpgroup_products && usual != ScanKind::product_codes &&
+      (gpu.overrides.always_warpgroups ||
+       suits_warpgroups(lists, operands, probes, shape.step, gpu.tuning))) {
+    shape.queries_per_item = warpgroup_queries;
+    shape.late_items = gpu.multiprocessors;  // That scan has one block on each.
+    return ScanKind::warpgroups;
+  }
+  shape.queries_per_item = queries_per_item(lists, operands.element, gpu.can.whole_codebook);
+  return usual;
+}
+
+int queries_per_item(const Lists& lists, Element operand, bool whole_codebook) {
+  const int slabs = slabs_in(padded_dim(lists.dim) * size_of(operand));
+  return lists.encoding.match(
+      [&](Element element) { return queries_per_item(slabs, size_of(element)); },
+      [&](const Codebook&) {
+        return queries_per_coded_item(whole_codebook && slabs <= most_resident_slabs);
+      },
+      [&](const Quantizer&) { return queries_per_item(slabs, 1); });
 }
 
 int tiles_per_item(const SearchTask& task, std::int64_t batch, int probes, int step,
-                   int multiprocessors) {
+                   const Gpu& gpu) {
   const auto pairs = static_cast<double>(batch * std::min(probes, task.lists.filled));
   const double lists = std::min<double>(pairs, task.lists.filled);
-  const Element likely_operand = operand_for(task.lists.element, true);
-  const double query_tiles = std::max(lists, pairs / queries_per_item(task.lists, likely_operand));
+
+  const double query_tiles =
+      std::max(lists, pairs / queries_per_item(task.lists, likely_operand(task.lists)));
   const double tiles = query_tiles * task.lists.mean_size() / step / tile_rows;
-  const double items = 8.0 * multiprocessors;
+  const double items = gpu.tuning.items_per_multiprocessor * gpu.multiprocessors;
   return round_up(static_cast<int>(std::clamp(tiles / items, 4.0, 64.0)), 4);
 }
 
-SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const CudaTuning& tuning,
-                       int multiprocessors) {
+SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const Gpu& gpu) {
+  const CudaTuning& overrides = gpu.overrides;
   const double k = task.k;
   const double list_rows = std::max(1.0, task.lists.mean_size());
   const double wanted_rows = sampled_rows_per_neighbor * k;
   SearchPlan plan;
 
-  const double near = std::ceil(std::max(1.1 * std::sqrt(task.probes), wanted_rows / list_rows));
-  plan.near_probes = task.probes_all() || (task.chosen != nullptr && !task.chosen_in_order)
-                         ? task.probes
-                         : std::min(or_default(tuning.near_probes, near), task.probes);
+  const double near = std::ceil(std::max(1.1 * std::sqrt(task.probes()), wanted_rows / list_rows));
+  plan.near_probes = task.probes_all() || (task.given() != nullptr &&
+                                           task.given()->order == GivenLists::Order::any)
+                         ? task.probes()
+                         : std::min(or_default(overrides.near_probes, near), task.probes());
 
   // Reading one row in s divides the bound pass by s and multiplies the survivors by s, so the best
   // s goes as a root of the rows per neighbour. The constants are fitted to timings.
   const double near_rows = std::min(plan.near_probes, task.lists.filled) * list_rows;
-  const auto row_bytes = static_cast<double>(padded_dim(task.lists.dim) *
-                                             size_of(operand_for(task.lists.element, true)));
+  const auto row_bytes =
+      static_cast<double>(padded_dim(task.lists.dim) * size_of(likely_operand(task.lists)));
   const double step = task.probes_all() ? std::cbrt(near_rows / k * row_bytes / 4000)
                                         : std::sqrt(near_rows / k / 80);
   plan.bound.step = or_default(
-      tuning.sample_step, std::clamp(std::min(step + 0.5, near_rows / wanted_rows), 1.0, 32.0));
+      overrides.sample_step, std::clamp(std::min(step + 0.5, near_rows / wanted_rows), 1.0, 32.0));
   plan.groups = round_up(4 * task.k, 64);
 
   // If the sampled rows were no nearer than the other probed rows, k * thinning would survive on
   // average, and more where the nearest share groups. With too small a sample there may be no
   // bound, and then every probed row survives.
-  double thinning = static_cast<double>(plan.bound.step) * task.probes / plan.near_probes;
+  double thinning = static_cast<double>(plan.bound.step) * task.probes() / plan.near_probes;
   // Among many lists the nearest rows crowd into a few, which have few groups.
   if (task.probes_all() && task.lists.filled > 1) thinning *= 2;
   const auto probed_rows = static_cast<double>(std::clamp<std::int64_t>(
-      task.lists.rows, 1, std::int64_t{task.probes} * std::max(task.lists.longest, 1)));
+      task.lists.rows, 1, std::int64_t{task.probes()} * std::max(task.lists.longest, 1)));
   const bool bounded = near_rows / plan.bound.step >= wanted_rows / 2;
   const double likely_most = bounded ? (2 * k + 24) * thinning + 4 * k + 1024 : probed_rows;
   plan.capacity =
-      or_default(tuning.survivor_capacity, std::min({likely_most, probed_rows, 0x1p22}));
+      or_default(overrides.survivor_capacity, std::min({likely_most, probed_rows, 0x1p22}));
 
   // A long scan of all the rows pauses early to tighten its bounds, so a thinner sample serves.
   const double scanned_bytes = static_cast<double>(batch) * near_rows * row_bytes;
   plan.pauses =
-      task.probes_all() && scanned_bytes >= static_cast<double>(tuning.least_paused_bytes);
-  if (plan.pauses && tuning.sample_step == 0) {
+      task.probes_all() && scanned_bytes >= static_cast<double>(overrides.least_paused_bytes);
+  if (plan.pauses && overrides.sample_step == 0) {
     plan.bound.step =
         static_cast<int>(std::clamp(near_rows / wanted_rows, 1.0, 3.0 * plan.bound.step));
   }
 
-  plan.bound.tiles_per_item =
-      tiles_per_item(task, batch, plan.near_probes, plan.bound.step, multiprocessors);
-  plan.scan.tiles_per_item = or_default(
-      tuning.tiles_per_item, tiles_per_item(task, batch, task.probes, 1, multiprocessors));
+  plan.bound.tiles_per_item = tiles_per_item(task, batch, plan.near_probes, plan.bound.step, gpu);
+  plan.scan.tiles_per_item =
+      or_default(overrides.tiles_per_item, tiles_per_item(task, batch, task.probes(), 1, gpu));
 
-  cut_items(plan.bound, task, batch, plan.near_probes, multiprocessors);
-  cut_items(plan.scan, task, batch, task.probes, multiprocessors);
+  cut_items(plan.bound, task, batch, plan.near_probes, gpu);
+  cut_items(plan.scan, task, batch, task.probes(), gpu);
 
   // The buffer holds at least one query's best k and one more row from each of its lists.
-  const std::int64_t least_capacity = 2 * (std::int64_t{task.k} + task.probes);
-  const double roomy = std::min(0x1p21, static_cast<double>(tuning.scratch_bytes) / 256);
+  const std::int64_t least_capacity = 2 * (std::int64_t{task.k} + task.probes());
+  const double roomy = std::min(0x1p21, static_cast<double>(overrides.scratch_bytes) / 256);
   plan.sort_capacity =
-      std::max<std::int64_t>(least_capacity, or_default(tuning.sort_capacity, roomy));
+      std::max<std::int64_t>(least_capacity, or_default(overrides.sort_capacity, roomy));
   return plan;
 }
 

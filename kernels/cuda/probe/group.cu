@@ -2,6 +2,7 @@
 #include <cub/block/block_scan.cuh>
 
 #include "cuda/device/warp.cuh"
+#include "cuda/probe/group.hpp"
 #include "cuda/runtime/chain.cuh"
 
 namespace halfnn::kernels::gpu {

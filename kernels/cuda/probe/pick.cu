@@ -1,6 +1,8 @@
 // Picks each query's lists from its centroid scores, one warp per query and without sorting.
 #include "cuda/device/warp.cuh"
+#include "cuda/probe/probes.hpp"
 #include "cuda/runtime/chain.cuh"
+#include "kernels/ranking.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

@@ -2,8 +2,9 @@
 #include <algorithm>
 
 #include "cuda/device/query.cuh"
+#include "cuda/probe/probes.hpp"
 #include "cuda/runtime/arrivals.cuh"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/runtime/calls.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

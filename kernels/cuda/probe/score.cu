@@ -8,8 +8,10 @@
 
 #include "cuda/device/traits.cuh"
 #include "cuda/device/warp.cuh"
+#include "cuda/probe/probes.hpp"
 #include "cuda/runtime/arrivals.cuh"
 #include "halfnn/scorer.cuh"
+#include "kernels/ranking.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

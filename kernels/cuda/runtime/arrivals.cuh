@@ -4,6 +4,7 @@
 #include <cuda/atomic>
 
 #include "cuda/runtime/chain.cuh"
+#include "cuda/runtime/signals.hpp"
 
 namespace halfnn::kernels::gpu {
 

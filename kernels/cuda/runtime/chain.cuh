@@ -1,10 +1,11 @@
 // Launches the kernels of a Chain. Before Hopper, kernels of one stream never overlap.
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
-#include "cuda/launch.hpp"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/runtime/calls.hpp"
+#include "cuda/runtime/chain.hpp"
 
 namespace halfnn::kernels::gpu {
 

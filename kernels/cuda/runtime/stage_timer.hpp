@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cuda/runtime/runtime.hpp"
+#include "kernels/searcher.hpp"
 
 namespace halfnn::kernels::gpu {
 

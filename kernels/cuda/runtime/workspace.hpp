@@ -8,8 +8,8 @@
 #include <mutex>
 #include <vector>
 
-#include "cuda/launch.hpp"
 #include "cuda/runtime/runtime.hpp"
+#include "cuda/runtime/signals.hpp"
 
 namespace halfnn::kernels::gpu {
 

@@ -5,7 +5,7 @@ namespace halfnn::kernels::gpu {
 
 void scan_bytes(const Comparison& comparison, Pass pass, const ScanTarget& target,
                 int multiprocessors, Chain chain) {
-  visit(comparison.lists.element, [&]<class T>(T) {
+  visit(comparison.lists.decoded_element(), [&]<class T>(T) {
     if constexpr (kernels::Traits<T>::integral) {
       const auto scan =
           comparison.exact() ? scan_with<ExactProduct<T>> : scan_with<CosineProduct<T>>;

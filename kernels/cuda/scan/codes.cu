@@ -28,10 +28,13 @@ class CodeProduct : public HalfProduct<float> {
   static constexpr int reserved_bytes = Stages * slab_book_bytes;
 
   static constexpr int most_queries(int /*slabs*/) { return queries_per_coded_item(Whole); }
-  __device__ static int stride(const Lists& lists) { return static_cast<int>(lists.stride()); }
+  __device__ static int stride(const Lists& lists) {
+    return padded_dim(lists.encoding.book().code_bytes);
+  }
 
   __device__ static void prepare(const Lists& lists) {
-    for (int slab = 0; Whole && slab < Stages; ++slab) request_book(lists.book, slab, slab);
+    for (int slab = 0; Whole && slab < Stages; ++slab)
+      request_book(lists.encoding.book(), slab, slab);
     // A tile is decoded before its item awaits the queries. The barrier of the first claim follows.
     __pipeline_wait_prior(0);
   }
@@ -80,7 +83,7 @@ class CodeProduct : public HalfProduct<float> {
   }
 
  private:
-  __device__ const Codebook& book() const { return comparison_->lists.book; }
+  __device__ const Codebook& book() const { return comparison_->lists.encoding.book(); }
   __device__ std::uint32_t route(int column) const { return __ldg(book().routes + column / 8); }
 
   const std::byte* centre_;

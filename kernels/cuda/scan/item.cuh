@@ -4,7 +4,7 @@
 #include <cuda_pipeline_primitives.h>
 
 #include "cuda/device/warp.cuh"
-#include "cuda/launch.hpp"
+#include "cuda/scan/scan.hpp"
 
 namespace halfnn::kernels::gpu {
 

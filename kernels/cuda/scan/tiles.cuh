@@ -129,27 +129,47 @@ struct Resident {
   }
 };
 
-/// For wide rows: the sums of all the item's queries stay in registers while the tile's slabs pass.
-/// Queries wider than a panel are staged again for each round of tiles.
-template <class ProductType>
-struct Streamed {
-  using Product = ProductType;
-  using Operand = typename Product::Operand;
-  static constexpr int threads = scan_threads;
-  static constexpr int most_queries = Product::most_queries(most_resident_slabs + 1);
-  static constexpr int most_octets = most_queries / octet;
-  /// With no branch between two octets, one's fragment is loaded during the other's products.
-  static constexpr int step = most_octets % 4 == 0 ? 4 : 2;
-  static constexpr int blocks_per_multiprocessor = 2;
-  static constexpr int panel_slabs = Product::streams_book ? 8 : 16;
+/// What the tiles for wide rows share. Their sums stay in registers while the slabs of the rows
+/// pass, and shared memory holds a panel of up to `PanelSlabs` slabs of the item's queries.
+template <int MostQueries, int PanelSlabs>
+struct WideTiles {
+  static constexpr int most_queries = MostQueries;
 
   static constexpr int staged_bytes(int slabs) {
-    return most_queries * (slabs < panel_slabs ? slabs : panel_slabs) * slab_bytes;
+    return most_queries * (slabs < PanelSlabs ? slabs : PanelSlabs) * slab_bytes;
   }
 
   template <class Sink>
   __device__ static void prefetch(const WorkItem& /*item*/, const Lists& /*lists*/,
                                   const Sink& /*sink*/) {}
+
+  /// Calls `use(first_slab, panel_slabs)` for each panel of a round, after `stage` has been called
+  /// alike if the panel is not yet in shared memory. A single panel stays there for every round.
+  template <class Stage, class Use>
+  __device__ __forceinline__ static void for_each_panel(int round, int slabs, const Stage& stage,
+                                                        const Use& use) {
+    for (int first_slab = 0; first_slab < slabs; first_slab += PanelSlabs) {
+      const int panel = min(PanelSlabs, slabs - first_slab);
+      if (round == 0 || slabs > PanelSlabs) {
+        if (slabs > PanelSlabs) __syncthreads();
+        stage(first_slab, panel);
+      }
+      use(first_slab, panel);
+    }
+  }
+};
+
+/// The tiles for wide rows on any GPU. Each warp takes a whole tile, against up to 64 queries.
+template <class ProductType>
+struct Streamed : WideTiles<ProductType::most_queries(most_resident_slabs + 1),
+                            ProductType::streams_book ? 8 : 16> {
+  using Product = ProductType;
+  using Operand = typename Product::Operand;
+  static constexpr int threads = scan_threads;
+  static constexpr int most_octets = Streamed::most_queries / octet;
+  /// With no branch between two octets, one's fragment is loaded during the other's products.
+  static constexpr int step = most_octets % 4 == 0 ? 4 : 2;
+  static constexpr int blocks_per_multiprocessor = 2;
 
   template <class Sink>
   __device__ static void scan(const Comparison& comparison, const WorkItem& item,
@@ -157,6 +177,10 @@ struct Streamed {
     const int octets = uniform(item.octets());
     const int rounds = uniform(item.rounds());
     const int slabs = slabs_in(comparison.operands.stride());
+    const auto stage = [&](int first_slab, int panel) {
+      stage_queries(staged, {comparison.operands, numbers, octets, first_slab, panel});
+      await_queries();
+    };
     for (int round = 0; round < rounds; ++round) {
       const int tile = item.own_tile(round);
       const bool idle = uniform(tile >= item.last_tile) != 0;
@@ -168,14 +192,8 @@ struct Streamed {
 #pragma unroll
       for (int o = 1; o < most_octets; ++o) sums[o] = sums[0];
 
-      for (int first_slab = 0; first_slab < slabs; first_slab += panel_slabs) {
-        const int panel = min(panel_slabs, slabs - first_slab);
-        if (round == 0 || slabs > panel_slabs) {
-          if (slabs > panel_slabs) __syncthreads();
-          stage_queries(staged, {comparison.operands, numbers, octets, first_slab, panel});
-          await_queries();
-        }
-        if (idle && !Product::streams_book) continue;
+      Streamed::for_each_panel(round, slabs, stage, [&](int first_slab, int panel) {
+        if (idle && !Product::streams_book) return;
 #pragma unroll 1
         for (int s = 0; s < panel; ++s) {
           if constexpr (Product::streams_book) product.advance(first_slab + s, slabs);
@@ -187,7 +205,7 @@ struct Streamed {
             multiply<Operand>(sums[o], slab, staged[(o * panel + s) * staged_slab + lane_id()]);
           }
         }
-      }
+      });
       if (idle) continue;
       hand_over<most_octets>([&](int o) { return product.finish(sums[o]); }, item, {tile}, 0, sink);
       sink.finish_tile(item, tile);

@@ -9,7 +9,7 @@ namespace halfnn::kernels::gpu {
 namespace {
 
 constexpr int half_bands = bands / 2;
-constexpr int all_octets = hopper_queries / octet;
+constexpr int all_octets = warpgroup_queries / octet;
 
 /// Of one band, in the fragments of `mma.sync`, octet after octet.
 template <class Sum>
@@ -117,31 +117,27 @@ __device__ void stage_core_matrices(uint4* staged, const Panel& panel, int warps
   await_queries();
 }
 
+constexpr int warpgroup_panel_slabs = 24;
+
 template <class ProductType>
-struct Warpgroups {
+struct Warpgroups : WideTiles<warpgroup_queries, warpgroup_panel_slabs> {
   using Product = ProductType;
   using Sum = typename Product::Sum;
   static constexpr int threads = 2 * scan_threads;
-  static constexpr int most_queries = hopper_queries;
   static constexpr int blocks_per_multiprocessor = 1;
-  static constexpr int panel_slabs = 24;
-  /// Slabs that are on their way from the cache.
+  /// The number of slabs that are on their way from the cache.
   static constexpr int depth = sizeof(typename Product::Fetched) == sizeof(uint4) * 2 ? 1 : 2;
-  static_assert(panel_slabs % depth == 0);
-
-  static constexpr int staged_bytes(int slabs) {
-    return most_queries * (slabs < panel_slabs ? slabs : panel_slabs) * slab_bytes;
-  }
-
-  template <class Sink>
-  __device__ static void prefetch(const WorkItem& /*item*/, const Lists& /*lists*/,
-                                  const Sink& /*sink*/) {}
+  static_assert(warpgroup_panel_slabs % depth == 0);
 
   template <class Sink>
   __device__ static void scan(const Comparison& comparison, const WorkItem& item,
                               const int* numbers, uint4* staged, Sink& sink) {
     const int rounds = uniform(item.rounds());
     const int slabs = slabs_in(comparison.operands.stride());
+    const auto stage = [&](int first_slab, int panel) {
+      stage_core_matrices(staged, {comparison.operands, numbers, item.octets(), first_slab, panel},
+                          threads / warp_size);
+    };
     for (int round = 0; round < rounds; ++round) {
       const TilePart part{item.own_tile(round), warp_id() / tiles_per_round * lane_rows / 2};
       const TileRows<Product> rows(item, part, lane_rows / 2, comparison.lists, sink);
@@ -153,14 +149,7 @@ struct Warpgroups {
       for (int i = 0; i < depth; ++i) next[i] = fetch(i);
       BandSums<Sum> sums[half_bands] = {};
 
-      for (int first_slab = 0; first_slab < slabs; first_slab += panel_slabs) {
-        const int panel = min(panel_slabs, slabs - first_slab);
-        if (round == 0 || slabs > panel_slabs) {
-          if (slabs > panel_slabs) __syncthreads();
-          stage_core_matrices(staged,
-                              {comparison.operands, numbers, item.octets(), first_slab, panel},
-                              threads / warp_size);
-        }
+      for_each_panel(round, slabs, stage, [&](int first_slab, int panel) {
 #pragma unroll 1
         for (int first = 0; first < panel; first += depth) {
 #pragma unroll
@@ -173,7 +162,7 @@ struct Warpgroups {
                                                 panel * staged_slab);
           }
         }
-      }
+      });
       if (uniform(part.tile >= item.last_tile) != 0) continue;
       const auto scores_of = [&](int o) {
         Scores<Sum> all = start;  // In which the other half's rows are absent.
@@ -190,12 +179,12 @@ struct Warpgroups {
 
 }  // namespace
 
-void scan_on_hopper(const Comparison& comparison, Pass pass, const ScanTarget& target,
-                    int multiprocessors, Chain chain) {
+void scan_with_warpgroups(const Comparison& comparison, Pass pass, const ScanTarget& target,
+                          int multiprocessors, Chain chain) {
   const auto with = [&]<class Product>() {
     scan_batch<Warpgroups<Product>>(comparison, pass, target, multiprocessors, chain);
   };
-  visit(comparison.lists.element, [&]<class T>(T) {
+  visit(comparison.lists.decoded_element(), [&]<class T>(T) {
     if constexpr (kernels::Traits<T>::integral) {
       if (comparison.exact()) return with.template operator()<ExactProduct<T>>();
       if (is_integral(comparison.operands.element)) {

@@ -1,7 +1,7 @@
 // Gets a search's results to the caller's buffers.
 #pragma once
 
-#include "cuda/launch.hpp"
+#include "cuda/device/hit.hpp"
 #include "cuda/runtime/stage_timer.hpp"
 
 namespace halfnn::kernels::gpu {
@@ -12,8 +12,8 @@ class Delivery {
   /// Redirects `results` from scratch to the task's buffers, where it can.
   Delivery(const SearchTask& task, Results& results)
       : task_(task), values_(task.queries.count * task.k), scratch_(results) {
-    void* ids = device_address(task.ids, values_ * std::int64_t{sizeof *task.ids});
-    void* distances = device_address(task.distances, values_ * std::int64_t{sizeof(float)});
+    void* ids = device_address(task.output.ids, values_ * std::int64_t{sizeof *task.output.ids});
+    void* distances = device_address(task.output.distances, values_ * std::int64_t{sizeof(float)});
     direct_ = ids != nullptr && distances != nullptr;
     if (!direct_) return;
     results.ids = static_cast<std::int64_t*>(ids);
@@ -24,8 +24,8 @@ class Delivery {
   void finish(cudaStream_t stream, StageTimer& timer) const {
     if (!direct_) {
       timer.start("download");
-      copy(task_.ids, scratch_.ids, values_, stream);
-      copy(task_.distances, scratch_.distances, values_, stream);
+      copy(task_.output.ids, scratch_.ids, values_, stream);
+      copy(task_.output.distances, scratch_.distances, values_, stream);
     }
     timer.stop();
     wait(stream);

@@ -1,7 +1,9 @@
+#include "cuda/edit/rows.hpp"
 #include "cuda/runtime/stage_timer.hpp"
 #include "cuda/search/delivery.hpp"
 #include "cuda/search/scratch.hpp"
 #include "cuda/search/search.hpp"
+#include "cuda/select/select.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -21,7 +23,7 @@ struct RerankScratch {
                 .members = static_cast<int>(count)};
     }
     results = {carver.take<std::int64_t>(count * task.k), carver.take<float>(count * task.k),
-               task.k, task.ranking(), facts};
+               task.k, task.ranking(task.lists), facts};
   }
 
   std::byte* dense;
@@ -46,7 +48,8 @@ void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
     upload_rows(task.queries, s.dense, s.queries, stream);
   }
   compute_facts(s.queries, task.lists, s.facts, workspace.signals(), stream);
-  const Comparison comparison = Comparison::of(task, s.queries, s.queries, s.facts);
+  const Comparison comparison =
+      Comparison::of(task.lists, s.results.ranking, s.queries, s.queries, s.facts);
   compute_hits(comparison, addresses, s.survivors, stream);
   if (task.k > most_block_k) {
     keep_best(s.buffer.capacity, task.k, s.buffer, stream);

@@ -2,24 +2,27 @@
 
 #include <algorithm>
 
+#include "cuda/edit/rows.hpp"
+
 namespace halfnn::kernels::gpu {
 
 Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan, std::int64_t batch)
     : dense_queries(carver.take<std::byte>(dense_bytes(task.queries, batch))),
       queries{nullptr, task.queries.element, batch, task.queries.dim},
-      probes{.per_query = task.probes, .near = plan.near_probes},
+      probes{.per_query = task.probes(), .near = plan.near_probes},
       bound{plan.bound},
       scan{plan.scan},
       pauses(plan.pauses) {
   queries.data = carver.take<std::byte>(queries.bytes());
   facts = carver.take<QueryFacts>(batch);
-  if (queries.element != task.lists.element || !is_integral(queries.element) ||
-      task.lists.quantizer) {
+  if (queries.element != task.lists.decoded_element() || !is_integral(queries.element)) {
     operands = carver.take<std::byte>(batch * padded_dim(queries.dim) * size_of(Element::f16));
   }
   if (!task.probes_all()) {
-    if (task.chosen == nullptr) scores = carver.take<std::uint32_t>(batch * task.centroids.pitch());
-    probes.pairs = carver.take<Probe>(batch * task.probes);
+    if (const NearestLists* nearest = task.nearest()) {
+      scores = carver.take<std::uint32_t>(batch * nearest->centroids.pitch());
+    }
+    probes.pairs = carver.take<Probe>(batch * task.probes());
     probes.tallies = carver.take<Tally>(task.lists.count);
   }
 
@@ -30,7 +33,7 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
     pass->item_count = pass->ticket == nullptr ? nullptr : pass->ticket + 1;
   }
   if (!task.probes_all()) {
-    bound.pair_queries = scan.pair_queries = carver.take<int>(batch * task.probes);
+    bound.pair_queries = scan.pair_queries = carver.take<int>(batch * task.probes());
   }
   groups = {carver.take<std::uint32_t>(batch * plan.groups), plan.groups};
   survivors = {carver.take<Bound>(batch), carver.take<int>(batch), nullptr, plan.capacity};
@@ -48,28 +51,22 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
   results = {.ids = carver.take<std::int64_t>(batch * task.k),
              .distances = carver.take<float>(batch * task.k),
              .k = task.k,
-             .ranking = task.ranking(),
+             .ranking = task.ranking(task.lists.as_scanned()),
              .facts = facts};
 }
 
-std::int64_t batch_within(const SearchTask& task, const CudaTuning& tuning, int multiprocessors) {
-  const std::int64_t budget = tuning.scratch_bytes;
+std::int64_t batch_within(const SearchTask& task, const Gpu& gpu) {
+  const std::int64_t budget = gpu.overrides.scratch_bytes;
   // Keeps pairs and work items countable in 32 bits.
-  const std::int64_t most = std::min(most_batch, (1 << 30) / task.probes);
+  const std::int64_t most = std::min(most_batch, (1 << 30) / task.probes());
   std::int64_t batch = std::min(task.queries.count, most);
   while (batch > 1) {
     Carver sizing;
-    const Scratch sized(sizing, task, plan_search(task, batch, tuning, multiprocessors), batch);
+    const Scratch sized(sizing, task, plan_search(task, batch, gpu), batch);
     if (sizing.used() <= budget) break;
     batch = std::max<std::int64_t>(1, batch * budget / sizing.used());
   }
   return ceil_div(task.queries.count, ceil_div(task.queries.count, batch));
-}
-
-void upload_rows(Matrix from, std::byte* dense, Rows to, cudaStream_t stream) {
-  if (dense_bytes(from, from.count) == 0) return copy(to.data, from.row(0), to.bytes(), stream);
-  copy(dense, from.row(0), dense_bytes(from, from.count), stream);
-  pad_rows(dense, to, stream);
 }
 
 }  // namespace halfnn::kernels::gpu

@@ -1,8 +1,10 @@
 // The arrays that one batch of a search works in.
 #pragma once
 
-#include "cuda/launch.hpp"
+#include "cuda/plan/plan.hpp"
+#include "cuda/probe/group.hpp"
 #include "cuda/runtime/workspace.hpp"
+#include "cuda/select/sort.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -27,14 +29,6 @@ struct Scratch {
 };
 
 /// The most queries that fit the scratch together, evened out over the parts; at least one.
-std::int64_t batch_within(const SearchTask& task, const CudaTuning& tuning, int multiprocessors);
-
-/// Enqueues copying `from` into `to`. Rows that need padding pass through `dense`.
-void upload_rows(Matrix from, std::byte* dense, Rows to, cudaStream_t stream);
-
-/// The size of `dense` for `count` such rows.
-constexpr std::int64_t dense_bytes(const Matrix& rows, std::int64_t count) {
-  return rows.dim == padded_dim(rows.dim) ? 0 : count * rows.row_bytes();
-}
+std::int64_t batch_within(const SearchTask& task, const Gpu& gpu);
 
 }  // namespace halfnn::kernels::gpu

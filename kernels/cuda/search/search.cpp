@@ -4,9 +4,13 @@
 #include <utility>
 #include <vector>
 
+#include "cuda/edit/encode.hpp"
+#include "cuda/edit/rows.hpp"
+#include "cuda/scan/scan.hpp"
 #include "cuda/search/delivery.hpp"
 #include "cuda/search/retry.hpp"
 #include "cuda/search/scratch.hpp"
+#include "cuda/select/select.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -14,17 +18,15 @@ namespace {
 /// The queries of a task that fit the scratch together.
 class Batch {
  public:
-  Batch(const SearchTask& task, const Scratch& scratch, Workspace& workspace,
-        const CudaTuning& tuning, int multiprocessors)
+  Batch(const SearchTask& task, const Scratch& scratch, Workspace& workspace, const Gpu& gpu)
       : task_(task),
         count_(static_cast<int>(task.queries.count)),
         scratch_(scratch),
         workspace_(workspace),
         stream_(workspace.stream()),
-        chain_{stream_, tuning.hopper},
+        chain_{stream_, gpu.can.dependent_launch},
         signals_(workspace.signals()),
-        tuning_(tuning),
-        multiprocessors_(multiprocessors),
+        gpu_(gpu),
         timer_(task.profile, stream_) {
     scratch_.queries.count = count_;
   }
@@ -47,13 +49,13 @@ class Batch {
   }
 
  private:
-  /// Pinned queries are fetched by a kernel, which on Hopper the scorer need not wait for.
+  /// Pinned queries are fetched by a kernel, which with dependent launch the scorer need not wait
+  /// for.
   void admit() {
     timer_.start("upload");
     const Matrix& given = task_.queries;
     const std::byte* source = nullptr;
-    // The queries of a search of centroids are this back end's own.
-    if (given.device != nullptr || task_.as_scorer) {
+    if (given.device != nullptr) {
       if (!read_in_place(given, scratch_.queries)) upload();
     } else {
       if (Rows unused = scratch_.queries; read_in_place(given, unused)) {
@@ -61,15 +63,15 @@ class Batch {
       }
       if (source == nullptr) upload();
     }
-    const bool overlaps = tuning_.hopper && scratch_.scores != nullptr && task_.profile == nullptr;
+    const bool overlaps = chain_.overlaps && scratch_.scores != nullptr && task_.profile == nullptr;
     if (overlaps) arrivals_ = workspace_.next_arrivals();
     *signals_ = {};
-    admit_queries(source, scratch_.queries, task_.lists.decoded(), scratch_.facts, signals_,
+    admit_queries(source, scratch_.queries, task_.lists, scratch_.facts, signals_,
                   scratch_.probes.tallies, arrivals_, stream_);
     if (scratch_.scores != nullptr) {
       timer_.start("score");
-      score_centroids(scratch_.queries, scratch_.facts, task_.centroids, scratch_.scores,
-                      multiprocessors_, stream_, arrivals_);
+      score_centroids(scratch_.queries, scratch_.facts, task_.nearest()->centroids, scratch_.scores,
+                      gpu_.multiprocessors, stream_, arrivals_);
     }
     if (scratch_.operands != nullptr) {
       check(cudaEventRecord(workspace_.event(), stream_), "marking a stream");
@@ -82,15 +84,16 @@ class Batch {
   }
 
   void pick() const {
-    if (task_.chosen != nullptr) return tally_lists(task_.chosen, count_, scratch_.probes, stream_);
-    pick_lists(scratch_.scores, count_, task_.centroids, scratch_.probes, chain_);
+    if (const GivenLists* given = task_.given())
+      return tally_lists(given->lists, count_, scratch_.probes, stream_);
+    pick_lists(scratch_.scores, count_, task_.nearest()->centroids, scratch_.probes, chain_);
   }
 
   /// Whether the rows are bytes and the queries, being of another type, may or may not be. The host
   /// then waits to hear, while the GPU is busy picking.
   bool might_fit() const {
-    const Lists& lists = task_.lists;
-    return is_integral(lists.element) && !lists.quantizer && task_.queries.element != lists.element;
+    const Element held = task_.lists.decoded_element();
+    return is_integral(held) && task_.queries.element != held;
   }
 
   void await_signals() const {
@@ -98,39 +101,30 @@ class Batch {
     if (signals_->not_finite != 0) throw QueryNotFinite();
   }
 
+  /// Makes the operands, and chooses the scan of each pass.
   void choose_comparison() {
-    const Lists& lists = task_.lists;
+    const Lists lists = task_.lists.as_scanned();
     Rows queries = scratch_.queries;
     Rows operands = queries;
     if (scratch_.operands != nullptr) {
       if (might_fit()) await_signals();
       operands.data = scratch_.operands;
-      operands.element = operand_for(lists.element, !might_fit() || signals_->misfit == 0);
-      if (lists.quantizer) {
-        quantize(queries, lists.quantizer, operands, scratch_.facts, stream_);
-        queries = operands;
-      } else {
+      operands.element =
+          operand_for(lists.decoded_element(), !might_fit() || signals_->misfit == 0);
+      const auto convert = [&] {
         make_operands(queries, scratch_.facts, lists.frame, operands, chain_);
-      }
+      };
+      task_.lists.encoding.match([&](Element) { convert(); }, [&](const Codebook&) { convert(); },
+                                 [&](const Quantizer& quantizer) {
+                                   quantize(queries, quantizer, operands, scratch_.facts, stream_);
+                                   queries = operands;
+                                 });
     }
-    comparison_ = Comparison::of(task_, queries, operands, scratch_.facts);
-    bound_pass_ = ready(scratch_.bound.shape, scratch_.probes.near);
-    scan_pass_ = ready(scratch_.scan.shape, task_.probes);
-  }
-
-  /// Chooses the scan for a pass in which each query visits `probes` lists, and fits it to that.
-  ListScan* ready(PassShape& shape, int probes) const {
-    const Rows& operands = comparison_.operands;
-    if (tuning_.hopper &&
-        (tuning_.hopper_always ? !task_.lists.book
-                               : suits_hopper(task_.lists, operands, probes, shape.step))) {
-      shape.queries_per_item = hopper_queries;
-      shape.late_items = multiprocessors_;  // It has one block on each.
-      return scan_on_hopper;
-    }
-    shape.queries_per_item =
-        queries_per_item(task_.lists, operands.element, tuning_.whole_codebook);
-    return scan_for(comparison_);
+    comparison_ =
+        Comparison::of(lists, scratch_.results.ranking, queries, operands, scratch_.facts);
+    bound_pass_ =
+        launcher_of(fit_pass(scratch_.bound.shape, lists, operands, scratch_.probes.near, gpu_));
+    scan_pass_ = launcher_of(fit_pass(scratch_.scan.shape, lists, operands, task_.probes(), gpu_));
   }
 
   /// Readies both passes, with the scan to read these eighths of each list.
@@ -148,13 +142,13 @@ class Batch {
 
   void bound() {
     timer_.start("bound");
-    bound_pass_(comparison_, scratch_.bound, scratch_.groups, multiprocessors_, chain_);
+    bound_pass_(comparison_, scratch_.bound, scratch_.groups, gpu_.multiprocessors, chain_);
     set_bounds(comparison_, scratch_.groups, task_.k, scratch_.survivors, chain_);
   }
 
   void scan() {
     timer_.start("scan");
-    scan_pass_(comparison_, scratch_.scan, scratch_.survivors, multiprocessors_, chain_);
+    scan_pass_(comparison_, scratch_.scan, scratch_.survivors, gpu_.multiprocessors, chain_);
     candidates_ = !comparison_.exact();
   }
 
@@ -238,18 +232,16 @@ class Batch {
   cudaStream_t stream_;
   Chain chain_;
   Signals* signals_;
-  const CudaTuning& tuning_;
-  int multiprocessors_;
+  const Gpu& gpu_;
   StageTimer timer_;
 };
 
 /// Lays out the scratch, for smaller batches if the GPU has too little memory free.
-Scratch reserve_scratch(const SearchTask& task, Workspace& workspace, CudaTuning tuning,
-                        int multiprocessors) {
+Scratch reserve_scratch(const SearchTask& task, Workspace& workspace, Gpu gpu) {
   constexpr std::int64_t least_budget = 1 << 20;
-  for (;; tuning.scratch_bytes /= 2) {
-    const std::int64_t batch = batch_within(task, tuning, multiprocessors);
-    const SearchPlan plan = plan_search(task, batch, tuning, multiprocessors);
+  for (;; gpu.overrides.scratch_bytes /= 2) {
+    const std::int64_t batch = batch_within(task, gpu);
+    const SearchPlan plan = plan_search(task, batch, gpu);
     try {
       std::int64_t bytes = 0;
       const Scratch scratch = workspace.carve([&](Carver& carver) {
@@ -262,19 +254,18 @@ Scratch reserve_scratch(const SearchTask& task, Workspace& workspace, CudaTuning
       }
       return scratch;
     } catch (const OutOfDeviceMemory&) {
-      if (tuning.scratch_bytes <= least_budget) throw;
+      if (gpu.overrides.scratch_bytes <= least_budget) throw;
     }
   }
 }
 
 }  // namespace
 
-void search_in_batches(const SearchTask& task, Workspace& workspace, const CudaTuning& tuning,
-                       int multiprocessors) {
-  const Scratch scratch = reserve_scratch(task, workspace, tuning, multiprocessors);
+void search_in_batches(const SearchTask& task, Workspace& workspace, const Gpu& gpu) {
+  const Scratch scratch = reserve_scratch(task, workspace, gpu);
   for (std::int64_t first = 0; first < task.queries.count; first += scratch.queries.count) {
     const std::int64_t count = std::min(scratch.queries.count, task.queries.count - first);
-    Batch(task.part(first, count), scratch, workspace, tuning, multiprocessors).run();
+    Batch(task.part(first, count), scratch, workspace, gpu).run();
   }
 }
 

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
+#include "cuda/edit/encode.hpp"
+#include "cuda/plan/plan.hpp"
 #include "cuda/runtime/stage_timer.hpp"
+#include "cuda/scan/scan.hpp"
+#include "cuda/small/small.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -15,34 +19,42 @@ constexpr double most_probed_rows = 1 << 18;
 constexpr std::int64_t most_groups = 32 << 20;
 
 std::int64_t most_tiles_per_query(const SearchTask& task) {
-  return std::min(task.lists.rows / tile_rows + task.probes,
-                  std::int64_t{task.probes} * ceil_div(task.lists.longest, tile_rows));
+  return std::min(task.lists.rows / tile_rows + task.probes(),
+                  std::int64_t{task.probes()} * ceil_div(task.lists.longest, tile_rows));
 }
 
-/// A large batch shares that reading among its queries, so it soon wins if there is much.
+/// Whether a small batch scans these lists by look-up tables, and not on tensor cores.
+bool uses_lookup_tables(const Lists& lists) {
+  return lists.encoding.match([](Element) { return false; }, [](const Codebook&) { return true; },
+                              [](const Quantizer&) { return false; });
+}
+
+/// Whether the queries are few enough. A large batch shares the reading of centroids and rows among
+/// its queries, so it soon wins if there is much to read.
 bool is_few(const SearchTask& task) {
   constexpr std::int64_t always_few = 128;
   const Lists& lists = task.lists;
   const double each =
-      1.0 * lists.count * padded_dim(lists.dim) + 4 * task.probes * lists.mean_size();
+      1.0 * lists.count * padded_dim(lists.dim) + 4 * task.probes() * lists.mean_size();
   const std::int64_t count = task.queries.count;
-  return count <= always_few ||
-         (count <= small_batch && !lists.book && static_cast<double>(count) * each <= 0x1p27);
+  return count <= always_few || (count <= small_batch && !uses_lookup_tables(lists) &&
+                                 static_cast<double>(count) * each <= 0x1p27);
 }
 
 bool is_small(const SearchTask& task) {
   const Lists& lists = task.lists;
   const std::int64_t count = task.queries.count;
-  return task.chosen == nullptr && is_few(task) && count * task.k <= Mailbox::most_results &&
-         task.k <= small_k && task.probes <= small_probes && lists.dim <= small_dim &&
+  return task.given() == nullptr && is_few(task) && count * task.k <= Mailbox::most_results &&
+         task.k <= small_k && task.probes() <= small_probes && lists.dim <= small_dim &&
          count * task.queries.row_bytes() <= std::int64_t{sizeof(Mailbox::queries)} &&
          std::int64_t{lists.count} * padded_dim(lists.dim) <= most_table_values &&
-         task.probes * lists.mean_size() <= most_probed_rows &&
+         task.probes() * lists.mean_size() <= most_probed_rows &&
          count * most_tiles_per_query(task) * groups_per_tile <= most_groups;
 }
 
 struct SmallScratch {
-  SmallScratch(Carver& carver, const SearchTask& task, int tiles_per_item) {
+  SmallScratch(Carver& carver, const SearchTask& task, int tiles_per_item)
+      : centroids(task.probes_all() ? CentroidTable{} : task.nearest()->centroids) {
     const Lists& lists = task.lists;
     const std::int64_t count = task.queries.count;
     const std::int64_t tiles = most_tiles_per_query(task);
@@ -50,30 +62,33 @@ struct SmallScratch {
     queries.data = carver.take<std::byte>(queries.bytes());
     // Whether queries of another type would fit bytes is known too late, so they go as halves.
     operands = queries;
-    operands.element = operand_for(lists.decoded().element, queries.element == lists.element);
+    operands.element =
+        operand_for(lists.decoded_element(), queries.element == lists.decoded_element());
     if (!is_integral(operands.element)) operands.data = carver.take<std::byte>(operands.bytes());
-    if (lists.quantizer) {
-      codes = {nullptr, Element::i8, count, lists.dim};
-      codes.data = carver.take<std::byte>(codes.bytes());
-    }
+    scanned = operands;
+    lists.encoding.match([](Element) {}, [](const Codebook&) {},
+                         [&](const Quantizer&) {
+                           scanned.element = Element::i8;
+                           scanned.data = carver.take<std::byte>(scanned.bytes());
+                         });
     facts = carver.take<QueryFacts>(count);
-    scores = carver.take<std::uint32_t>(count * task.centroids.pitch());
-    pass.shape = {1, tiles_per_item,
-                  queries_per_item(lists, lists.quantizer ? Element::i8 : operands.element)};
+    scores = carver.take<std::uint32_t>(count * centroids.pitch());
+    pass.shape = {1, tiles_per_item, queries_per_item(lists, scanned.element)};
     pass.pair_queries = carver.take<int>(count * lists.count);
-    work = {.items = carver.take<SmallItem>(count * (tiles / tiles_per_item + task.probes)),
-            .stops = carver.take<Stop>(count * task.probes),
+    work = {.items = carver.take<SmallItem>(count * (tiles / tiles_per_item + task.probes())),
+            .stops = carver.take<Stop>(count * task.probes()),
             .pair_groups = carver.take<int>(count * lists.count),
             .costs = carver.take<std::uint32_t>(count * tiles * groups_per_tile),
             .queries = static_cast<int>(count),
-            .probes = task.probes,
+            .probes = task.probes(),
             .groups_per_query = static_cast<int>(tiles * groups_per_tile)};
     bytes = carver.used();
   }
 
+  CentroidTable centroids;
   Rows queries;
   Rows operands;
-  Rows codes;  ///< Of the queries, for lists of 8-bit codes.
+  Rows scanned;  ///< What the scan multiplies: the operands, or the queries' 8-bit codes.
   QueryFacts* facts;
   std::uint32_t* scores;
   Pass pass;
@@ -83,13 +98,12 @@ struct SmallScratch {
 
 }  // namespace
 
-bool search_small(const SearchTask& task, Workspace& workspace, const CudaTuning& tuning,
-                  int multiprocessors) {
-  if (!tuning.small_path || !is_small(task)) return false;
+bool search_small(const SearchTask& task, Workspace& workspace, const Gpu& gpu) {
+  if (!gpu.overrides.small_path || !is_small(task)) return false;
   const std::int64_t count = task.queries.count;
-  const int item_tiles = tuning.tiles_per_item > 0
-                             ? tuning.tiles_per_item
-                             : tiles_per_item(task, count, task.probes, 1, multiprocessors);
+  const int item_tiles = gpu.overrides.tiles_per_item > 0
+                             ? gpu.overrides.tiles_per_item
+                             : tiles_per_item(task, count, task.probes(), 1, gpu);
   SmallScratch s =
       workspace.carve([&](Carver& carver) { return SmallScratch(carver, task, item_tiles); });
   s.work.item_count = workspace.counters(2 + task.lists.count);
@@ -103,32 +117,35 @@ bool search_small(const SearchTask& task, Workspace& workspace, const CudaTuning
     std::memcpy(mailbox.queries.data(), dense, count * task.queries.row_bytes());
     dense = mailbox.queries.data();
   }
-  Comparison comparison = Comparison::of(task, s.queries, s.operands, s.facts);
-  comparison.lists = task.lists.decoded();
-  const Results results{mailbox.ids.data(), mailbox.distances.data(), task.k, task.ranking(),
-                        s.facts};
+  const Lists scanned = task.lists.as_scanned();
+  const Ranking ranking = task.ranking(scanned);
+  Comparison comparison = Comparison::of(task.lists, ranking, s.queries, s.operands, s.facts);
+  const Results results{mailbox.ids.data(), mailbox.distances.data(), task.k, ranking, s.facts};
   cudaStream_t stream = workspace.stream();
-  const Chain chain{stream, tuning.hopper};
+  const Chain chain{stream, gpu.can.dependent_launch};
   StageTimer timer(task.profile, stream);
   timer.start("pick");
-  small_pick(dense, comparison, s.facts, task.centroids, s.scores, s.pass, s.work, &mailbox.signals,
+  small_pick(dense, comparison, s.facts, s.centroids, s.scores, s.pass, s.work, &mailbox.signals,
              stream);
-  if (task.lists.quantizer) {
-    quantize(s.queries, task.lists.quantizer, s.codes, s.facts, stream);
-    comparison = Comparison::of(task, s.codes, s.codes, s.facts);
-  }
+  task.lists.encoding.match([](Element) {}, [](const Codebook&) {},
+                            [&](const Quantizer& quantizer) {
+                              quantize(s.queries, quantizer, s.scanned, s.facts, stream);
+                              comparison =
+                                  Comparison::of(scanned, ranking, s.scanned, s.scanned, s.facts);
+                            });
   timer.start("scan");
-  if (task.lists.book) {
+  if (uses_lookup_tables(scanned)) {
     small_codes(comparison, s.work, stream);
   } else {
-    scan_for(comparison)(comparison, s.pass, s.work, multiprocessors, chain);
+    ListScan* scan = launcher_of(usual_scan(scanned.encoding, s.scanned.element));
+    scan(comparison, s.pass, s.work, gpu.multiprocessors, chain);
   }
   timer.start("select");
   small_select(comparison, s.work, results, &mailbox.signals, chain);
   timer.stop();
-  if (task.results_on_device) {
-    copy(task.ids, results.ids, count * task.k, stream);
-    copy(task.distances, results.distances, count * task.k, stream);
+  if (task.output.on_device()) {
+    copy(task.output.ids, results.ids, count * task.k, stream);
+    copy(task.output.distances, results.distances, count * task.k, stream);
   }
   wait(stream);
   workspace.counters_are_zero();
@@ -139,9 +156,9 @@ bool search_small(const SearchTask& task, Workspace& workspace, const CudaTuning
     task.profile->scratch_bytes = std::max(task.profile->scratch_bytes, s.bytes);
   }
   if (mailbox.signals.overflowed != 0) return false;
-  if (!task.results_on_device) {
-    std::copy_n(results.ids, count * task.k, task.ids);
-    std::copy_n(results.distances, count * task.k, task.distances);
+  if (!task.output.on_device()) {
+    std::copy_n(results.ids, count * task.k, task.output.ids);
+    std::copy_n(results.distances, count * task.k, task.output.distances);
   }
   return true;
 }

@@ -4,6 +4,7 @@
 #include "cuda/device/scores.cuh"
 #include "cuda/device/warp.cuh"
 #include "cuda/runtime/chain.cuh"
+#include "cuda/select/select.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

@@ -1,6 +1,7 @@
 // Computes hits directly: for the candidates of a filtering scan, or for those of a scan of codes.
 #include "cuda/runtime/chain.cuh"
 #include "cuda/select/rescore.cuh"
+#include "cuda/select/select.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -42,8 +43,10 @@ void compute_hits(const Comparison& comparison, const std::int64_t* addresses, S
                   cudaStream_t stream) {
   const auto blocks = static_cast<unsigned>(
       ceil_div(comparison.queries.count * survivors.capacity, warps * teams_per_warp));
-  const auto kernel =
-      comparison.lists.quantizer ? hits_kernel<DequantizedRow> : hits_kernel<StoredRow>;
+  const auto kernel = comparison.lists.encoding.match(
+      [](Element) { return &hits_kernel<StoredRow>; },
+      [](const Codebook&) { return &hits_kernel<StoredRow>; },
+      [](const Quantizer&) { return &hits_kernel<DequantizedRow>; });
   kernel<<<blocks, warps * warp_size, 0, stream>>>(comparison, addresses, survivors);
   check_launch("reranking rows");
 }

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "cuda/device/direct.cuh"
+#include "cuda/device/hit.hpp"
 #include "cuda/device/scores.cuh"
 
 namespace halfnn::kernels::gpu {

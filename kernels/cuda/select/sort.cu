@@ -1,4 +1,4 @@
-// Selection by a device-wide sort, for large k and for the retry path.
+// The kernels that fill, sort and read a SortBuffer.
 #include <thrust/binary_search.h>
 #include <thrust/execution_policy.h>
 
@@ -8,7 +8,8 @@
 #include "cuda/device/direct.cuh"
 #include "cuda/device/hit.cuh"
 #include "cuda/device/scores.cuh"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/runtime/calls.hpp"
+#include "cuda/select/sort.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

@@ -7,8 +7,8 @@
 
 #include "cuda/device/decode.cuh"
 #include "cuda/device/scores.cuh"
-#include "cuda/launch.hpp"
-#include "cuda/runtime/runtime.hpp"
+#include "cuda/runtime/calls.hpp"
+#include "cuda/small/small.hpp"
 #include "halfnn/scorer.cuh"
 
 namespace halfnn::kernels::gpu {
@@ -58,7 +58,7 @@ __device__ float2 stage_vector(Shared& shared, const Comparison& comparison, int
 
 /// One thread for each word. Entries past the last subspace are zero, as a code's padding is.
 __device__ void fill_table(Shared& shared, const Lists& lists, int first_subspace) {
-  const Codebook& book = lists.book;
+  const Codebook& book = lists.encoding.book();
   const auto* words = static_cast<const __half2*>(book.table) + threadIdx.x;
   __syncthreads();
   int pair = book.first_pair(first_subspace);
@@ -113,6 +113,7 @@ __global__ __launch_bounds__(threads) void table_kernel(
     const __grid_constant__ Comparison comparison, const __grid_constant__ SmallWork work) {
   __shared__ Shared shared;
   const Lists& lists = comparison.lists;
+  const int code_bytes = lists.encoding.book().code_bytes;
   const int query = blockIdx.x / work.probes;
   const Stop stop = work.stops[blockIdx.x];
   const List& list = stop.list;
@@ -129,15 +130,15 @@ __global__ __launch_bounds__(threads) void table_kernel(
       const int entry = first_entry + i * warp_size + lane_id();
       places[i] = entry < list.size ? list.place_of(entry) : -1;
     }
-    for (int first = 0; first < lists.book.code_bytes; first += table_subspaces) {
-      if (sweep == blockIdx.y * sweep_rows || lists.book.code_bytes > table_subspaces) {
+    for (int first = 0; first < code_bytes; first += table_subspaces) {
+      if (sweep == blockIdx.y * sweep_rows || code_bytes > table_subspaces) {
         fill_table(shared, lists, first);
       }
 #pragma unroll
       for (int i = 0; i < thread_rows; ++i) {
         if (places[i] < 0) continue;
-        sums[i] += sum_entries(shared, list.rows + places[i] * lists.stride() + first,
-                               lists.book.code_bytes - first);
+        sums[i] +=
+            sum_entries(shared, list.rows + places[i] * lists.stride() + first, code_bytes - first);
       }
     }
 #pragma unroll

@@ -5,9 +5,11 @@
 #include <cuda_pipeline_primitives.h>
 
 #include <cub/block/block_scan.cuh>
+#include <tuple>
 
 #include "cuda/device/query.cuh"
 #include "cuda/runtime/chain.cuh"
+#include "cuda/small/small.hpp"
 #include "halfnn/scorer.cuh"
 
 namespace halfnn::kernels::gpu {
@@ -107,6 +109,10 @@ class TableStream {
   int next_chunk_ = 0;
 };
 
+template <int Bytes>
+using WordOfSize =
+    std::tuple_element_t<Bytes / 2, std::tuple<std::uint8_t, std::uint16_t, std::uint32_t>>;
+
 /// Pads the query into both shared and global memory. `dense` may be across the bus, so it is read
 /// once, by all threads together.
 template <class Word>
@@ -125,11 +131,8 @@ __device__ void copy_query(Shared& shared, const std::byte* dense, const Rows& q
 __device__ void admit_query(Shared& shared, const std::byte* dense, const Comparison& comparison,
                             QueryFacts* facts, Signals* signals) {
   const Rows& queries = comparison.queries;
-  switch (size_of(queries.element)) {
-    case 1: copy_query<std::uint8_t>(shared, dense, queries); break;
-    case 2: copy_query<std::uint16_t>(shared, dense, queries); break;
-    default: copy_query<std::uint32_t>(shared, dense, queries);
-  }
+  visit(queries.element,
+        [&]<class T>(T) { copy_query<WordOfSize<sizeof(T)>>(shared, dense, queries); });
   if (warp_id() == 0) {
     bool fits = true;
     const QueryFacts own_facts = facts_of(shared.query, queries, comparison.lists, fits);

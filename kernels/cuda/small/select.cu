@@ -6,6 +6,7 @@
 #include "cuda/device/scores.cuh"
 #include "cuda/runtime/chain.cuh"
 #include "cuda/select/select.cuh"
+#include "cuda/small/small.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

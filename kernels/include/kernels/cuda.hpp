@@ -9,18 +9,19 @@
 
 namespace halfnn::kernels {
 
-/// Overrides for tests and tuning; 0 leaves a choice to the planner. None changes a result.
+/// Overrides for tests and tuning. A value of 0 leaves the choice to the planner, and no value
+/// changes a result.
 struct CudaTuning {
   std::int64_t scratch_bytes = std::int64_t{1} << 30;  ///< The limit for one search.
   int survivor_capacity = 0;                           ///< Survivors kept per query.
   int sort_capacity = 0;                               ///< Hits in one device-wide sort.
   int near_probes = 0;                                 ///< Lists that set a query's bound.
-  int sample_step = 0;         ///< One row in this many of those lists is read.
-  int tiles_per_item = 0;      ///< Row tiles in a work item of the scan.
-  bool small_path = true;      ///< Whether a few queries may take their own path.
-  bool whole_codebook = true;  ///< Whether a scan may keep all of a codebook in shared memory.
-  bool hopper = true;          ///< Whether a Hopper GPU may do what earlier ones cannot.
-  bool hopper_always = false;  ///< Whether its own scan is used even where that is slower.
+  int sample_step = 0;             ///< One row in this many of those lists is read.
+  int tiles_per_item = 0;          ///< Row tiles in a work item of the scan.
+  bool small_path = true;          ///< Whether a few queries may take their own path.
+  bool whole_codebook = true;      ///< Whether a scan may keep all of a codebook in shared memory.
+  bool own_instructions = true;    ///< Whether a GPU may do what an Ampere one cannot.
+  bool always_warpgroups = false;  ///< Use the warpgroup scan even where it is slower.
   /// Queries x bytes of rows from which a scan of all the rows pauses to tighten its bounds.
   std::int64_t least_paused_bytes = std::int64_t{1} << 38;
   /// Rows x centroids x columns from which rows are assigned on tensor cores.

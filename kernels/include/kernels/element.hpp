@@ -1,7 +1,8 @@
-// The element types, and all that differs between them. cuda/traits.cuh adds the GPU's part.
+// The element types, and all that differs between them. cuda/device/traits.cuh adds the GPU's part.
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 #include "kernels/half.hpp"
 
@@ -13,18 +14,20 @@ struct Half {
   std::uint16_t bits;
 };
 
-/// `widen` is exact. `narrow` takes a value that `accepts` passed, and rounds it to the nearest.
+/// `widen` gives an element's exact value. `accepts` tells whether `narrow` may be called on a
+/// value. If the type `rounds`, `narrow` gives the nearest element, and otherwise an equal one.
 template <class T>
 struct Traits;
 
 template <class T, int Lowest, int Highest>
 struct ByteTraits {
   static constexpr bool integral = true;
+  static constexpr bool rounds = false;
 
   static constexpr float widen(T value) { return value; }
   static constexpr T narrow(float value) { return static_cast<T>(value); }
 
-  /// With no branch, so that loops over it are vectorised.
+  /// The test has no branch, so that loops over it are vectorised.
   static constexpr bool accepts(float value) {
     constexpr float rounder = 0x1.8p23F;  // Floats of this size have no fraction.
     return (static_cast<int>((value + rounder) - rounder == value) &
@@ -41,6 +44,7 @@ struct Traits<std::int8_t> : ByteTraits<std::int8_t, -128, 127> {};
 template <>
 struct Traits<Half> {
   static constexpr bool integral = false;
+  static constexpr bool rounds = true;
 
   static constexpr float widen(Half value) { return from_half_bits(value.bits); }
   static constexpr Half narrow(float value) { return {to_half_bits(value)}; }
@@ -52,6 +56,7 @@ struct Traits<Half> {
 template <>
 struct Traits<float> {
   static constexpr bool integral = false;
+  static constexpr bool rounds = false;
 
   static constexpr float widen(float value) { return value; }
   static constexpr float narrow(float value) { return value; }
@@ -62,18 +67,31 @@ struct Traits<float> {
 constexpr bool is_byte(float value) { return ByteTraits<int, -128, 255>::accepts(value); }
 
 /// Calls `function` with a value of the type that `element` names.
+///
+/// Code that differs by element goes through this or through a `switch` with no default, so that a
+/// new element fails to compile until each place handles it.
 template <class Function>
 constexpr decltype(auto) visit(Element element, Function&& function) {
-  if (element == Element::u8) return function(std::uint8_t{});
-  if (element == Element::i8) return function(std::int8_t{});
-  if (element == Element::f16) return function(Half{});
-  return function(float{});
+  switch (element) {
+    case Element::u8: return function(std::uint8_t{});
+    case Element::i8: return function(std::int8_t{});
+    case Element::f16: return function(Half{});
+    case Element::f32: return function(float{});
+  }
+  __builtin_unreachable();
 }
 
 constexpr std::int64_t size_of(Element element) {
-  return element == Element::f32 ? 4 : element == Element::f16 ? 2 : 1;
+  return visit(element, []<class T>(T) { return std::int64_t{sizeof(T)}; });
 }
 
-constexpr bool is_integral(Element element) { return size_of(element) == 1; }
+constexpr bool is_integral(Element element) {
+  return visit(element, []<class T>(T) { return Traits<T>::integral; });
+}
+
+/// Whether the type is an integer with no negative values.
+constexpr bool is_unsigned(Element element) {
+  return visit(element, []<class T>(T) { return std::is_unsigned_v<T>; });
+}
 
 }  // namespace halfnn::kernels

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
-#include "kernels/codec.hpp"
 #include "kernels/element.hpp"
+#include "kernels/encoding.hpp"
 #include "kernels/frame.hpp"
 
 namespace halfnn::kernels {
@@ -60,8 +60,8 @@ struct Rows {
   }
 };
 
-/// For a caller's rows in a back end's memory: points `to` at them if they are as padded and
-/// aligned as a copy would be.
+/// Points `to` at a caller's rows in a back end's memory, if they are as padded and aligned as a
+/// copy would be. Returns whether it did.
 inline bool read_in_place(const Matrix& rows, Rows& to) {
   const bool can = rows.element == to.element && rows.dim == padded_dim(rows.dim) &&
                    reinterpret_cast<std::uintptr_t>(rows.data) % 16 == 0;
@@ -74,30 +74,33 @@ constexpr std::int64_t address_of(int list, int place) { return std::int64_t{lis
 constexpr int list_in(std::int64_t address) { return static_cast<int>(address >> 32U); }
 constexpr int place_in(std::int64_t address) { return static_cast<int>(address & 0x7fffffff); }
 
-/// One list: parallel arrays in a back end's memory.
+/// One list, as parallel arrays in a back end's memory.
 ///
 /// Each list has its own addresses, so one can move or grow without the others. Searches read
 /// nothing at or past `size`, so a writer may fill the spare capacity while they run.
 ///
-/// A removed row stays in place, stamped with the number of rows that the list lost before it. To a
-/// search with an earlier `removed` it is still there, so tombstones too are written while searches
-/// run.
+/// A removed row stays in place, with a tombstone that holds the number of rows that the list lost
+/// before it. A search that has an earlier `removed` still sees the row, so tombstones too are
+/// written while searches run.
+///
+/// The extents, multipliers and norms are called a row's terms. A scan needs them beside the row.
 struct List {
   static constexpr std::uint32_t never_removed = ~0U;
 
-  std::byte* rows = nullptr;  ///< `Lists::stride` apart.
+  std::byte* rows = nullptr;  ///< The rows lie `Lists::stride` bytes apart.
   std::int64_t* ids = nullptr;
   float* extents = nullptr;             ///< Frame::row_extent of each row.
-  float* multipliers = nullptr;         ///< Frame::row_multiplier; null but under cosine.
-  std::int32_t* norms = nullptr;        ///< Squared lengths; null but for bytes under l2.
+  float* multipliers = nullptr;         ///< Frame::row_multiplier of each row, under cosine only.
+  std::int32_t* norms = nullptr;        ///< Each row's squared length, for bytes under l2 only.
   std::uint32_t* tombstones = nullptr;  ///< Null until a row is removed.
-  /// If not null, the list consists of the `size` rows at these places, none of them removed.
+  /// Under a filter, the list consists of the `size` rows at these places, none of them removed.
   const std::int32_t* allowed_places = nullptr;
   std::int32_t size = 0;
   std::int32_t capacity = 0;
   std::uint32_t removed = 0;
-  std::int32_t number = 0;  ///< Of its centroid, whatever table it is in.
+  std::int32_t number = 0;  ///< The number of the list's centroid, whatever table the list is in.
 
+  /// Whether entry i of the list is simply the row at place i.
   HALFNN_ANYWHERE bool is_plain() const { return allowed_places == nullptr && removed == 0; }
 
   /// Where entry `i` of `size` lies in the arrays, or -1 if it is removed.
@@ -123,7 +126,7 @@ struct Move {
   List to;
   std::int32_t at = 0;
 
-  /// All but the row itself, for entry `i` at `place`.
+  /// Copies the id and the terms of entry `i`, which lies at `place`.
   HALFNN_ANYWHERE void copy_terms(int place, int i) const {
     to.ids[at + i] = from.ids[place];
     if (to.extents != nullptr) to.extents[at + i] = from.extents[place];
@@ -132,7 +135,7 @@ struct Move {
   }
 };
 
-/// Sets `count` tombstones.
+/// Sets `count` consecutive tombstones to one value.
 struct TombstoneRun {
   std::uint32_t* first = nullptr;
   std::int32_t count = 0;
@@ -140,54 +143,58 @@ struct TombstoneRun {
 };
 
 /// All the lists of an index, or some of them.
-///
-/// Lists of PQ codes have the element f32, and a `book`. Lists of 8-bit codes have the element i8,
-/// a frame for such bytes, and a `quantizer` with the index's own frame.
 struct Lists {
-  const List* table = nullptr;  ///< In the back end's memory.
+  const List* table = nullptr;  ///< The table is in the back end's memory.
   int count = 0;
   int dim = 0;
-  Element element = Element::u8;
-  std::int64_t rows = 0;  ///< Sum of the sizes.
-  int longest = 0;        ///< Largest size.
+  std::int64_t rows = 0;  ///< The sum of the lists' sizes.
+  int longest = 0;        ///< The largest size.
+  int filled = 0;         ///< The number of lists that are not empty.
   Frame frame{};
-  int filled = 0;  ///< Lists that are not empty.
-  Codebook book{};
-  Quantizer quantizer{};
-  /// Only rows, with no padding, and ids, in host memory. These can be edited but not searched.
+  Encoding encoding{};
+  /// Bare lists lie in host memory and hold only ids and unpadded rows. They can be edited, and
+  /// reranked from, but not scanned.
   bool bare = false;
 
-  /// The mean size of those.
+  /// The mean size of the lists that are not empty.
   constexpr double mean_size() const {
     return filled == 0 ? 0 : static_cast<double>(rows) / filled;
   }
 
+  /// The type of the values that reading a row gives.
+  constexpr Element decoded_element() const { return encoding.decoded_element(); }
+
   /// Whether queries that hold bytes are ranked in integers.
   constexpr bool ranks_in_integers() const {
-    return is_integral(element) && frame.metric != Metric::cosine;
+    return is_integral(decoded_element()) && frame.metric != Metric::cosine;
   }
 
-  /// The same lists, as the f32 rows in the index's frame that 8-bit codes stand for.
-  constexpr Lists decoded() const {
-    Lists wide = *this;
-    if (quantizer) {
-      wide.element = Element::f32;
-      wide.frame = quantizer.frame;
-    }
-    return wide;
+  /// The lists as a scan reads them, which is also how their terms are computed. A scan takes 8-bit
+  /// codes for plain rows of i8, and never decodes them.
+  constexpr Lists as_scanned() const {
+    Lists scanned = *this;
+    encoding.match([](Element) {}, [](const Codebook&) {},
+                   [&](const Quantizer& quantizer) {
+                     scanned.frame = quantizer.byte_frame();
+                     scanned.encoding = Element::i8;
+                   });
+    return scanned;
   }
 
-  /// Whether a row has to be decoded to give values of `element`.
-  constexpr bool decodes() const { return book || (quantizer && element == Element::f32); }
-
-  /// Of one row or code, as a file holds it.
+  /// The bytes of one row or code, as a file holds it.
   constexpr std::int64_t row_bytes() const {
-    return book ? book.code_bytes : quantizer ? padded_dim(dim) : dim * size_of(element);
+    return encoding.match([&](Element element) { return dim * size_of(element); },
+                          [](const Codebook& book) { return book.code_bytes; },
+                          [&](const Quantizer&) { return padded_dim(dim); });
   }
+
+  /// The bytes of one row or code with the padding that a scan needs.
   constexpr std::int64_t padded_bytes() const {
-    if (book) return padded_dim(book.code_bytes);
-    return padded_dim(dim) * (quantizer ? 1 : size_of(element));
+    return encoding.match([&](Element element) { return padded_dim(dim) * size_of(element); },
+                          [](const Codebook& book) { return padded_dim(book.code_bytes); },
+                          [&](const Quantizer&) { return padded_dim(dim); });
   }
+
   constexpr std::int64_t stride() const { return bare ? row_bytes() : padded_bytes(); }
 };
 
@@ -203,23 +210,30 @@ struct CentroidTable {
   Frame frame{};
   int count = 0;
   int dim = 0;
-  /// For a large table: the centroids again, as a list of f16 rows with no ids,
+  /// A large table on a GPU also holds its centroids as a list of f16 rows with no ids.
   const List* as_list = nullptr;
-  const float* zeros = nullptr;  ///< and the offsets of a frame that leaves them as they are.
+  const float* zeros = nullptr;  ///< The offsets of a frame that leaves `as_list` as it is.
 
   constexpr int pitch() const { return round_up(count, tile); }
 
   /// Whether a search of the centroids is quicker than scoring them all.
   constexpr bool is_large() const { return count >= 4096 && std::int64_t{count} * dim > 1 << 18; }
 
+  /// The centroids as lists that a search can scan. It needs `as_list`.
   constexpr Lists lists() const {
-    return {
-        as_list, 1, padded_dim(dim), Element::f16, count, count, {Metric::l2, 0, 1, zeros, zeros},
-        1};
+    return {.table = as_list,
+            .count = 1,
+            .dim = padded_dim(dim),
+            .rows = count,
+            .longest = count,
+            .filled = 1,
+            .frame = {Metric::l2, 0, 1, zeros, zeros},
+            .encoding = Element::f16};
   }
 };
 
-/// The `ordered_bits` of a centroid's score, and its list: ordered by score and then by list.
+/// Joins the `ordered_bits` of a centroid's score with its list, so that keys sort by score and
+/// then by list.
 constexpr std::uint64_t probe_key(std::uint32_t score_bits, int list) {
   return (std::uint64_t{score_bits} << 32U) | static_cast<std::uint32_t>(list);
 }
@@ -239,7 +253,7 @@ HALFNN_ANYWHERE inline std::uint32_t member_key(std::int64_t i, std::int64_t fir
   return static_cast<std::uint32_t>(i < first ? i - first + count : i - first);
 }
 
-/// The ids of some rows: given, or else counted up from `first`.
+/// The ids of some rows, which are either given or counted up from `first`.
 struct RowIds {
   const std::int64_t* given = nullptr;
   std::int64_t first = 0;

@@ -1,27 +1,24 @@
 // Finds the nearest centroids of vectors, outside a search.
 #pragma once
 
+#include "cuda/plan/gpu.hpp"
 #include "cuda/runtime/memory_pool.hpp"
 #include "cuda/runtime/workspace.hpp"
-#include "kernels/cuda.hpp"
 
 namespace halfnn::kernels::gpu {
 
-class NearestLists {
+class ListPicker {
  public:
-  NearestLists(Workspace& workspace, MemoryPool& memory, const CudaTuning& tuning,
-               int multiprocessors)
-      : workspace_(workspace),
-        memory_(memory),
-        tuning_(tuning),
-        multiprocessors_(multiprocessors) {}
+  /// `device` is what reads this GPU's memory.
+  ListPicker(Workspace& workspace, MemoryPool& memory, DeviceMemory& device, const Gpu& gpu)
+      : workspace_(workspace), memory_(memory), device_(device), gpu_(gpu) {}
 
   /// Whether the tensor cores can shortlist this table's centroids for queries.
   static bool shortlists(const CentroidTable& table) {
     return table.as_list != nullptr && table.biases == nullptr;
   }
 
-  /// As Backend::pick, into the memory of either the host or the GPU.
+  /// Does what Searcher::pick does, into the memory of either the host or the GPU.
   void pick(Matrix queries, const CentroidTable& table, int count, std::int32_t* lists);
 
  private:
@@ -34,8 +31,8 @@ class NearestLists {
 
   Workspace& workspace_;
   MemoryPool& memory_;
-  CudaTuning tuning_;
-  int multiprocessors_;
+  DeviceMemory& device_;
+  Gpu gpu_;
 };
 
 }  // namespace halfnn::kernels::gpu

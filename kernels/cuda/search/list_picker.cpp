@@ -1,9 +1,11 @@
-#include "cuda/search/nearest_lists.hpp"
+#include "cuda/search/list_picker.hpp"
 
 #include <algorithm>
 #include <tuple>
 
-#include "cuda/search/scratch.hpp"
+#include "cuda/edit/encode.hpp"
+#include "cuda/edit/rows.hpp"
+#include "cuda/probe/probes.hpp"
 #include "cuda/search/search.hpp"
 
 namespace halfnn::kernels::gpu {
@@ -16,8 +18,8 @@ std::int64_t rows_per_part(std::int64_t rows, std::int64_t bytes_each) {
 
 }  // namespace
 
-void NearestLists::shortlist(Rows vectors, const CentroidTable& table, int count,
-                             std::int32_t* lists) {
+void ListPicker::shortlist(Rows vectors, const CentroidTable& table, int count,
+                           std::int32_t* lists) {
   Rows framed{nullptr, Element::f32, 0, vectors.dim};
   const std::int64_t part =
       rows_per_part(vectors.count, std::max<std::int64_t>(framed.stride(), 12 * count));
@@ -26,14 +28,13 @@ void NearestLists::shortlist(Rows vectors, const CentroidTable& table, int count
   framed.data = values.get();
   SearchTask task{.lists = table.lists(),
                   .k = count,
-                  .probes = 1,
-                  .ids = reinterpret_cast<std::int64_t*>(found.get()),
-                  .distances = reinterpret_cast<float*>(found.get() + part * count * 8),
-                  .results_on_device = true,
-                  .by_address = true,
-                  .as_scorer = true};
+                  .ranked_by = Distance::centroid_score,
+                  .output = {reinterpret_cast<std::int64_t*>(found.get()),
+                             reinterpret_cast<float*>(found.get() + part * count * 8),
+                             OutputForm::addresses, Output::Location::device}};
   // Centroids are distinct, so survivors are few and the usual room for ties would be wasted.
-  CudaTuning tuning = tuning_;
+  Gpu gpu = gpu_;
+  CudaTuning& tuning = gpu.overrides;
   tuning.sample_step = std::clamp(table.count / count / 256, 1, 8);
   if (tuning.survivor_capacity == 0)
     tuning.survivor_capacity = (16 + 3 * count) * tuning.sample_step + 64;
@@ -41,15 +42,14 @@ void NearestLists::shortlist(Rows vectors, const CentroidTable& table, int count
   for (std::int64_t first = 0; first < vectors.count; first += part) {
     framed.count = std::min(part, vectors.count - first);
     frame_queries(vectors.slice(first, framed.count), table.frame, framed, workspace_.stream());
-    task.queries = {framed.data, Element::f32, framed.count, task.lists.dim, nullptr};
-    search_in_batches(task, workspace_, tuning, multiprocessors_);
-    take_lists(task.ids, framed.count * count, lists + first * count, workspace_.stream());
+    task.queries = {framed.data, Element::f32, framed.count, task.lists.dim, &device_};
+    search_in_batches(task, workspace_, gpu);
+    take_lists(task.output.ids, framed.count * count, lists + first * count, workspace_.stream());
   }
   wait(workspace_.stream());
 }
 
-void NearestLists::pick(Matrix queries, const CentroidTable& table, int count,
-                        std::int32_t* lists) {
+void ListPicker::pick(Matrix queries, const CentroidTable& table, int count, std::int32_t* lists) {
   Rows padded{nullptr, queries.element, 0, queries.dim};
   const std::int64_t part =
       rows_per_part(queries.count, std::max<std::int64_t>(padded.stride(), 4 * count));
@@ -71,11 +71,11 @@ void NearestLists::pick(Matrix queries, const CentroidTable& table, int count,
   wait(workspace_.stream());
 }
 
-void NearestLists::score_and_pick(Rows queries, const CentroidTable& table, int count,
-                                  std::int32_t* lists) {
+void ListPicker::score_and_pick(Rows queries, const CentroidTable& table, int count,
+                                std::int32_t* lists) {
   const std::int64_t bytes_each = 4 * table.pitch() + 8 * count + 32;
   const std::int64_t part =
-      std::clamp<std::int64_t>(tuning_.scratch_bytes / 2 / bytes_each, 1, queries.count);
+      std::clamp<std::int64_t>(gpu_.overrides.scratch_bytes / 2 / bytes_each, 1, queries.count);
   const auto [facts, scores, pairs, tallies] = workspace_.carve([&](Carver& carver) {
     return std::tuple{carver.take<QueryFacts>(part),
                       carver.take<std::uint32_t>(part * table.pitch()),
@@ -86,7 +86,7 @@ void NearestLists::score_and_pick(Rows queries, const CentroidTable& table, int 
     const Rows some = queries.slice(first, std::min(part, queries.count - first));
     fill_bytes(tallies, 0, table.count, stream);
     compute_facts(some, {.frame = table.frame}, facts, workspace_.signals(), stream);
-    score_centroids(some, facts, table, scores, multiprocessors_, stream);
+    score_centroids(some, facts, table, scores, gpu_.multiprocessors, stream);
     pick_lists(scores, static_cast<int>(some.count), table, {pairs, tallies, count, count},
                {stream});
     take_lists(pairs, some.count * count, lists + first * count, stream);

@@ -1,0 +1,93 @@
+#include "build/training.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "build/choices.hpp"
+#include "build/kmeans.hpp"
+#include "recall/calibrate.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+/// Bounds the memory and the time that many lists, or wide rows, take to train.
+std::int64_t training_rows(std::int64_t lists, int dim) {
+  constexpr std::int64_t most_values = 1 << 28;
+  constexpr std::int64_t fewest_per_list = 32;
+  return lists * std::clamp(most_values / dim / lists, fewest_per_list, training_rows_per_list);
+}
+
+/// Random rows to train on, and others to stand in for queries.
+struct Samples {
+  std::vector<std::int64_t> training;
+  std::vector<std::int64_t> held_out;
+
+  Samples() = default;
+  Samples(std::int64_t rows, std::int64_t lists, std::int64_t wanted, bool hold_out,
+          Random& random) {
+    const std::int64_t held =
+        hold_out ? std::min(calibration_queries, kernels::ceil_div(rows, rows_per_held_out)) : 0;
+    training = sample_numbers(rows, std::min(rows, wanted + held), random);
+    held_out.assign(training.end() - held, training.end());
+    training.resize(std::max(std::ssize(training) - held, std::min(rows, lists)));
+  }
+
+  std::span<const std::int64_t> first(std::int64_t count) const {
+    return std::span(training).first(std::min(count, std::ssize(training)));
+  }
+};
+
+}  // namespace
+
+TrainedModel train(const Compute& compute, Feed& feed, Kind kind,
+                   const std::optional<CodeRequest>& codes, const BuildOptions& options,
+                   Random& random) {
+  const std::int64_t rows = feed.shape().count;
+  const int dim = feed.shape().dim;
+  const auto lists_if = [&](bool bytes) {
+    if (kind == Kind::exact) return std::int64_t{1};
+    return options.lists.value_or(
+        default_lists(rows, bytes && (!codes || is_scanned_as_bytes(*codes))));
+  };
+  // The sample is drawn before the storage is known. If that is not bytes, it serves more lists.
+  const std::int64_t for_lists = kind == Kind::exact ? 0 : training_rows(lists_if(true), dim);
+  const std::int64_t for_codes = codes ? sample_rows_for(*codes) : 0;
+  const auto framing = sample_numbers(rows, std::min(rows, frame_sample_rows), random);
+  // A GPU trains so quickly that drawing the sample is worth doing while the frame is fitted.
+  const std::shared_future<Samples> drawn = std::async(launch_for(rows), [&] {
+    const std::int64_t wanted = std::max(for_lists, for_codes);
+    return wanted == 0 ? Samples()
+                       : Samples(rows, lists_if(true), wanted, !options.tune_with, random);
+  });
+  const bool on_device = feed.shape().device != nullptr;
+  enum Run { to_frame, to_lists, to_codes, to_hold_out, runs };
+  const Feed::NumbersOf numbers_of = [&](int run) -> std::span<const std::int64_t> {
+    if (run == to_frame) return framing;
+    if (run == to_hold_out) return drawn.get().held_out;
+    return drawn.get().first(run == to_lists ? for_lists : for_codes);
+  };
+  const auto [storage, take] = feed.survey(options.storage, runs, numbers_of, compute.threads);
+
+  const std::int64_t lists = lists_if(codes ? is_scanned_as_bytes(*codes) : is_integral(storage));
+  const Frame frame = Frame::fit(*compute.backend, options.metric, take(to_frame).matrix());
+  TrainedModel model{.rows = {frame, storage}, .held_out = drawn.get().held_out};
+  std::future<OwnedMatrix> held_out_rows = std::async(launch_for(rows), take, to_hold_out);
+  if (kind != Kind::exact) {
+    const Staging distinct =
+        on_device ? distinct_rows(compute, feed.shape(), numbers_of(to_lists), storage)
+                  : distinct_rows(compute, take(to_lists));
+    model.centroids = train_centroids(compute, frame, distinct.rows(), static_cast<int>(lists),
+                                      random, options.progress);
+    if (const int made = std::max(1, model.centroids.table().count); made < lists) {
+      log(LogLevel::info, "too few distinct rows for {} lists; making {}", lists, made);
+    }
+  }
+  model.held_out_rows = held_out_rows.get();
+  if (codes) {
+    model.codes.emplace(frame, train_codec(compute, frame, model.centroids, take(to_codes).matrix(),
+                                           *codes, random, options.progress));
+  }
+  return model;
+}
+
+}  // namespace halfnn::engine

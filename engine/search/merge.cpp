@@ -1,0 +1,116 @@
+#include "search/merge.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "kernels/parallel.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+/// Each hit of a query depends on the one before, so this many queries are merged side by side.
+constexpr std::int64_t group_queries = 8;
+
+/// The bits by which a hit is ordered. They are all ones for id -1, which so comes last.
+std::uint32_t key_bits(float key, std::int64_t id) {
+  return std::bit_cast<std::uint32_t>(key) | static_cast<std::uint32_t>(id >> 63);
+}
+
+/// The nearest hit that each part has left for one query.
+///
+/// A plain loop over them takes no branch but for a tie, and so beats a heap. With many ranks it is
+/// longer, but each has as many times fewer queries to merge.
+class Heads {
+ public:
+  explicit Heads(std::span<const KeyedHits> parts) : parts_(parts), heads_(parts.size()) {}
+
+  void start_at(std::int64_t place) {
+    for (std::uint32_t p = 0; p < heads_.size(); ++p) point(p, parts_[p] + place);
+  }
+
+  /// Moves the nearest of all to `to`. Its part must have another if there is `more` to take.
+  void take(KeyedHits to, bool more) {
+    std::uint64_t least = heads_[0].tag;
+    std::uint64_t second = ~std::uint64_t{0};
+    for (const Head& head : std::span(heads_).subspan(1)) {
+      const std::uint64_t tag = head.tag;
+      second = std::min(second, std::max(least, tag));
+      least = std::min(least, tag);
+    }
+    const bool tied = least >> 32U == second >> 32U;
+    const std::uint32_t part = tied ? lowest_id_at(least) : static_cast<std::uint32_t>(least);
+    const KeyedHits hit = heads_[part].hit;
+    *to.ids = *hit.ids;
+    *to.keys = *hit.keys;
+    if (more) point(part, hit + 1);
+  }
+
+ private:
+  struct Head {
+    std::uint64_t tag;  ///< The hit's key, above the number of its part.
+    KeyedHits hit;
+  };
+
+  void point(std::uint32_t part, KeyedHits hit) {
+    heads_[part] = {std::uint64_t{key_bits(*hit.keys, *hit.ids)} << 32U | part, hit};
+  }
+
+  std::uint32_t lowest_id_at(std::uint64_t tag) const {
+    for (const Head& head : heads_) {
+      const Head& best = heads_[static_cast<std::uint32_t>(tag)];
+      if (head.tag >> 32U == tag >> 32U && *head.hit.ids < *best.hit.ids) tag = head.tag;
+    }
+    return static_cast<std::uint32_t>(tag);
+  }
+
+  std::span<const KeyedHits> parts_;
+  std::vector<Head> heads_;
+};
+
+void prefetch(KeyedHits hit) {
+  __builtin_prefetch(hit.ids);
+  __builtin_prefetch(hit.keys);
+}
+
+void merge_queries(std::span<const KeyedHits> parts, std::int64_t first, std::int64_t last,
+                   std::int64_t k, KeyedHits to) {
+  const std::int64_t group = std::min(last - first, group_queries);
+  std::vector<Heads> heads(group, Heads(parts));
+  std::vector<std::int64_t> ids(group * k);
+  std::vector<float> keys(group * k);
+  const KeyedHits merged{ids.data(), keys.data()};
+  for (; first < last; first += group) {
+    const std::int64_t count = std::min(group, last - first);
+    for (std::int64_t q = 0; q < count; ++q) heads[q].start_at((first + q) * k);
+    for (std::int64_t i = 0; i < k; ++i) {
+      // The hits come from a GPU or another rank, and a group reads too many runs of them at once
+      // for the processor to foresee. So each step asks for its share of the next group's.
+      if (const std::int64_t ahead = (first + group) * k + i * group; ahead < last * k) {
+        for (const KeyedHits part : parts) prefetch(part + ahead);
+      }
+      for (std::int64_t q = 0; q < count; ++q) heads[q].take(merged + (q * k + i), i + 1 < k);
+    }
+    std::copy_n(merged.ids, count * k, to.ids + first * k);
+    std::copy_n(merged.keys, count * k, to.keys + first * k);
+  }
+}
+
+}  // namespace
+
+void merge_by_keys(std::span<const KeyedHits> parts, std::int64_t queries, std::int64_t k,
+                   KeyedHits to, int threads, const Merged& merged) {
+  // A run of queries fits the cache, and a thread is woken only for several runs.
+  constexpr std::int64_t places_per_run = 1 << 13;
+  constexpr std::int64_t places_per_thread = 1 << 15;
+  const std::int64_t run =
+      group_queries * std::max<std::int64_t>(4, places_per_run / k / group_queries);
+  const auto useful = static_cast<int>(std::clamp<std::int64_t>(queries * k / places_per_thread, 1,
+                                                                kernels::resolve_threads(threads)));
+  kernels::parallel_for(useful, queries, run, [&](std::int64_t first, std::int64_t last) {
+    merge_queries(parts, first, last, k, to);
+    if (merged) merged(first, last);
+  });
+}
+
+}  // namespace halfnn::engine

@@ -1,0 +1,42 @@
+// The queries of a batch, and how they are compared with rows.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/ranking.hpp"
+#include "kernels/types.hpp"
+
+namespace halfnn::kernels::gpu {
+
+struct Comparison {
+  Rows queries;   ///< Direct computations use these.
+  Rows operands;  ///< The tensor cores multiply these, which are the queries as bytes or halves.
+  const QueryFacts* facts = nullptr;
+  Lists lists;
+  Ranking ranking;
+  Margins margins;
+
+  static Comparison of(const Lists& lists, Ranking ranking, Rows queries, Rows operands,
+                       const QueryFacts* facts) {
+    constexpr double half_rounding = 0x1p-11;
+    const double slack = lists.encoding.match([](Element) { return 0.0F; },
+                                              [](const Codebook& book) { return book.rounding; },
+                                              [](const Quantizer&) { return 0.0F; });
+    const Margins margins = is_integral(operands.element)
+                                ? Margins::for_integers(lists.frame)
+                                : Margins::for_floats(lists.frame, lists.dim, half_rounding, slack);
+    return {queries, operands, facts, lists, ranking, margins};
+  }
+
+  /// What the results call the row at a place of the list that has these `ids` and this `index`.
+  HALFNN_ANYWHERE std::int64_t id_of(const std::int64_t* ids, int index, int place) const {
+    return ranking.gives_addresses() ? address_of(index, place) : ids[place];
+  }
+
+  /// Whether scores are exact, so that the scan leaves hits and not candidates.
+  constexpr bool exact() const {
+    return is_integral(operands.element) && lists.ranks_in_integers();
+  }
+};
+
+}  // namespace halfnn::kernels::gpu

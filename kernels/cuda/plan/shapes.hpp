@@ -1,0 +1,78 @@
+// The shapes that the kernels work in, which the planner and the kernels must agree on.
+#pragma once
+
+#include <cstdint>
+
+#include "kernels/types.hpp"
+
+namespace halfnn::kernels::gpu {
+
+/// A warp of the scan multiplies this many rows at a time.
+inline constexpr int tile_rows = 64;
+/// A block's warps take this many tiles in each round.
+inline constexpr int tiles_per_round = 4;
+/// A list's queries are shared out among work items in multiples of this.
+inline constexpr int query_step = 32;
+/// A slab is the bytes of a row that one pair of tensor-core instructions consumes.
+inline constexpr int slab_bytes = 64;
+/// Rows of up to this many slabs stay in registers while queries pass.
+inline constexpr int most_resident_slabs = 4;
+/// The most queries that are searched together.
+inline constexpr int most_batch = 1 << 16;
+/// Above this k the survivors go to a device-wide sort.
+inline constexpr int most_block_k = 2048;
+/// The queries in a work item of the warpgroup scan.
+inline constexpr int warpgroup_queries = 128;
+/// The shared memory that one block needs to hold a whole codebook beside its queries.
+inline constexpr int whole_codebook_bytes = 114 << 10;
+
+constexpr int slabs_in(std::int64_t stride) {
+  return static_cast<int>(ceil_div(stride, slab_bytes));
+}
+
+/// The most queries in a work item of plain rows. For narrow rows that is what fits the shared
+/// memory. For wide rows it is what fits the registers, of which floats need more as they load.
+constexpr int queries_per_item(int slabs, std::int64_t element_bytes) {
+  if (slabs <= most_resident_slabs) return 256;
+  return element_bytes == 4 ? 48 : 64;
+}
+
+/// The most queries in a work item of PQ codes, whose codebook takes much of the shared memory.
+constexpr int queries_per_coded_item(bool whole_codebook) { return whole_codebook ? 128 : 64; }
+
+/// The type that the scan multiplies. It is bytes if the rows are bytes and every query fits their
+/// type, and otherwise halves.
+constexpr Element operand_for(Element rows, bool queries_fit) {
+  return is_integral(rows) && queries_fit ? rows : Element::f16;
+}
+
+/// The kernels that can scan lists.
+enum class ScanKind : std::uint8_t { bytes, halves, product_codes, warpgroups };
+
+/// How one pass of the scan is cut into work items.
+struct PassShape {
+  int step = 1;  ///< One row in this many is read.
+  int tiles_per_item = 0;
+  int queries_per_item = 0;  ///< This is set once the operand is known.
+  /// The last `late_items` are each cut into `late_parts`, so that the blocks end together.
+  int late_items = 0;
+  int late_parts = 1;
+  std::int64_t most_slices = 0;
+  /// Whether to prefetch rows, which pays unless other items read them too.
+  bool ahead = true;
+  /// The pass reads each list from its `first_eighth` up to its `last_eighth`.
+  int first_eighth = 0;
+  int last_eighth = 8;
+
+  constexpr int tile_at(int eighth, int list_size) const {
+    return tiles_in(list_size) * eighth / 8;
+  }
+  constexpr int tiles_read(int list_size) const {
+    return tile_at(last_eighth, list_size) - tile_at(first_eighth, list_size);
+  }
+  constexpr int tiles_in(int list_size) const {
+    return ceil_div(ceil_div(list_size, step), tile_rows);
+  }
+};
+
+}  // namespace halfnn::kernels::gpu

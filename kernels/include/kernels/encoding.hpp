@@ -1,0 +1,137 @@
+// The forms in which lists hold their rows. docs/compression.md explains the compressed ones.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "kernels/element.hpp"
+#include "kernels/frame.hpp"
+
+namespace halfnn::kernels {
+
+struct Lists;
+
+/// Product quantisation. A row's column pairs are shared out among `code_bytes` subspaces, and each
+/// byte of its code names the word that is nearest to its residual there.
+///
+/// Column d decodes to `(word + (centre - offsets[d])) / scale`, in floats. Lists of codes are
+/// searched as lists of f32 rows with those values would be.
+struct Codebook {
+  static constexpr int words = 256;
+
+  int code_bytes = 0;
+  int pairs = 0;  ///< The pairs of columns in a row, without its padding.
+  /// Pair p of word w is the half2 at `table[p * words + w]`. Zeros pad it to a multiple of 16
+  /// pairs.
+  const void* table = nullptr;
+  const void* centres = nullptr;  ///< Each list's centroid, as a padded row of halves.
+  /// For each four pairs: in bits 16 to 30, the first 32-bit word of a code that they need; in bit
+  /// 31, whether they need the next too; in the low four nibbles, their bytes among those eight.
+  const std::uint32_t* routes = nullptr;
+  float rounding = 0;  ///< How far, in the frame, floats can round a decoded row.
+
+  // These two arrays are in host memory on every back end.
+  const float* host_words = nullptr;    ///< Subspace by subspace, and word by word within each.
+  const float* host_origins = nullptr;  ///< `centre - offsets`, padded, for each list.
+
+  constexpr int first_pair(int subspace) const {
+    return (subspace * pairs + code_bytes - 1) / code_bytes;
+  }
+  constexpr int subspace_of(int pair) const {
+    return (pair < pairs ? pair : pairs - 1) * code_bytes / pairs;
+  }
+};
+
+/// 8-bit storage. A vector is framed, perhaps rotated, multiplied by `gain`, and rounded into
+/// [-127, 127]. Queries are too, so the lists are searched as any i8 lists are.
+///
+/// The rotation flips some signs and then takes the Hadamard transform of each `block` columns.
+struct Quantizer {
+  static constexpr int widest_block = 128;
+  static constexpr float largest = 127;
+
+  float gain = 0;
+  int block = 1;  ///< 1 for no rotation, or a power of two from 16 that divides the padded width.
+  Frame frame{};  ///< The index's frame.
+  const float* host_offsets = nullptr;  ///< The frame's offsets, padded, in host memory.
+  const float* zeros = nullptr;         ///< A padded row of zeros in the back end's memory.
+
+  /// The frame in which the codes are scanned. It leaves bytes as they are, since they were framed
+  /// before rounding. That framing also made cosine rank rows as l2 does.
+  constexpr Frame byte_frame() const {
+    return {frame.metric == Metric::ip ? Metric::ip : Metric::l2, 0, 1, zeros, zeros};
+  }
+
+  static constexpr bool flips(int column) {
+    const std::uint32_t mixed = static_cast<std::uint32_t>(column + 1) * 0x9e3779b1U;
+    return ((mixed ^ (mixed >> 15U)) * 0x85ebca6bU) >> 31U != 0;
+  }
+
+  /// Any length of an inner-product query ranks rows alike, so it is given the whole range.
+  HALFNN_ANYWHERE float gain_for(bool query, float largest_value) const {
+    if (!query || frame.metric != Metric::ip) return gain;
+    return largest_value > 0 ? largest / largest_value : 0;
+  }
+
+  HALFNN_ANYWHERE static float rounded(float value) {
+    return std::rint(std::fmin(std::fmax(value, -largest), largest));
+  }
+
+  /// The value in a row that a code stands for, given the code once its rotation is undone.
+  HALFNN_ANYWHERE float decoded(float value, float offset) const {
+    return std::fma(value, 1 / (gain * static_cast<float>(block)), -offset) / frame.scale;
+  }
+};
+
+/// How lists hold their rows: as plain elements, as the codes of a Codebook, or as those of a
+/// Quantizer.
+///
+/// Code that depends on the encoding calls `match`, which takes one function for each case. A new
+/// case therefore fails to compile until each place handles it. This is not a std::variant because
+/// kernels take it as an argument.
+class Encoding {
+ public:
+  constexpr Encoding(Element element = Element::u8) : kind_(Kind::plain), element_(element) {}
+  constexpr Encoding(const Codebook& book) : kind_(Kind::product), book_(book) {}
+  constexpr Encoding(const Quantizer& quantizer) : kind_(Kind::scalar), quantizer_(quantizer) {}
+
+  template <class Plain, class Product, class Scalar>
+  constexpr auto match(const Plain& plain, const Product& product, const Scalar& scalar) const
+      -> decltype(plain(Element{})) {
+    switch (kind_) {
+      case Kind::plain: return plain(element_);
+      case Kind::product: return product(book_);
+      case Kind::scalar: return scalar(quantizer_);
+    }
+    __builtin_unreachable();
+  }
+
+  /// Whether the lists hold codes, from which a row can be had only approximately.
+  constexpr bool is_coded() const { return kind_ != Kind::plain; }
+
+  /// The type of the values that reading a row gives. Codes decode to floats.
+  constexpr Element decoded_element() const { return is_coded() ? Element::f32 : element_; }
+
+  // These two are for kernels that `match` has chosen for one encoding.
+  constexpr const Codebook& book() const { return book_; }
+  constexpr const Quantizer& quantizer() const { return quantizer_; }
+
+ private:
+  enum class Kind : std::uint8_t { plain, product, scalar };
+
+  Kind kind_;
+  union {
+    Element element_;
+    Codebook book_;
+    Quantizer quantizer_;
+  };
+};
+
+/// Applies the Quantizer's rotation to a padded vector. Its length grows by the root of `block`.
+void rotate(std::span<float> values, int block);
+
+/// Writes a row or code of list `number`, which is in host memory, as a padded row of floats.
+void decode(const Lists& lists, int number, const std::byte* code, float* row);
+
+}  // namespace halfnn::kernels

@@ -1,0 +1,140 @@
+// The part of a back end that searches lists, and the description of a search.
+#pragma once
+
+#include <cstdint>
+#include <exception>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "kernels/ranking.hpp"
+#include "kernels/types.hpp"
+
+namespace halfnn::kernels {
+
+/// A query holds NaN or infinity.
+struct QueryNotFinite : std::exception {};
+
+/// What a search did. Each call of a back end adds to it.
+struct Profile {
+  struct Stage {
+    std::string_view name;
+    double seconds = 0;
+  };
+  std::vector<Stage> stages;
+  std::int64_t survivors = 0;      ///< Rows that passed their query's bound.
+  std::int64_t retried = 0;        ///< Queries that took the retry path.
+  std::int64_t scratch_bytes = 0;  ///< The most scratch that one call needed.
+
+  /// `name` must be a literal.
+  void add(std::string_view name, double seconds) {
+    for (Stage& stage : stages) {
+      if (stage.name != name) continue;
+      stage.seconds += seconds;
+      return;
+    }
+    stages.push_back({name, seconds});
+  }
+};
+
+/// Every query probes every list.
+struct EveryList {};
+
+/// Each query probes the lists of its `count` nearest centroids, which are fewer than all.
+struct NearestLists {
+  CentroidTable centroids;
+  int count = 0;
+};
+
+/// Each query probes `count` lists that the caller names. Only an empty list may repeat.
+struct GivenLists {
+  enum class Order : std::uint8_t { any, nearest_first };
+
+  const std::int32_t* lists = nullptr;  ///< The numbers are in the back end's memory.
+  int count = 0;
+  Order order = Order::any;
+};
+
+using ProbeSource = std::variant<EveryList, NearestLists, GivenLists>;
+
+/// Where a search writes its hits. Each array has room for k values for each query.
+struct Output {
+  /// `device` means that at least one of the arrays is not in host memory.
+  enum class Location : std::uint8_t { host, device };
+
+  std::int64_t* ids = nullptr;
+  float* distances = nullptr;
+  OutputForm form = OutputForm::distances;
+  Location location = Location::host;
+
+  constexpr bool on_device() const { return location == Location::device; }
+};
+
+/// Asks for the k nearest rows of each query, among the lists that the query probes.
+///
+/// Results are ordered by distance and then by id. Where those lists hold fewer than k rows, the
+/// rest is id -1 at distance +inf.
+struct SearchTask {
+  Lists lists{};
+  Matrix queries{};  ///< There is at least one query, of any element type.
+  int k = 0;
+  Distance ranked_by = Distance::metric;
+  ProbeSource source{};
+  Output output{};
+  Profile* profile = nullptr;
+  /// The most scratch that a GPU may use.
+  std::int64_t scratch_bytes = std::numeric_limits<std::int64_t>::max();
+
+  bool probes_all() const { return std::holds_alternative<EveryList>(source); }
+
+  // Each of these two is null unless the probes come from that source.
+  const NearestLists* nearest() const { return std::get_if<NearestLists>(&source); }
+  const GivenLists* given() const { return std::get_if<GivenLists>(&source); }
+
+  /// The number of lists that each query probes.
+  int probes() const {
+    if (probes_all()) return lists.count;
+    return nearest() != nullptr ? nearest()->count : given()->count;
+  }
+
+  /// The same task for `count` of the queries, from `first` on.
+  SearchTask part(std::int64_t first, std::int64_t count) const {
+    SearchTask some = *this;
+    some.queries = queries.slice(first, count);
+    some.output.ids += first * k;
+    some.output.distances += first * k;
+    if (auto* named = std::get_if<GivenLists>(&some.source)) named->lists += first * named->count;
+    return some;
+  }
+
+  /// How to rank the rows of `compared`, which is the task's lists or their `as_scanned` form.
+  Ranking ranking(const Lists& compared) const {
+    return {compared.frame.metric, ranked_by, output.form};
+  }
+};
+
+class Searcher {
+ public:
+  virtual ~Searcher() = default;
+
+  /// `lists` holds equally many list numbers for each query. This replaces each by its place in
+  /// that query's probing order, which is 0 for the nearest.
+  virtual void rank_lists(Matrix queries, CentroidTable centroids,
+                          std::span<std::int32_t> lists) = 0;
+
+  /// Writes the lists that each query of a task with NearestLists would probe, in any order.
+  virtual void pick(const SearchTask& task, std::span<std::int32_t> lists) = 0;
+
+  /// Searches `task.lists.as_scanned()`. For 8-bit codes it quantises the queries too, so the
+  /// distances are those between codes.
+  virtual void search(const SearchTask& task) = 0;
+
+  /// Ranks the decoded rows at `depth` addresses for each query, and ignores the task's probes.
+  /// The addresses are in the back end's memory, and a query's may end early with -1. The queries
+  /// are finite, `depth` is at least k, and the lists may be bare.
+  virtual void rerank(const SearchTask& task, const std::int64_t* addresses, int depth) = 0;
+};
+
+}  // namespace halfnn::kernels
