@@ -3,8 +3,8 @@ include(GoogleTest)
 
 function(add_engine_tests name)
   add_executable(${name} support/backends.cpp support/model.cpp support/oracle.cpp
-    support/vectors.cpp engine/concurrency_test.cpp kernels/parallel_test.cpp ${ARGN})
-  target_include_directories(${name} PRIVATE . ${PROJECT_SOURCE_DIR})
+    support/remote.cpp support/vectors.cpp engine/concurrency_test.cpp kernels/parallel_test.cpp ${ARGN})
+  target_include_directories(${name} PRIVATE . ${PROJECT_SOURCE_DIR}/kernels)
   target_link_libraries(${name} PRIVATE halfnn_engine GTest::gtest_main)
 endfunction()
 
@@ -22,6 +22,7 @@ add_engine_tests(halfnn_tests
   engine/precision_test.cpp engine/probing_test.cpp engine/property_test.cpp engine/range_test.cpp
   engine/recall_test.cpp engine/shapes_test.cpp engine/slow_test.cpp engine/storage_test.cpp
   engine/training_test.cpp engine/update_test.cpp
+  engine/device_buffers_test.cpp engine/failure_test.cpp engine/merge_test.cpp kernels/plan_test.cpp
   datasets/numbers_test.cpp datasets/reader_test.cpp)
 target_link_libraries(halfnn_tests PRIVATE halfnn_datasets rapidcheck)
 if(HALFNN_CUDA)

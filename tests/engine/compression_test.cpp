@@ -19,7 +19,7 @@ const MemoryOptions dropped{.originals = Originals::dropped};
 
 Floats decoded(const engine::Snapshot& snapshot) {
   engine::LiveIndex index(snapshot);
-  return {snapshot.lists.view().dim, engine::fetch(index, counted(0, snapshot.lists.rows()))};
+  return {snapshot.dim(), engine::fetch(index, counted(0, snapshot.rows()))};
 }
 
 /// Of the rows' squared distances from their mean.
@@ -97,7 +97,7 @@ TEST_P(Codes, EightBitCodesAreNearTheirRowsAndReportTheDistancesOfThose) {
           build(rows, {.metric = metric, .lists = 3, .quantize = Element::i8, .memory = dropped});
       const Floats stored = decoded(index);
       if (dim > 1) {
-        EXPECT_GT(index.lists.view().quantizer.block, 1);
+        EXPECT_GT(index.stores.primary().view().encoding.quantizer().block, 1);
       }
       if (metric != Metric::cosine) {
         EXPECT_LT(share_of_error(rows, stored), 5e-4) << dim;

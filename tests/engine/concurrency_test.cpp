@@ -1,5 +1,6 @@
 // Many threads on one index. These also run under ThreadSanitizer.
 #include <atomic>
+#include <barrier>
 #include <halfnn/halfnn.hpp>
 #include <latch>
 #include <set>
@@ -132,19 +133,30 @@ TEST_P(Concurrency, EveryReaderSeesAWholeSnapshot) {
       ASSERT_GE(index.info().rows, 1500 + Generations::marked);
     }
   };
-  std::atomic<std::int64_t> generation = 1;
-  on_threads(7, [&](int thread) {
-    if (thread == 6) {
-      for (; generation <= Generations::last; ++generation) changing.advance(generation);
-    }
-    // Readers that never rested would leave the writer little of a small machine.
-    for (std::int64_t reads = 0; generation <= Generations::last && !HasFailure();) {
-      std::this_thread::sleep_for(std::chrono::microseconds(100));
-      if (reads >= 4 * generation) continue;
-      read(thread);
-      ++reads;
+  // In each generation, every reader starts a read as the writer starts its changes, and reads on
+  // while those last. A reader that never rested would leave the writer little of a small machine.
+  constexpr int readers = 6;
+  constexpr int most_reads = 4;
+  std::barrier next_generation(readers + 1);
+  std::atomic<std::int64_t> finished = 0;
+  std::atomic<std::int64_t> reads = 0;
+  on_threads(readers + 1, [&](int thread) {
+    for (std::int64_t generation = 1; generation <= Generations::last; ++generation) {
+      next_generation.arrive_and_wait();
+      if (thread == readers) {
+        changing.advance(generation);
+        finished = generation;
+      }
+      for (int i = 0; thread < readers && (i == 0 || (i < most_reads && finished < generation));
+           ++i) {
+        read(thread);
+        ++reads;
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+      }
     }
   });
+  EXPECT_GE(reads, readers * Generations::last);
+  EXPECT_EQ(index.fetch(changing.ids()).front(), Generations::last);
 }
 
 TEST_P(Concurrency, SoDoThoseThatStreamAndRerank) {

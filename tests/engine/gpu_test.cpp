@@ -1,4 +1,4 @@
-// The GPU's memory and streams, which the library shares with its caller.
+// The GPU's streams, pinned memory and free memory, which the library shares with its caller.
 #include <cuda_runtime_api.h>
 
 #include <halfnn/halfnn.hpp>
@@ -7,6 +7,7 @@
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/model.hpp"
+#include "support/on_device.hpp"
 
 namespace halfnn::testing {
 namespace {
@@ -17,83 +18,6 @@ HALFNN_SUITE(Gpu, std::vector<std::string>{"cuda"});
 
 void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
-
-/// A copy in GPU memory. It starts `offset` values into its allocation.
-template <class T>
-class OnDevice {
- public:
-  explicit OnDevice(const std::vector<T>& values, std::size_t offset = 0) {
-    void* memory = nullptr;
-    check(cudaMalloc(&memory, (values.size() + offset) * sizeof(T)));
-    memory_.reset(memory);
-    span_ = {static_cast<T*>(memory) + offset, values.size()};
-    check(cudaMemcpy(span_.data(), values.data(), span_.size_bytes(), cudaMemcpyDefault));
-  }
-
-  std::span<T> span() const { return span_; }
-
-  std::vector<T> values() const {
-    std::vector<T> copy(span_.size());
-    check(cudaMemcpy(copy.data(), span_.data(), span_.size_bytes(), cudaMemcpyDefault));
-    return copy;
-  }
-
- private:
-  std::unique_ptr<void, cudaError_t (*)(void*)> memory_{nullptr, cudaFree};
-  std::span<T> span_;
-};
-
-Neighbors search_on_device(const Index& index, View queries, const SearchOptions& options) {
-  const OnDevice ids(Ids(queries.rows * options.k, 77), 1);
-  const OnDevice distances(std::vector<float>(queries.rows * options.k, 77), 1);
-  index.search(queries, ids.span(), distances.span(), options);
-  return {queries.rows, options.k, ids.values(), distances.values()};
-}
-
-template <class T>
-void expect_as_on_host(const Vectors<T>& rows, Metric metric) {
-  const BuildOptions options{.metric = metric, .lists = 24, .device = Device::cuda()};
-  const OnDevice held(rows.values, 1);
-  Index from_host = Index::build(rows.slice(0, 2500).view(), options);
-  Index index = Index::build(view(held.span().first(2500 * rows.dim), rows.dim), options);
-  from_host.add(rows.slice(2500, 500).view());
-  index.add(view(held.span().subspan(2500 * rows.dim), rows.dim));
-  EXPECT_EQ(index.info().storage, from_host.info().storage);
-  for (const std::int64_t count : {1, 100, 400, 3000}) {
-    const View queries = view(held.span().data(), count, rows.dim);
-    for (const SearchOptions& search :
-         {SearchOptions{}, {.k = 300, .probes = 1}, {.filter = Filter::of_ids({})}}) {
-      const Neighbors expected = from_host.search(rows.slice(0, count).view(), search);
-      EXPECT_TRUE(same(index.search(queries, search), expected)) << count;
-      EXPECT_TRUE(same(search_on_device(index, queries, search), expected)) << count;
-      EXPECT_TRUE(same(search_on_device(index, rows.slice(0, count).view(), search), expected));
-    }
-    EXPECT_EQ(index.range_search(queries, 1e9, {.limit = 40}).ids,
-              from_host.range_search(rows.slice(0, count).view(), 1e9, {.limit = 40}).ids);
-  }
-}
-
-TEST_P(Gpu, RowsQueriesAndResultsMayLieInItsMemory) {
-  expect_as_on_host(clustered(3000, 32, 1), Metric::euclidean);
-  expect_as_on_host(clustered(3000, 19, 1), Metric::cosine);
-  expect_as_on_host(as_floats(clustered(3000, 32, 1)), Metric::ip);
-  expect_as_on_host(normal(3000, 21, 1), Metric::euclidean);
-}
-
-TEST_P(Gpu, RepeatedRowsInItsMemoryTrainAsThoseOfTheHostDo) {
-  Bytes rows = clustered(40, 32, 2).repeated(100);
-  rows.add(clustered(300, 32, 3).values);
-  const OnDevice held(rows.values);
-  for (const std::int64_t lists : {20, 500}) {
-    const BuildOptions options{.lists = lists, .device = device()};
-    const Index from_host = Index::build(rows.view(), options);
-    const Index index = Index::build(view(held.span(), 32), options);
-    EXPECT_EQ(index.info().lists, from_host.info().lists);
-    EXPECT_LE(index.info().lists, 340);
-    EXPECT_TRUE(same(index.search(rows.view(), {.k = 150, .probes = 2}),
-                     from_host.search(rows.view(), {.k = 150, .probes = 2})));
-  }
 }
 
 /// Kernels read and write pinned memory themselves. It starts `offset` values into its allocation.
@@ -129,30 +53,15 @@ TEST_P(Gpu, PinnedBuffersGiveWhatPageableOnesDo) {
   }
 }
 
-TEST_P(Gpu, BadValuesInItsMemoryNameTheirRow) {
-  Floats rows = normal(500, 8, 1);
-  Index index = Index::build(rows.view(), {.device = device()});
-  rows.values[57 * 8 + 2] = std::nanf("");
-  const OnDevice bad(rows.values);
-  const View few = view(bad.span().data(), 60, 8);
-  constexpr ErrorCode code = ErrorCode::bad_value;
-  EXPECT_TRUE(fails(code, "query 57", [&] { index.search(few); }));
-  EXPECT_TRUE(fails(code, "query 57", [&] { index.search(view(bad.span(), 8)); }));
-  EXPECT_TRUE(fails(code, "row 57", [&] { index.add(few); }));
-  EXPECT_TRUE(fails(code, "row 57", [&] { Index::build(few, {.device = device()}); }));
-  EXPECT_TRUE(fails(ErrorCode::invalid_argument, "host memory",
-                    [&] { Batcher(index).search(view(bad.span().data(), 1, 8)); }));
-}
-
 TEST_P(Gpu, ASearchWaitsForWhatIsQueuedOnTheCallersStream) {
   const Bytes rows = clustered(3000, 32, 1);
   const Index index = Index::build(rows.view(), {.lists = 16, .device = device()});
-  const OnDevice source(rows.values);
+  const OnDevice source(backend(), rows.values);
   cudaStream_t own = nullptr;
   check(cudaStreamCreateWithFlags(&own, cudaStreamNonBlocking));
   for (cudaStream_t stream : {own, cudaStream_t{}}) {
     for (const std::int64_t count : {5, 3000}) {
-      const OnDevice queries(std::vector<std::uint8_t>(count * 32));
+      const OnDevice queries(backend(), std::vector<std::uint8_t>(count * 32));
       check(cudaDeviceSynchronize());
       check(cudaLaunchHostFunc(
           stream, [](void* /*unused*/) { std::this_thread::sleep_for(50ms); }, nullptr));
@@ -184,21 +93,31 @@ TEST_P(Gpu, AWarmSearchOfHostMemoryPassesABlockedDefaultStream) {
   check(cudaDeviceSynchronize());
 }
 
-TEST_P(Gpu, WideQueriesThatGoInHalvesGiveTheSameResults) {
+TEST_P(Gpu, ABadQueryIsNamedThoughTheScanReadsOnlyItsCode) {
   Floats rows = normal(4101, 400, 1);
   const Index index =
       Index::build(rows.view(), {.lists = 8, .device = device(), .quantize = Element::i8});
-  SearchReport whole;
-  EXPECT_TRUE(same(index.search(rows.view()), index.search(rows.view(), {.report = &whole})));
   rows.values.back() = INFINITY;
   EXPECT_TRUE(fails(ErrorCode::bad_value, "query 4100", [&] { index.search(rows.view()); }));
+}
+
+/// A report keeps the scorer from starting before all the queries have arrived.
+TEST_P(Gpu, ScoringQueriesAsTheyArriveGivesWhatWaitingForThemDoes) {
+  const Floats rows = normal(4101, 400, 1);
+  const Index index = Index::build(rows.view(), {.lists = 140, .device = device()});
+  const std::pmr::vector<float> pinned(rows.values.begin(), rows.values.end(), pinned_memory());
+  SearchReport report;
+  const Neighbors waited = index.search(view(pinned, 400), {.probes = 3, .report = &report});
+  EXPECT_EQ(report.stages.front().name, "upload");
+  EXPECT_TRUE(same(index.search(view(pinned, 400), {.probes = 3}), waited));
+  for (std::int64_t q = 0; q < rows.rows(); ++q) ASSERT_EQ(waited.ids_of(q).front(), q);
 }
 
 std::vector<kernels::Buffer> all_that_is_free(kernels::Backend& backend) {
   std::vector<kernels::Buffer> ballast;
   for (std::int64_t bytes = std::int64_t{1} << 34; bytes >= 1 << 20;) {
     try {
-      ballast.push_back(backend.allocate(bytes, "ballast"));
+      ballast.push_back(backend.memory().allocate(bytes, "ballast"));
     } catch (const kernels::OutOfDeviceMemory&) {
       bytes /= 2;
     }
@@ -211,7 +130,7 @@ TEST_P(Gpu, AnIndexOutlivesRunningOutOfMemory) {
   Index index = Index::build(rows.view(), {.device = device()});
   const Neighbors expected = search(build(rows), rows.view(), {.k = 100});
 
-  kernels::Buffer reserve = backend().allocate(64 << 20, "a reserve");
+  kernels::Buffer reserve = backend().memory().allocate(64 << 20, "a reserve");
   std::vector<kernels::Buffer> ballast = all_that_is_free(backend());
   const Bytes more = rows.repeated(100);
   constexpr ErrorCode code = ErrorCode::out_of_memory;

@@ -60,7 +60,7 @@ TEST_P(Memory, ResultsDoNotDependOnWhereTheListsLie) {
       if (place == Originals::host) resident.save(folder / "index");
       Index index = Index::open(folder / "index", {.device = device(), .memory = tight(place)});
       EXPECT_EQ(index.info().originals,
-                on_gpu() || place == Originals::file ? place : Originals::device);
+                off_host() || place == Originals::file ? place : Originals::device);
       expect_same_searches(index, resident, queries);
       for (Index* each : {&index, &resident}) {
         each->remove(counted(0, 100, 7));
@@ -84,7 +84,7 @@ TEST_P(Memory, KeysThatRoundToOneDistanceKeepTheirOrderAcrossWindows) {
 }
 
 TEST_P(Memory, AnIndexThatOutgrowsItsMemoryMovesOut) {
-  const Floats rows = normal(on_gpu() ? 40'000 : 2000, 100, 1);
+  const Floats rows = normal(off_host() ? 40'000 : 2000, 100, 1);
   Index index =
       Index::build(rows.slice(0, 1100).view(),
                    {.lists = 4, .device = device(), .memory = tight(Originals::automatic)});
@@ -101,7 +101,7 @@ TEST_P(Memory, AnIndexThatOutgrowsItsMemoryMovesOut) {
 }
 
 TEST_P(Memory, OriginalsMoveOutFirstAndStayBesideTheirCodes) {
-  const Floats rows = normal(on_gpu() ? 30'000 : 1600, 100, 1);
+  const Floats rows = normal(off_host() ? 30'000 : 1600, 100, 1);
   const MemoryOptions roomy{.gpu_bytes = least_gpu, .host_bytes = 800'000};
   Index index =
       Index::build(rows.slice(0, 1100).view(),

@@ -14,7 +14,13 @@
 namespace halfnn::testing {
 namespace {
 
-HALFNN_SUITE(History, variants());
+std::vector<std::string> variants_and_remote() {
+  std::vector<std::string> names = variants();
+  names.emplace_back("remote");
+  return names;
+}
+
+HALFNN_SUITE(History, variants_and_remote());
 
 class Walk {
  public:

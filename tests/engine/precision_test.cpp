@@ -151,7 +151,7 @@ TEST_P(Precision, OutliersAreFoundAndSlowNothingElse) {
     EXPECT_TRUE(nearly_true(search(index, queries.view(), {.recall = 1}), rows, queries, metric));
     search(index, queries.slice(0, 40).view(), {.recall = 1, .report = &report});
     EXPECT_LT(report.survivors / 40, 1000) << name_of(metric);
-    EXPECT_LT(index.lists.view().longest, 3000) << name_of(metric);
+    EXPECT_LT(index.stores.primary().view().longest, 3000) << name_of(metric);
   }
 }
 

@@ -37,7 +37,7 @@ TEST_P(Slow, TheMostListsAreTrainedAndPicked) {
   if (!wanted() || !on_gpu()) GTEST_SKIP() << "needs HALFNN_SLOW_TESTS, and on a CPU takes hours";
   const Bytes rows = clustered(2'000'000, 32, 1);
   const auto index = build(rows, {.lists = max_lists});
-  ASSERT_EQ(index.lists.view().count, max_lists);
+  ASSERT_EQ(index.list_count(), max_lists);
   const Bytes queries = rows.slice(0, 2000);
   EXPECT_EQ(search(index, queries.view(), {.k = 1, .probes = 1}).ids[1999], 1999);
   EXPECT_GE(

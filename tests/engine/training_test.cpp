@@ -18,10 +18,11 @@ TEST_P(Training, ASeedFixesTheIndexOnEveryBackEndAndThreadCount) {
   const auto again = engine::build(plain, rows.view(), {.lists = 37, .seed = 5});
   EXPECT_EQ(index.centroids.values(), again.centroids.values());
   EXPECT_EQ(members_of(index), members_of(again));
-  ASSERT_EQ(index.curves().size(), 4);
-  ASSERT_EQ(again.curves().size(), 4);
-  for (std::size_t i = 0; i < index.curves().size(); ++i) {
-    EXPECT_EQ(index.curves()[i].means, again.curves()[i].means);
+  ASSERT_EQ(engine::span_of(index.recall.by_probes).size(), 4);
+  ASSERT_EQ(engine::span_of(again.recall.by_probes).size(), 4);
+  for (std::size_t i = 0; i < engine::span_of(index.recall.by_probes).size(); ++i) {
+    EXPECT_EQ(engine::span_of(index.recall.by_probes)[i].means,
+              engine::span_of(again.recall.by_probes)[i].means);
   }
   EXPECT_NE(members_of(index), members_of(build(rows, {.lists = 37, .seed = 6})));
 }
@@ -49,7 +50,7 @@ TEST_P(Training, ListsStayBalancedWhereDensityIsNot) {
   Bytes tight = clustered(18'000, 32, 5);
   for (std::uint8_t& value : tight.values) value /= 8;
   rows.add(tight.values);
-  const auto sizes = build(rows, {.lists = 100}).lists.sizes();
+  const auto sizes = build(rows, {.lists = 100}).stores.primary().sizes();
   EXPECT_LE(std::ranges::max(sizes), 3 * 200);
   EXPECT_GE(std::ranges::min(sizes), 200 / 4);
 }
@@ -57,7 +58,7 @@ TEST_P(Training, ListsStayBalancedWhereDensityIsNot) {
 TEST_P(Training, AMassOfDuplicatesWastesNoLists) {
   Bytes rows = uniform(1, 16, 6).repeated(15'000);
   rows.add(clustered(5000, 16, 7).values);
-  auto sizes = build(rows, {.lists = 50}).lists.sizes();
+  auto sizes = build(rows, {.lists = 50}).stores.primary().sizes();
   std::ranges::sort(sizes);
   ASSERT_EQ(sizes.size(), 50);
   EXPECT_GE(sizes.front(), 100 / 4);
@@ -67,12 +68,13 @@ TEST_P(Training, AMassOfDuplicatesWastesNoLists) {
 TEST_P(Training, ACopyOfTheListsDoesNotSeeALaterAppend) {
   const Bytes rows = uniform(200, 16, 8);
   engine::Snapshot later = build(rows.slice(0, 0));
-  later.lists = engine::ListStore(later.lists.placement(), later.lists.layout(), std::vector{200});
-  const kernels::Buffer memory = backend().allocate(std::ssize(rows.values), "test rows");
-  backend().copy(memory.get(), rows.values.data(), std::ssize(rows.values));
+  later.stores.originals = engine::ListStore(later.stores.primary().placement(),
+                                             later.stores.primary().layout(), std::vector{200});
+  const kernels::Buffer memory = backend().memory().allocate(std::ssize(rows.values), "test rows");
+  backend().memory().copy(memory.get(), rows.values.data(), std::ssize(rows.values));
   const auto append = [&](std::int64_t first, std::int64_t count) {
-    later.lists.append({memory.get() + first * 16, kernels::Element::u8, count, 16},
-                       std::vector<std::int32_t>(count), {.first = first});
+    later.stores.originals->append({memory.get() + first * 16, kernels::Element::u8, count, 16},
+                                   std::vector<std::int32_t>(count), {.first = first});
   };
   append(0, 70);
   const engine::Snapshot earlier = later;

@@ -39,7 +39,7 @@ std::vector<std::int32_t> all_ranks(kernels::Backend& backend, const Floats& cen
   for (std::int64_t i = 0; i < std::ssize(ranks); ++i) {
     ranks[i] = static_cast<std::int32_t>(i % centroids.rows());
   }
-  backend.rank_lists(matrix_of(queries), packed.table(), ranks);
+  backend.searcher().rank_lists(matrix_of(queries), packed.table(), ranks);
   return ranks;
 }
 
@@ -83,14 +83,14 @@ TEST_P(Scorer, AssignsEachRowToItsFirstListAndAveragesThem) {
   const Bytes rows = uniform(1000, dim, 6);
   const engine::Frame frame = byte_frame(backend(), dim);
   const engine::Centroids packed(backend(), frame, framed(centroids.values));
-  engine::Staging staging(backend(), kernels::Element::u8, rows.rows(), dim, "test rows");
+  engine::Staging staging(backend().memory(), kernels::Element::u8, rows.rows(), dim, "test rows");
   std::vector<std::int32_t> labels(rows.rows(), -1);
   std::vector<std::int32_t> sizes(centroids.rows(), -1);
   std::vector<float> means(centroids.values.size(), -1);
   std::vector<std::uint32_t> members(centroids.rows());
   std::vector<float> reaches(centroids.rows());
-  backend().assign(staging.upload(matrix_of(rows)), packed.table(),
-                   {labels, sizes, means, members, 600, reaches});
+  backend().editor().assign(staging.upload(matrix_of(rows)), packed.table(),
+                            {labels, sizes, means, members, 600, reaches});
 
   const auto ranks = all_ranks(backend(), centroids, rows);
   std::vector<std::int64_t> sums(means.size());
@@ -121,9 +121,10 @@ TEST_P(Scorer, AssignsRowsBetweenTwoCentroidsAsThePortableCodeDoes) {
                             const Floats& rows) {
     const engine::Frame frame = byte_frame(backend, rows.dim);
     const engine::Centroids packed(backend, frame, framed(centroids.values));
-    engine::Staging staging(backend, kernels::Element::f32, rows.rows(), rows.dim, "test rows");
+    engine::Staging staging(backend.memory(), kernels::Element::f32, rows.rows(), rows.dim,
+                            "test rows");
     std::vector<std::int32_t> labels(rows.rows(), -1);
-    backend.assign(staging.upload(matrix_of(rows)), packed.table(), {labels});
+    backend.editor().assign(staging.upload(matrix_of(rows)), packed.table(), {labels});
     return labels;
   };
   for (const int dim : {3, 50, 90, 128, 200, 600}) {

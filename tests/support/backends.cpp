@@ -4,10 +4,11 @@
 #include "kernels/cpu.hpp"
 #include "kernels/cuda.hpp"
 #include "search/search.hpp"
+#include "support/remote.hpp"
 
 namespace halfnn::testing {
 
-std::vector<std::string> devices() { return {"cpu", "cuda"}; }
+std::vector<std::string> devices() { return {"cpu", "remote", "cuda"}; }
 
 std::vector<std::string> variants() {
   return {"cpu_portable", "cpu_avx2",    "cpu_avx512",  "cuda",
@@ -23,8 +24,8 @@ void BackendTest::SetUp() {
       tuning = {.scratch_bytes = 2 << 20, .survivor_capacity = 12, .sort_capacity = 20'000};
     }
     tuning.whole_codebook = GetParam() != "cuda_tiny";
-    tuning.hopper = GetParam() != "cuda_ampere";
-    tuning.hopper_always = GetParam() == "cuda_hopper";
+    tuning.own_instructions = GetParam() != "cuda_ampere";
+    tuning.always_warpgroups = GetParam() == "cuda_hopper";
     if (GetParam() != "cuda") tuning.least_tensor_work = 0;
     if (GetParam() != "cuda" && GetParam() != "cuda_batched") tuning.least_paused_bytes = 0;
     tuning.small_path = GetParam() == "cuda";
@@ -34,6 +35,10 @@ void BackendTest::SetUp() {
       GTEST_SKIP() << "no GPU: " << error.what();
     }
     return;
+  }
+  if (GetParam() == "remote") {
+    compute_.backend = make_remote_backend(compute_.threads);
+    return engine::install_gpu(installed_gpu, compute_.backend);
   }
   Simd simd = kernels::best_simd();
   if (GetParam() == "cpu_portable") simd = Simd::portable;
@@ -47,16 +52,16 @@ Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOpt
   const std::size_t values = queries.rows * options.k;
   Neighbors found{queries.rows, options.k, std::vector<std::int64_t>(values, 0x5a5a5a5a5a),
                   std::vector<float>(values, -7)};
-  engine::search(snapshot, engine::checked_queries(queries, snapshot.lists.view().dim, "query"),
-                 options, found.ids, found.distances);
+  engine::search(snapshot, engine::checked_queries(queries, snapshot.dim(), "query"), options,
+                 found.ids, found.distances);
   return found;
 }
 
 std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapshot) {
   std::vector<std::vector<std::int64_t>> lists;
-  const std::vector<std::int64_t> ids = snapshot.lists.read_ids();
+  const std::vector<std::int64_t> ids = snapshot.stores.primary().read_ids();
   auto next = ids.begin();
-  for (const std::int32_t size : snapshot.lists.sizes()) {
+  for (const std::int32_t size : snapshot.stores.primary().sizes()) {
     lists.emplace_back(next, next + size);
     next += size;
   }
@@ -64,12 +69,12 @@ std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapsh
 }
 
 Candidates probed_rows(const engine::Snapshot& snapshot, View queries, std::int64_t k, int probes) {
-  const int count = snapshot.lists.view().count;
+  const int count = snapshot.list_count();
   if (count == 1) return {};
   std::vector<std::int32_t> ranks(queries.rows * count);
   for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i] = static_cast<std::int32_t>(i % count);
-  snapshot.compute.backend->rank_lists(engine::checked(queries, "query"),
-                                       snapshot.centroids.table(), ranks);
+  snapshot.compute().backend->searcher().rank_lists(engine::checked(queries, "query"),
+                                                    snapshot.centroids.table(), ranks);
   return [=, lists = members_of(snapshot)](std::int64_t query) {
     for (int used = probes;; used *= 2) {
       std::vector<std::int64_t> ids;

@@ -11,12 +11,15 @@
 
 namespace halfnn::testing {
 
-/// The best CPU code, and CUDA.
+/// The best CPU code, that code behind memory that the host cannot read, and CUDA.
 std::vector<std::string> devices();
 
-/// Those, the narrower instruction sets, CUDA without its path for small batches, and that with
-/// buffers so small that queries overflow them.
+/// Each of the CPU's instruction sets, and CUDA with each of its paths forced. docs/development.md
+/// describes them.
 std::vector<std::string> variants();
+
+/// The ordinal under which the public interface finds a back end that a test has installed.
+inline constexpr int installed_gpu = 1000;
 
 class BackendTest : public ::testing::TestWithParam<std::string> {
  protected:
@@ -26,8 +29,13 @@ class BackendTest : public ::testing::TestWithParam<std::string> {
   kernels::Backend& backend() const { return *compute_.backend; }
   bool on_gpu() const { return GetParam().starts_with("cuda"); }
 
+  bool off_host() const { return !backend().memory().on_host(); }
+
   /// The device of the public API that comes closest.
-  Device device() const { return on_gpu() ? Device::cuda() : Device::cpu(); }
+  Device device() const {
+    if (GetParam() == "remote") return Device::cuda(installed_gpu);
+    return on_gpu() ? Device::cuda() : Device::cpu();
+  }
 
   template <class Rows = Bytes>
   engine::Snapshot build(const Rows& rows, const BuildOptions& options = {}) const {
