@@ -1,40 +1,59 @@
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
-function(add_engine_tests name)
-  add_executable(${name} support/backends.cpp support/model.cpp support/oracle.cpp
-    support/remote.cpp support/vectors.cpp engine/concurrency_test.cpp kernels/parallel_test.cpp ${ARGN})
-  target_include_directories(${name} PRIVATE . ${PROJECT_SOURCE_DIR}/kernels)
-  target_link_libraries(${name} PRIVATE halfnn_engine GTest::gtest_main)
+set(support_sources
+  support/backends.cpp support/model.cpp support/oracle.cpp support/remote.cpp support/vectors.cpp)
+set(concurrent_tests engine/api/concurrency_test.cpp kernels/parallel_test.cpp)
+
+# What a test needs in order to compile against the engine's own headers.
+add_library(halfnn_test_headers INTERFACE)
+target_include_directories(halfnn_test_headers INTERFACE . ../datasets/include ../kernels
+  $<TARGET_PROPERTY:halfnn_engine,INTERFACE_INCLUDE_DIRECTORIES>)
+target_compile_definitions(halfnn_test_headers INTERFACE
+  $<TARGET_PROPERTY:halfnn_engine,INTERFACE_COMPILE_DEFINITIONS>
+  HALFNN_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_link_libraries(halfnn_test_headers INTERFACE GTest::gtest_main)
+
+# The oracle is optimised, since it takes much of the tests' time. The tests themselves are not,
+# since they would take longer to compile than they would save.
+add_library(halfnn_test_support OBJECT ${support_sources})
+target_link_libraries(halfnn_test_support PUBLIC halfnn_test_headers)
+target_compile_options(halfnn_test_support PRIVATE -O2)
+
+add_library(halfnn_test_cases OBJECT ${concurrent_tests}
+  kernels/half_test.cpp kernels/plan_test.cpp kernels/scorer_test.cpp
+  engine/api/api_test.cpp engine/api/device_buffers_test.cpp engine/api/merge_test.cpp
+  engine/search/filter_test.cpp engine/search/precision_test.cpp engine/search/probing_test.cpp
+  engine/search/property_test.cpp engine/search/range_test.cpp engine/search/recall_test.cpp
+  engine/search/shapes_test.cpp engine/search/slow_test.cpp
+  engine/storage/compression_test.cpp engine/storage/file_test.cpp engine/storage/memory_test.cpp
+  engine/storage/storage_test.cpp engine/storage/training_test.cpp
+  engine/update/failure_test.cpp engine/update/model_test.cpp engine/update/update_test.cpp
+  datasets/numbers_test.cpp datasets/reader_test.cpp)
+target_link_libraries(halfnn_test_cases PUBLIC halfnn_test_headers rapidcheck halfnn_datasets)
+target_compile_options(halfnn_test_cases PRIVATE -O0)
+if(HALFNN_CUDA)
+  target_sources(halfnn_test_cases PRIVATE engine/api/gpu_test.cpp)
+  target_link_libraries(halfnn_test_cases PUBLIC CUDA::cudart_static)
+endif()
+
+# The linker keeps the first copy of an inline function, so the engine's objects come first.
+function(add_test_program name engine kernels)
+  add_executable(${name} ${ARGN} $<TARGET_OBJECTS:${engine}> $<TARGET_OBJECTS:halfnn_test_support>
+    $<TARGET_OBJECTS:halfnn_test_cases>)
+  target_link_libraries(${name} PRIVATE ${kernels} rapidcheck halfnn_datasets halfnn_test_headers
+    $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>)
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
 endfunction()
 
-if(HALFNN_RACE)
-  add_engine_tests(halfnn_race_tests ../datasets/clustered.cpp)
-  target_include_directories(halfnn_race_tests PRIVATE ../datasets/include)
-  return()
-endif()
+add_test_program(halfnn_tests halfnn_engine halfnn_kernels)
 
-find_package(rapidcheck REQUIRED)
-add_engine_tests(halfnn_tests
-  kernels/half_test.cpp kernels/scorer_test.cpp
-  engine/api_test.cpp engine/compression_test.cpp engine/file_test.cpp engine/filter_test.cpp
-  engine/memory_test.cpp engine/model_test.cpp
-  engine/precision_test.cpp engine/probing_test.cpp engine/property_test.cpp engine/range_test.cpp
-  engine/recall_test.cpp engine/shapes_test.cpp engine/slow_test.cpp engine/storage_test.cpp
-  engine/training_test.cpp engine/update_test.cpp
-  engine/device_buffers_test.cpp engine/failure_test.cpp engine/merge_test.cpp kernels/plan_test.cpp
-  datasets/numbers_test.cpp datasets/reader_test.cpp)
-target_link_libraries(halfnn_tests PRIVATE halfnn_datasets rapidcheck)
-if(HALFNN_CUDA)
-  target_sources(halfnn_tests PRIVATE engine/gpu_test.cpp)
-  target_link_libraries(halfnn_tests PRIVATE CUDA::cudart_static)
-endif()
-target_compile_options(halfnn_tests PRIVATE -O2)
-set_source_files_properties(engine/file_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS HALFNN_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 # A test that takes all of the GPU's memory would fail those that run beside it.
 set(greedy_tests "*RunningOutOfMemory*")
 gtest_discover_tests(halfnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
   TEST_FILTER "-${greedy_tests}")
 gtest_discover_tests(halfnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
   TEST_FILTER "${greedy_tests}" PROPERTIES RUN_SERIAL ON)
+
+include(sanitizers.cmake)

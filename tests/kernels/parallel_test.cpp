@@ -1,5 +1,6 @@
 #include "kernels/parallel.hpp"
 
+#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <sched.h>
 #include <sys/wait.h>
@@ -102,9 +103,9 @@ TEST(ParallelFor, RoundsAsItsCallerDoes) {
 }
 
 TEST(ParallelFor, AForkedChildGetsThreadsOfItsOwn) {
-#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
-  GTEST_SKIP() << "the sanitizers' own locks do not survive a fork";
-#endif
+if (dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr) {
+    GTEST_SKIP() << "a sanitizer's own locks do not survive a fork";
+  }
   // The forks come while another thread keeps the pool's mutex busy.
   const std::jthread busy([](const std::stop_token& stop) {
     while (!stop.stop_requested()) parallel_for(3, 3, 1, [](std::int64_t, std::int64_t) {});
