@@ -70,7 +70,8 @@ class QueryQueue {
   }
 
  private:
-  /// One batch's host work overlaps the other's time on the device.
+  /// Two batches may run at once, so that one's work on the host overlaps the other's on the
+  /// device.
   static constexpr int most_running = 2;
   /// Keeps a deadline within what a clock can count.
   static constexpr std::chrono::hours longest_wait{24};
@@ -95,8 +96,9 @@ class QueryQueue {
     return query;
   }
 
-  /// Asking takes a lock in the driver that launches need too, and a thread's buffers seldom move
-  /// far. So each thread asks again only for another huge page, the unit of GPU mappings.
+  /// Throws if a buffer is on the device. Asking the driver takes a lock that kernel launches need
+  /// too, and a thread's buffers seldom move far. So each thread asks again only when a buffer lies
+  /// in a different 2 MiB page, which is the unit in which GPU memory is mapped.
   void require_on_host(const std::array<const void*, 3>& buffers) const {
     thread_local std::array<std::uintptr_t, 3> known_pages{};
     for (std::size_t i = 0; i < buffers.size(); ++i) {
@@ -147,7 +149,8 @@ class QueryQueue {
 
   std::mutex mutex_;
   std::condition_variable may_start_;
-  std::array<std::shared_ptr<Batch>, element_count> open_;  ///< One for each element type.
+  /// The batch that queries may still join, for each element type.
+  std::array<std::shared_ptr<Batch>, element_count> open_;
   int running_ = 0;
 };
 

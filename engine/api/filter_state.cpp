@@ -11,7 +11,8 @@ namespace halfnn {
 namespace engine {
 namespace {
 
-/// Half of those of a build: a filter is prepared far more often, and errs toward more probes.
+/// A filter's recall is measured on half as many queries as a build's, because filters are prepared
+/// far more often. The larger standard error only leads to more probes.
 constexpr std::int64_t filter_queries = calibration_queries / 2;
 
 /// Whether copying the rows to one list and scanning it whole is quicker than choosing lists.

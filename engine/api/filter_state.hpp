@@ -13,13 +13,15 @@
 
 namespace halfnn::engine {
 
-/// The allowed rows make a snapshot of their own, which any search can take.
+/// A snapshot of an index, and a snapshot of the rows in it that a filter allows. Any search can
+/// take `part`, and so needs to know nothing of filters.
 struct Scope {
   std::shared_ptr<const Snapshot> whole;  ///< Keeps alive the memory that `part` borrows.
   std::shared_ptr<const Snapshot> part;
 };
 
-/// A table of ids, for lists on the device or off it. Borrows the table.
+/// Holds a filter's ids on both the host and the device, so that it can filter lists that lie in
+/// either. The IdTable must outlive it.
 class AllowedIds {
  public:
   AllowedIds() = default;
@@ -42,7 +44,7 @@ class FilterState {
 
   static Filter prepare(const std::shared_ptr<LiveIndex>& index, const Filter& filter);
 
-  /// In the index's newest snapshot.
+  /// Applies the filter to the index's newest snapshot.
   static Scope scope(const std::shared_ptr<LiveIndex>& index, const Filter& filter);
 
  private:
@@ -50,12 +52,13 @@ class FilterState {
   struct Prepared {
     std::weak_ptr<LiveIndex> index;
     AllowedIds allowed;
-    std::mutex mutex;  ///< For the rest.
+    std::mutex mutex;  ///< Guards all the fields below.
     std::weak_ptr<const Snapshot> whole;
     std::shared_ptr<const Snapshot> part;
     Curves curves;
     Curves rerank_curves;
-    // When those were measured: the index's own curves and count of changes, and the rows allowed.
+    // The next three fields record the state when the filter's curves were last measured: the
+    // index's own curves, its count of changed rows, and the number of allowed rows.
     Curves whole_curves;
     std::int64_t changed_rows = 0;
     std::int64_t measured_rows = 0;

@@ -24,7 +24,7 @@ using engine::with_public_errors;
 
 namespace {
 
-/// Checks the options and the queries.
+/// Checks the options and the shape of the queries.
 kernels::Matrix accept_search(const Snapshot& snapshot, View queries,
                               const SearchOptions& options) {
   engine::choose_effort(snapshot, options);

@@ -13,7 +13,8 @@
 namespace halfnn {
 namespace {
 
-/// The indexes on one GPU share a back end, and with it the scratch, which goes with the last.
+/// All the indexes on one GPU share a back end and its scratch memory, which are freed with the
+/// last of those indexes.
 struct OpenGpus {
   std::mutex mutex;
   std::map<int, std::weak_ptr<kernels::Backend>> by_ordinal;

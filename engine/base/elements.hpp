@@ -18,7 +18,7 @@ constexpr std::optional<kernels::Element> known_element(Element element) {
   return std::nullopt;
 }
 
-/// The element types have the values from 0 up to this, in files too.
+/// The number of element types. Their values count up from 0, and files store those same values.
 inline constexpr int element_count = [] {
   int count = 0;
   while (known_element(static_cast<Element>(count))) ++count;

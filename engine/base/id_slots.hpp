@@ -9,9 +9,9 @@
 
 namespace halfnn::engine {
 
-/// Holds numbers that are not negative, with linear probing, in the form that a kernels::IdSet
-/// reads. It never grows, so a change cannot fail. To map ids to values, keep an array of those
-/// beside the slots.
+/// A hash set of non-negative numbers, with linear probing, laid out so that a kernels::IdSet can
+/// read it. It never grows, so a change cannot fail. To map ids to values, keep an array with one
+/// value for each slot.
 class IdSlots {
  public:
   /// Makes a table of at least this many slots. One slot must always stay vacant.
@@ -37,7 +37,8 @@ class IdSlots {
   /// Removes `id` if it is there, and calls `moved(from, to)` for each id that changes its slot.
   template <class Moved>
   void erase(std::int64_t id, const Moved& moved) noexcept {
-    // Later ids of the run close the gap, unless that would put one before its home.
+    // Later ids in the probe sequence move back to close the gap, unless that would put one before
+    // the slot that it hashes to.
     const std::int64_t mask = size() - 1;
     std::int64_t gap = slot_of(id);
     if (id_in(gap) < 0) return;

@@ -29,24 +29,26 @@ class IdTable {
 
  private:
   std::vector<std::uint64_t> bits_;
-  std::optional<IdSlots> slots_;  ///< If this is set, there are no bits.
+  std::optional<IdSlots> slots_;  ///< The hash table. If it is set, `bits_` is empty.
 };
 
 /// Gives each id of a table a small number of its own, by which an array can be indexed.
 class IdNumbers {
  public:
-  /// This borrows the table.
+  /// The table must outlive this object.
   explicit IdNumbers(const IdTable& table);
 
   /// The table must hold `id`.
   std::int64_t of(std::int64_t id) const;
 
-  /// Every number is less than this.
+  /// An upper bound: every number that `of` returns is less than this.
   std::int64_t limit() const { return set_.hashed ? set_.size : ids_before_.back(); }
 
  private:
   kernels::IdSet set_;
-  std::vector<std::int64_t> ids_before_;  ///< The ids before each word of a bitmap, and its end.
+  /// For each word of a bitmap, the number of ids in the words before it. A last entry holds the
+  /// total.
+  std::vector<std::int64_t> ids_before_;
 };
 
 }  // namespace halfnn::engine

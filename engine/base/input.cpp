@@ -15,7 +15,7 @@ namespace {
 using kernels::Matrix;
 using kernels::Traits;
 
-/// Enough rows to repay starting a thread.
+/// The number of rows that is enough work to be worth handing to another thread.
 std::int64_t grain_for(int dim) { return (std::int64_t{1} << 20) / dim; }
 
 struct Fault {
@@ -32,7 +32,7 @@ std::optional<Fault> first_fault_in(const Matrix& matrix, int threads, Test test
   std::atomic<std::int64_t> lowest = matrix.count;
   const auto check_rows = [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t i = first; i < last && i < lowest; ++i) {
-      int passed = 0;  // With no early exit, so that the loop is vectorised.
+      int passed = 0;  // The loop has no early exit, so that it is vectorised.
       for (const From value : values_of(i))
         passed += static_cast<int>(test(Traits<From>::widen(value)));
       if (passed == matrix.dim) continue;
@@ -97,7 +97,7 @@ std::vector<kernels::Element> storages_for(kernels::Element given) {
   __builtin_unreachable();
 }
 
-/// The narrowest type that holds every value of this one and more, or else f32.
+/// The narrowest type that is wider than `element` and holds all its values. f32 gives f32.
 kernels::Element wider_than(kernels::Element element) {
   using enum kernels::Element;
   switch (element) {
@@ -188,7 +188,8 @@ void StorageChoice::see(const Matrix& rows, std::int64_t first_number, int threa
         "choose a wider storage, and --quantize i8 for a trained, lossy conversion",
         row, fault->value, fault->column, name_of(to_public(storage())));
   }
-  bool held = false;  // By a narrower type, and so by both of the floats.
+  // Once a narrower type holds the rows, the wider float types do too and need no check.
+  bool held = false;
   std::erase_if(candidates_, [&](kernels::Element element) {
     if (held && !is_integral(element)) return false;
     if (element == kernels::Element::f32) {

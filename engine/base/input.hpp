@@ -14,7 +14,7 @@
 
 namespace halfnn::engine {
 
-/// For a matrix in host memory.
+/// Returns the public view of a matrix, which must be in host memory.
 constexpr View view_of(const kernels::Matrix& matrix) {
   return {matrix.data, to_public(matrix.element), matrix.count, matrix.dim};
 }
@@ -33,11 +33,13 @@ class OwnedMatrix {
   kernels::Matrix matrix_;
 };
 
-/// Checks the shape. Here and below, `noun` is what an error calls one vector.
+/// Checks a view's shape and returns it as a matrix. Throughout this file, `noun` is what an error
+/// message calls one vector, such as "row" or "query".
 kernels::Matrix checked(View view, std::string_view noun);
 
-/// Finds out which memory `matrix` is in, and waits for the caller's stream. The default stream
-/// counts only if the matrix, or as `others_on_device` says another buffer, is on the device.
+/// Returns `matrix` with its `device` set, once the work on the caller's stream has finished. The
+/// default stream is waited for only if the matrix is on the device, or if `others_on_device` says
+/// that another of the call's buffers is.
 kernels::Matrix arrived(kernels::Memory& memory, kernels::Matrix matrix, Stream stream,
                         bool others_on_device = false);
 
@@ -47,12 +49,13 @@ void require_finite(const kernels::Matrix& vectors, std::string_view noun, int t
 
 bool holds_exactly(kernels::Element element, const kernels::Matrix& rows, int threads);
 
-/// The named storage, once every value is known to fit it, or else the narrowest that holds the
-/// rows exactly. Throws, naming the first row that does not fit.
+/// Returns the `named` storage after checking that every value fits it. If none is named, it
+/// returns the narrowest that holds the rows exactly. An error names the first row that does not
+/// fit.
 kernels::Element choose_storage(const kernels::Matrix& rows, std::optional<Element> named,
                                 int threads);
 
-/// `choose_storage` for rows that come in blocks.
+/// Makes the choice that `choose_storage` makes, for rows that arrive in blocks.
 class StorageChoice {
  public:
   StorageChoice(kernels::Element given, std::optional<Element> named);
@@ -62,8 +65,8 @@ class StorageChoice {
 
  private:
   bool named_;
-  std::vector<kernels::Element>
-      candidates_;  ///< Those that hold every row so far, narrowest first.
+  /// The storages that hold every row seen so far, narrowest first.
+  std::vector<kernels::Element> candidates_;
 };
 
 /// The narrowest storage that holds exactly both the rows and every value of type `held`.
@@ -73,13 +76,14 @@ kernels::Element widened_storage(const kernels::Matrix& rows, kernels::Element h
 OwnedMatrix gather(const kernels::Matrix& from, std::span<const std::int64_t> chosen,
                    kernels::Element element, int threads);
 
-/// The vectors themselves or, if they are on a device, a copy in `spare`.
+/// Returns the vectors in host memory. If they are on a device, they are copied into `spare`.
 kernels::Matrix on_host(const kernels::Matrix& vectors, OwnedMatrix& spare);
 
-/// Whether u8 or i8 holds each value of a vector in host memory.
+/// Whether each value of vector `i` fits either u8 or i8. The vectors are in host memory.
 bool holds_bytes(const kernels::Matrix& vectors, std::int64_t i);
 
-/// As `gather` for all the rows, which are on the host, into the start of `to`.
+/// Converts all the rows of `from`, which is in host memory, to the element type of `to`, which
+/// must accept their values. It writes them at the start of `to`, and returns that part.
 kernels::Matrix convert(const kernels::Matrix& from, OwnedMatrix& to, int threads);
 
 }  // namespace halfnn::engine

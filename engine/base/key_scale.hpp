@@ -1,4 +1,4 @@
-// Tells the distances that one query's keys stand for.
+// Converts one query's keys into the distances that they stand for.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +14,7 @@ constexpr kernels::Distance distance_of(Metric metric) {
 
 class KeyScale {
  public:
-  /// For query `q` of `queries`, which are on the host, against rows of type `storage`.
+  /// Converts the keys of query `q` against rows of type `storage`. `queries` is in host memory.
   KeyScale(Metric metric, kernels::Element storage, const kernels::Matrix& queries, std::int64_t q)
       : ranking_{.metric = metric == Metric::ip ? kernels::Metric::ip : kernels::Metric::l2,
                  .ranked_by = distance_of(metric)},

@@ -11,7 +11,8 @@ namespace {
 struct Destination {
   std::mutex mutex;
   LogHandler handler;
-  // Outside spdlog's registry, which belongs to the program that links this library.
+  // This logger stays out of spdlog's registry, which belongs to the program that links this
+  // library.
   spdlog::logger fallback{"halfnn", std::make_shared<spdlog::sinks::stderr_sink_mt>()};
 };
 

@@ -24,7 +24,7 @@ constexpr std::string_view element_name(Element element) {
   return {};
 }
 
-// The names of each array are in the order of the enumerators.
+// Each array below lists its names in the order of the enumerators.
 constexpr auto element_names = [] {
   std::array<std::string_view, engine::element_count> names;
   for (int i = 0; i < engine::element_count; ++i) names[i] = element_name(static_cast<Element>(i));

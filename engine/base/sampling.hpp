@@ -15,11 +15,12 @@ inline std::int64_t below(std::int64_t bound, Random& random) {
   return static_cast<std::int64_t>(random() % static_cast<std::uint64_t>(bound));
 }
 
-/// `count` different numbers below `total`, one from each of `count` equal stretches, shuffled so
-/// that any part of the sample is a sample too. `total` is under 2^32.
+/// Draws `count` distinct numbers below `total`, one from each of `count` equal stretches. They are
+/// shuffled, so any part of the sample is a fair sample too. `total` must be under 2^32.
 inline std::vector<std::int64_t> sample_numbers(std::int64_t total, std::int64_t count,
                                                 Random& random) {
-  // Divisions would take most of the time, so half a draw is scaled to each range.
+  // Divisions would take most of the time, so 32 bits of a draw are scaled to the range with a
+  // multiplication.
   const auto scaled = [](std::uint64_t draw, std::int64_t range) {
     return static_cast<std::int64_t>((draw & 0xffffffffU) * range >> 32U);
   };

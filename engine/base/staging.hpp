@@ -47,21 +47,23 @@ class Staging {
     rows_.data = buffer_.get();
   }
 
-  /// Rows per block, for blocks of about `bytes`. Counts the label, id and sort keys of a row too.
+  /// The number of rows in a block of about `bytes`. Each row is also charged for its label, id and
+  /// sort keys.
   static std::int64_t block_rows(kernels::Element element, std::int64_t rows, int dim,
                                  std::int64_t bytes) {
     const std::int64_t bytes_each = kernels::padded_dim(dim) * size_of(element) + 32;
     return std::max<std::int64_t>(1, std::min(rows, bytes / bytes_each));
   }
 
-  /// Replaces the rows held.
+  /// Replaces the staged rows with a padded copy of `from`.
   kernels::Rows upload(kernels::Matrix from) {
     rows_.count = from.count;
     memory_.upload(from, rows_);
     return rows_;
   }
 
-  /// Likewise, by DeviceMemory::take_distinct.
+  /// Replaces the staged rows with the rows of `from` that have these numbers, leaving out
+  /// duplicates. `from` must be on the device.
   void take_distinct(kernels::Matrix from, std::span<const std::int64_t> numbers) {
     rows_.count = from.device->take_distinct(from, numbers, rows_);
   }

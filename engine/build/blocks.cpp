@@ -13,7 +13,8 @@ bool converts_on_host(const kernels::Matrix& rows, kernels::Element storage) {
   return rows.element != storage && rows.device == nullptr;
 }
 
-/// The rows, or codes, are as the lists hold them.
+/// Appends rows or codes that are already in the form that the lists hold. If the lists lie off the
+/// device, the rows are copied to the host first.
 void deliver(kernels::Backend& backend, ListStore& lists, kernels::Rows rows,
              std::span<const std::int32_t> labels, kernels::RowIds ids) {
   kernels::Buffer on_host;

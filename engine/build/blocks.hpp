@@ -21,9 +21,9 @@ class Blocks {
   std::int64_t rows() const { return feed_.shape().count; }
   kernels::Element storage() const { return converted_.matrix().element; }
 
-  /// Calls `use(block, first_row)` for each block in turn, while the next is uploaded. Rows that
-  /// make no more than two blocks are uploaded only once, however many passes there are. Those
-  /// that the back end can read where they lie are not copied.
+  /// Calls `use(block, first_row)` for each block in turn, while the next is uploaded. If the rows
+  /// fit in two blocks, they are uploaded only once, however many passes there are. Rows that the
+  /// back end can read in place are not copied at all.
   void for_each(const Progress& progress, std::string_view stage,
                 const std::function<void(kernels::Rows, std::int64_t)>& use);
 
@@ -49,12 +49,14 @@ struct Labels {
   std::vector<std::int32_t> sizes;
 };
 
-/// The first pass: gives each row's list, so that every list can be given room before it is filled.
-/// Under ip it also extends the centroids' reaches to the rows. `zeros` has one for each row.
+/// The first pass over the rows. It finds each row's list, so that every list can be given room
+/// before it is filled. Under ip it also extends the centroids' reaches to cover the rows. `zeros`
+/// holds a zero for each row, and becomes the array of labels.
 Labels label_rows(kernels::Backend& backend, Blocks& blocks, Centroids& centroids,
                   std::vector<std::int32_t> zeros, const Progress& progress);
 
-/// The second pass. With no ids, each row's is its number.
+/// The second pass over the rows, which appends each to its list in every store. If `ids` is empty,
+/// a row's id is its number.
 void append_rows(kernels::Backend& backend, std::span<ListStore* const> stores, Blocks& blocks,
                  std::span<const std::int32_t> labels, std::span<const std::int64_t> ids,
                  const Progress& progress);

@@ -42,7 +42,8 @@ Upkeep first_upkeep(std::int64_t rows, const BuildOptions& options) {
           .measured_rows = rows};
 }
 
-/// For rows whose ids are their numbers, which spares looking them up.
+/// Measures recall against probes when each row's id is its number. `labels` then gives an id's
+/// list directly, with no search of the lists.
 Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& held_out,
                           std::span<const std::int32_t> labels, const Progress& progress) {
   const auto lists_of = [&](std::span<const std::int64_t> ids) {
@@ -51,7 +52,8 @@ Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& held_
     return lists;
   };
   const CalibrationSample& sample = snapshot.recall.sample;
-  // On a GPU the host's part is the larger, so the curves are measured side by side.
+  // With a GPU, most of the time is spent on the host, so the curves are measured in parallel if
+  // memory allows.
   const bool roomy = !snapshot.backend().memory().on_host() &&
                      snapshot.stores.primary().on_device() &&
                      !snapshot.policy().options().gpu_bytes;
@@ -88,7 +90,8 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
   const std::span<const std::int64_t> ids = options.ids.value_or(std::span<const std::int64_t>());
   const auto tuning = tuning_queries(compute, options, rows.dim);
   Random random(options.seed);
-  // Touching fresh memory takes as long as a GPU takes to train.
+  // The labels are allocated in the background, because touching that much fresh memory takes as
+  // long as a GPU takes to train.
   auto zeros =
       std::async(launch_for(rows.count), [&] { return std::vector<std::int32_t>(rows.count); });
   TrainedModel model = train(compute, feed, kind, codes, options, random);

@@ -6,15 +6,17 @@
 
 namespace halfnn::engine {
 
-/// These ignore the device and threads of `options`.
+/// Every `build` ignores the device and the threads in `options`, which the caller has resolved.
 Snapshot build(const Compute& compute, View view, const BuildOptions& options);
 Snapshot build(const Compute& compute, const RowSource& source, const BuildOptions& options);
 
-/// In the memory of another index. Of `options.memory`, only dropping the originals counts.
+/// Builds with the resources of an existing index. Of `options.memory`, only a request to drop the
+/// originals has any effect.
 Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
                const BuildOptions& options);
 
-/// Where lists of this many rows belong. Either layout may be null.
+/// Chooses the placements for the originals and the codes of this many rows. A layout is null if
+/// the index has no such store.
 PlacementPolicy::Placements placements_for(const PlacementPolicy& policy, std::int64_t rows,
                                            const Layout* of_rows, const Layout* of_codes);
 

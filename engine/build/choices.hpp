@@ -13,7 +13,7 @@ inline constexpr std::int64_t fewest_rows_for_lists = 50'000;
 
 void require_list_count(std::int64_t lists);
 
-/// The result is never `automatic`.
+/// Checks the options that bear on the kind, and returns the kind to build, never `automatic`.
 Kind choose_kind(std::int64_t rows, const BuildOptions& options);
 
 /// The codes that the index is to have beside its rows, if any.

@@ -18,15 +18,16 @@ using kernels::Codebook;
 using kernels::Half;
 using kernels::Quantizer;
 
-/// This is 256 rows for each word. More change the codes' error by a fraction of a percent.
+/// This gives 256 rows for each word. More rows change the codes' error by under a percent.
 constexpr std::int64_t codebook_sample_rows = 65'536;
 constexpr std::int64_t quantizer_sample_rows = 2048;
 
 constexpr int rounds = 24;
-/// These first rounds take a quarter of a full sample.
+/// This many of the first rounds use only a quarter of a full sample.
 constexpr int rough_rounds = 14;
 
-/// The sample's residuals, and words that move toward their means.
+/// The state of k-means for a codebook: the sample's residuals, and the words that are fitted to
+/// them.
 class Words {
  public:
   Words(const Codebook& book, const Frame& frame, const Centroids& centroids,
@@ -53,7 +54,8 @@ class Words {
 
   const std::vector<Half>& values() const { return values_; }
 
-  /// `codes` are those of the first rows. A word that none uses moves to a random one.
+  /// Moves each word of a subspace to the mean of the residuals that chose it. `codes` holds the
+  /// codes of the sample's first rows. A word that no row chose moves to a random row's residual.
   void refit(int subspace, kernels::Rows codes, std::uint64_t seed) {
     const auto [start, width] = columns_of(subspace);
     std::vector<double> sums(Codebook::words * width);
@@ -92,7 +94,8 @@ class Words {
   std::vector<Half> values_;
 };
 
-/// Padded and framed. The longest rows are left out, since one could make the steps coarse for all.
+/// Returns the sample as padded rows in the frame. The longest rows are left out, since a single
+/// outlier could make the quantisation steps coarse for every row.
 std::vector<float> typical_rows(const Frame& frame, const kernels::Matrix& sample) {
   std::vector<std::pair<double, std::vector<float>>> rows(sample.count);
   for (std::int64_t i = 0; i < sample.count; ++i) {
@@ -120,7 +123,8 @@ Fit best_gain(std::vector<float> values, int width, int block) {
   float largest = 0;
   for (const float value : values) largest = std::max(largest, std::abs(value));
   if (largest < 0x1p-60F) return {};
-  // A value within the range is off by a uniform share of a step.
+  // Each trial tries a smaller range. A value within the range has a rounding error that is uniform
+  // over one step, and a value beyond it is clamped.
   Fit best{0, INFINITY};
   for (int trial = 0; trial < 12; ++trial) {
     const double limit = largest * std::exp2(-trial / 4.0);

@@ -24,13 +24,13 @@ using CodeRequest = std::variant<ProductRequest, ScalarRequest>;
 /// unused.
 int default_code_bytes(int dim);
 
-/// The rows that training such codes needs.
+/// The number of sampled rows that training the requested codes needs.
 std::int64_t sample_rows_for(const CodeRequest& request);
 
-/// Whether a scan of such codes multiplies bytes.
+/// Whether a scan of the requested codes multiplies bytes.
 bool is_scanned_as_bytes(const CodeRequest& request);
 
-/// The sample is in random order.
+/// The rows of `sample` must be in random order.
 std::shared_ptr<const Codec> train_codec(const Compute& compute, const Frame& frame,
                                          const Centroids& centroids, const kernels::Matrix& sample,
                                          const CodeRequest& request, Random& random,

@@ -13,28 +13,31 @@ class Feed {
  public:
   struct Survey {
     kernels::Element storage;
-    /// Gives a run's rows in that storage, once. It may still use the feed and `numbers_of`.
+    /// Returns the rows of one run, converted to `storage`. Each run may be taken only once, and
+    /// the feed and `numbers_of` must still be alive.
     std::function<OwnedMatrix(int run)> take;
   };
   using NumbersOf = std::function<std::span<const std::int64_t>(int run)>;
 
-  /// The rows have `arrived`.
+  /// Borrows rows that are in memory. The matrix must have come from `arrived`.
   explicit Feed(const kernels::Matrix& rows) : rows_(rows) {}
 
   /// Checks the shape, and borrows the source.
   explicit Feed(const RowSource& source);
 
-  /// A source's rows have no data.
+  /// The type, number and dimension of the rows. For a RowSource, its `data` is null.
   const kernels::Matrix& shape() const { return rows_; }
 
   /// The most rows to ask for at once.
   std::int64_t most_rows() const;
 
-  /// A source's rows stay valid until the next call.
+  /// Returns `count` rows from `first` on. Rows from a RowSource are valid only until the next
+  /// call.
   kernels::Matrix rows(std::int64_t first, std::int64_t count);
 
-  /// In one pass: checks every value, chooses the storage as `choose_storage` does, and copies the
-  /// rows with each run of numbers. For rows in memory, a run is asked for only when it is taken.
+  /// Makes one pass that checks every value, chooses the storage as `choose_storage` does, and
+  /// copies out `runs` samples, whose row numbers `numbers_of` gives. For rows in memory,
+  /// `numbers_of` is called for a run only when that run is taken.
   Survey survey(std::optional<Element> named, int runs, const NumbersOf& numbers_of, int threads);
 
  private:

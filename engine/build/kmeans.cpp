@@ -64,7 +64,8 @@ class Lloyd {
     store(framed(first));
   }
 
-  /// Moves each centroid to the mean of its rows among the first `count`, and notes one of them.
+  /// Moves each centroid to the mean of its rows among the first `count`. It also notes one random
+  /// row of each list, for `rebalance` to use.
   void step(std::int64_t count, Random& random) {
     used_ = std::min(count, rows_.count);
     first_member_ = below(used_, random);
@@ -75,8 +76,9 @@ class Lloyd {
         {.sizes = sizes_, .means = values, .members = members_, .first_member = first_member_});
   }
 
-  /// Pairs the shortest lists with the longest. Each pair's centroids go to either side of the long
-  /// list's, along the line to one of its rows, so that the next step cuts that list in two.
+  /// Pairs the shortest lists with the longest. Both centroids of a pair are put on either side of
+  /// the long list's centroid, along the line to one of its rows, so that the next step cuts that
+  /// list in two.
   void rebalance() {
     std::vector<std::int64_t> order(sizes_.size());
     std::iota(order.begin(), order.end(), 0);
@@ -135,7 +137,9 @@ class Lloyd {
   kernels::Rows rows_;
   kernels::CentroidTable table_;
   kernels::Buffer pairs_;
-  kernels::Buffer values_;  ///< The host needs them only to rebalance.
+  /// The centroids as floats in the back end's memory. Between rounds, the host reads them only to
+  /// rebalance.
+  kernels::Buffer values_;
   std::vector<std::int32_t> sizes_;
   std::vector<std::uint32_t> members_;
   std::int64_t used_ = 0;

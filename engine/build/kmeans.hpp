@@ -14,18 +14,20 @@ namespace halfnn::engine {
 /// More training rows than this barely improve the lists.
 inline constexpr std::int64_t training_rows_per_list = 256;
 
-/// The rows to train on, in the back end's memory. Repeated rows count once: no split can part
-/// them, so they would only attract centroids that stay empty.
+/// Uploads the rows to train on, leaving out duplicates. No split of a list can separate equal
+/// rows, so they would only attract centroids that stay empty.
 Staging distinct_rows(const Compute& compute, OwnedMatrix sample);
 
-/// The same for the rows with these numbers among `rows`, which are on the device and stay there.
+/// Copies the rows with these numbers for training, leaving out duplicates. `rows` is on the
+/// device, and the copy does not pass through the host.
 Staging distinct_rows(const Compute& compute, const kernels::Matrix& rows,
                       std::span<const std::int64_t> numbers, kernels::Element storage);
 
 /// Runs k-means in the frame, on distinct rows that are in random order.
 ///
-/// There are fewer than `lists` centroids if there are fewer rows, and none in place of one. Sums
-/// are integers, so `random` alone decides the result.
+/// If there are fewer rows than `lists`, it makes one centroid for each row. Where that or `lists`
+/// comes to a single list, it makes none. The sums are integers, so their order does not matter and
+/// the result depends only on the rows and `random`.
 Centroids train_centroids(const Compute& compute, const Frame& frame, kernels::Rows rows, int lists,
                           Random& random, const Progress& progress);
 

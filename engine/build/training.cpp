@@ -10,14 +10,15 @@
 namespace halfnn::engine {
 namespace {
 
-/// Bounds the memory and the time that many lists, or wide rows, take to train.
+/// The number of rows to train on. It is capped to bound the memory and time that many lists, or
+/// wide rows, would take.
 std::int64_t training_rows(std::int64_t lists, int dim) {
   constexpr std::int64_t most_values = 1 << 28;
   constexpr std::int64_t fewest_per_list = 32;
   return lists * std::clamp(most_values / dim / lists, fewest_per_list, training_rows_per_list);
 }
 
-/// Random rows to train on, and others to stand in for queries.
+/// The numbers of random rows to train on, and of rows that are held out to serve as queries.
 struct Samples {
   std::vector<std::int64_t> training;
   std::vector<std::int64_t> held_out;
@@ -49,7 +50,8 @@ TrainedModel train(const Compute& compute, Feed& feed, Kind kind,
     return options.lists.value_or(
         default_lists(rows, bytes && (!codes || is_scanned_as_bytes(*codes))));
   };
-  // The sample is drawn before the storage is known. If that is not bytes, it serves more lists.
+  // The sample is drawn before the storage is known, so it is sized as if the rows were bytes. If
+  // they are not, the same sample trains a larger number of lists.
   const std::int64_t for_lists = kind == Kind::exact ? 0 : training_rows(lists_if(true), dim);
   const std::int64_t for_codes = codes ? sample_rows_for(*codes) : 0;
   const auto framing = sample_numbers(rows, std::min(rows, frame_sample_rows), random);

@@ -20,7 +20,7 @@ struct TrainedModel {
   OwnedMatrix held_out_rows{};
 };
 
-/// This also checks every value of the feed, and chooses the storage.
+/// Trains the model. On the way it checks every value of the feed, and chooses the storage.
 TrainedModel train(const Compute& compute, Feed& feed, Kind kind,
                    const std::optional<CodeRequest>& codes, const BuildOptions& options,
                    Random& random);

@@ -15,7 +15,9 @@ struct CodecRecord {
   std::int32_t block = 1;
   std::int32_t curves;
   std::int32_t curve_length;
-  std::int32_t ground_truth;  ///< The number of its queries. It is 0 if the originals are kept.
+  /// The number of queries in the ground truth. It is 0 if the originals are kept, and
+  /// `no_ground_truth_left` if they were dropped and removals have since used up the ground truth.
+  std::int32_t ground_truth;
 };
 static_assert(sizeof(CodecRecord) == 24);
 

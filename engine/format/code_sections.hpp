@@ -15,12 +15,12 @@ struct StoredCodes {
   bool has_originals = true;
 };
 
-/// Nothing for an index without codes.
+/// For an index without codes, `write_codec` writes nothing and `read_codec` returns nothing.
 void write_codec(SectionWriter& file, const Snapshot& snapshot);
 std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int dim,
                                       const CalibrationSample& sample);
 
-/// Into the section that has begun.
+/// Appends the curves to the section that the caller has begun.
 void write_curves(SectionWriter& file, std::span<const RecallCurve> curves);
 std::vector<RecallCurve> read_curves(const SectionFile& file, std::string_view tag,
                                      std::int64_t count, std::int64_t length);

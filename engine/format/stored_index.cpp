@@ -32,7 +32,8 @@ StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_s
   upkeep = read_upkeep(file, settings().kind, meta.rows);
   sample = read_sample(file, meta.dim);
   codes = read_codec(file, settings().kind, meta.dim, sample);
-  // Before anything is sized by the number of rows, the file must prove that long.
+  // These sections' lengths are checked first, so that a damaged row count cannot cause a huge
+  // allocation.
   file.section("RIDS", meta.rows * std::int64_t{sizeof(std::int64_t)});
   if (has_originals()) file.section(row_tags.values, meta.rows * shape_of(row_tags).row_bytes());
   if (codes) file.section(code_tags.values, meta.rows * shape_of(code_tags).row_bytes());

@@ -1,4 +1,4 @@
-// An index file with all but its rows, codes and ids read and checked.
+// Opens an index file, and reads and checks everything in it but the rows, codes and ids.
 #pragma once
 
 #include <filesystem>
@@ -22,7 +22,7 @@ struct Meta {
 };
 static_assert(sizeof(Meta) == 48);
 
-/// The sections of the rows or of the codes, and of their blocks' checksums.
+/// The tags of a section of rows or codes, and of the section that holds its blocks' checksums.
 struct ListTags {
   std::string_view values;
   std::string_view sums;
@@ -44,11 +44,12 @@ class StoredIndex {
   kernels::Element storage() const { return to_kernels(static_cast<Element>(meta.storage)); }
   bool has_originals() const { return !codes || codes->has_originals; }
 
-  /// The rows or the codes, with no data.
+  /// The shape of the rows or of the codes, as a matrix whose `data` is null.
   kernels::Matrix shape_of(ListTags tags) const;
   std::int64_t block_rows(ListTags tags) const;
 
-  /// The checksums are checked with the last block.
+  /// Calls `use` for each block of rows or codes, with their ids. The sections' checksums are
+  /// verified only when the last block is read, so `use` may see damaged data before this throws.
   void for_each_block(ListTags tags, const BlockUse& use) const;
 
   /// Reads and checks the ids alone.

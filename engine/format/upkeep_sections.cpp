@@ -41,8 +41,8 @@ Upkeep read_record(const SectionFile& file, Kind kind) {
           record.changed_rows};
 }
 
-/// How many values of `bytes` each are left in a section, which holds no more than a calibration
-/// uses.
+/// Returns how many values of `bytes` each are left in a section. It throws unless that is a whole
+/// number from 1 to `calibration_queries`.
 std::int64_t sample_size(const SectionFile& file, const SectionFile::Reader& reader,
                          std::int64_t bytes) {
   const std::int64_t count = reader.remaining() / bytes;

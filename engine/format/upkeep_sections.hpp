@@ -10,7 +10,8 @@ namespace halfnn::engine {
 
 void write_upkeep(SectionWriter& file, const Upkeep& upkeep, const CalibrationSample& sample);
 
-/// A file without them counts as freshly built, with its kind named and the rest automatic.
+/// A file with no UPDT section counts as freshly built, with its kind chosen by the caller and its
+/// storage and number of lists left automatic.
 Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows);
 
 CalibrationSample read_sample(const SectionFile& file, int dim);

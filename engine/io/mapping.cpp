@@ -14,7 +14,7 @@
 namespace halfnn::engine {
 namespace {
 
-/// Null, with errno set, if it fails.
+/// Maps part of a file. If that fails, it returns null and leaves errno set.
 kernels::Buffer map(int descriptor, std::int64_t offset, std::int64_t bytes, int protection) {
   const std::int64_t lead = offset % ::sysconf(_SC_PAGESIZE);
   const std::int64_t length = std::max<std::int64_t>(lead + bytes, 1);
@@ -33,7 +33,8 @@ kernels::Buffer temporary_memory(const std::filesystem::path& folder, std::int64
   kernels::Buffer memory;
   if (descriptor >= 0) {
     ::unlink(name.c_str());
-    // A page that the disk had no room for would end the process when it was first written.
+    // The space is reserved now, because writing to a mapped page that the disk has no room for
+    // would kill the process.
     error = ::posix_fallocate(descriptor, 0, bytes);
     if (error == 0) memory = map(descriptor, 0, bytes, PROT_READ | PROT_WRITE);
     if (error == 0) error = errno;

@@ -1,4 +1,4 @@
-// Memory that files back, so that the system can page it out.
+// File-backed memory, which the system can page out.
 #pragma once
 
 #include <atomic>
@@ -13,10 +13,11 @@
 
 namespace halfnn::engine {
 
-/// In a file with no name, whose space on the disk is taken at once and freed with the buffer.
+/// Returns memory that is backed by an unlinked file in `folder`. The disk space is reserved
+/// immediately, and is freed with the buffer.
 kernels::Buffer temporary_memory(const std::filesystem::path& folder, std::int64_t bytes);
 
-/// A checksum for each block of bytes that arrive in pieces.
+/// Computes a checksum for each `block_bytes` of a stream that arrives in pieces of any size.
 class BlockSums {
  public:
   static constexpr std::int64_t block_bytes = 64 << 10;
@@ -37,7 +38,7 @@ class MappedSection {
 
   std::span<std::byte> bytes() const { return {memory_.get(), static_cast<std::size_t>(size_)}; }
 
-  /// Throws if these bytes are damaged. Those outside the section pass.
+  /// Throws if these bytes are damaged. Bytes that lie outside the section are not checked.
   void verify(const std::byte* first, std::int64_t count) const;
 
  private:
@@ -48,7 +49,7 @@ class MappedSection {
   mutable std::vector<std::atomic<bool>> verified_;
 };
 
-/// Unchecked, and for reading alone.
+/// Maps a section read-only, without verifying its checksum.
 kernels::Buffer map_section(const SectionFile& file, std::string_view tag);
 
 }  // namespace halfnn::engine

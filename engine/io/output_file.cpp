@@ -51,7 +51,8 @@ void OutputFile::write_at(std::int64_t offset, std::span<const std::byte> bytes)
 void OutputFile::commit() {
   if (::fsync(descriptor_) != 0 || ::rename(temporary_.c_str(), target_.c_str()) != 0) fail(errno);
   committed_ = true;
-  // Makes the rename last. The new file is in place by now, so a failure here is no error.
+  // Syncing the folder makes the rename durable. The new file is already in place, so a failure
+  // here is not reported.
   const int folder = ::open(target_.parent_path().c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder < 0) return;
   ::fsync(folder);

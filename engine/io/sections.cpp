@@ -16,7 +16,8 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "the file holds the host's own bytes");
 
-/// The first and last bytes show a transfer that strips the high bit or changes line ends.
+/// The magic number's first and last bytes reveal a transfer that stripped the high bit or changed
+/// line endings.
 constexpr std::array<char, 8> magic = {'\x89', 'H', 'A', 'L', 'F', 'N', 'N', '\n'};
 constexpr std::int64_t alignment = 4096;
 
@@ -65,7 +66,8 @@ void SectionWriter::write_bytes(std::span<const std::byte> bytes) {
 
 void SectionWriter::commit() {
   for (SectionEntry& entry : table_) {
-    if (entry.length == 0) entry.offset = 0;  // Its place could lie past the end of the file.
+    // An empty section's aligned offset could lie past the end of the file.
+    if (entry.length == 0) entry.offset = 0;
   }
   const Header header{magic, format_version, static_cast<std::uint32_t>(table_.size()),
                       checksum_of(table_)};
@@ -164,7 +166,8 @@ void SectionFile::Reader::read_bytes(std::span<std::byte> bytes) {
 
 void SectionFile::read_at(std::int64_t offset, std::span<std::byte> bytes) const {
   require_size(offset + std::ssize(bytes));
-  errno = EIO;  // Stands if the file has shrunk since it was opened.
+  // A short read sets no errno, so EIO is reported if the file has shrunk since it was opened.
+  errno = EIO;
   if (::fseeko(file_.get(), offset, SEEK_SET) != 0 ||
       std::fread(bytes.data(), 1, bytes.size(), file_.get()) != bytes.size()) {
     fail_reading(errno);

@@ -21,7 +21,7 @@ namespace halfnn::engine {
 inline constexpr std::uint32_t format_version = 1;
 
 struct SectionEntry {
-  /// A reader that does not know the tag must refuse the file.
+  /// This flag means that a reader that does not know the section's tag must refuse the file.
   static constexpr std::uint32_t required = 1;
 
   std::array<char, 4> tag{};
@@ -48,7 +48,7 @@ class SectionWriter {
  public:
   explicit SectionWriter(const std::filesystem::path& path) : file_(path) {}
 
-  /// Later writes go to this section.
+  /// Starts a new section, which receives all writes until the next call.
   void begin(std::string_view tag, std::uint32_t flags = SectionEntry::required);
 
   template <class T, std::size_t Extent>
@@ -90,7 +90,8 @@ class SectionFile {
     Checksum checksum_;
   };
 
-  /// Checks the header and the table, and that no section outside `known` is required.
+  /// Opens the file and checks its header and table. It throws if a required section has a tag that
+  /// is not in `known`.
   SectionFile(const std::filesystem::path& path, std::span<const std::string_view> known);
 
   static bool has_magic(const std::filesystem::path& path);
@@ -99,10 +100,10 @@ class SectionFile {
 
   Reader section(std::string_view tag) const;
 
-  /// Also checks that the section is `bytes` long.
+  /// Returns a section's reader, after checking that the section is `bytes` long.
   Reader section(std::string_view tag, std::int64_t bytes) const;
 
-  /// A section of exactly `count` values.
+  /// Reads a whole section, which must hold exactly `count` values.
   template <class T>
   std::vector<T> read_all(std::string_view tag, std::int64_t count) const {
     Reader reader = section(tag, count * std::int64_t{sizeof(T)});
@@ -112,10 +113,11 @@ class SectionFile {
   }
 
   const SectionEntry& entry(std::string_view tag) const;
-  std::uint64_t checksum() const;  ///< Of the table, and so of every section.
+  /// The checksum of the section table, which holds the checksum of every section.
+  std::uint64_t checksum() const;
   int descriptor() const { return fileno(file_.get()); }
 
-  /// The message of `fail_corrupt`.
+  /// Returns the message that `fail_corrupt` would throw.
   std::string corruption(std::string_view why) const;
 
   [[noreturn]] void fail_corrupt(std::string_view why) const;

@@ -9,10 +9,10 @@
 namespace halfnn::engine {
 namespace {
 
-/// Under ip, a list ranks as if its best row lay this share of its reach beyond its centroid,
-/// toward the query. With none, lists of a few long rows, which hold most answers, rank far too
-/// low. Recall changes little between 1/8 and 1/4, for rows of equal lengths and of very unequal
-/// ones.
+/// A list's reach is the distance from its centroid to its farthest row. Under ip, a list is ranked
+/// as if its best row lay this share of its reach beyond its centroid, toward the query. Without
+/// that allowance, lists of a few long rows, which hold most answers, rank far too low. Recall
+/// changes little between 1/8 and 1/4, whether the rows' lengths are equal or very unequal.
 constexpr double optimism = 3.0 / 16;
 
 }  // namespace
@@ -64,7 +64,8 @@ void Centroids::upload_list(kernels::Backend& backend) {
 }
 
 void Centroids::set_reaches(kernels::Backend& backend, std::vector<float> reaches) {
-  // The scorer gives |q|^2 - 2 q.c + |c|^2, and all queries have one length.
+  // The scorer gives |q|^2 - 2 q.c + |c|^2, and every framed query has the same length. A bias that
+  // cancels |c|^2 therefore ranks the lists by q.c.
   biases_.resize(table_.pitch());
   for (std::int64_t c = 0; c < table_.count; ++c) {
     reaches[c] = std::min(reaches[c], FLT_MAX);

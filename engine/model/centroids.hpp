@@ -12,16 +12,17 @@ namespace halfnn::engine {
 
 using kernels::half_of;
 
-/// Copies share their memory.
+/// The centroids of an index, on the host and in a back end. Copies share their memory.
 class Centroids {
  public:
-  /// None, for an index of one list.
+  /// Makes an empty set of centroids, which is what an index of one list has.
   Centroids() = default;
 
-  /// The memory of the pairs of a table.
+  /// The bytes that a table's packed half2 pairs take.
   static std::int64_t pairs_bytes(const kernels::CentroidTable& table);
 
-  /// `values` holds each centroid in the frame, which must outlive this.
+  /// `values` holds the centroids one after another, already framed. `frame` must outlive this
+  /// object.
   Centroids(kernels::Backend& backend, const Frame& frame, std::vector<float> values);
 
   /// Readies the table for inner-product queries, given the squared distance from each centroid to
@@ -32,10 +33,10 @@ class Centroids {
   Centroids with_empty_lists_last(kernels::Backend& backend,
                                   std::span<const std::int32_t> sizes) const;
 
-  /// Padded, with the table's values.
+  /// The centroids as padded rows of halves, rounded just as they are in the table.
   std::vector<kernels::Half> as_rows() const;
 
-  /// Turns a framed vector into its residual.
+  /// Subtracts the centroid of `list` from a framed vector, which leaves its residual.
   void subtract(std::int64_t list, std::span<float> vector) const;
 
   const std::vector<float>& values() const { return *values_; }

@@ -55,7 +55,8 @@ ProductCodec::ProductCodec(kernels::Memory& memory, Frame frame, const Centroids
 void ProductCodec::set_centres(kernels::Memory& memory, const Centroids& centroids) {
   const int width = kernels::padded_dim(frame_.dim());
   std::vector<Half> centres = centroids.as_rows();
-  if (centres.empty()) centres.resize(width);  // One list is centred as the frame is.
+  // An index of one list has no centroids, so its codes are relative to the frame's origin.
+  if (centres.empty()) centres.resize(width);
   centres_ = uploaded(memory, std::span(centres), "the centroids");
   std::vector<float> offsets = frame_.offsets();
   offsets.resize(width);
@@ -127,7 +128,8 @@ bool ScalarCodec::suits(const kernels::Matrix& rows, std::int64_t i) const {
   std::vector<float> row = placed(rows, i);
   if (!Frame::is_typical(row)) return false;
   kernels::rotate(row, quantizer_.block);
-  // Errors are counted in squared steps. Rounding costs a twelfth of one in each column.
+  // The row suits the codes unless clamping costs far more than rounding does. Both errors are
+  // counted in squared quantisation steps, and rounding costs 1/12 in each column.
   double clamped = 0;
   for (const float value : row) {
     const double beyond = std::abs(value * quantizer_.gain) - kernels::Quantizer::largest;

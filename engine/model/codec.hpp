@@ -12,7 +12,8 @@ namespace halfnn::engine {
 /// What training decides for product quantisation. See kernels::Codebook.
 struct ProductParameters {
   int code_bytes = 0;
-  std::vector<kernels::Half> words{};  ///< These are in the order of `Codebook::host_words`.
+  /// The codebook's words, in the order of `Codebook::host_words`.
+  std::vector<kernels::Half> words{};
 
   static constexpr int pairs_in(int dim) { return (dim + 1) / 2; }
   static constexpr int values_in_words(int dim) {
@@ -31,7 +32,7 @@ using CodecParameters = std::variant<ProductParameters, ScalarParameters>;
 /// The bytes of one row's code, as a file holds it.
 int code_bytes_of(const CodecParameters& parameters, int dim);
 
-/// Owns the tables that an encoding of codes points to.
+/// Owns the tables that the kernels::Encoding of compressed lists points to.
 class Codec {
  public:
   Codec(const Codec&) = delete;

@@ -1,6 +1,7 @@
-// A true neighbour is found if its list is probed and its code is among those reranked. The two are
-// measured apart and multiplied. That errs low, since the same marginal neighbours tend to fail
-// both, and a code has fewer rivals in the probed lists than in all.
+// A true neighbour is found if its list is probed and its code is among those reranked. The two
+// chances are measured separately and multiplied. The product underestimates recall, because the
+// same marginal neighbours tend to fail both tests, and because a code has fewer rivals in the
+// probed lists than in the whole index.
 #include "model/effort.hpp"
 
 #include <algorithm>
@@ -38,7 +39,7 @@ int probes_at(const Measures& index, std::int64_t k, double recall) {
   return probes_for(index.by_probes, k, recall, static_cast<double>(index.rows) / index.lists);
 }
 
-/// The curve of the largest k that is no more than this one.
+/// The curve with the largest k that does not exceed `k`.
 auto curve_below(std::span<const RecallCurve> curves, std::int64_t k) {
   return std::ranges::upper_bound(curves, k, {}, &RecallCurve::k) - 1;
 }
@@ -64,8 +65,9 @@ std::optional<int> depth_for(const Measures& index, std::int64_t k, double recal
   return static_cast<int>(low);
 }
 
-/// The depth at which the codes take a share of the misses that are allowed. The share is small
-/// where that costs little, as with 8-bit codes, and large if need be.
+/// Chooses a rerank depth. `misses` is the share of true neighbours that the search may lose, and
+/// the codes and the probes divide it between them. The codes get a small part where a shallow
+/// rerank achieves that, as with 8-bit codes, and a larger part otherwise.
 std::optional<int> depth_within(const Measures& index, std::int64_t k, double misses) {
   if (const auto cheap = depth_for(index, k, 1 - misses / 20); cheap && *cheap <= 2 * k + 4)
     return cheap;
@@ -73,7 +75,8 @@ std::optional<int> depth_within(const Measures& index, std::int64_t k, double mi
   return usual ? usual : depth_for(index, k, 1 - 0.8 * misses);
 }
 
-/// For a search that names its probes: as if it had asked for the recall that they leave in reach.
+/// Chooses the rerank depth of a search that gives `probes`, as if it had asked for a recall that
+/// so many probes can reach.
 int depth_to_match(const Measures& index, std::int64_t k, int probes) {
   const double of_lists =
       index.by_probes.empty() ? 1 : curve_below(index.by_probes, k)->means[probes - 1];
@@ -81,7 +84,8 @@ int depth_to_match(const Measures& index, std::int64_t k, int probes) {
       .value_or(deepest(index, k));
 }
 
-/// Where no depth is known to do, the originals are scanned.
+/// Chooses the probes and the rerank depth for a recall. If no depth is known to reach it, the
+/// search scans the originals instead of the codes.
 Effort reranking_for(const Measures& index, std::int64_t k, double recall) {
   if (recall < 1 && !index.borrows_depths && (index.lists == 1 || !index.by_probes.empty())) {
     if (const auto depth = depth_within(index, k, 1 - recall)) {
@@ -95,11 +99,13 @@ Effort reranking_for(const Measures& index, std::int64_t k, double recall) {
 
 double Measures::code_recall(std::int64_t k, std::int64_t depth) const {
   if (by_depth.empty() || depth >= rows) return 1;
-  // A curve's last entry stands for all that lie deeper than was measured.
+  // A curve's last entry counts every neighbour that lay deeper than was measured, so it is never
+  // read.
   const auto at = [](const RecallCurve& curve, std::int64_t deep) {
     return curve.means[std::clamp<std::int64_t>(deep, 1, std::ssize(curve.means) - 1) - 1];
   };
-  // A smaller k needs a larger multiple of itself, and a larger k a greater depth.
+  // The measured curves on either side of k each give a lower bound. A smaller k needs a depth that
+  // is a larger multiple of itself, and a larger k needs a greater depth outright.
   const auto below = curve_below(by_depth, k);
   const float scaled = at(*below, depth * below->k / k);
   return below->k == k || below + 1 == by_depth.end() ? scaled

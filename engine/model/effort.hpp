@@ -13,12 +13,12 @@ namespace halfnn::engine {
 struct Effort {
   int probes = 0;
   bool scans_codes = false;
-  int depth = 0;  ///< The nearest codes that are ranked again by their originals, or 0.
-  /// Set if the recall that was wanted is out of reach: the most that the codes give.
+  int depth = 0;  ///< How many of the nearest codes are reranked by their originals, or 0 for none.
+  /// The highest recall that the codes can give. It is set only if the wanted recall is higher.
   std::optional<double> ceiling{};
 };
 
-/// What is known of an index.
+/// The shape and the measured recall of an index, from which a search's effort is chosen.
 struct Measures {
   int lists = 1;
   std::int64_t rows = 0;
@@ -27,12 +27,13 @@ struct Measures {
   std::span<const RecallCurve> by_probes{};
   /// The recall of a scan of all the codes, against the number of them that are reranked.
   std::span<const RecallCurve> by_depth{};
-  /// That was measured among other rows than these, which may be far harder to tell apart.
+  /// Whether `by_depth` was measured among all the rows of an index, of which these are a filtered
+  /// part. The allowed rows may be far harder to tell apart.
   bool borrows_depths = false;
 
   double code_recall(std::int64_t k, std::int64_t depth) const;
 
-  /// Checks the options too.
+  /// Checks the options, and returns the effort that they call for.
   Effort effort_for(const SearchOptions& options) const;
 };
 

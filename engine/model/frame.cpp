@@ -8,13 +8,14 @@
 namespace halfnn::engine {
 namespace {
 
-/// All but the longest rows end up shorter than 2^10. Rows 64 times as long still fit half's range,
-/// and those 100,000 times shorter keep its full precision.
+/// The scale makes all but the longest rows shorter than 2^10. Rows 64 times as long still fit
+/// half's range, and rows 100,000 times shorter keep its full precision.
 constexpr int length_exponent = 10;
 constexpr double length_quantile = 0.995;
 /// Medians are slow to find, and this many rows give a good centre.
 constexpr std::int64_t centring_rows = 512;
-/// Under cosine no centred row is longer than 2, so with this scale none is a stray.
+/// Under cosine no centred row is longer than 2, so with a scale of at most 2^14 every row fits
+/// half's range.
 constexpr int largest_cosine_exponent = 14;
 /// Keeps the scale and the offsets well inside a float's range.
 constexpr int largest_exponent = 120;
@@ -36,7 +37,7 @@ double squares_of(std::span<const float> row) {
                          [](double sum, double value) { return sum + value * value; });
 }
 
-/// Reorders `values`, and gives 0 for none.
+/// Returns the quantile at `share`, or 0 if there are no values. It reorders `values`.
 template <class T>
 T quantile(std::vector<T>& values, double share) {
   if (values.empty()) return 0;

@@ -10,10 +10,11 @@
 
 namespace halfnn::engine {
 
-/// Rows enough to fit a frame to.
+/// The number of sampled rows that a frame is fitted to.
 inline constexpr std::int64_t frame_sample_rows = 1024;
 
-/// Any frame gives true results. A fitting one makes them quick to find.
+/// Owns a kernels::Frame, which centres and scales vectors for half precision. Results are correct
+/// with any frame, but searches are quicker with one that fits the rows.
 class Frame {
  public:
   /// `offsets` holds one value per column.
@@ -30,7 +31,8 @@ class Frame {
   /// Writes row `i` in the frame, clamped to half's range.
   void place(const kernels::Matrix& rows, std::int64_t i, std::span<float> to) const;
 
-  /// False for a placed row that is well longer than nearly all that a frame was fitted to.
+  /// Takes a row that `place` wrote, and returns false if it is clearly longer than nearly all the
+  /// rows that the frame was fitted to.
   static bool is_typical(std::span<const float> placed);
 
  private:

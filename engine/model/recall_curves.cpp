@@ -67,10 +67,11 @@ int probes_for(std::span<const RecallCurve> curves, std::int64_t k, double recal
   const double growth = static_cast<double>(k) / static_cast<double>(below.k);
   double probes = 0;
   if (above == curves.end()) {
-    // Past the last curve, err high: measured probes grow more slowly than the root of k.
+    // Beyond the last curve this errs on the high side, since measured probes grow more slowly than
+    // the square root of k.
     probes = known * std::sqrt(growth) + 2 * static_cast<double>(k - below.k) / list_rows;
   } else {
-    // Probes are convex in log k, so the chord errs high too.
+    // Probes are convex in log k, so interpolating linearly in log k errs on the high side.
     const double span = static_cast<double>(above->k) / static_cast<double>(below.k);
     probes = std::lerp(known, above->probes_for(recall), std::log(growth) / std::log(span));
   }

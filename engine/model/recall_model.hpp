@@ -38,7 +38,8 @@ struct CalibrationSample {
 /// the originals that it would find them in. It holds every row within a radius of each query.
 struct GroundTruth {
   static constexpr std::int64_t most_queries = 1024;
-  /// This is well over the largest k that is measured, so that removals leave enough rows.
+  /// The neighbours kept for each query. It is well over the largest k of a rerank curve, so that
+  /// enough are left after removals.
   static constexpr std::int64_t most_rows = 160;
 
   Neighbors nearest;  ///< Each query's hits are padded with id -1.
@@ -46,7 +47,8 @@ struct GroundTruth {
 };
 
 struct RecallModel {
-  /// Recall against probes. With none, a search for a recall probes every list.
+  /// Recall against probes. Without these curves, a search that asks for a recall probes every
+  /// list.
   Curves by_probes{};
   /// The rerank curves: the recall of a scan of all the codes, against how many are reranked.
   Curves by_depth{};

@@ -22,11 +22,12 @@ struct Wanted {
 constexpr std::array<Wanted, 4> wanted_curves = {
     {{1, calibration_queries}, {10, calibration_queries}, {100, 1024}, {1000, 256}}};
 
-/// A curve for a large k is as sure from a share of the neighbours.
+/// For a large k, only about this many evenly spaced neighbours of each query are ranked, which
+/// gives as reliable a curve as ranking them all.
 constexpr std::int64_t most_ranked = 250;
 
-/// For each query and every `step`-th of its k true neighbours, the probes before the one that
-/// finds it.
+/// For each query and every `step`-th of its k true neighbours, returns how many lists the query
+/// probes before the one that holds that neighbour.
 std::vector<std::int32_t> neighbor_ranks(const Snapshot& snapshot, const kernels::Matrix& queries,
                                          std::span<const std::int64_t> own_ids,
                                          const ListsOf& lists_of, std::int64_t k,
@@ -66,7 +67,8 @@ std::vector<std::int32_t> find_lists(const Snapshot& whole, std::span<const std:
   return found;
 }
 
-/// The places of the stand-ins that are left or, if removals have left too few, of any rows.
+/// The places of the held-out rows that remain. If removals have left too few, it returns the
+/// places of a random sample of all the rows instead.
 std::vector<Place> query_places(const Snapshot& whole, std::int64_t most) {
   const Directory directory(whole.stores.primary(), whole.recall.sample.held_out);
   std::vector<Place> places;
@@ -114,7 +116,7 @@ Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
                  std::span<const std::int64_t> own_ids, const ListsOf& lists_of,
                  const Progress& progress, int searches_at_once) {
   const std::int64_t neighbors = snapshot.rows() - (own_ids.empty() ? 0 : 1);
-  // Curves of the same queries share a search.
+  // Curves that are measured on the same queries share one exact search.
   struct Search {
     std::int64_t queries;
     std::size_t first_curve;

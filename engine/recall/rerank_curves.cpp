@@ -14,7 +14,8 @@ namespace {
 constexpr std::int64_t greatest_depth = 1024;
 constexpr std::int64_t most_neighbors = 100;
 
-/// The place of each of a query's true neighbours among its nearest codes, or `greatest_depth`.
+/// The rank of each of a query's true neighbours among its nearest codes. A neighbour that is not
+/// among them gets `greatest_depth`.
 std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> truth,
                                      std::span<const std::int64_t> by_code, std::int64_t own_id) {
   std::vector<std::pair<std::int64_t, std::size_t>> wanted;
@@ -63,7 +64,7 @@ Curves measure_rerank_curves(const Snapshot& part, const Snapshot& whole) {
     if (8 * std::ssize(counted) < k * truth.queries) break;
     curves.push_back(RecallCurve::measure(counted, k, k, greatest_depth + 1));
   }
-  // Where removals have left too few true neighbours, the last measurement stands.
+  // For a k at which removals have left too few true neighbours, the earlier curve is kept.
   const std::span<const RecallCurve> old = part.measures().by_depth;
   if (old.size() > curves.size())
     curves.insert(curves.end(), old.begin() + curves.size(), old.end());

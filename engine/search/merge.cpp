@@ -9,18 +9,19 @@
 namespace halfnn::engine {
 namespace {
 
-/// Each hit of a query depends on the one before, so this many queries are merged side by side.
+/// Each step of one query's merge depends on the step before. This many queries are therefore
+/// merged side by side, so that the processor can overlap their steps.
 constexpr std::int64_t group_queries = 8;
 
-/// The bits by which a hit is ordered. They are all ones for id -1, which so comes last.
+/// The bits by which a hit is ordered. They are all ones for id -1, so that padding sorts last.
 std::uint32_t key_bits(float key, std::int64_t id) {
   return std::bit_cast<std::uint32_t>(key) | static_cast<std::uint32_t>(id >> 63);
 }
 
 /// The nearest hit that each part has left for one query.
 ///
-/// A plain loop over them takes no branch but for a tie, and so beats a heap. With many ranks it is
-/// longer, but each has as many times fewer queries to merge.
+/// A plain loop over these hits branches only on a tie, and so is quicker than a heap. The loop
+/// grows with the number of MPI ranks, but each rank's share of the queries shrinks in proportion.
 class Heads {
  public:
   explicit Heads(std::span<const KeyedHits> parts) : parts_(parts), heads_(parts.size()) {}
@@ -29,7 +30,8 @@ class Heads {
     for (std::uint32_t p = 0; p < heads_.size(); ++p) point(p, parts_[p] + place);
   }
 
-  /// Moves the nearest of all to `to`. Its part must have another if there is `more` to take.
+  /// Writes the nearest remaining hit to `to`. If `more` is set, it advances that hit's part, which
+  /// must have another hit.
   void take(KeyedHits to, bool more) {
     std::uint64_t least = heads_[0].tag;
     std::uint64_t second = ~std::uint64_t{0};
@@ -48,7 +50,7 @@ class Heads {
 
  private:
   struct Head {
-    std::uint64_t tag;  ///< The hit's key, above the number of its part.
+    std::uint64_t tag;  ///< The hit's key in the high 32 bits, and its part's number in the low.
     KeyedHits hit;
   };
 
@@ -84,8 +86,9 @@ void merge_queries(std::span<const KeyedHits> parts, std::int64_t first, std::in
     const std::int64_t count = std::min(group, last - first);
     for (std::int64_t q = 0; q < count; ++q) heads[q].start_at((first + q) * k);
     for (std::int64_t i = 0; i < k; ++i) {
-      // The hits come from a GPU or another rank, and a group reads too many runs of them at once
-      // for the processor to foresee. So each step asks for its share of the next group's.
+      // Hits from a GPU or another MPI rank are not in the cache, and a group reads too many
+      // streams at once for the hardware prefetcher. So each step prefetches its share of the next
+      // group's hits.
       if (const std::int64_t ahead = (first + group) * k + i * group; ahead < last * k) {
         for (const KeyedHits part : parts) prefetch(part + ahead);
       }

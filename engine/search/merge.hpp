@@ -8,7 +8,7 @@
 
 namespace halfnn::engine {
 
-/// Is told of the queries [first, last), on the thread that has just merged them.
+/// Is called for each range [first, last) of queries, on the thread that has just merged them.
 using Merged = std::function<void(std::int64_t first, std::int64_t last)>;
 
 /// Writes the k nearest of each query's hits to `to`, which may be one of the parts.

@@ -1,6 +1,6 @@
-// A query's hits are the start of its k nearest, for any k that reaches past the radius. So k
-// climbs until one does, and range search has the order, the exactness and the recall of any
-// search.
+// The rows within a query's radius are a prefix of its k nearest, for any k that reaches past the
+// radius. So k is raised until it does, which gives range search the same order, exactness and
+// recall as any other search.
 #include "search/range_search.hpp"
 
 #include <algorithm>
@@ -31,7 +31,7 @@ void check(float radius, const RangeOptions& options) {
   }
 }
 
-/// The hits of the queries that are settled, in the order of settling.
+/// Collects each query's hits once they are known to be complete, which happens in any order.
 class Hits {
  public:
   explicit Hits(std::int64_t queries) : starts_(queries), counts_(queries) {}
@@ -129,7 +129,8 @@ class Climb {
   kernels::Matrix queries_;
   float radius_;
   const RangeOptions& options_;
-  std::int64_t last_k_;  ///< No more than the rows, so every search comes back full.
+  /// The largest k to try. It is at most the number of rows, so no result is padded with id -1.
+  std::int64_t last_k_;
   Hits hits_;
   std::vector<std::int64_t> unsettled_;
 };

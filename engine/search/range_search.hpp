@@ -5,7 +5,7 @@
 
 namespace halfnn::engine {
 
-/// Ignores the filter of `options`.
+/// The filter in `options` is ignored, because the caller has already applied it to `snapshot`.
 RangeNeighbors range_search(const Snapshot& snapshot, View queries, float radius,
                             const RangeOptions& options);
 

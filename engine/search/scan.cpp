@@ -12,7 +12,8 @@ namespace {
 
 using kernels::SearchTask;
 
-/// For work that writes its results from the host.
+/// Runs `work`, which can write results only to host memory. If the task's output is on the device,
+/// the results pass through a host buffer.
 void through_host(kernels::Backend& backend, const SearchTask& task,
                   const std::function<void(const SearchTask&)>& work) {
   if (!task.output.on_device()) return work(task);
@@ -51,7 +52,8 @@ void scan(const Snapshot& snapshot, const ListStore& store, SearchTask task) {
 
 void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const SearchTask& task,
                      int depth) {
-  // Parts whose buffers the GPU's pool can hold, unless each part would stream the codes again.
+  // The queries are searched in parts whose buffers fit the GPU's memory pool. If the codes lie off
+  // the device the parts are larger, because each part streams all the codes again.
   const std::int64_t room =
       snapshot.stores.codes->on_device()
           ? std::min<std::int64_t>(32 << 20, snapshot.policy().scratch_bytes() / 8)
@@ -66,7 +68,7 @@ void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const Se
   for (std::int64_t first = 0; first < task.queries.count; first += each) {
     SearchTask part = task.part(first, std::min(each, task.queries.count - first));
     part.lists = source.view();
-    // Both steps on a GPU read the queries, which cross the bus once.
+    // On a GPU both the scan and the rerank read the queries, so they are copied there just once.
     const HeldQueries queries(source.backend().memory(), part.queries);
     SearchTask coarse = part;
     coarse.queries = queries.matrix();

@@ -25,7 +25,8 @@ void run(const Snapshot& snapshot, const SearchTask& task, const Effort& effort)
   codes.view().encoding.match(
       [&](kernels::Element) { scan(snapshot, codes, task); },
       [&](const kernels::Codebook&) { scan(snapshot, codes, task); },
-      // This scan rounds the queries too, so its own distances are not those to the decoded rows.
+      // A scan of 8-bit codes rounds the queries too, so its hits are reranked to get their
+      // distances to the decoded rows.
       [&](const kernels::Quantizer&) { scan_and_rerank(snapshot, codes, task, task.k); });
 }
 
@@ -49,7 +50,8 @@ bool may_come_short(const Snapshot& snapshot, const SearchTask& task) {
          std::min<std::int64_t>(task.k, snapshot.rows());
 }
 
-/// Searches, then doubles the probes of the queries whose lists held too few rows until none does.
+/// Runs the search. Any query whose probed lists held too few rows is searched again with twice the
+/// probes, until every result is full.
 void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& effort) try {
   const std::int64_t expected = std::min<std::int64_t>(task.k, snapshot.rows());
   if (expected == 0) {
@@ -71,7 +73,8 @@ void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& 
     search_again(snapshot, task, effort, unfilled);
   }
 } catch (const kernels::QueryNotFinite&) {
-  // The back end reads each value anyway. The host does so only now, to name the query.
+  // The back end detects a bad value, since it reads them all anyway. The host reads the queries
+  // only now, to name the bad one in the error.
   require_finite(task.queries, "query", snapshot.compute().threads);
   fail(ErrorCode::bad_value, "a query changed while it was being searched");
 }
@@ -160,7 +163,8 @@ void search(const Snapshot& snapshot, const kernels::Matrix& queries, const Sear
     }
     task.queries = arrived(memory, queries, options.stream, task.output.on_device());
     if (task.output.on_device() && (snapshot.rows() == 0 || may_come_short(snapshot, task))) {
-      // The host has to see or to write these results.
+      // The host must check these results for missing hits, or write them itself for an empty
+      // index.
       copy_results(memory, search_to_host(snapshot, task, effort), task.output);
     } else {
       search_until_full(snapshot, task, effort);

@@ -1,5 +1,6 @@
-// Lists are filtered once. Each window is then searched while the next is copied, and the host
-// merges their results by key, since two keys can round to one distance.
+// The lists that each query probes are picked once, at the start. Each window of lists is then
+// searched while the next is copied. The host merges the windows' results by key and not by
+// distance, since two keys can round to one distance.
 #include "search/streaming.hpp"
 
 #include <algorithm>
@@ -26,7 +27,7 @@ class Cutter {
   Cutter(const ListStore& store, std::vector<bool> wanted, std::int64_t capacity)
       : store_(store), wanted_(std::move(wanted)), capacity_(capacity) {}
 
-  /// Empty at the end.
+  /// Returns the pieces of the next window, or none once every wanted list has been cut.
   std::vector<Piece> next() {
     std::vector<Piece> pieces;
     for (std::int64_t room = capacity_; room > 0 && (rest_.count > 0 || start_list());) {
@@ -75,7 +76,8 @@ std::vector<bool> wanted_lists(const Visitors& visitors, int lists) {
   return wanted;
 }
 
-/// Equally many of a window's lists for each query, padded with the empty one.
+/// For each query, the numbers of the window's lists that it probes. Every query gets equally many,
+/// padded with the number of the window's empty list.
 std::vector<std::int32_t> chosen_in(const Window& window, const Visitors& visitors,
                                     std::int64_t queries) {
   std::vector<std::int32_t> counts(queries);
@@ -145,7 +147,8 @@ class Stream {
  private:
   struct Turn {
     Window window;
-    std::vector<std::int32_t> chosen;  ///< None if every query probes every list.
+    /// The result of `chosen_in`. It is empty if every query probes every list.
+    std::vector<std::int32_t> chosen;
     kernels::Buffer chosen_memory;
     std::shared_future<void> loaded;
 
@@ -184,12 +187,14 @@ class Stream {
     return turn;
   }
 
-  /// A search that had to copy anything to the GPU would wait behind the next window, so all that
-  /// it needs travels with its own.
+  /// Copies a window to the device, together with each query's choice of its lists. If the search
+  /// had to copy anything itself, that copy would wait behind the whole of the next window.
   void load(const Turn* turn, std::shared_future<void>&& previous) {
-    // A thread's first call of the device is slow, so it is made while the bus is busy anyway.
+    // A thread's first call to the device is slow, so an empty one is made now, while the previous
+    // window still occupies the bus.
     compute_.backend->memory().copy_all({});
-    // Let go of, or each turn would keep all the earlier ones' state.
+    // The future is released after the wait, or each turn would keep the state of all earlier turns
+    // alive.
     if (previous.valid()) std::exchange(previous, {}).wait();
     const auto staging = [&] {
       if (!windows_.staging) windows_.staging = pinned_buffer(windows_.bytes);
@@ -230,7 +235,7 @@ class Stream {
 void stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& task) {
   StreamWindows& windows = snapshot.resources->windows;
   const std::lock_guard lock(windows.mutex);
-  // A small store needs no more than would hold it, with room to grow.
+  // A small store does not get full-sized windows, but only enough to hold it with room to grow.
   const std::int64_t most = snapshot.policy().window_bytes(snapshot.device_bytes());
   const std::int64_t whole = (store.rows() + 1) * entry_bytes(store.layout().shape());
   if (windows.bytes < std::min(most, whole) / 2 + 1 || windows.bytes > 2 * most) {
@@ -242,7 +247,8 @@ void stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& 
     }
     windows.bytes = std::min(most, 2 * whole);
   }
-  // Each part of the queries streams the lists again.
+  // The queries are split into as few parts as memory allows, because each part streams the lists
+  // again.
   const std::int64_t room = std::min<std::int64_t>(task.scratch_bytes / 2, 512 << 20);
   const std::int64_t part = std::max<std::int64_t>(
       1, std::min({room / task.queries.row_bytes(), std::int64_t{32 << 20} / task.k,

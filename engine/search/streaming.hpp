@@ -5,7 +5,7 @@
 
 namespace halfnn::engine {
 
-/// The task's results are in host memory.
+/// Searches `store` by passing it through the device. The task's output must be in host memory.
 void stream(const Snapshot& snapshot, const ListStore& store, const kernels::SearchTask& task);
 
 }  // namespace halfnn::engine

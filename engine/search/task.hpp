@@ -15,7 +15,7 @@ kernels::SearchTask task_for(const Snapshot& snapshot, const kernels::Matrix& qu
 
 Neighbors room_for(std::int64_t queries, std::int64_t k);
 
-/// The same task, with its results going to `found`.
+/// Returns a copy of `task` that writes its results to `found`.
 kernels::SearchTask writing_to(Neighbors& found, kernels::SearchTask task);
 
 /// Copies results from the host to an output that may be on the device.

@@ -11,7 +11,8 @@ namespace {
 using kernels::List;
 using kernels::Transfer;
 
-/// Neighbouring lists lie together, and one long copy is quicker than many.
+/// Appends a transfer, or joins it to the last one if they are contiguous. Neighbouring lists often
+/// are, and one long copy is quicker than many short ones.
 void extend(std::vector<Transfer>& transfers, Transfer next) {
   if (!transfers.empty()) {
     Transfer& last = transfers.back();

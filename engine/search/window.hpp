@@ -14,13 +14,14 @@ struct Piece {
   std::int32_t list = 0;
   std::int32_t first = 0;
   std::int32_t count = 0;
-  /// The places of all the list's live rows. Null if those are 0, 1 and so on.
+  /// The places of all the list's live rows. It is null if live row i simply lies at place i.
   std::shared_ptr<const std::vector<std::int32_t>> places{};
 
   std::int32_t place(int i) const { return places ? (*places)[first + i] : first + i; }
 };
 
-/// Each piece becomes a list, and an empty one follows them.
+/// Pieces of a store's lists, laid out in device memory for a search. Each piece becomes a list of
+/// its own, and one empty list follows them, with which a query's probes can be padded.
 class Window {
  public:
   /// The most rows in a window of this size.
@@ -32,11 +33,11 @@ class Window {
 
   const std::vector<Piece>& pieces() const { return pieces_; }
 
-  /// Copies the rows, and `extra`. `staging` gives pinned memory of a window's size, if it is
-  /// needed.
+  /// Copies the rows to the device, and makes the `extra` transfer with them. If some rows cannot
+  /// be copied directly, it calls `staging` to get pinned memory of a window's size.
   void load(const std::function<std::byte*()>& staging, kernels::Transfer extra) const;
 
-  /// Once it is loaded: computes the rows' terms, and gives the lists.
+  /// Computes the rows' terms and returns the lists, ready to search. `load` must have finished.
   kernels::Lists with_terms() const;
 
  private:

@@ -8,7 +8,8 @@
 
 namespace halfnn::engine {
 
-/// Fills in what a file and a loaded index have in common. `codec` is null without codes.
+/// Fills in the fields that an index file and a loaded index have in common. `codec` is null for an
+/// index without codes.
 IndexInfo describe(const Settings& settings, const Measures& measures, Element storage, int dim,
                    std::span<const std::int32_t> sizes, const CodecParameters* codec);
 

@@ -11,14 +11,14 @@
 
 namespace halfnn::engine {
 
-/// Only `reserve` allocates, so that the other changes can follow
-/// the last step of an update that may fail.
+/// Maps ids to places. Only `reserve` allocates, so `set` and `erase` cannot fail and are safe to
+/// call after an update has passed the point where it can be abandoned.
 class Directory {
  public:
-  /// Of every live row.
+  /// Maps the id of every live row.
   explicit Directory(const ListStore& lists);
 
-  /// Of the live rows that have one of these ids.
+  /// Maps only the live rows that have one of these ids.
   Directory(const ListStore& lists, std::span<const std::int64_t> ids);
 
   std::optional<Place> find(std::int64_t id) const;
@@ -29,7 +29,7 @@ class Directory {
 
  private:
   IdSlots ids_;
-  std::vector<Place> places_ = std::vector<Place>(1);  ///< Each slot of `ids_` has one.
+  std::vector<Place> places_ = std::vector<Place>(1);  ///< One place for each slot of `ids_`.
 };
 
 }  // namespace halfnn::engine

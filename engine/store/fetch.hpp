@@ -9,7 +9,7 @@
 
 namespace halfnn::engine {
 
-/// Decodes codes.
+/// Reads the rows at these places as floats, decoding them if the store holds codes.
 std::vector<float> read_floats(const ListStore& store, std::span<const Place> places);
 
 std::vector<float> fetch(LiveIndex& index, std::span<const std::int64_t> ids);

@@ -18,12 +18,12 @@ class Layout {
 
   const Frame& frame() const { return frame_; }
 
-  /// Null for plain rows.
+  /// The codec, or null if the lists hold plain rows.
   const Codec* codec() const { return codec_.get(); }
 
   kernels::Element decoded_element() const { return encoding_.decoded_element(); }
 
-  /// Lists of this layout for a device, with no table yet.
+  /// Describes lists of this layout as they would lie on a device. The result has no table yet.
   kernels::Lists shape() const {
     return {.dim = frame_.dim(), .frame = frame_.view(), .encoding = encoding_};
   }
@@ -34,14 +34,15 @@ class Layout {
   std::shared_ptr<const Codec> codec_;
 };
 
-/// For one row, with its id and terms.
+/// The bytes that one row takes in these lists, with its id and terms.
 std::int64_t entry_bytes(const kernels::Lists& shape);
 
-/// Gives the lists their arrays in one block, by their capacities: all their rows together, all
-/// their ids together, and so on.
+/// Points the lists' arrays into `block`, giving each list room for its capacity. The block holds
+/// the rows of all the lists together, all their ids together, and so on.
 void lay_out(const kernels::Lists& shape, std::span<kernels::List* const> lists, std::byte* block);
 
-/// Sets all that `view` says of its table, which is a copy of `lists` at `table`.
+/// Points `view` at `table`, which is the back end's copy of `lists`, and sets the view's counts
+/// from their sizes.
 void describe_table(kernels::Lists& view, std::span<const kernels::List> lists,
                     const std::byte* table);
 

@@ -1,4 +1,4 @@
-// The members of ListStore that pick rows out of the lists and read them.
+// The members of ListStore that filter the rows of the lists and read them.
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -31,7 +31,8 @@ ListStore ListStore::filtered(kernels::IdSet allowed) const {
 
 ListStore ListStore::gathered() const {
   const auto total = static_cast<std::int32_t>(rows());
-  // A search should need no file, and pinning costs more than it would save for so few rows.
+  // The copy lies in ordinary memory. A search should not have to create a file, and for so few
+  // rows pinning costs more than it would save.
   const Placement plain{placement_.backend, placement_.place, false,
                         [backend = placement_.backend](std::int64_t bytes) {
                           return backend->memory().allocate(bytes, "a filter's rows");

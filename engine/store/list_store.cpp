@@ -51,7 +51,8 @@ ListStore::ListStore(Placement placement, Layout layout, std::span<const std::in
                       .size = size,
                       .capacity = size,
                       .number = static_cast<std::int32_t>(lists_.size())});
-    // Each counts as a block of its own, since the place that it leaves costs no memory.
+    // Each mapped list counts as a block of its own, because the gap that it leaves in the file
+    // when it moves costs no memory.
     holdings_.push_back({{ids, reinterpret_cast<std::byte*>(lists_.back().ids)}, size, {}, {}});
     first += size;
   }

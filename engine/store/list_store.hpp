@@ -29,15 +29,15 @@ struct Room {
   std::int32_t capacity = 0;
 };
 
-/// What a list of this many rows is given when it moves.
+/// The capacity that a list of this many rows is given when it moves, which leaves it room to grow.
 constexpr std::int32_t with_slack(std::int64_t rows) {
   return static_cast<std::int32_t>(std::min(rows + rows / 4 + 16, max_rows));
 }
 
-/// Searches reach the lists only through a table of addresses and sizes. Each change writes where
-/// no earlier table looks and then makes a new one, so a copy of the store taken before it goes on
-/// seeing the old lists, and keeps their memory alive. Only the newest copy may be changed, and one
-/// whose change has failed must be dropped.
+/// Searches reach the lists only through a table of addresses and sizes. A change writes only to
+/// memory that no earlier table exposes, and then makes a new table. A copy of the store that was
+/// taken before the change therefore still sees the old lists, and keeps their memory alive. Only
+/// the newest copy may be changed, and a copy whose change has failed must be discarded.
 class ListStore {
  public:
   /// Empty lists with room for `capacities` rows.
@@ -51,27 +51,29 @@ class ListStore {
   /// must have room.
   void append(kernels::Rows rows, std::span<const std::int32_t> labels, kernels::RowIds ids);
 
-  /// The places are distinct and hold live rows. Returns what `backend()` must stamp to complete
-  /// the removal. That spoils older copies unless this one takes their place, so nothing that can
-  /// fail may follow it.
+  /// Removes the rows at `places`, which must be distinct and live. It returns the tombstones that
+  /// `backend()` must write to complete the removal. Once they are written, this copy must replace
+  /// the older ones, whose next removal would otherwise hide these rows too. So nothing that can
+  /// fail may follow the writing.
   [[nodiscard]] std::vector<kernels::TombstoneRun> remove(std::span<const Place> places);
 
-  /// Moves each list's live rows, in order, to new memory: one block if `together`, else one each.
+  /// Moves each list's live rows, in order, to new memory. The lists share one block if `together`
+  /// is set, and otherwise each gets its own.
   void relocate(std::span<const Room> rooms, bool together);
 
   /// Splits `rooms` into runs that are each small enough for one block. A block is freed when its
   /// last list leaves, so moving a run at a time takes little memory besides the index.
   std::vector<std::span<const Room>> runs_of(std::span<const Room> rooms) const;
 
-  /// The lists that are `leaving`, and all others of a block that they would leave over a quarter
-  /// vacant. Ascending.
+  /// Returns, in ascending order, the lists that are `leaving` and their stragglers. A straggler is
+  /// a list that would be left behind in a block that is more than a quarter vacant.
   std::vector<std::int32_t> with_stragglers(const std::function<bool(int)>& leaving) const;
 
-  /// The live rows that `allowed` holds. The result cannot be changed or filtered from, and borrows
-  /// this store's memory.
+  /// Returns a view of the live rows whose ids are in `allowed`. The view borrows this store's
+  /// memory, and cannot be changed or filtered again.
   ListStore filtered(kernels::IdSet allowed) const;
 
-  /// A copy of the filtered rows, as one list.
+  /// Copies the rows of a `filtered` view into a new store of one list.
   ListStore gathered() const;
 
   /// Calls `use` with the places of all live rows, list by list and at most `most` at a time.
@@ -79,13 +81,15 @@ class ListStore {
                       const std::function<void(std::span<const Place>)>& use) const;
   std::vector<std::int32_t> live_places(int list) const;
 
-  /// Throws if the row lies in a damaged part of an index file. Every reader of rows must ask.
+  /// Throws if any of the `count` rows from `place` on lies in a damaged part of a mapped index
+  /// file. Any code that reads rows must call this first.
   void verify(Place place, std::int64_t count = 1) const;
 
-  /// Copy to the host. Rows and codes lose their padding.
+  /// Copies the rows or codes at `places` to host memory, without their padding.
   void read_rows(std::span<const Place> places, std::byte* to) const;
   std::vector<std::int64_t> read_ids(std::span<const Place> places) const;
-  std::vector<std::int64_t> read_ids() const;  ///< All of them, in the order of `for_each_block`.
+  /// The ids of all live rows, in the order of `for_each_block`.
+  std::vector<std::int64_t> read_ids() const;
 
   const kernels::Lists& view() const { return view_; }
   const kernels::List& list(int number) const { return lists_[number]; }
@@ -96,13 +100,15 @@ class ListStore {
   bool on_device() const { return !view_.bare; }
   bool is_mapped() const { return mapped_ != nullptr; }
 
-  /// These three leave out removed rows, which `view` and `list` count.
+  /// `rows`, `sizes` and `fewest_rows_in` count only live rows, whereas the sizes in `view` and
+  /// `list` include removed ones.
   std::int64_t rows() const { return smallest_totals_.back(); }
   std::vector<std::int32_t> sizes() const;
   std::int64_t fewest_rows_in(int lists) const { return smallest_totals_[lists - 1]; }
 
-  /// The rows that each list can take where it lies. A forked process shares a file's pages with
-  /// its parent, so the room there is the parent's.
+  /// The number of rows that each list can take without moving. A forked process shares the pages
+  /// of a temporary file with its parent, so it has no spare room in lists that the parent put
+  /// there.
   std::vector<std::int32_t> spare_rooms() const;
 
   std::int64_t memory_bytes() const;
@@ -112,7 +118,8 @@ class ListStore {
     kernels::Buffer block;
     std::int64_t block_rows = 0;
     kernels::Buffer tombstones;
-    std::shared_ptr<std::int32_t[]> removed_places;  ///< The first `List::removed` are valid.
+    /// The places of the removed rows. Only the first `List::removed` entries are valid.
+    std::shared_ptr<std::int32_t[]> removed_places;
     pid_t maker = 0;
   };
 
@@ -132,7 +139,7 @@ class ListStore {
   kernels::Lists view_;
 };
 
-/// The places that make a block of moderate size when their ids are read.
+/// How many ids to read at once, so that the buffers stay of moderate size.
 inline constexpr std::int64_t id_block_rows = 1 << 20;
 
 }  // namespace halfnn::engine

@@ -9,7 +9,8 @@
 namespace halfnn::engine {
 namespace {
 
-/// Only the device's run can fail, so it is one call and comes first.
+/// Removes the rows from every store. Writing tombstones can fail only on the device, so all of the
+/// device's are written in one call, before any on the host.
 void remove_from_all(Snapshot& snapshot, std::span<const Place> places) {
   std::vector<kernels::TombstoneRun> on_device;
   std::vector<kernels::TombstoneRun> off_device;
@@ -38,7 +39,7 @@ std::optional<Place> LiveIndex::Writer::find(std::int64_t id) {
 void LiveIndex::Writer::commit(Snapshot next, const Changes& changes,
                                std::span<const Place> removed) {
   const auto held = std::make_shared<Snapshot>(std::move(next));
-  // Declared before the locks, so that the old snapshot is freed after they are released.
+  // This is declared before the locks, so that the old snapshot is freed after they are released.
   std::shared_ptr<const Snapshot> swapped = held;
   const std::lock_guard finding(index_.finding_);
   std::optional<Directory>& directory = index_.directory_;

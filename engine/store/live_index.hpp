@@ -23,22 +23,23 @@ class LiveIndex {
 
   /// How the places of a snapshot differ from those of the one before.
   struct Changes {
-    std::span<const std::int64_t> ids{};  ///< New or moved,
-    std::span<const Place> places{};      ///< and where they are.
+    std::span<const std::int64_t> ids{};  ///< The ids of the rows that are new or have moved.
+    std::span<const Place> places{};      ///< The new place of each of `ids`.
     std::span<const std::int64_t> erased{};
   };
 
-  /// The right to change the index, which waits for any other holder.
+  /// Holds the exclusive right to change the index. Making one waits for any other to be destroyed.
   class Writer {
    public:
     explicit Writer(LiveIndex& index) : index_(index), turn_(index.writing_) {}
 
-    /// Valid until the next commit.
+    /// The newest snapshot. The reference is valid until the next commit.
     const Snapshot& current() const { return *index_.snapshot_; }
 
     std::optional<Place> find(std::int64_t id);
 
-    /// Until an id is first looked for, no places are kept and a commit ignores its `changes`.
+    /// Whether the index has a directory of its rows' places. That is built when an id is first
+    /// looked up, and until then a commit ignores its `changes`.
     bool keeps_places() const { return index_.directory_.has_value(); }
 
     /// Publishes `next` without its rows at `removed`, or fails and changes nothing.
@@ -55,7 +56,7 @@ class LiveIndex {
   explicit LiveIndex(Snapshot first)
       : snapshot_(std::make_shared<const Snapshot>(std::move(first))) {}
 
-  /// Waits for no update.
+  /// Returns the newest snapshot, without waiting for an update that is in progress.
   std::shared_ptr<const Snapshot> snapshot() const {
     const std::lock_guard lock(swapping_);
     return snapshot_;
@@ -64,7 +65,8 @@ class LiveIndex {
   Found find(std::span<const std::int64_t> ids);
 
  private:
-  // Taken in this order. The directory and the snapshot change together, under all three.
+  // The three mutexes are locked in the order of their declaration. A commit holds all three when
+  // it replaces the snapshot, so the directory and the snapshot change together.
   std::mutex writing_;
   std::mutex finding_;
   mutable std::mutex swapping_;

@@ -16,9 +16,10 @@ namespace halfnn::engine {
 namespace {
 
 constexpr std::int64_t mebibyte = 1 << 20;
-/// A search's scratch needs a quarter of this at the very least.
+/// The lowest limit on GPU memory that is accepted. A search's scratch gets a quarter of the limit,
+/// and cannot work with less than a quarter of this.
 constexpr std::int64_t least_gpu_bytes = 16 * mebibyte;
-/// A smaller block of lists is not worth a file, or pinning.
+/// A block of lists that is smaller than this is not worth pinning or keeping in a file.
 constexpr std::int64_t small_block = 256 << 10;
 
 std::int64_t room_on_host(const MemoryOptions& options) {
@@ -73,7 +74,8 @@ Originals PlacementPolicy::first_with_room(std::int64_t bytes, std::int64_t on_d
 PlacementPolicy::Placements PlacementPolicy::placements(
     std::int64_t row_bytes, std::optional<std::int64_t> code_bytes) const {
   const std::int64_t codes = code_bytes.value_or(0);
-  // Originals that lie off the device need windows on it.
+  // If the originals must lie off the device, the codes leave room there for the windows through
+  // which the originals stream.
   const std::int64_t for_codes =
       codes + row_bytes <= device_room_ || row_bytes == 0 ? device_room_ : device_room_ / 6 * 5;
   const Originals of_codes = first_with_room(codes, for_codes, host_room_);
@@ -124,7 +126,8 @@ std::int64_t PlacementPolicy::block_bytes() const {
 }
 
 std::int64_t PlacementPolicy::window_bytes(std::int64_t resident) const {
-  // The least holds several of the widest rows. A CPU's windows take host memory, so are smaller.
+  // The smallest window still holds several of the widest rows. A CPU's windows take host memory,
+  // so their upper limit is lower.
   const std::int64_t most = (compute_.backend->memory().on_host() ? 64 : 256) * mebibyte;
   return std::clamp((device_room_ - resident) / 2, mebibyte / 4, most);
 }

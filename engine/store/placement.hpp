@@ -1,4 +1,4 @@
-// Decides which memory holds an index's lists, and shares out the device's.
+// Decides which memory holds an index's lists, and budgets the device's memory.
 #pragma once
 
 #include <filesystem>
@@ -13,7 +13,8 @@ namespace halfnn::engine {
 struct Placement {
   /// The back end that edits the lists. For lists off the device, it is a CPU's.
   std::shared_ptr<kernels::Backend> backend;
-  Originals place = Originals::device;  ///< Lists that lie off the device are bare.
+  /// Lists that lie off the device are bare: they hold only ids and unpadded rows.
+  Originals place = Originals::device;
   bool pinned = false;
   /// Allocates the blocks of lists that lie off the device.
   std::function<kernels::Buffer(std::int64_t)> allocate{};
@@ -40,7 +41,8 @@ class PlacementPolicy {
   /// Warns if the lists that searches scan have left the device though no option asked for that.
   void warn_if_streamed(const Placement& scanned) const;
 
-  /// `coded` tells whether there are codes, which searches scan in place of these lists.
+  /// The placement of lists in `place`. `coded` is true for the originals of a compressed index,
+  /// which are not pinned because searches scan the codes instead.
   Placement placement(Originals place, bool coded = false) const;
 
   /// The most scratch that one search may take on the device.
@@ -58,7 +60,7 @@ class PlacementPolicy {
   Compute compute_;
   MemoryOptions options_;
   std::int64_t host_room_;
-  std::int64_t device_room_;  ///< The device's bytes for lists and windows.
+  std::int64_t device_room_;  ///< The bytes of device memory that lists and windows may take.
 };
 
 /// Throws if the options would drop the rows of an index that has no codes.

@@ -37,20 +37,22 @@ struct Stores {
   std::vector<const ListStore*> all() const;
 };
 
-/// What an index needs in order to widen, retrain or measure itself again.
+/// What an index must remember in order to widen its storage, retrain, or measure its recall again.
+/// A `named` choice is one that the caller made, and did not leave automatic.
 struct Upkeep {
   bool named_kind = false;
   bool named_storage = false;
   std::int32_t named_lists = 0;    ///< 0 if the number of lists was left to the build.
-  std::int64_t trained_rows = 0;   ///< The rows that it held when it was last trained.
-  std::int64_t measured_rows = 0;  ///< The rows that it held when its recall was last measured.
-  std::int64_t changed_rows = 0;   ///< The rows added or removed since that measurement.
+  std::int64_t trained_rows = 0;   ///< The index's size when it was last trained.
+  std::int64_t measured_rows = 0;  ///< The index's size when its recall was last measured.
+  std::int64_t changed_rows = 0;   ///< The rows added or removed since recall was last measured.
 };
 
 /// Marks a snapshot that holds only the rows that a filter allows, and borrows their memory.
 struct FilteredView {
-  std::int64_t whole_device_bytes = 0;  ///< The `device_bytes` of the snapshot that it views.
-  /// Whether its rerank curves are the whole index's, and were not measured among its own rows.
+  std::int64_t whole_device_bytes = 0;  ///< The `device_bytes` of the unfiltered snapshot.
+  /// Whether the rerank curves are those of the whole index, and were not measured among the
+  /// allowed rows.
   bool borrows_rerank_curves = false;
 };
 

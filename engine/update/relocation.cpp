@@ -19,7 +19,8 @@ void relocate(Writer& writer, std::span<const Room> rooms, bool together,
   const auto runs = writer.current().stores.primary().runs_of(rooms);
   for (const auto run : runs) {
     Snapshot next = writer.current();
-    // Thousands of blocks are slow to allocate, and off the device even a few are.
+    // The lists of a run share one block if there are several runs, because thousands of blocks are
+    // slow to allocate. Off the device they always do, because there even a few are slow.
     for (ListStore* store : next.stores.all())
       store->relocate(run, together || runs.size() > 1 || !store->on_device());
     std::vector<Place> shifted;

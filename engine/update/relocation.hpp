@@ -10,14 +10,14 @@
 
 namespace halfnn::engine {
 
-/// Lets each list take `more` rows. A list grows by a share of its size, so that over many updates
-/// each row is moved only a few times.
+/// Gives each list i room for `more[i]` new rows. A list grows by a share of its size, so that over
+/// many updates each row is moved only a few times.
 void make_room(LiveIndex::Writer& writer, std::span<const std::int32_t> more);
 
-/// Frees the memory of the removed rows in each list where they are over a third of all.
+/// Frees the memory of removed rows, in each list of which they make up more than a third.
 void drop_waste(LiveIndex::Writer& writer);
 
-/// Leaves no removed rows and no spare room.
+/// Moves the lists so that they hold no removed rows and have no spare room.
 void pack(LiveIndex::Writer& writer, const Progress& progress);
 
 }  // namespace halfnn::engine

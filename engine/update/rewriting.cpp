@@ -16,7 +16,7 @@ namespace {
 
 using Writer = LiveIndex::Writer;
 
-/// The live rows, in the order of `read_ids`.
+/// A source that reads the live rows of `lists`, in the order of `read_ids`.
 RowSource source_of(const ListStore& lists) {
   const std::vector<std::int32_t> sizes = lists.sizes();
   std::vector<std::int64_t> ends(sizes.begin(), sizes.end());
@@ -37,7 +37,7 @@ RowSource source_of(const ListStore& lists) {
   return {to_public(lists.layout().decoded_element()), lists.rows(), lists.view().dim, read};
 }
 
-/// A copy of the live rows or codes, in order.
+/// Copies the live rows or codes of `old`, in order, to a new store with this placement and layout.
 ListStore rewritten(const Snapshot& snapshot, const ListStore& old, const Placement& placement,
                     const Layout& layout) {
   ListStore fresh(placement, layout, old.sizes());
@@ -113,7 +113,8 @@ void accommodate(Writer& writer, kernels::Element storage, std::int64_t more) {
                                                                           : "a temporary file");
   }
 
-  // A store that is written anew is packed, and a row and its code must keep the same place.
+  // Rewriting a store packs it. Both stores are therefore packed first, so that a row and its code
+  // keep the same place.
   if (originals && codes) pack(writer, {});
   Snapshot next = writer.current();
   Stores& stores = next.stores;

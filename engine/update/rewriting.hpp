@@ -7,11 +7,11 @@
 
 namespace halfnn::engine {
 
-/// With `lists` 0, as many as a build would choose.
+/// Builds the index again from its live rows. If `lists` is 0, the build chooses the number.
 void rebuild(LiveIndex::Writer& writer, Kind kind, std::int64_t lists, const Progress& progress);
 
-/// Readies the lists for `more` rows: changes their storage, which must hold every row exactly, and
-/// moves them out of memory that they would outgrow.
+/// Readies the lists for `more` rows. It converts them to `storage`, which must hold every row
+/// exactly, and moves them out of any memory that they would outgrow.
 void accommodate(LiveIndex::Writer& writer, kernels::Element storage, std::int64_t more);
 
 void retrain(LiveIndex::Writer& writer, const CompactOptions& options);

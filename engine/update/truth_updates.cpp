@@ -11,7 +11,8 @@
 namespace halfnn::engine {
 namespace {
 
-/// `more` is sorted, as a search gives it.
+/// Adds to a query's ground truth the hits in `more` that lie within its radius. Those hits are
+/// sorted by distance, and their ids are positions in `ids`.
 void admit(GroundTruth& ground_truth, std::int64_t query, const Neighbors& more,
            std::span<const std::int64_t> ids) {
   float& radius = ground_truth.radii[query];
@@ -43,8 +44,8 @@ void forget(Neighbors& nearest, const kernels::IdSet& gone) {
   }
 }
 
-/// Queries that are rows are exact copies, which must not outlive them. Once too few are left to
-/// measure with, `sample` keeps no tuning queries.
+/// Removes the queries whose held-out rows are `gone`. Such a query is an exact copy of a row, and
+/// must not outlive it. If too few queries are left to measure recall on, `sample` drops them all.
 void dismiss(GroundTruth& all, CalibrationSample& sample, const kernels::IdSet& gone) {
   constexpr std::int64_t fewest = 100;
   const auto is_gone = [&](std::int64_t id) { return gone.contains(id); };

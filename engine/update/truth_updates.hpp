@@ -1,5 +1,5 @@
-// Keeps the ground truth of an index without originals up to date, as rows pass through its
-// updates.
+// Keeps the ground truth up to date as an index that has dropped its originals gains and loses
+// rows.
 #pragma once
 
 #include <span>
@@ -8,9 +8,9 @@
 
 namespace halfnn::engine {
 
-/// Enters an update in the snapshot's ground truth, if it has any. `rows` have `ids`, and replace
-/// any other rows that do. With no rows, those ids are removed. A calibration query that was a copy
-/// of such a row is removed with it.
+/// Records an update in the snapshot's ground truth, if it has any. `rows` are added under `ids`,
+/// and replace any rows that had those ids. If `rows` is empty, the ids are removed. A calibration
+/// query that was a copy of a replaced or removed row is removed with it.
 void update_ground_truth(Snapshot& snapshot, std::span<const std::int64_t> ids,
                          const kernels::Matrix& rows = {});
 

@@ -1,4 +1,5 @@
-// Changes the rows of a live index. Index documents each.
+// Changes the rows of a live index. The members of Index with the same names document these
+// functions.
 #pragma once
 
 #include <cstdint>

@@ -45,7 +45,8 @@ void measure_again(Writer& writer) {
 
 std::int64_t weight_of(const Snapshot& snapshot, const kernels::Matrix& added) {
   constexpr std::int64_t most_sampled = 64;
-  // Recall is then measured again before such rows are a hundredth of all.
+  // A row that does not suit the codes counts as this many changes, so that recall is measured
+  // again before such rows make up a hundredth of the index.
   constexpr std::int64_t unsuited_weight = 32;
   if (!snapshot.stores.codes || snapshot.upkeep.trained_rows == 0) return added.count;
   Random random(snapshot.settings.seed + snapshot.upkeep.changed_rows);
@@ -56,7 +57,8 @@ std::int64_t weight_of(const Snapshot& snapshot, const kernels::Matrix& added) {
   for (std::int64_t i = 0; i < sampled; ++i) {
     unsuited += snapshot.stores.codes->layout().codec()->suits(sample.matrix(), i) ? 0 : 1;
   }
-  // A few rows of any data are outliers, and a small index soon trains itself again.
+  // The warning needs more than a quarter of the sample to be unsuited, since any data has a few
+  // outliers. It is not given for a small index that will soon retrain itself.
   const bool lasting =
       !snapshot.has_originals() || snapshot.upkeep.trained_rows >= frame_sample_rows;
   if (lasting && 4 * unsuited > sampled && snapshot.resources->warnings.first_of(Doubt::drift)) {
@@ -72,8 +74,8 @@ void tidy(Writer& writer) {
   try {
     with_public_errors([&] {
       const Snapshot& now = writer.current();
-      // A frame and centroids from a handful of rows would slow the index for good, and while it
-      // is this small a new start costs little more than the update did.
+      // A frame and centroids that were trained on a handful of rows would slow the index for good.
+      // While it is this small, rebuilding it costs little more than the update did.
       if (now.has_originals() && now.upkeep.trained_rows < frame_sample_rows &&
           now.rows() > 2 * now.upkeep.trained_rows) {
         rebuild(writer, now.settings.kind, now.upkeep.named_lists, {});

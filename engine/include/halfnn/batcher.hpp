@@ -16,7 +16,8 @@ class QueryQueue;
 
 struct BatcherOptions {
   std::int64_t max_batch = 128;
-  /// Calls in progress at once. One more fails at once with `ErrorCode::busy`.
+  /// The most calls that may be in progress at once. A further call fails immediately with
+  /// `ErrorCode::busy`.
   std::int64_t max_pending = 4096;
   /// The longest that a query waits for its batch to start. It waits at all only while two earlier
   /// batches are running.
@@ -28,14 +29,15 @@ struct BatcherOptions {
 /// batch.
 class HALFNN_API Batcher {
  public:
-  /// Follows the index's updates, and keeps it alive. `search` takes no report and no stream.
+  /// The batcher sees the index's later updates, and keeps the index alive. The `search` options
+  /// must have no report and no stream.
   explicit Batcher(const Index& index, const SearchOptions& search = {},
                    const BatcherOptions& options = {});
 
   /// `query` is one row in host memory.
   Neighbors search(View query) const;
 
-  /// Writes k values to the start of each buffer, in host memory.
+  /// Writes k values to the start of each buffer. The query and buffers must be in host memory.
   void search(View query, std::span<std::int64_t> ids, std::span<float> distances) const;
 
  private:

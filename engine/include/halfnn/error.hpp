@@ -14,13 +14,13 @@ enum class ErrorCode : std::uint8_t {
   invalid_argument = 1,  ///< A shape or option is wrong, or past a limit.
   bad_value,             ///< A row holds NaN, infinity, or a value that the storage cannot.
   io,                    ///< A file cannot be read or written.
-  corrupt_index,         ///< The file is no index, or is truncated or damaged.
+  corrupt_index,         ///< The file is not an index, or is truncated or damaged.
   newer_index,           ///< The file needs a later release.
   device,                ///< The GPU is missing or reported a fault.
-  out_of_memory,         ///< On the host or the GPU.
+  out_of_memory,         ///< The host or the GPU has too little free memory.
   not_found,             ///< The index holds no row with that id.
   busy,                  ///< A batcher's queue is full. The call may be made again.
-  too_many_results,      ///< A range search passed its cap.
+  too_many_results,      ///< A range search found more rows than its cap allows.
   unreachable_recall,    ///< The codes alone cannot give the recall that was asked for.
 };
 

@@ -16,14 +16,16 @@ class FilterState;
 
 /// An immutable set of ids. Copies are cheap, and any number of searches may share one.
 ///
-/// As it comes, a filter makes each search find its rows and, unless it names its probes, scan all
-/// of them. `Index::prepare` makes it quick to use again and again.
+/// With an unprepared filter, each search must first find the allowed rows, and then scans all of
+/// them unless its options give `probes`. Use `Index::prepare` for a filter that will serve many
+/// searches.
 class HALFNN_API Filter {
  public:
   /// Allows every row.
   Filter() = default;
 
-  /// In any order. Repeats, and ids that an index lacks, do no harm; a negative id is an error.
+  /// Allows these ids, which may be in any order. Repeated ids, and ids that an index lacks, are
+  /// ignored. A negative id is an error.
   static Filter of_ids(std::span<const std::int64_t> ids);
 
   /// Allows id i where `mask[i]` is not zero. An index refuses a mask shorter than its `next_id`.

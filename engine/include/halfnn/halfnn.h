@@ -28,13 +28,13 @@ enum {
   HALFNN_INVALID_ARGUMENT,    ///< A pointer, shape or option is wrong, or past a limit.
   HALFNN_BAD_VALUE,           ///< A row holds NaN, infinity, or a value that the storage cannot.
   HALFNN_IO,                  ///< A file cannot be read or written.
-  HALFNN_CORRUPT_INDEX,       ///< The file is no index, or is truncated or damaged.
+  HALFNN_CORRUPT_INDEX,       ///< The file is not an index, or is truncated or damaged.
   HALFNN_NEWER_INDEX,         ///< The file needs a later release.
   HALFNN_DEVICE,              ///< The GPU is missing or reported a fault.
-  HALFNN_OUT_OF_MEMORY,       ///< On the host or the GPU.
+  HALFNN_OUT_OF_MEMORY,       ///< The host or the GPU has too little free memory.
   HALFNN_NOT_FOUND,           ///< The index holds no row with that id.
   HALFNN_BUSY,                ///< A batcher's queue is full. The call may be made again.
-  HALFNN_TOO_MANY_RESULTS,    ///< A range search passed its cap.
+  HALFNN_TOO_MANY_RESULTS,    ///< A range search found more rows than its cap allows.
   HALFNN_UNREACHABLE_RECALL,  ///< The codes alone cannot give the recall that was asked for.
   HALFNN_CANCELLED = 100,     ///< A progress callback or a row source asked to stop.
   HALFNN_INTERNAL             ///< Any other failure.
@@ -43,7 +43,7 @@ enum {
 /// The message of this thread's latest failure, or "". It lasts until the thread's next failure.
 const char* halfnn_last_error(void);
 
-/// Such as "0.1.0".
+/// The library's version, such as "0.1.0".
 const char* halfnn_version(void);
 
 // Choices
@@ -60,11 +60,11 @@ enum { HALFNN_KIND_AUTO, HALFNN_EXACT, HALFNN_IVF_FLAT, HALFNN_IVF_PQ };
 /// Where an index keeps its rows as they were given.
 typedef int32_t halfnn_originals;
 enum {
-  HALFNN_ORIGINALS_AUTO,  ///< The first of the next three in which they fit.
+  HALFNN_ORIGINALS_AUTO,  ///< The first of device, host and file in which the rows fit.
   HALFNN_ORIGINALS_DEVICE,
   HALFNN_ORIGINALS_HOST,
   HALFNN_ORIGINALS_FILE,    ///< Mapped from the index file, or from a temporary one.
-  HALFNN_ORIGINALS_DROPPED  ///< For a compressed index alone, which then cannot rerank.
+  HALFNN_ORIGINALS_DROPPED  ///< Only for a compressed index, which then cannot rerank.
 };
 
 enum { HALFNN_DEVICE_AUTO, HALFNN_CPU, HALFNN_CUDA };
@@ -73,7 +73,7 @@ typedef struct halfnn_device {
   int32_t ordinal;
 } halfnn_device;
 
-/// The names are those of the command line.
+/// These functions convert between values and the names that the command line uses for them.
 halfnn_status halfnn_parse_storage(const char* name, halfnn_element* storage);
 halfnn_status halfnn_parse_metric(const char* name, halfnn_metric* metric);
 halfnn_status halfnn_parse_kind(const char* name, halfnn_kind* kind);
@@ -97,8 +97,8 @@ typedef struct halfnn_row_source {
   halfnn_element element;
   int64_t rows;
   int64_t dim;
-  /// Writes `count` dense rows from `first` on to `to`, the same in each pass, and returns 0 to go
-  /// on. Calls take turns, but may come from another thread.
+  /// Writes `count` dense rows, starting at row `first`, to `to`. It must give the same rows in
+  /// each pass, and returns 0 to continue. Calls never overlap, but may come from another thread.
   int (*read)(void* context, int64_t first, int64_t count, void* to);
   void* context;
 } halfnn_row_source;
@@ -107,7 +107,8 @@ typedef struct halfnn_row_source {
 typedef struct CUstream_st* halfnn_stream;
 
 typedef struct halfnn_progress {
-  /// Told, on the calling thread, how much of a stage is done, from 0 to 1. It returns 0 to go on.
+  /// Is called on the calling thread with the share of a stage that is done, from 0 to 1. It
+  /// returns 0 to continue, and anything else to cancel.
   int (*callback)(void* context, const char* stage, double done);
   void* context;
 } halfnn_progress;
@@ -116,13 +117,16 @@ typedef struct halfnn_progress {
 
 typedef struct halfnn_index halfnn_index;
 
-/// An index file records none of this but whether the originals were dropped.
+/// Says where an index keeps its data. Of these choices, an index file records only whether the
+/// originals were dropped.
 typedef struct halfnn_memory {
-  int64_t originals;   ///< A `halfnn_originals`.
-  int64_t gpu_bytes;   ///< The most for the lists and one search. By default, what is free.
-  int64_t host_bytes;  ///< The most for the lists. By default, half of the machine's memory.
-  /// For the temporary file of lists that fit neither. By default the folder of the index file, and
-  /// for a build the system's temporary one.
+  int64_t originals;  ///< A `halfnn_originals`.
+  /// The most GPU memory that the lists and one search may take. The default is all that is free.
+  int64_t gpu_bytes;
+  /// The most host memory that the lists may take. The default is half of the machine's.
+  int64_t host_bytes;
+  /// The folder for a temporary file, which holds lists that fit neither GPU nor host memory. The
+  /// default is the index file's folder, or for a build the system's temporary folder.
   const char* folder;
 } halfnn_memory;
 
@@ -131,17 +135,23 @@ typedef struct halfnn_build_options {
   halfnn_metric metric;
   halfnn_kind kind;
   halfnn_element storage;  ///< By default the narrowest type that holds the rows exactly.
-  int32_t threads;         ///< By default every core.
+  /// The number of host threads. The default is the number of cores that the process may use: the
+  /// smaller of its affinity mask and its cgroup's CPU quota.
+  int32_t threads;
   halfnn_device device;
-  int64_t lists;  ///< Implies IVF-Flat or IVF-PQ. By default the root of the rows, or half that.
+  /// The number of lists. Setting it implies IVF-Flat, unless the kind is IVF-PQ. The default is
+  /// about the square root of the number of rows, or half that for many rows of bytes.
+  int64_t lists;
   uint64_t seed;
-  const int64_t* ids;  ///< One for each row, in host memory. By default the rows' numbers.
+  const int64_t* ids;  ///< The id of each row, in host memory. By default a row's id is its number.
   int64_t id_count;
   const halfnn_view* tune_with;  ///< Queries on which recall is measured.
   halfnn_stream stream;
   halfnn_progress progress;
-  int64_t code_bytes;  ///< Implies IVF-PQ. By default about a quarter of the dimension.
-  int64_t quantize;    ///< HALFNN_I8 to scan lossy copies of the rows. Not for IVF-PQ.
+  /// The bytes in each row's PQ code. Setting it implies IVF-PQ. The default is about a quarter of
+  /// the dimension.
+  int64_t code_bytes;
+  int64_t quantize;  ///< HALFNN_I8 to scan lossy copies of the rows. Not for IVF-PQ.
   halfnn_memory memory;
 } halfnn_build_options;
 
@@ -160,7 +170,7 @@ typedef struct halfnn_save_options {
 
 halfnn_status halfnn_index_build(const halfnn_view* rows, const halfnn_build_options* options,
                                  halfnn_index** index);
-/// The same index, from rows that need not fit in memory.
+/// Builds the index that `halfnn_index_build` would, from rows that need not fit in memory.
 halfnn_status halfnn_index_build_from(const halfnn_row_source* rows,
                                       const halfnn_build_options* options, halfnn_index** index);
 halfnn_status halfnn_index_open(const char* path, const halfnn_open_options* options,
@@ -168,7 +178,7 @@ halfnn_status halfnn_index_open(const char* path, const halfnn_open_options* opt
 halfnn_status halfnn_index_save(const halfnn_index* index, const char* path,
                                 const halfnn_save_options* options);
 
-/// This and every other `_free` accept null.
+/// Every `_free` function accepts null.
 void halfnn_index_free(halfnn_index* index);
 
 // Describing
@@ -177,16 +187,19 @@ typedef struct halfnn_effort {
   int64_t k;
   double recall;
   int64_t probes;
-  int64_t rerank;  ///< 0 if it scans the originals, or there are none.
+  /// The number of codes that are reranked. It is 0 if the search scans the originals, or if the
+  /// index has dropped them.
+  int64_t rerank;
 } halfnn_effort;
 
-/// Made by the library, as are the other structs that have a `_free`. They may grow at the end.
+/// Describes an index. The library allocates this and every other struct that has a `_free`
+/// function, and a later release may add fields at their ends.
 typedef struct halfnn_info {
   halfnn_kind kind;
   halfnn_metric metric;
   halfnn_element storage;
-  halfnn_device device;     ///< Zero for a file.
-  const char* device_name;  ///< Empty for a file.
+  halfnn_device device;     ///< All zeros when a file is described.
+  const char* device_name;  ///< Empty when a file is described.
   int64_t rows;
   int64_t dim;
   int64_t lists;
@@ -198,12 +211,17 @@ typedef struct halfnn_info {
   int64_t removed_rows;
   const halfnn_effort* efforts;  ///< The probes that some common searches use.
   int64_t effort_count;
-  int64_t code_bytes;          ///< For each row of a compressed index, and otherwise 0.
-  halfnn_element quantize;     ///< HALFNN_I8, or 0.
-  halfnn_originals originals;  ///< Never automatic. For a file, in the file or dropped.
-  int64_t streamed;            ///< 1 if the lists that searches scan lie off the device.
-  int64_t host_bytes;          ///< Of lists off the device, in host memory or mapped.
-  double code_recall;  ///< The most at k = 10 without reranking, or -1 if there is no such figure.
+  int64_t code_bytes;       ///< The bytes in each row's code, or 0 if the index is not compressed.
+  halfnn_element quantize;  ///< HALFNN_I8, or 0.
+  /// Where the originals lie, which is never HALFNN_ORIGINALS_AUTO. An inspected file gives
+  /// HALFNN_ORIGINALS_FILE or HALFNN_ORIGINALS_DROPPED.
+  halfnn_originals originals;
+  int64_t streamed;  ///< 1 if the lists that searches scan lie off the device.
+  /// The bytes of the lists that lie off the device, in host memory or in a mapped file.
+  int64_t host_bytes;
+  /// The highest recall at k = 10 that the codes give without reranking, or -1 if there is no such
+  /// figure.
+  double code_recall;
 } halfnn_info;
 
 typedef struct halfnn_ids {
@@ -221,7 +239,7 @@ halfnn_status halfnn_index_size(const halfnn_index* index, int64_t* rows);
 halfnn_status halfnn_index_dim(const halfnn_index* index, int64_t* dim);
 halfnn_status halfnn_index_contains(const halfnn_index* index, int64_t id, int* found);
 
-/// Of every row, ascending.
+/// Gives the ids of all the rows, in ascending order.
 halfnn_status halfnn_index_ids(const halfnn_index* index, halfnn_ids** ids);
 void halfnn_ids_free(halfnn_ids* ids);
 
@@ -237,7 +255,8 @@ typedef struct halfnn_filter halfnn_filter;
 halfnn_status halfnn_filter_of_ids(const int64_t* ids, int64_t count, halfnn_filter** filter);
 halfnn_status halfnn_filter_of_mask(const uint8_t* mask, int64_t count, halfnn_filter** filter);
 
-/// Makes a second filter, which is quick to use again and again and follows the index's updates.
+/// Makes a prepared copy of `filter`, which is quick to use in many searches and follows the
+/// index's updates.
 halfnn_status halfnn_index_prepare(const halfnn_index* index, const halfnn_filter* filter,
                                    halfnn_filter** prepared);
 void halfnn_filter_free(halfnn_filter* filter);
@@ -251,8 +270,8 @@ typedef struct halfnn_search_options {
   int64_t probes;  ///< Lists searched per query, in place of `recall`.
   const halfnn_filter* filter;
   halfnn_stream stream;
-  /// For a compressed index: how many codes are ranked again by their original rows. At least k, or
-  /// HALFNN_NO_RERANK. By default, as many as the recall needs.
+  /// The number of a query's nearest codes that a compressed index ranks again by their original
+  /// rows. It must be at least k, or HALFNN_NO_RERANK. The default is as many as the recall needs.
   int64_t rerank;
 } halfnn_search_options;
 
@@ -260,8 +279,9 @@ typedef struct halfnn_range_options {
   size_t size;
   double recall;
   int64_t probes;
-  int64_t limit;        ///< Keep only this many of each query's nearest.
-  int64_t max_results;  ///< More over all the queries is an error. 100 million by default.
+  int64_t limit;  ///< Keep only this many of each query's nearest.
+  /// Finding more results than this, over all the queries, is an error. The default is 100 million.
+  int64_t max_results;
   const halfnn_filter* filter;
   halfnn_stream stream;
 } halfnn_range_options;
@@ -281,7 +301,7 @@ halfnn_status halfnn_index_search(const halfnn_index* index, const halfnn_view* 
                                   const halfnn_search_options* options, int64_t* ids,
                                   float* distances, int64_t capacity);
 
-/// The lists per query that such a search starts with.
+/// Gives the number of lists per query that a search with this k and these options probes first.
 halfnn_status halfnn_index_probes_for(const halfnn_index* index, int64_t k,
                                       const halfnn_search_options* options, int64_t* probes);
 
@@ -297,9 +317,13 @@ typedef struct halfnn_batcher halfnn_batcher;
 enum { HALFNN_NO_WAIT = -1 };
 typedef struct halfnn_batcher_options {
   size_t size;
-  int64_t max_batch;    ///< 128 by default.
-  int64_t max_pending;  ///< Calls in progress at once, 4,096 by default. One more is HALFNN_BUSY.
-  int64_t max_wait_us;  ///< For a query's batch to start: 500 by default, or HALFNN_NO_WAIT.
+  int64_t max_batch;  ///< 128 by default.
+  /// The most calls that may be in progress at once, 4,096 by default. A further call fails with
+  /// HALFNN_BUSY.
+  int64_t max_pending;
+  /// The most microseconds that a query waits for its batch to start. The default is 500, and
+  /// HALFNN_NO_WAIT means no waiting.
+  int64_t max_wait_us;
 } halfnn_batcher_options;
 
 /// The batcher keeps the index and the filter alive, so their handles may be freed first.
@@ -316,16 +340,20 @@ void halfnn_batcher_free(halfnn_batcher* batcher);
 
 typedef struct halfnn_add_options {
   size_t size;
-  const int64_t* ids;  ///< As for a build. By default, numbers from `next_id` on.
+  /// The id of each new row, in host memory. By default the rows are numbered from `next_id` on.
+  const int64_t* ids;
   int64_t id_count;
-  int64_t upsert;  ///< If not 0, rows that have these ids are replaced. Else they are an error.
+  /// If this is not 0, a row replaces any row that has its id. Otherwise an id that the index
+  /// already holds is an error.
+  int64_t upsert;
   halfnn_stream stream;
 } halfnn_add_options;
 
 typedef struct halfnn_compact_options {
   size_t size;
   int64_t retrain;  ///< If not 0, train anew on the rows now held.
-  int64_t lists;    ///< Implies `retrain`, and makes an exact index IVF-Flat.
+  /// The new number of lists. Setting it implies `retrain`, and turns an exact index into IVF-Flat.
+  int64_t lists;
   halfnn_progress progress;
 } halfnn_compact_options;
 
@@ -351,8 +379,8 @@ halfnn_status halfnn_set_log_callback(halfnn_log_callback callback, void* contex
 /// In place of a callback, keeps the latest 1,024 messages for `halfnn_next_message`.
 halfnn_status halfnn_keep_messages(void);
 
-/// Takes the oldest message, or gives null. It lasts until this thread takes another. `level` may
-/// be null.
+/// Removes and returns the oldest kept message, or null if there is none. The text stays valid
+/// until this thread takes another. `level` may be null.
 const char* halfnn_next_message(halfnn_log_level* level);
 
 // Host memory that a GPU copies at full speed. Without a GPU it is ordinary memory.

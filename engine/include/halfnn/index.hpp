@@ -55,7 +55,9 @@ struct IndexInfo {
     std::int64_t k = 0;
     double recall = 0;
     std::int64_t probes = 0;
-    std::int64_t rerank = 0;  ///< 0 if it scans the originals, or there are none.
+    /// The number of codes that are reranked. It is 0 if the search scans the originals, or if the
+    /// index has dropped them.
+    std::int64_t rerank = 0;
   };
 
   Kind kind = Kind::exact;
@@ -67,31 +69,37 @@ struct IndexInfo {
   std::int64_t shortest_list = 0;
   std::int64_t longest_list = 0;
   std::uint64_t seed = 0;
-  std::vector<Effort>
-      efforts;         ///< For some common choices that can be reached. Empty with one list.
-  std::string device;  ///< Empty for a file.
-  std::int64_t memory_bytes = 0;  ///< Held on that device, without a search's scratch.
-  std::int64_t next_id = 0;       ///< One past the largest id ever given.
-  std::int64_t removed_rows = 0;  ///< Those that still take memory. A file holds none.
-  std::int64_t code_bytes = 0;    ///< For each row of a compressed index, and otherwise 0.
+  /// The efforts for some common choices of k and recall, leaving out any that cannot be reached.
+  /// It is empty for an index of one list.
+  std::vector<Effort> efforts;
+  std::string device;  ///< The device's name, which is empty when a file is described.
+  /// The bytes that the index holds on its device, not counting a search's scratch.
+  std::int64_t memory_bytes = 0;
+  std::int64_t next_id = 0;  ///< One past the largest id ever given.
+  /// The number of removed rows that still take memory. A file holds none.
+  std::int64_t removed_rows = 0;
+  /// The bytes in each row's code, or 0 if the index is not compressed.
+  std::int64_t code_bytes = 0;
   std::optional<Element> quantize{};
-  /// Never `automatic`. For a file, `file` or `dropped`. With none, `storage` is f32.
+  /// Where the originals lie, which is never `automatic`. An inspected file gives `file` or
+  /// `dropped`. If they were dropped, `storage` is f32.
   Originals originals = Originals::device;
-  bool streamed = false;        ///< Whether the lists that searches scan lie off the device.
-  std::int64_t host_bytes = 0;  ///< Of lists off the device, in host memory or mapped.
+  bool streamed = false;  ///< Whether the lists that searches scan lie off the device.
+  /// The bytes of the lists that lie off the device, in host memory or in a mapped file.
+  std::int64_t host_bytes = 0;
   /// For a compressed index, the most recall at k = 10 that its codes give without reranking.
   std::optional<double> code_recall{};
 };
 
-/// Any number of threads may call any members at once, but for moving and destroying. An update
-/// happens whole or not at all, updates take turns, and none holds up a search or a save: those see
-/// the index as it was when they began. Every failure is an Error.
+/// Any number of threads may call any members at once, except to move or destroy the index. An
+/// update happens whole or not at all, and updates take turns. No update delays a search or a save,
+/// which sees the index as it was when the call began. Every failure is an Error.
 class HALFNN_API Index {
  public:
   /// Trains on `rows` and copies them.
   static Index build(View rows, const BuildOptions& options = {});
 
-  /// The same index, from rows that need not fit in memory.
+  /// Builds the index that a View of these rows would give, but they need not fit in memory.
   static Index build(const RowSource& rows, const BuildOptions& options = {});
 
   static Index open(const std::filesystem::path& path, const OpenOptions& options = {});
@@ -115,8 +123,8 @@ class HALFNN_API Index {
   /// The rows whose distance, as reported, is at most `radius`.
   RangeNeighbors range_search(View queries, float radius, const RangeOptions& options = {}) const;
 
-  /// The same filter, with its rows found and the recall within them measured. It follows this
-  /// index's updates. To any other index it is an unprepared filter.
+  /// Returns a copy of `filter` for which the allowed rows have been found and the recall among
+  /// them measured. The copy follows this index's updates. Any other index treats it as unprepared.
   Filter prepare(const Filter& filter) const;
 
   /// Returns the rows' ids. Storage that was chosen automatically widens if it must.
@@ -124,22 +132,22 @@ class HALFNN_API Index {
 
   void upsert(View rows, std::span<const std::int64_t> ids) { add(rows, {ids, true}); }
 
-  /// Returns how many of the ids the index held. The others are passed over.
+  /// Returns how many of the ids the index held. Ids that it does not hold are ignored.
   std::int64_t remove(std::span<const std::int64_t> ids);
 
   /// Frees the memory of removed rows and the room kept for new ones.
   void compact(const CompactOptions& options = {});
 
-  /// The stored rows, `dim()` values each; a float holds any storage exactly. With the originals
-  /// dropped, the decoded rows.
+  /// Returns the stored rows with these ids, as `dim()` floats each. A float holds every storage
+  /// type exactly. If the originals were dropped, the rows are decoded from their codes.
   std::vector<float> fetch(std::span<const std::int64_t> ids) const;
 
   bool contains(std::int64_t id) const;
 
-  /// Of every row, ascending.
+  /// The ids of all the rows, in ascending order.
   std::vector<std::int64_t> ids() const;
 
-  /// The lists per query that a search with these options starts with.
+  /// The number of lists per query that a search with these options probes first.
   std::int64_t probes_for(const SearchOptions& options) const;
 
   std::int64_t size() const;
@@ -162,7 +170,7 @@ HALFNN_API bool is_index_file(const std::filesystem::path& path);
 /// Describes an index file and checks all of it, without loading it onto a device.
 HALFNN_API IndexInfo inspect(const std::filesystem::path& path);
 
-/// Such as "0.1.0".
+/// The library's version, such as "0.1.0".
 HALFNN_API std::string_view version();
 
 }  // namespace halfnn

@@ -35,14 +35,15 @@ enum class Metric : std::uint8_t { euclidean, sqeuclidean, cosine, ip };
 /// `automatic` is exact for small data and IVF-Flat otherwise, and never lossy.
 enum class Kind : std::uint8_t { automatic, exact, ivf_flat, ivf_pq };
 
-/// Where an index keeps its rows as they were given. A compressed index scans its codes, and reads
-/// these only to rerank. Any other streams them through the device unless they lie on it.
+/// Where an index keeps its originals, which are its rows as they were given. A compressed index
+/// scans its codes, and reads the originals only to rerank. An uncompressed index scans the
+/// originals, and streams them through the device if they lie elsewhere.
 enum class Originals : std::uint8_t {
-  automatic,  ///< The first of the next three in which they fit.
+  automatic,  ///< The first of `device`, `host` and `file` in which the rows fit.
   device,
   host,
   file,     ///< Mapped from the index file, or from a temporary one.
-  dropped,  ///< For a compressed index alone. Its rows are then what their codes decode to.
+  dropped,  ///< Only for a compressed index, whose rows are then what its codes decode to.
 };
 
 /// Where an index lives and searches.
@@ -57,7 +58,8 @@ struct Device {
   static constexpr Device cuda(int number = 0) { return {Type::cuda, number}; }
 };
 
-/// The names are those of the command line. Parsing an unknown one throws, listing the choices.
+/// These functions convert between values and the names that the command line uses for them.
+/// Parsing an unknown name throws an Error that lists the choices.
 HALFNN_API std::string_view name_of(Element element);
 HALFNN_API std::string_view name_of(Metric metric);
 HALFNN_API std::string_view name_of(Kind kind);
@@ -68,19 +70,21 @@ HALFNN_API Kind parse_kind(std::string_view name);
 HALFNN_API std::optional<Element> parse_storage(std::string_view name);  ///< Nothing for "auto".
 HALFNN_API Device parse_device(std::string_view name);
 
-/// Told, on the calling thread, how much of a stage is done, from 0 to 1. An exception that it
-/// throws abandons the work and reaches the caller.
+/// Is called on the calling thread with the share of a stage that is done, from 0 to 1. An
+/// exception that it throws abandons the work and reaches the caller.
 using Progress = std::function<void(std::string_view stage, double done)>;
 
-/// An index file records none of this but whether the originals were dropped.
+/// Says where an index keeps its data. Of these choices, an index file records only whether the
+/// originals were dropped.
 struct MemoryOptions {
   Originals originals = Originals::automatic;
-  /// The most that the lists and one search take on a GPU. By default, what is free at the start.
+  /// The most GPU memory that the lists and one search may take. The default is all that is free
+  /// when the index is built or opened.
   std::optional<std::int64_t> gpu_bytes{};
-  /// The most that the lists take in host memory. By default, half of the machine's.
+  /// The most host memory that the lists may take. The default is half of the machine's.
   std::optional<std::int64_t> host_bytes{};
-  /// For the temporary file of lists that fit neither. By default the folder of the index file, and
-  /// for a build the system's temporary one.
+  /// The folder for a temporary file, which holds lists that fit neither GPU nor host memory. The
+  /// default is the index file's folder, or for a build the system's temporary folder.
   std::filesystem::path folder{};
 };
 
@@ -90,19 +94,23 @@ struct BuildOptions {
   /// By default the narrowest type that holds the rows exactly. f16 rounds; a value that the type
   /// cannot hold is an error.
   std::optional<Element> storage{};
-  /// Implies IVF-Flat, unless the kind is IVF-PQ. By default about the square root of the number of
-  /// rows, or half that for many rows of bytes.
+  /// The number of lists. Setting it implies IVF-Flat, unless the kind is IVF-PQ. The default is
+  /// about the square root of the number of rows, or half that for many rows of bytes.
   std::optional<std::int64_t> lists{};
   /// Queries like those to come, on which recall is measured. By default, a sample of the rows.
   std::optional<View> tune_with{};
   std::uint64_t seed = 0;
   Device device{};
-  int threads = 0;  ///< Host threads for this index; 0 is every core.
+  /// The number of host threads for this index. 0 means the number of cores that the process may
+  /// use: the smaller of its affinity mask and its cgroup's CPU quota.
+  int threads = 0;
   Progress progress{};
-  /// One for each row, in host memory: distinct and not negative. By default the rows' numbers.
+  /// The id of each row, in host memory. Ids must be distinct and not negative. By default a row's
+  /// id is its number.
   std::optional<std::span<const std::int64_t>> ids{};
   Stream stream = nullptr;
-  /// Implies IVF-PQ. From 1 to half the dimension, rounded up; by default about a quarter of it.
+  /// The bytes in each row's PQ code, from 1 to half the dimension, rounded up. Setting it implies
+  /// IVF-PQ. The default is about a quarter of the dimension.
   std::optional<std::int64_t> code_bytes{};
   /// Scan lossy copies of the rows in this type, which must be i8. Not for IVF-PQ.
   std::optional<Element> quantize{};
@@ -110,9 +118,11 @@ struct BuildOptions {
 };
 
 struct AddOptions {
-  /// As for a build. By default, numbers from `IndexInfo::next_id` on.
+  /// The id of each new row, in host memory. Ids must be distinct and not negative. By default the
+  /// rows are numbered from `IndexInfo::next_id` on.
   std::optional<std::span<const std::int64_t>> ids{};
-  /// Replace the rows that have these ids. Without it, such an id is an error.
+  /// If true, a row replaces any row that has its id. Otherwise an id that the index already holds
+  /// is an error.
   bool upsert = false;
   Stream stream = nullptr;
 };
@@ -120,7 +130,8 @@ struct AddOptions {
 struct CompactOptions {
   /// Train anew on the rows now held, as a build would.
   bool retrain = false;
-  /// Implies `retrain`, and makes an exact index IVF-Flat. By default, as the index was built.
+  /// The new number of lists. Setting it implies `retrain`, and turns an exact index into IVF-Flat.
+  /// By default the number is chosen as it was for the build.
   std::optional<std::int64_t> lists{};
   Progress progress{};
 };
@@ -150,20 +161,20 @@ struct SearchOptions {
   std::optional<double> recall{};
   /// Lists searched per query, in place of `recall`.
   std::optional<std::int64_t> probes{};
-  /// Overwritten if given. Timing the stages slows a search a little.
+  /// If this is not null, the search overwrites it. Timing the stages slows a search a little.
   SearchReport* report = nullptr;
   Filter filter{};
   Stream stream = nullptr;
-  /// For a compressed index: how many of a query's nearest codes are ranked again by their original
-  /// rows. At least k, or 0 to report the distances to the decoded rows. By default, as many as the
-  /// recall needs. Other indexes ignore it.
+  /// The number of a query's nearest codes that a compressed index ranks again by their original
+  /// rows. It must be at least k, or 0 to report the distances to the decoded rows. The default is
+  /// as many as the recall needs. Other indexes ignore it.
   std::optional<std::int64_t> rerank{};
   /// Report keys in place of distances, to merge the hits of several indexes. See shards.hpp.
   bool as_keys = false;
 };
 
 struct RangeOptions {
-  std::optional<double> recall{};  ///< As for a search.
+  std::optional<double> recall{};  ///< See `SearchOptions::recall`.
   std::optional<std::int64_t> probes{};
   /// Keep only this many of each query's nearest. Without it, a query with more than `max_k` rows
   /// in range is an error.
@@ -172,7 +183,7 @@ struct RangeOptions {
   std::int64_t max_results = 100'000'000;
   Filter filter{};
   Stream stream = nullptr;
-  bool as_keys = false;  ///< As for a search. The radius is still a distance.
+  bool as_keys = false;  ///< See `SearchOptions::as_keys`. The radius is still a distance.
 };
 
 }  // namespace halfnn

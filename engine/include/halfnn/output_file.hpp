@@ -20,7 +20,8 @@ class HALFNN_API OutputFile {
   OutputFile& operator=(const OutputFile&) = delete;
   ~OutputFile();
 
-  /// For libraries that open a file by name. They must close it before `commit`.
+  /// The temporary file's path, for libraries that open a file by name. They must close the file
+  /// before `commit`.
   const std::filesystem::path& temporary_path() const { return temporary_; }
 
   void write_at(std::int64_t offset, std::span<const std::byte> bytes);

@@ -32,7 +32,8 @@ inline constexpr Element element_of = [] {
 
 /// Dense, row-major vectors. A call reads them only until it returns.
 ///
-/// They are in host memory or, for an index on a GPU, in that GPU's. The index tells which.
+/// The data is in host memory or, for an index on a GPU, in that GPU's memory. The index detects
+/// which it is.
 struct View {
   const void* data = nullptr;
   Element element = Element::u8;
@@ -45,8 +46,9 @@ struct RowSource {
   Element element = Element::u8;
   std::int64_t rows = 0;
   std::int64_t dim = 0;
-  /// Writes `count` dense rows from `first` on to `to`, the same in each pass. Calls take turns,
-  /// but may come from another thread. An exception abandons the build and reaches its caller.
+  /// Writes `count` dense rows, starting at row `first`, to `to`. It must give the same rows in
+  /// each pass. Calls never overlap, but may come from another thread. An exception abandons the
+  /// build and reaches its caller.
   std::function<void(std::int64_t first, std::int64_t count, void* to)> read{};
 };
 
