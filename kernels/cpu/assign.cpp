@@ -13,7 +13,8 @@ void pack_centroids(std::span<const float> values, const CentroidTable& table) {
   const std::int64_t pitch = table.pitch();
   auto* halves = static_cast<std::uint16_t*>(const_cast<void*>(table.pairs));
   std::fill_n(halves, pitch * padded_dim(table.dim), 0);
-  // A few centroids at a time, so that both the reads and the writes stay in cache.
+  // The table is transposed a few centroids at a time, so that both the reads and the writes stay
+  // in cache.
   constexpr std::int64_t together = 16;
   for (std::int64_t first = 0; first < table.count; first += together) {
     const std::int64_t last = std::min<std::int64_t>(first + together, table.count);

@@ -6,7 +6,7 @@
 
 namespace halfnn::kernels::cpu {
 
-// As the Backend calls.
+// These implement Editor::pack and Editor::assign.
 void pack_centroids(std::span<const float> values, const CentroidTable& table);
 void assign(Rows rows, const CentroidTable& centroids, const Assignment& out,
             const InnerLoops& loops, int threads);

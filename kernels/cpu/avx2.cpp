@@ -1,4 +1,5 @@
-// The inner loops for AVX2. Its exact product of bytes is no faster than that of floats.
+// The inner loops for AVX2. They multiply only floats, since an exact product of bytes is no faster
+// in AVX2.
 #ifdef __x86_64__
 #include <immintrin.h>
 

@@ -29,7 +29,8 @@ struct ByteProduct {
     return Loops<Avx512>::load<Sums>(starts);
   }
 
-  /// With the intrinsic, g++ 12 copies every sum to another register and back at each step.
+  /// This is assembly because, with the intrinsic, g++ 12 copies every sum to another register and
+  /// back at each step.
   HALFNN_TARGET static Sums add(Sums sums, const std::uint32_t* row, const std::uint32_t* queries) {
     const Sums rows = Sums{} + static_cast<std::int32_t>(*row);
     const auto lanes = Loops<Avx512>::load<Sums>(queries);

@@ -29,7 +29,8 @@ Batch::Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, in
     }
   });
 
-  // Far more than a float's own rounding, which leaves room for that of normalising.
+  // This is far more than a float's own rounding error, which leaves room for the error of
+  // normalising.
   constexpr double float_rounding = 0x1p-16;
   margins_ = all_fit && loops.estimate_unsigned != nullptr
                  ? Margins::for_integers(lists_.frame)
@@ -85,7 +86,8 @@ void Batch::pack_floats(std::int64_t query, std::vector<float>& framed) {
                   width_, facts.multiplier, lists_.frame.query_offsets, framed.data());
   facts.extent = Frame::checked_extent(
       facts.multiplier, static_cast<float>(loops_.squares_of(framed.data(), width_)));
-  // A stray stays zero: its margin passes every row, and its scores stay finite.
+  // A stray query's words stay zero, so its scores stay finite. Its infinite margin lets every row
+  // pass.
   if (facts.extent == INFINITY) return;
   std::memcpy(&words_[query * width_], framed.data(), width_ * sizeof(float));
 }

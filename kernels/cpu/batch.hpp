@@ -1,4 +1,4 @@
-// The queries that are searched together, measured and converted once.
+// The queries that are searched together. Their facts and operands are computed once.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace halfnn::kernels::cpu {
 
 class Batch {
  public:
-  /// Throws QueryNotFinite.
+  /// Throws QueryNotFinite if a query holds NaN or infinity.
   Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, int threads);
 
   std::int64_t count() const { return std::ssize(facts_); }
@@ -20,25 +20,26 @@ class Batch {
   const Ranking& ranking() const { return ranking_; }
   const Margins& margins() const { return margins_; }
 
-  /// Whether the filter multiplies bytes, and not floats in the frame.
+  /// Whether the Estimator multiplies bytes. Otherwise it multiplies floats in the frame.
   bool in_bytes() const { return !margins_.in_frame; }
   int row_words() const { return in_bytes() ? width_ / 4 : width_; }
 
-  /// A query as a panel takes it.
+  /// Returns the `row_words()` words of a query that are copied into a Panel.
   const std::uint32_t* words(std::int64_t query) const { return &words_[query * row_words()]; }
   std::int32_t start(std::int64_t query) const { return starts_[query]; }
   float margin(std::int64_t query) const { return margins_.of(facts_[query]); }
 
-  /// By direct computation.
+  /// Computes the key of a row directly, with no estimate.
   std::uint32_t key(std::int64_t query, const std::byte* row) const;
   float distance(std::int64_t query, std::uint32_t key) const {
     return ranking_.distance(facts_[query], key);
   }
 
  private:
-  /// Replaces the query's values by its code's.
+  /// Replaces the query's values by those of its 8-bit code.
   void quantize(std::int64_t query, const Quantizer& quantizer);
-  /// Returns whether the rows' element type holds the query.
+  /// Fills in the query's facts. Returns whether the rows are bytes of a type that holds every
+  /// value of the query.
   bool compute_facts(std::int64_t query);
   void pack_bytes(std::int64_t query);
   void pack_floats(std::int64_t query, std::vector<float>& framed);

@@ -16,8 +16,9 @@ void quantize(const InnerLoops& loops, const Quantizer& quantizer, bool query,
 void encode(Rows rows, std::span<const std::int32_t> labels, const Lists& lists, Rows codes,
             const InnerLoops& loops, int threads);
 
-/// Returns the row at a place, padded and of the lists' decoded element. That is the row where it
-/// lies if it is so already, and otherwise a copy in `spare`, which holds a padded row of floats.
+/// Returns the row at a place, padded and in the lists' decoded element type. A row that is stored
+/// in that form is returned in place. Any other is copied to `spare`, which has room for a padded
+/// row of floats.
 inline const std::byte* row_at(const Lists& lists, const List& list, int place, float* spare) {
   const std::int64_t stride = lists.stride();
   const std::byte* held = list.rows + place * stride;

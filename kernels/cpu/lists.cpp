@@ -11,7 +11,8 @@
 namespace halfnn::kernels::cpu {
 namespace {
 
-/// How many of `lists`, which hold `rows` together, repay starting a thread.
+/// Returns how many lists a thread should take at once to repay waking it, given that `lists` lists
+/// hold `rows` rows in all.
 std::int64_t grain_for(std::int64_t lists, std::int64_t rows) {
   return std::max<std::int64_t>(1, (lists << 16) / std::max<std::int64_t>(rows, 1));
 }

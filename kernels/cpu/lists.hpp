@@ -6,7 +6,7 @@
 
 namespace halfnn::kernels::cpu {
 
-/// `spare` holds a padded row.
+/// Computes and stores the terms of the row at `place`. `spare` is scratch for one padded row.
 void write_terms(const Lists& lists, const List& list, int place, const InnerLoops& loops,
                  std::span<float> spare);
 

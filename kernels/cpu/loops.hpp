@@ -32,7 +32,8 @@ struct Loops {
     return vector;
   }
 
-  /// Centroids that are scored together: as many as keep the sums of a query block in registers.
+  /// This many vectors of centroids are scored together, which is as many as let the sums of a
+  /// query block stay in registers.
   static constexpr int centroid_vectors = lanes == 16 ? 4 : 2;
   static constexpr int centroids = centroid_vectors * lanes;
 
@@ -212,7 +213,8 @@ struct Loops {
                                 : estimate_vectors<Product, 2>(tile, panel, passers);
   }
 
-  /// A lone query would leave the other lanes idle, so here the lanes share out the columns.
+  /// The Estimator for floats. A panel of one query would leave the other lanes idle, so for such a
+  /// panel the lanes share out the columns instead.
   HALFNN_TARGET static int estimate_floats(const Tile& tile, const Panel& panel, Passer* passers) {
     if (panel.lanes > 1) return estimate<FloatProduct>(tile, panel, passers);
     int passed = 0;

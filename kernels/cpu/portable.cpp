@@ -7,7 +7,7 @@ namespace {
 struct Portable {
   using Floats [[gnu::vector_size(16)]] = float;
 
-  /// a * b + c with one rounding, as the GPU's scorer has it.
+  /// Computes a * b + c with one rounding, as the GPU's scorer does.
   static Floats fused(Floats a, Floats b, Floats c) {
     for (int i = 0; i < 4; ++i) c[i] = std::fma(a[i], b[i], c[i]);
     return c;

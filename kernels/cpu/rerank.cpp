@@ -11,7 +11,7 @@
 namespace halfnn::kernels::cpu {
 namespace {
 
-/// One thread's buffers.
+/// Reranks one query at a time. Each thread has its own Reranker, which holds its buffers.
 class Reranker {
  public:
   Reranker(const SearchTask& task, const InnerLoops& loops)

@@ -11,8 +11,8 @@ namespace {
 
 constexpr int line_words = 16;
 
-/// Multiples of the result visit each of `count` places once, far apart. In that order the bound
-/// tightens early even where rows are sorted from farthest to nearest.
+/// Returns a step whose multiples, modulo `count`, visit each place once and land far apart. In
+/// that order the bound tightens early even where rows are sorted from farthest to nearest.
 std::int64_t scattering_step(std::int64_t count) {
   std::int64_t step = count * 618 / 1000;
   while (std::gcd(step, count) > 1) ++step;
@@ -95,7 +95,7 @@ void Scanner::pack_panels(std::span<const int> queries) {
     std::uint32_t* words = aligned(panel_words_) + first * row_words;
     panels_.push_back({words, &starts_[first], &least_[first], lanes});
     for (int lane = 0; lane < lanes; ++lane) {
-      // Spare lanes repeat the last query, and pass nothing.
+      // Spare lanes repeat the last query. Their bound is infinite, and `scan` ignores them.
       const int query = queries[std::min(first + lane, count - 1)];
       const std::uint32_t* own = batch_.words(query);
       for (std::int64_t word = 0; word < row_words; ++word) words[word * lanes + lane] = own[word];

@@ -1,4 +1,4 @@
-// Filters some rows of one list for some of the queries that probe it.
+// Estimates the scores of some rows of one list, for some of the queries that probe it.
 #pragma once
 
 #include <cstdint>
@@ -11,17 +11,20 @@ namespace halfnn::kernels::cpu {
 
 struct WorkItem {
   int list;
-  int first_turn;  ///< A turn is one tile; see `Scanner::scan`.
+  /// Each turn scans one tile. `Scanner::scan` maps the turns to tiles in a scattered order.
+  int first_turn;
   int last_turn;
   std::span<const int> queries;
 };
 
-/// One thread's buffers.
+/// Scans work items and offers the rows that pass to the shortlists. Each thread has its own
+/// Scanner, which holds its buffers.
 class Scanner {
  public:
   Scanner(const Batch& batch, Shortlists& shortlists);
 
-  /// A tile stays in the first-level cache while an item's queries pass from the second.
+  /// Tiles and work items are sized so that a tile of rows stays in the first-level cache, while
+  /// the item's queries stream past it from the second.
   static int tile_rows(const Batch& batch);
   static int item_queries(const Batch& batch);
 
@@ -32,7 +35,7 @@ class Scanner {
   static std::uint32_t* aligned(std::vector<std::uint32_t>& buffer);
 
   void pack_panels(std::span<const int> queries);
-  /// Returns the rows in the tile: those of the entries that are not removed.
+  /// Loads those of the entries that are not removed into the tile, and returns their number.
   int load_tile(const List& list, int first, int entries);
   /// Fills the tile from `at` on with consecutive rows.
   void load_rows(const List& list, int at, int count);

@@ -33,7 +33,8 @@ void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored&
                      std::int64_t first, std::int64_t last, const ScoreVisitor& visitor) {
   const Frame& frame = table.frame;
   if (!vectors.are_queries) table.biases = nullptr;
-  // Enough vectors to repay widening the table, and few enough for their scores to stay in cache.
+  // A block has enough vectors to repay widening the table, and few enough for their scores to stay
+  // in cache.
   const std::int64_t block = std::min<std::int64_t>(128, round_up(last - first, query_block));
   const int width = padded_dim(table.dim);
   std::vector<float> values(width);
@@ -74,7 +75,8 @@ int nearest_list(std::span<const float> scores) {
 }
 
 void nearest_lists(std::span<const float> scores, int wanted, std::vector<std::uint64_t>& keys) {
-  // `wanted` groups reach the limit, so as many lists do, and few more.
+  // The limit is the `wanted`-th lowest minimum of disjoint groups. So at least `wanted` lists
+  // score within it, and usually few more.
   std::vector<float> minima(round_up(2 * wanted, 16));
   group_minima(scores, minima);
   std::nth_element(minima.begin(), minima.begin() + wanted - 1, minima.end());

@@ -32,11 +32,11 @@ struct Scored {
       : data(rows.data), element(rows.element), stride(rows.stride()), are_queries(false) {}
 };
 
-/// Scores vectors [first, last).
+/// Scores the vectors [first, last) against every centroid, and calls `visitor` for each vector.
 void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored& vectors,
                      std::int64_t first, std::int64_t last, const ScoreVisitor& visitor);
 
-/// The list with the lowest score, ties to the lower.
+/// Returns the list with the lowest score. A tie goes to the lower number.
 int nearest_list(std::span<const float> scores);
 
 /// Leaves the `probe_key`s of the `wanted` nearest lists in `keys`, in any order.

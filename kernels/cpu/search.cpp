@@ -14,7 +14,7 @@
 namespace halfnn::kernels::cpu {
 namespace {
 
-/// Multiply-adds that repay starting a thread.
+/// A thread is worth waking only for at least this many multiply-adds.
 constexpr std::int64_t work_per_thread = 1 << 22;
 
 Visitors visitors_of(const SearchTask& task, const InnerLoops& loops, int threads) {
@@ -32,7 +32,8 @@ void scan_lists(const Batch& batch, const Visitors& visitors, Shortlists& shortl
   const Lists& lists = batch.lists();
   const int tile_rows = Scanner::tile_rows(batch);
   const std::int64_t most = Scanner::item_queries(batch);
-  // Each list's items go across its queries first, so that threads seldom share a shortlist.
+  // Consecutive work items of a list take different queries, so that threads seldom contend for a
+  // shortlist.
   const int item_turns = std::max(64, ceil_div(lists.longest, tile_rows) / (8 * threads));
   std::vector<std::int64_t> first_items(lists.count + 1);
   std::int64_t work = 0;

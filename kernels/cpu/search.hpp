@@ -7,7 +7,7 @@ namespace halfnn::kernels::cpu {
 
 void search(const SearchTask& task, const InnerLoops& loops, int threads);
 
-// These two do what the Searcher calls of the same names do.
+// These implement Searcher::pick and Searcher::rerank.
 void pick(Matrix queries, const NearestLists& nearest, std::span<std::int32_t> lists,
           const InnerLoops& loops, int threads);
 void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,

@@ -28,7 +28,8 @@ class Shortlists {
 
   void offer(std::int64_t query, float best, float worst, int list, int row);
 
-  /// Writes k results, once all rows have been offered. Returns how many were.
+  /// Writes the query's k results, once all rows have been offered. Returns how many rows were
+  /// offered.
   std::int64_t finish(std::int64_t query, std::int64_t* ids, float* distances);
 
  private:

@@ -9,38 +9,41 @@ namespace halfnn::kernels::cpu {
 
 /// The scorer takes this many queries at a time.
 inline constexpr int query_block = 4;
-/// A filter takes this many rows at a time.
+/// An Estimator takes this many rows at a time.
 inline constexpr int row_block = 6;
 
-/// Rows as a filter reads them: floats in the frame, or bytes with their top bits flipped. A row's
-/// score is its product with a query, times its multiplier, plus its bias.
+/// Rows as an Estimator reads them: floats in the frame, or bytes with their top bits flipped. A
+/// row's score is its product with a query, times its multiplier, plus its bias.
 struct Tile {
-  const std::uint32_t* words;  ///< Row by row.
+  const std::uint32_t* words;  ///< The rows lie end to end, with `row_words` words each.
   const float* multipliers;
   const float* biases;
-  int count;  ///< All three arrays go on to a multiple of `row_block`.
+  /// The number of rows. The three arrays are padded to a multiple of `row_block` rows.
+  int count;
   int row_words;
 };
 
 /// Up to two vectors' worth of queries, one in each lane. With rows broadcast to all lanes, a
 /// product needs no sum across lanes, and the rows need no transposing.
 struct Panel {
-  const std::uint32_t* words;  ///< `lanes` queries' first words, then their second, and so on.
-  const std::int32_t* starts;  ///< What products of bytes start from.
-  const float* least;          ///< The lowest score that passes.
-  int lanes;                   ///< One or two vectors' lanes, or for floats a single query.
+  const std::uint32_t* words;  ///< Word w of the query in lane i is at `words[w * lanes + i]`.
+  const std::int32_t* starts;  ///< The initial sum of each lane, for products of bytes.
+  const float* least;          ///< The lowest score that passes, for each lane.
+  /// The number of lanes in one or two vectors. For floats it may also be 1.
+  int lanes;
 };
 
 struct Passer {
-  float score;  ///< NaN passes too.
+  float score;  ///< The estimate. It may be NaN, which passes any bound.
   std::uint16_t row;
   std::uint16_t lane;
 };
 
-/// Writes the pairs that pass, and returns their number.
+/// Estimates the score of each row of the tile for each query of the panel. Writes the pairs that
+/// reach their query's `least`, and returns their number.
 using Estimator = int (*)(const Tile& tile, const Panel& panel, Passer* passers);
 
-/// Every `width` is a padded dimension.
+/// The inner loops of one instruction set. Every `width` is a padded dimension.
 struct InnerLoops {
   const char* name;
   int lanes;  ///< Floats in a vector.
@@ -50,19 +53,20 @@ struct InnerLoops {
   void (*score_centroids)(const float* queries, int count, const CentroidTable& table,
                           float* scores);
 
-  /// Brings a row into a frame. A row of floats may be `framed` itself.
+  /// Brings a row into a frame. A row of floats may be converted in place.
   void (*to_frame)(const std::byte* row, Element element, int width, float multiplier,
                    const float* offsets, float* framed);
 
   DirectSums (*direct)(const std::byte* row, Element element, int width, const float* query,
                        Metric metric);
 
-  /// The nearest of a subspace's words, ties to the lower. `columns` holds the first column of all
-  /// the words, then the second, and so on.
+  /// Returns the nearest of a subspace's words. A tie goes to the lower number. `columns` holds the
+  /// first column of all the words, then the second, and so on.
   int (*nearest_word)(const float* residual, const float* columns, int count);
 
   Estimator estimate_floats;
-  /// For u8 and for i8. Null where bytes are multiplied no faster than floats.
+  /// The Estimators for u8 and for i8 are null if the instruction set multiplies bytes no faster
+  /// than floats.
   Estimator estimate_unsigned = nullptr;
   Estimator estimate_signed = nullptr;
 

@@ -48,7 +48,8 @@ std::optional<int> cgroup_cores(const std::string& root) {
 }
 
 int usable_cores() {
-  // The quota is read once. This is no guarded static, whose lock a forked child could inherit.
+  // The quota is cached in an atomic. A static with a run-time initialiser would take a lock, which
+  // a forked child could inherit while it is held.
   static constinit std::atomic<int> quota = 0;
   if (quota == 0) quota = cgroup_cores().value_or(CPU_SETSIZE);
   cpu_set_t allowed;

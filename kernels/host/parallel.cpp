@@ -52,7 +52,7 @@ class Loop {
     if (failure_) std::rethrow_exception(failure_);
   }
 
-  // The pool's mutex guards these three.
+  // The pool's mutex guards the three `helpers_` members.
   int helpers_wanted = 0;
   int helpers_working = 0;
   std::condition_variable helpers_done;
@@ -86,8 +86,8 @@ class SignalsBlocked {
   sigset_t previous_{};
 };
 
-/// Has as many threads as the widest loop so far asked for, less its caller. A pool is never
-/// destroyed, so its threads cannot outlive it while the process exits.
+/// A pool has as many threads as the widest loop so far asked for, less one for that loop's caller.
+/// It is never destroyed, so its threads cannot outlive it while the process exits.
 class ThreadPool {
  public:
   void run(Loop& loop, int helpers) {
@@ -128,7 +128,7 @@ class ThreadPool {
       lock.unlock();
       loop.help();
       lock.lock();
-      std::erase(open_loops_, &loop);  // It has no range left for another helper.
+      std::erase(open_loops_, &loop);  // The loop has no range left for another helper.
       if (--loop.helpers_working == 0) loop.helpers_done.notify_one();
     }
   }

@@ -25,7 +25,7 @@ class Context {
 
   WorkspacePool::Lease lease_for_search() { return searches_.lease(); }
 
-  /// Runs an operation that is no search to completion on this GPU, in a leased workspace.
+  /// Runs an operation other than a search on this GPU, in a leased workspace, and waits for it.
   template <class Operation>
   void run(const char* name, const Operation& operation) {
     const Range range(name);
@@ -50,7 +50,8 @@ inline std::int64_t rows_per_chore(std::int64_t rows, std::int64_t bytes_each) {
   return std::min(rows, std::max<std::int64_t>(1, (std::int64_t{64} << 20) / bytes_each));
 }
 
-/// Enqueues copying `values` to the workspace's scratch, in place of all else there.
+/// Enqueues copying `values` to the workspace's scratch, and returns their address there. Arrays
+/// that were carved from the scratch earlier become invalid.
 template <class T>
 std::remove_const_t<T>* carried(Workspace& workspace, std::span<T> values) {
   auto* held = workspace.carve(

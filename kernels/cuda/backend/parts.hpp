@@ -1,4 +1,5 @@
-// The three parts of the CUDA back end. kernels/backend.hpp documents their calls.
+// The three parts of the CUDA back end. kernels/memory.hpp, kernels/editor.hpp and
+// kernels/searcher.hpp document their calls.
 #pragma once
 
 #include <memory>

@@ -52,7 +52,9 @@ class CudaSearcher final : public Searcher {
   void search(const SearchTask& task) override {
     const DeviceScope scope(context_.ordinal());
     const Range range("search");
-    Buffer picked;  // This outlives the lease, which waits for the stream after an error.
+    // This is declared first so that it outlives the lease, which waits for the stream after an
+    // error.
+    Buffer picked;
     const auto workspace = context_.lease_for_search();
     const Gpu gpu = gpu_for(task);
     if (search_small(task, *workspace, gpu)) return;
@@ -79,7 +81,7 @@ class CudaSearcher final : public Searcher {
   }
 
  private:
-  /// The GPU, with no more scratch than the task allows.
+  /// Returns the GPU's description, with its scratch limit lowered to what the task allows.
   Gpu gpu_for(const SearchTask& task) const {
     Gpu gpu = context_.gpu();
     gpu.overrides.scratch_bytes = std::min(gpu.overrides.scratch_bytes, task.scratch_bytes);

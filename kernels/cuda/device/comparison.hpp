@@ -9,8 +9,8 @@
 namespace halfnn::kernels::gpu {
 
 struct Comparison {
-  Rows queries;   ///< Direct computations use these.
-  Rows operands;  ///< The tensor cores multiply these, which are the queries as bytes or halves.
+  Rows queries;   ///< The queries as direct computations read them.
+  Rows operands;  ///< The queries as bytes or halves, which the tensor cores multiply.
   const QueryFacts* facts = nullptr;
   Lists lists;
   Ranking ranking;
@@ -28,7 +28,8 @@ struct Comparison {
     return {queries, operands, facts, lists, ranking, margins};
   }
 
-  /// What the results call the row at a place of the list that has these `ids` and this `index`.
+  /// Returns the id that the results report for a row, or its address if they report addresses.
+  /// `ids` are those of the row's list, and `index` is that list's index in the table.
   HALFNN_ANYWHERE std::int64_t id_of(const std::int64_t* ids, int index, int place) const {
     return ranking.gives_addresses() ? address_of(index, place) : ids[place];
   }

@@ -34,7 +34,7 @@ struct FourCodes {
     return {words[0], words[route >> 31U]};
   }
 
-  /// A byte for each pair.
+  /// Returns the code byte of each of the four pairs, packed into one word.
   __device__ std::uint32_t bytes(std::uint32_t route) const {
     return __byte_perm(low, high, route);
   }
@@ -45,7 +45,7 @@ __device__ inline const std::byte* centre_of(const Lists& lists, int number) {
          std::int64_t{number} * padded_dim(lists.dim) * sizeof(Half);
 }
 
-/// The sign flips of the Quantizer's rotation.
+/// Applies the sign flips of the Quantizer's rotation to the chunk that starts at column `first`.
 __device__ inline void flip_signs(Chunk& chunk, int first) {
 #pragma unroll
   for (int i = 0; i < chunk_elements; ++i) {
@@ -53,7 +53,8 @@ __device__ inline void flip_signs(Chunk& chunk, int first) {
   }
 }
 
-/// Neighbouring lanes hold the chunks of a block, and must call this together.
+/// Takes the Hadamard transform of `block` columns. Neighbouring lanes hold the chunks of those
+/// columns, and must call this together.
 __device__ inline void hadamard(Chunk& chunk, int block) {
 #pragma unroll
   for (int half = 1; half < chunk_elements; half *= 2) {
@@ -76,9 +77,10 @@ __device__ inline void hadamard(Chunk& chunk, int block) {
   }
 }
 
-// A vector has `data`, which is null if there is none, `dim()` and `chunk(first_column)`.
+// The vector types below share an interface: `data`, which is null if there is no vector, `dim()`
+// and `chunk(first_column)`.
 
-/// Shaped as one of `like`.
+/// An uncompressed vector with the element type and dimension of `like`.
 struct PlainVector {
   const std::byte* data;
   const Rows& like;
@@ -91,9 +93,9 @@ struct PlainVector {
 struct StoredRow {
   const std::byte* data;
   const Lists& lists;
-  int number;  ///< `List::number`.
+  int number;  ///< The `List::number` of the row's list.
 
-  /// `place` is negative for none.
+  /// Returns the row at a place of a list. A negative `place` gives a row with no data.
   __device__ static StoredRow at(const Lists& lists, const List& list, std::int64_t place) {
     return {place < 0 ? nullptr : list.rows + place * lists.stride(), lists, list.number};
   }

@@ -1,4 +1,4 @@
-// Direct arithmetic on whole vectors, each shared among eight lanes.
+// Direct arithmetic on whole vectors. Each vector is shared among a team of eight lanes.
 //
 // Little of a search's time goes here, so element types are run-time values: one kernel serves
 // every pairing. The whole warp must make each call; a team with no vector passes one with no data.
@@ -23,7 +23,7 @@ __device__ void for_each_chunk(const Vector& vector, const Use& use) {
   }
 }
 
-/// Likewise `use(value, column)`.
+/// Calls `use(value, column)` on each value in this lane's share of a vector.
 template <class Vector, class Use>
 __device__ void for_each_value(const Vector& vector, const Use& use) {
   for_each_chunk(vector, [&](const Chunk& chunk, int first) {
@@ -32,7 +32,8 @@ __device__ void for_each_value(const Vector& vector, const Use& use) {
   });
 }
 
-/// Summed in the order of `direct_key`, so that a vector's cosine with itself is exactly 1.
+/// Returns a vector's squared length. It sums in the same order as `direct_key`, so that a vector's
+/// cosine with itself is exactly 1.
 template <class Vector>
 __device__ double squares_of(const Vector& vector) {
   double sum = 0;
@@ -50,7 +51,8 @@ __device__ float framed_squares_of(const Vector& vector, float multiplier, const
   return lanes_sum<lanes_per_row>(sum);
 }
 
-/// The scorer's own sum, which passes from lane to lane to keep its order.
+/// Returns the same score, to the bit, as the centroid scorer. The running sum passes from lane to
+/// lane, so that the columns are added in order.
 template <class Row>
 __device__ float score_in_order(const PlainVector& query, const Row& centroid) {
   float sum = 0;
@@ -96,7 +98,7 @@ __device__ std::uint32_t direct_key(const Comparison& comparison, std::int64_t q
   return comparison.ranking.key(comparison.facts[query], sums);
 }
 
-/// Computes what a scan needs of a row, for its place in a list.
+/// Computes a row's terms, and stores them at `place` in the list.
 __device__ inline void write_terms(const StoredRow& row, const List& list, std::int64_t place) {
   const Frame& frame = row.lists.frame;
   const double squares = squares_of(row);

@@ -1,11 +1,13 @@
-// Measures and converts one query.
+// Computes the facts of one query, and converts it to the scan's operands.
 #pragma once
 
 #include "cuda/device/direct.cuh"
 
 namespace halfnn::kernels::gpu {
 
-/// A call of direct.cuh's kind. Clears `fits` in some lane if the lists' bytes cannot hold it.
+/// Computes a query's facts. A team of eight lanes shares the query, and the whole warp must make
+/// the call. If the lists hold bytes of a type that cannot hold the query, at least one lane's
+/// `fits` is cleared.
 __device__ inline QueryFacts facts_of(const std::byte* vector, const Rows& like, const Lists& lists,
                                       bool& fits) {
   const PlainVector values{vector, like};
@@ -33,7 +35,8 @@ __device__ inline void frame_chunk(Chunk& chunk, float multiplier, const float* 
   }
 }
 
-/// Narrows a chunk to bytes or halves, as the query's columns from `first` on.
+/// Narrows a chunk to bytes or halves, and stores it in the query's operands from column `first`
+/// on.
 __device__ inline void write_operands(const Chunk& chunk, const Rows& operands, std::int64_t query,
                                       int first) {
   auto* to = reinterpret_cast<uint4*>(operands.row(query) + first * size_of(operands.element));

@@ -1,4 +1,5 @@
-// The scan's scores, of which higher is nearer. Integer scores are exact, and floats only filter.
+// The scan's scores, of which higher is nearer. Integer scores are exact, and float scores are
+// estimates.
 #pragma once
 
 #include <cfloat>
@@ -9,15 +10,17 @@
 
 namespace halfnn::kernels::gpu {
 
-/// A cost orders rows as their scores do, but unsigned and with lower nearer. `least_for` turns the
-/// cost of a bound back into a score, which passes no absent row even if the cost is all ones.
+/// A cost is a score mapped to an unsigned number for which lower is nearer. `least_for` turns the
+/// cost of a bound back into the lowest score that passes. An absent row never reaches that score,
+/// even if the cost is all ones.
 template <class Score>
 struct Order;
 
 template <>
 struct Order<int> {
-  /// At 16,384 columns, products run from -2.7e8 to 1.07e9, and no score is under -5.4e8. So an
-  /// absent row that starts here neither wraps round nor reaches `lowest`.
+  /// An absent row's sum starts from `absent`. At 16,384 columns, products run from -2.7e8 to
+  /// 1.07e9, and no real score is under -5.4e8. So an absent row's sum neither wraps round nor
+  /// reaches `lowest`.
   static constexpr int absent = -1'750'000'000;
   static constexpr int lowest = -600'000'000;
   static constexpr int unreachable = INT_MAX;
@@ -28,7 +31,8 @@ struct Order<int> {
   }
 };
 
-/// `fmaxf` ignores NaN and no comparison holds for it, so an absent row may score that too.
+/// An absent row may score NaN as well as `absent`, since `fmaxf` ignores NaN and no comparison
+/// holds for it.
 template <>
 struct Order<float> {
   static constexpr float absent = -INFINITY;
@@ -48,7 +52,7 @@ __device__ inline std::uint32_t exact_key(Metric metric, int query_norm, int row
   return static_cast<unsigned>(query_norm + (row_norm & 1)) - 2U * static_cast<unsigned>(score);
 }
 
-/// No row with this key, or a nearer one, scores less.
+/// Returns the lowest exact score that a row can have if its key is `key` or a nearer one.
 __device__ inline int least_score(Metric metric, int query_norm, std::uint32_t key) {
   if (metric == Metric::ip) return -static_cast<int>(key ^ sign_bit);
   return static_cast<int>((std::int64_t{query_norm} - key) >> 1);

@@ -57,7 +57,8 @@ struct Traits<Half> {
   __device__ static float scalar(__half value) { return __half2float(value); }
   __device__ static float2 pair(const Word* words, int i) { return __half22float2(words[i]); }
 
-  /// Two halves as `multiply` takes them. Past half's range they stay finite.
+  /// Rounds two floats to halves, packed as `multiply` takes them. Values beyond half's range
+  /// saturate, and so stay finite.
   __device__ static std::uint32_t operand(float2 values) {
     std::uint32_t packed;
 #if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ == 0
@@ -101,7 +102,7 @@ struct Pack {
 
   Wide wides[bytes / sizeof(Wide)];
 
-  /// `first` is a multiple of `Count`.
+  /// Loads from global memory through the read-only cache. `first` is a multiple of `Count`.
   __device__ static Pack load(const std::byte* row, int first) {
     Pack pack;
     const auto* from = reinterpret_cast<const Wide*>(row + first * sizeof(T));
@@ -110,7 +111,7 @@ struct Pack {
     return pack;
   }
 
-  /// Likewise, from any memory.
+  /// Loads with ordinary reads, which work in any memory space. `first` is a multiple of `Count`.
   __device__ static Pack read(const std::byte* row, int first) {
     return *reinterpret_cast<const Pack*>(row + first * sizeof(T));
   }
@@ -122,7 +123,7 @@ struct Pack {
   }
 };
 
-/// One pair of each of four neighbours in a CentroidTable.
+/// The same pair of columns of four consecutive centroids in a CentroidTable.
 struct alignas(16) FourCentroids {
   __half2 pairs[4];
 };

@@ -15,12 +15,12 @@ __device__ inline std::int64_t thread_in_grid() {
   return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
 
-/// The first lane's value. The compiler then knows that it is the same in all, and keeps it in a
-/// register in place of computing it again.
+/// Returns the first lane's value. The compiler then knows that the value is the same in all lanes,
+/// and keeps it in a register instead of computing it again.
 __device__ inline int uniform(int value) { return __shfl_sync(all_lanes, value, 0); }
 
-/// The same pointer to shared memory, kept in a register. Left to itself, the compiler would work
-/// it out anew in the scan's inner loop, from a special register that is slow to read.
+/// Returns the same pointer to shared memory, but forced into a register. Otherwise the compiler
+/// would recompute it in the scan's inner loop, from a special register that is slow to read.
 template <class T>
 __device__ T* in_register(T* shared) {
   const auto address = static_cast<unsigned>(__cvta_generic_to_shared(shared));
@@ -72,7 +72,7 @@ __device__ Key warp_threshold(const ForEachKey& for_each_key, int least, int mos
     end = key + 1 > end ? key + 1 : end;
   });
   low = lanes_min(low);
-  // Keys of all ones stand for nothing. They wrap to 0 above, and so do not stretch the range.
+  // A key of all ones marks an empty slot. Adding 1 wraps it to 0, so it does not raise `end`.
   end = lanes_max(end);
   Key high = end;
   while (low < high) {
@@ -90,7 +90,8 @@ __device__ Key warp_threshold(const ForEachKey& for_each_key, int least, int mos
   return high == end ? ~Key{0} : high;
 }
 
-/// A `for_each_key` over `key_at(0 .. count)`, which keeps the first 64 in registers.
+/// Returns a `for_each_key` for `warp_threshold` over the keys `key_at(0 .. count)`. It keeps the
+/// first 64 keys in registers.
 template <class KeyAt>
 __device__ auto cached_keys(int count, KeyAt key_at) {
   const std::uint32_t first = lane_id() < count ? key_at(lane_id()) : 0;
@@ -103,7 +104,7 @@ __device__ auto cached_keys(int count, KeyAt key_at) {
   };
 }
 
-/// `warp_threshold` of `Count` keys in shared memory, which are read once.
+/// Runs `warp_threshold` on `Count` keys in shared memory, which it reads into registers once.
 template <int Count>
 __device__ std::uint32_t threshold_among(const std::uint32_t* keys, int least, int most) {
   std::uint32_t own[Count / warp_size];
@@ -116,7 +117,8 @@ __device__ std::uint32_t threshold_among(const std::uint32_t* keys, int least, i
   return warp_threshold<std::uint32_t>(for_each_key, least, most);
 }
 
-/// The k-th lowest key or, for a large k, one that is a few places later and so quicker to find.
+/// Returns the warp's k-th lowest key. For a large k it may return one up to k / 32 places later,
+/// which is quicker to find.
 template <class ForEachKey>
 __device__ std::uint32_t warp_kth(const ForEachKey& for_each_key, int k) {
   const auto threshold = warp_threshold<std::uint32_t>(for_each_key, k, k + k / 32);

@@ -49,7 +49,8 @@ struct AssignScratch {
   Doubts doubts;
 };
 
-/// Writes the keys of the rows whose nearest centroid is plain, and returns how many are left.
+/// Writes the keys of the rows whose nearest centroid the tensor cores can tell for certain.
+/// Returns how many rows are left in doubt.
 int settle_plain_rows(const Rows& rows, const CentroidTable& table, const AssignScratch& s,
                       int multiprocessors, cudaStream_t stream) {
   fill_bytes(s.doubts.count, 0, 1, stream);

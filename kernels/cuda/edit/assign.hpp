@@ -9,7 +9,7 @@
 
 namespace halfnn::kernels::gpu {
 
-/// As Backend::assign, but may return before the workspace's stream is done.
+/// Implements Editor::assign, but may return before the workspace's stream is done.
 void assign(Rows rows, const CentroidTable& table, const Assignment& out, Workspace& workspace,
             const Gpu& gpu);
 

@@ -19,7 +19,7 @@ __device__ float multiplier_of(const QueryFacts* facts, const Frame& frame, std:
   return facts == nullptr ? frame.scale : facts[row].multiplier;
 }
 
-/// One thread per pair of the table.
+/// Rounds the centroids to half and transposes them, with one thread for each half2 of the table.
 __global__ void pack_kernel(const float* values, CentroidTable table) {
   const std::int64_t centroid = thread_in_grid() % table.pitch();
   const std::int64_t column = thread_in_grid() / table.pitch() * 2;
@@ -30,7 +30,7 @@ __global__ void pack_kernel(const float* values, CentroidTable table) {
       Traits<Half>::operand({value(column), value(column + 1)});
 }
 
-/// One warp per centroid.
+/// Copies the table to rows of halves and computes their biases, with one warp for each centroid.
 __global__ void unpack_kernel(CentroidTable table, PlainCentroids plain) {
   const std::int64_t centroid = thread_in_grid() / warp_size;
   auto* row = reinterpret_cast<__half2*>(plain.rows.row(centroid));
@@ -43,7 +43,7 @@ __global__ void unpack_kernel(CentroidTable table, PlainCentroids plain) {
   if (lane_id() == 0) plain.biases[centroid] = centroid < table.count ? -squares / 2 : -FLT_MAX / 2;
 }
 
-/// One team per row.
+/// Frames the rows, rounds them to half and records the error, with eight lanes for each row.
 __global__ void round_kernel(Rows rows, const QueryFacts* facts, Frame frame, Rows halves,
                              Rounding* roundings) {
   const std::int64_t row = thread_in_grid() / lanes_per_row;
@@ -55,7 +55,7 @@ __global__ void round_kernel(Rows rows, const QueryFacts* facts, Frame frame, Ro
     write_operands(chunk, halves, row, first);
 #pragma unroll
     for (const float value : chunk.values) {
-      // Infinite past half's range, which makes the row doubtful.
+      // The error is infinite for a value beyond half's range, which makes the row doubtful.
       const float error = value - __half2float(__float2half_rn(value));
       squares = fmaf(value, value, squares);
       errors = fmaf(error, error, errors);
@@ -66,8 +66,8 @@ __global__ void round_kernel(Rows rows, const QueryFacts* facts, Frame frame, Ro
   if (present && part_of_row() == 0) roundings[row] = own;
 }
 
-/// The most by which the best score can lead that of a centroid which the scorer puts first.
-/// docs/precision.md derives it.
+/// Returns the most by which the best tensor-core score can lead that of the centroid which the
+/// scorer would choose. docs/precision.md derives it.
 __device__ float margin_of(const Standing& standing, const Rounding& row, float bias, int dim) {
   const float summing = (dim + 64) * 0x1p-21F;
   const auto arithmetic = [&](float longest) {
@@ -79,7 +79,8 @@ __device__ float margin_of(const Standing& standing, const Rounding& row, float 
   return 1.01F * (2 * row.error * distance + arithmetic(row.length + distance));
 }
 
-/// One thread per row.
+/// Accepts a row's best centroid if it leads by more than the margin, and otherwise adds the row to
+/// the doubts. Each thread takes one row.
 __global__ void judge_kernel(const Standing* standings, const Rounding* roundings,
                              PlainCentroids plain, std::int64_t first, std::int64_t count,
                              std::uint64_t* keys, Doubts doubts) {
@@ -92,7 +93,7 @@ __global__ void judge_kernel(const Standing* standings, const Rounding* rounding
   if (!clear) doubts.rows[atomicAdd(doubts.count, 1)] = static_cast<int>(first + i);
 }
 
-/// The scorer's sum, by one thread.
+/// Computes a row's score for one centroid in a single thread, summed as the scorer sums it.
 __device__ float score_of(const Rows& rows, std::int64_t row, float multiplier,
                           const CentroidTable& table, int list) {
   float sum = 0;
@@ -108,7 +109,8 @@ __device__ float score_of(const Rows& rows, std::int64_t row, float multiplier,
   return sum;
 }
 
-/// One thread per row.
+/// Labels the rows and updates their lists' sizes, members and reaches, with one thread for each
+/// row.
 __global__ void label_kernel(const std::uint64_t* keys, Rows rows, const QueryFacts* facts,
                              CentroidTable table, Census census) {
   const std::int64_t i = thread_in_grid();
@@ -124,7 +126,7 @@ __global__ void label_kernel(const std::uint64_t* keys, Rows rows, const QueryFa
   atomicMax(reinterpret_cast<int*>(census.reaches + list), __float_as_int(score));
 }
 
-/// One warp per row.
+/// Adds each framed row to its list's fixed-point sums, with one warp for each row.
 template <class T>
 __global__ void sum_kernel(Rows rows, const QueryFacts* facts, Frame frame, Census census) {
   const std::int64_t row = thread_in_grid() / warp_size;
@@ -140,7 +142,7 @@ __global__ void sum_kernel(Rows rows, const QueryFacts* facts, Frame frame, Cens
   }
 }
 
-/// One thread per value.
+/// Turns the sums into means, with one thread for each column of each centroid.
 __global__ void mean_kernel(CentroidTable table, Census census) {
   const std::int64_t i = thread_in_grid();
   if (i / table.dim >= table.count) return;

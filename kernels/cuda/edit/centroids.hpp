@@ -9,7 +9,8 @@
 
 namespace halfnn::kernels::gpu {
 
-/// A table as rows of halves, `pitch()` of them. A bias is minus half a squared length.
+/// A centroid table unpacked into `pitch()` rows of halves. A centroid's bias is minus half its
+/// squared length.
 struct PlainCentroids {
   Rows rows;
   float* biases = nullptr;
@@ -22,7 +23,7 @@ struct Standing {
   int list;
 };
 
-/// The lengths of a row in the frame, and of what rounding to half took from it.
+/// The length of a row in the frame, and the length of the error from rounding it to half.
 struct alignas(8) Rounding {
   float length;
   float error;
@@ -34,13 +35,14 @@ struct Doubts {
   int* rows = nullptr;
 };
 
-/// `rows` are halves in the frame.
+/// Finds each row's Standing on tensor cores. `rows` are halves in the frame.
 void find_standings(Rows rows, PlainCentroids centroids, Standing* standings, int multiprocessors,
                     cudaStream_t stream);
 
-// Below, `facts` gives each row's multiplier, and null stands for the frame's scale.
+// In the functions below, `facts` gives each row's multiplier. If it is null, every row's
+// multiplier is the frame's scale.
 
-/// As Backend::pack.
+/// Implements Editor::pack, for values in the GPU's memory.
 void pack_centroids(const float* values, CentroidTable table, cudaStream_t stream);
 
 void unpack_centroids(CentroidTable table, PlainCentroids plain, cudaStream_t stream);
@@ -48,20 +50,22 @@ void unpack_centroids(CentroidTable table, PlainCentroids plain, cudaStream_t st
 void round_rows(Rows rows, const QueryFacts* facts, Frame frame, Rows halves, Rounding* roundings,
                 cudaStream_t stream);
 
-/// Gives each of `count` rows, numbered from `first`, a `probe_key` with no score. A doubtful one
-/// gets all ones.
+/// Gives each of `count` rows, numbered from `first`, the `probe_key` of its best centroid with a
+/// score of zero. A doubtful row gets a key of all ones instead, and is added to `doubts`.
 void judge_standings(const Standing* standings, const Rounding* roundings, PlainCentroids plain,
                      std::int64_t first, std::int64_t count, std::uint64_t* keys, Doubts doubts,
                      cudaStream_t stream);
 
-/// Assignment, in the GPU's memory. All but `labels` may be null.
+/// The arrays of an Assignment, in the GPU's memory. All but `labels` may be null.
 struct Census {
   std::int32_t* labels = nullptr;
-  std::int32_t* sizes = nullptr;     ///< Zeros before.
-  std::uint32_t* members = nullptr;  ///< All ones before.
+  std::int32_t* sizes = nullptr;     ///< These must start as zeros.
+  std::uint32_t* members = nullptr;  ///< These must start as all ones.
   std::int64_t first_member = 0;
   float* reaches = nullptr;
-  std::int64_t* sums = nullptr;  ///< Zeros before. Integers do not depend on the order of atomics.
+  /// The sums must start as zeros. They are integers, so they do not depend on the order of
+  /// atomics.
+  std::int64_t* sums = nullptr;
   float* means = nullptr;
 };
 

@@ -10,7 +10,8 @@ namespace {
 
 constexpr int threads = 256;
 
-/// One thread per row. Notes the row's slot, which comes to hold the first row with its hash.
+/// Enters the rows' hashes in the table, with one thread for each row. A row's slot is noted in
+/// `marks`, and `firsts` comes to hold the lowest row of each slot.
 __global__ void enter_kernel(Rows rows, RowSet set) {
   const std::int64_t i = thread_in_grid();
   if (i >= rows.count) return;
@@ -23,7 +24,7 @@ __global__ void enter_kernel(Rows rows, RowSet set) {
       hash ^= hash >> 29U;
     }
   }
-  hash >>= 1U;  // All ones marks a free slot.
+  hash >>= 1U;  // This keeps a hash from being all ones, which marks a free slot.
   std::int64_t slot = hash % set.slots;
   for (;; slot = (slot + 1) % set.slots) {
     const unsigned long long seen = atomicCAS(set.hashes + slot, ~0ULL, hash);

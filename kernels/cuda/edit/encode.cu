@@ -8,7 +8,8 @@ namespace halfnn::kernels::gpu {
 namespace {
 
 constexpr int threads = 256;
-/// Words whose sums a thread keeps at once, and pairs of them that are staged together.
+/// A thread keeps the sums of `group_words` codebook words at once, and the block stages
+/// `panel_pairs` column pairs of those words together.
 constexpr int group_words = 32;
 constexpr int panel_pairs = 32;
 
@@ -60,7 +61,8 @@ __global__ void frame_kernel(const __grid_constant__ Rows vectors, Frame frame, 
   });
 }
 
-/// With `facts`, the vectors are queries.
+/// Writes 8-bit codes. If `facts` is not null, the vectors are queries, and it receives the facts
+/// of their codes.
 __global__ void quantize_kernel(const __grid_constant__ Rows vectors, Quantizer quantizer,
                                 Rows codes, QueryFacts* facts) {
   const FramedVector vector(vectors, quantizer.frame, facts != nullptr, largest_half);
@@ -95,7 +97,8 @@ __global__ void quantize_kernel(const __grid_constant__ Rows vectors, Quantizer 
   facts[vector.number] = {.squares = static_cast<double>(squares), .in_integers = true};
 }
 
-/// Pair p of row i goes to `residuals[p * rows.count + i]`, where one thread for each row reads it.
+/// Writes the residuals transposed, with pair p of row i at `residuals[p * rows.count + i]`. That
+/// coalesces the reads of `word_kernel`, which has one thread for each row.
 __global__ void residual_kernel(const __grid_constant__ Rows rows, const std::int32_t* labels,
                                 const __grid_constant__ Lists lists, float2* residuals) {
   const FramedVector row(rows, lists.frame, false, largest_half);
@@ -109,7 +112,8 @@ __global__ void residual_kernel(const __grid_constant__ Rows rows, const std::in
   });
 }
 
-/// Blocks go along the rows in x and across the subspaces in y. A warp's lanes all read one word.
+/// Finds each row's nearest word in each subspace. Blocks go along the rows in x and across the
+/// subspaces in y. A warp's lanes all read the same word at once.
 __global__ __launch_bounds__(threads) void word_kernel(const float2* residuals, Codebook book,
                                                        Rows codes) {
   __shared__ FourCentroids panel[panel_pairs][group_words / 4];

@@ -1,4 +1,4 @@
-// Edits lists: moves and measures their rows, tombstones removed ones, and finds those that a
+// Edits lists: moves their rows, computes their terms, writes tombstones, and finds the rows that a
 // filter allows.
 //
 // Blocks go across the lists in x and along them in y.

@@ -17,7 +17,7 @@ constexpr int threads = 256;
 
 unsigned blocks_for(std::int64_t count) { return static_cast<unsigned>(ceil_div(count, threads)); }
 
-/// One thread per four bytes of output.
+/// Pads dense rows with zeros, with one thread for each four bytes of output.
 __global__ void pad_kernel(const std::uint8_t* dense, int row_bytes, Rows to) {
   const std::int64_t word = thread_in_grid();
   if (word * 4 >= to.bytes()) return;
@@ -31,7 +31,8 @@ __global__ void pad_kernel(const std::uint8_t* dense, int row_bytes, Rows to) {
   reinterpret_cast<unsigned*>(to.data)[word] = value;
 }
 
-/// `labels` is sorted, `order` gives each label's row, and `starts` each list's first label.
+/// Copies rows to the ends of their lists, with their ids and terms. `labels` is sorted, `order`
+/// gives each label's row, and `starts` gives the index of each list's first label.
 __global__ void place_kernel(Rows rows, const std::int32_t* labels, const std::int32_t* order,
                              const std::int32_t* starts, RowIds ids,
                              const __grid_constant__ Lists lists) {
@@ -50,7 +51,8 @@ __global__ void place_kernel(Rows rows, const std::int32_t* labels, const std::i
   if (part_of_row() == 0) list.ids[place] = ids.of(order[i]);
 }
 
-/// Thrust's own allocator would wait for the whole GPU each time that it frees.
+/// Gives Thrust its scratch from a stream-ordered pool. Thrust's own allocator would wait for the
+/// whole GPU each time that it frees.
 struct StreamAllocator {
   using value_type = char;
 

@@ -35,7 +35,8 @@ struct RowSet {
   std::int64_t slots = 0;  ///< There are more slots than rows.
   unsigned long long* hashes = nullptr;
   unsigned* firsts = nullptr;
-  int* marks = nullptr;  ///< Each row has one.
+  /// For each row, this holds its slot, and later whether it is the first row in that slot.
+  int* marks = nullptr;
   std::byte* spare = nullptr;
   int* count = nullptr;
 

@@ -1,7 +1,7 @@
 // Scores rows against every centroid on tensor cores, and keeps each row's best two.
 //
-// The centroids take the place of the scan's queries. A block keeps its rows while all of them
-// pass, so a row's standing is only ever changed by one thread.
+// The centroids take the place of the scan's queries. A block keeps its rows while all the
+// centroids pass, so a row's standing is only ever changed by one thread.
 #include <algorithm>
 
 #include "cuda/edit/centroids.hpp"
@@ -30,7 +30,8 @@ class FramedProduct : public RawProduct<Half> {
   __device__ Scores<float> finish(const Scores<float>& sums) const { return sums; }
 };
 
-/// The lowest bits of a score give way to its centroid's place in the item.
+/// Keeps each row's best two scores. The lowest bits of a score are replaced by its centroid's
+/// place in the work item, so that a maximum carries its centroid along.
 class StandingSink : public PlainSink {
  public:
   static constexpr bool wants_best = true;
@@ -52,7 +53,8 @@ class StandingSink : public PlainSink {
   }
 
   __device__ void finish_tile(const WorkItem& item, int tile) {
-    // The four lanes that share rows pool them, and then each sees to two.
+    // The four lanes that share eight rows merge their best scores, and then each lane writes the
+    // standings of two of the rows.
     float2 own[2];
 #pragma unroll
     for (int i = 0; i < lane_rows; ++i) {

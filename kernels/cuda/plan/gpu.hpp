@@ -25,10 +25,11 @@ struct Capabilities {
 struct ArchitectureTuning {
   /// A pass is cut into about this many work items for each multiprocessor.
   int items_per_multiprocessor = 8;
-  /// This many of a pass's last items for each multiprocessor are cut more finely.
+  /// The number of work items, per multiprocessor, at the end of a pass that are cut more finely.
   int late_items_per_multiprocessor = 3;
-  /// The warpgroup scan is the quicker one where this many queries share a list, and either rows
-  /// have `warpgroup_slabs` or a pass reads `warpgroup_list_rows` of each list.
+  /// The warpgroup scan is the quicker one if at least `warpgroup_list_queries` queries share a
+  /// list, and either rows are at least `warpgroup_slabs` slabs wide or a pass reads at least
+  /// `warpgroup_list_rows` rows of each list.
   int warpgroup_list_queries = 192;
   int warpgroup_slabs = 12;
   int warpgroup_list_rows = 1024;

@@ -39,8 +39,8 @@ void cut_items(PassShape& shape, const SearchTask& task, std::int64_t batch, int
   const std::int64_t fewest_queries =
       std::min({queries_per_item(lists, likely_operand(lists), false),
                 queries_per_item(lists, Element::f16, false), warpgroup_queries});
-  // A stretch is the rows of an item. Each has an item for every full set of its list's queries,
-  // and one for the rest.
+  // This bounds the number of work items. A stretch is the run of rows that one item covers. Each
+  // stretch has an item for every full set of its list's queries, and one for the rest.
   const std::int64_t stretches =
       lists.rows / shape.step / tile_rows / shape.tiles_per_item + 2 * std::int64_t{lists.filled};
   const std::int64_t in_longest = ceil_div(shape.tiles_in(lists.longest), shape.tiles_per_item);
@@ -64,7 +64,7 @@ ScanKind fit_pass(PassShape& shape, const Lists& lists, Rows operands, int probe
       (gpu.overrides.always_warpgroups ||
        suits_warpgroups(lists, operands, probes, shape.step, gpu.tuning))) {
     shape.queries_per_item = warpgroup_queries;
-    shape.late_items = gpu.multiprocessors;  // That scan has one block on each.
+    shape.late_items = gpu.multiprocessors;  // That scan has one block per multiprocessor.
     return ScanKind::warpgroups;
   }
   shape.queries_per_item = queries_per_item(lists, operands.element, gpu.can.whole_codebook);
@@ -146,7 +146,7 @@ SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const Gpu& gp
   cut_items(plan.bound, task, batch, plan.near_probes, gpu);
   cut_items(plan.scan, task, batch, task.probes(), gpu);
 
-  // The buffer holds at least one query's best k and one more row from each of its lists.
+  // The sort buffer must hold at least one query's best k and one more row from each of its lists.
   const std::int64_t least_capacity = 2 * (std::int64_t{task.k} + task.probes());
   const double roomy = std::min(0x1p21, static_cast<double>(overrides.scratch_bytes) / 256);
   plan.sort_capacity =

@@ -14,7 +14,8 @@ struct SearchPlan {
   int capacity = 0;     ///< Survivors kept per query.
   PassShape bound;
   PassShape scan;
-  bool pauses = false;  ///< Whether the scan stops after an eighth, to tighten the bounds.
+  /// Whether the scan stops after an eighth of each list, to tighten the bounds.
+  bool pauses = false;
   std::int64_t sort_capacity = 0;  ///< Hits that the retry path sorts at once.
 };
 
@@ -31,7 +32,8 @@ ScanKind fit_pass(PassShape& shape, const Lists& lists, Rows operands, int probe
 /// The most queries in a work item of the `usual_scan`.
 int queries_per_item(const Lists& lists, Element operand, bool whole_codebook = true);
 
-/// Items should be long, to repay staging their queries, yet many enough to end together.
+/// Chooses the number of tiles in a work item. Items should be long enough to repay staging their
+/// queries, yet numerous enough for the blocks to end together.
 int tiles_per_item(const SearchTask& task, std::int64_t batch, int probes, int step,
                    const Gpu& gpu);
 

@@ -53,7 +53,7 @@ enum class ScanKind : std::uint8_t { bytes, halves, product_codes, warpgroups };
 struct PassShape {
   int step = 1;  ///< One row in this many is read.
   int tiles_per_item = 0;
-  int queries_per_item = 0;  ///< This is set once the operand is known.
+  int queries_per_item = 0;  ///< `fit_pass` sets this, once the operands' type is known.
   /// The last `late_items` are each cut into `late_parts`, so that the blocks end together.
   int late_items = 0;
   int late_parts = 1;

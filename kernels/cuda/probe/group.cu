@@ -33,7 +33,8 @@ __device__ void open_pass(const Pass& pass, int lists, int items) {
   *pass.ticket = 0;
 }
 
-/// One block.
+/// Finds each list's first pair and first work item in both passes, by a prefix sum over the lists.
+/// It runs as a single block.
 __global__ __launch_bounds__(share_threads) void share_kernel(Probes probes, int queries,
                                                               Lists lists, Pass bound, Pass scan) {
   using Scan = cub::BlockScan<Totals, share_threads, cub::BLOCK_SCAN_WARP_SCANS>;
@@ -82,8 +83,8 @@ __device__ int list_holding(int item, const Share* shares, int lists) {
   return low;
 }
 
-/// Items that share rows are numbered together, so that they run at the same time and the rows come
-/// from memory once.
+/// Returns the slice with this number. Items that share rows have consecutive numbers, so that they
+/// run at the same time and the rows come from memory once.
 __device__ Slice slice_at(int number, const Pass& pass, const Lists& lists) {
   const PassShape& shape = pass.shape;
   const int items = pass.shares[lists.count].first_item;
@@ -124,7 +125,8 @@ __device__ void cut_slices(const Pass& pass, const Lists& lists) {
   }
 }
 
-/// The first blocks cut each pass into slices, and the others take one pair for each thread.
+/// The first blocks cut each pass into slices. In the others, each thread writes the query of one
+/// pair to its place in `pair_queries`. All blocks help to reset the groups' costs.
 __global__ void scatter_kernel(Probes probes, int pairs, const __grid_constant__ Lists lists,
                                const __grid_constant__ Pass bound,
                                const __grid_constant__ Pass scan, uint4* costs,

@@ -23,7 +23,8 @@ struct Shortlist {
   int size;
 };
 
-/// A score that at least `wanted` lists reach: the `wanted`-th best of 256 groups' best scores.
+/// Returns a score that at least `wanted` lists reach. The lists are split into 256 disjoint
+/// groups, and the limit admits the best scores of `wanted` groups or a few more.
 __device__ std::uint32_t shortlist_limit(const uint4* row, int quads, int wanted) {
   std::uint32_t minima[minima_per_lane];
 #pragma unroll
@@ -49,7 +50,8 @@ __device__ std::uint32_t shortlist_limit(const uint4* row, int quads, int wanted
 }
 
 /// Gathers a superset of the `wanted` nearest lists. Returns its size, which ties can push past the
-/// capacity. Padding scores worse than any list, so it does no harm in there.
+/// capacity. The table's padding may enter too, but it scores worse than any list and so is never
+/// picked.
 __device__ int fill_shortlist(Shortlist& shortlist, const std::uint32_t* scores, int pitch,
                               int wanted) {
   const auto* row = reinterpret_cast<const uint4*>(scores);
@@ -108,7 +110,8 @@ __device__ void write_pairs(const KeyAt& key_at, int count, int query, const Pro
   }
 }
 
-/// The same for a few candidates, each of which finds its place by counting the nearer ones.
+/// Writes the query's pairs from a shortlist of few candidates. Each candidate finds its rank by
+/// counting the nearer ones.
 __device__ void write_ranked_pairs(const Shortlist& shortlist, int count, int query,
                                    const Probes& probes) {
   for (int i = lane_id(); i < count; i += warp_size) {
@@ -126,7 +129,8 @@ __global__ __launch_bounds__(threads) void pick_kernel(const std::uint32_t* scor
                                                        CentroidTable table, Probes probes) {
   __shared__ Shortlist shortlists[warps];
   take_turn();
-  // Last query first: its scores were written last, and are the likeliest to be in cache.
+  // The last query is taken first, since its scores were written last and are the likeliest to be
+  // in cache.
   const int query = queries - 1 - static_cast<int>(blockIdx.x * warps + warp_id());
   if (query < 0) return;
   scores += std::int64_t{query} * table.pitch();
@@ -142,7 +146,8 @@ __global__ __launch_bounds__(threads) void pick_kernel(const std::uint32_t* scor
   write_pairs([&](int i) { return probe_key(scores[i], i); }, table.count, query, probes);
 }
 
-/// One block per query.
+/// Replaces each list number by that list's rank among the query's scores. Each block takes one
+/// query.
 __global__ void rank_kernel(const std::uint32_t* scores, CentroidTable table, std::int32_t* lists,
                             int per_query) {
   scores += std::int64_t{blockIdx.x} * table.pitch();
@@ -155,7 +160,7 @@ __global__ void rank_kernel(const std::uint32_t* scores, CentroidTable table, st
   }
 }
 
-// These three take one thread per pair.
+// `tally_kernel` and both forms of `take_kernel` run one thread for each (query, list) pair.
 
 __global__ void tally_kernel(const std::int32_t* chosen, int count, Probes probes) {
   const auto i = static_cast<int>(thread_in_grid());

@@ -26,9 +26,10 @@ struct alignas(8) Probe {
 };
 
 struct Probes {
-  /// Each query has `per_query` pairs, with the near ones first. Null means every list.
+  /// Each query has `per_query` pairs, with the near ones first. The near lists are those that the
+  /// bound pass samples. If this is null, every query probes every list.
   Probe* pairs = nullptr;
-  Tally* tallies = nullptr;  ///< Each list has one, which is zero before picking.
+  Tally* tallies = nullptr;  ///< Each list has one tally, which must be zero before picking.
   int per_query = 0;
   int near = 0;
 };
@@ -46,13 +47,14 @@ void admit_queries(const std::byte* source, Rows queries, Lists lists, QueryFact
 void make_operands(Rows queries, const QueryFacts* facts, Frame frame, Rows operands, Chain chain);
 
 /// Writes `table.pitch()` scores for each query as `ordered_bits`, with all ones for the padding.
-/// With `arrivals`, which need dependent launch, it starts before `admit_queries` has ended.
+/// Given `arrivals`, the kernel starts before `admit_queries` has ended, which needs dependent
+/// launch.
 void score_centroids(Rows queries, const QueryFacts* facts, CentroidTable table,
                      std::uint32_t* scores, int multiprocessors, cudaStream_t stream,
                      Arrivals arrivals = {});
 
-/// Lowers the keys of `count` rows to their lowest `probe_key`. The rows are those that `numbers`
-/// names or, if it is null, the first.
+/// Lowers each row's entry of `keys` to the `probe_key` of its nearest centroid. It takes the
+/// `count` rows that `numbers` names or, if that is null, the first `count` rows.
 void nearest_centroids(Rows rows, const QueryFacts* facts, const int* numbers, std::int64_t count,
                        CentroidTable table, std::uint64_t* keys, int multiprocessors,
                        cudaStream_t stream);

@@ -1,4 +1,4 @@
-// Fetches, measures and converts queries, once per batch.
+// Fetches queries, computes their facts and converts them, once per batch.
 #include <algorithm>
 
 #include "cuda/device/query.cuh"
@@ -12,14 +12,14 @@ namespace {
 constexpr int threads = 128;
 constexpr int run_threads = Arrivals::run * lanes_per_row;
 
-/// By a block, for the run of queries that starts at `first`.
+/// Computes the facts of the run of queries that starts at `first`. The whole block must call this.
 __device__ void compute_run_facts(std::int64_t first, const Rows& queries, const Lists& lists,
                                   QueryFacts* facts, Signals* signals) {
   const std::int64_t query = first + threadIdx.x / lanes_per_row;
   const std::byte* vector = query < queries.count ? queries.row(query) : nullptr;
   bool fits = true;
   const QueryFacts own_facts = facts_of(vector, queries, lists, fits);
-  // One write per block, since each crosses the bus.
+  // Only one thread of the block writes the flag, since each write crosses the bus.
   if (__syncthreads_or(!fits) && threadIdx.x == 0) signals->misfit = 1;
   if (vector == nullptr || part_of_row() != 0) return;
   if (!isfinite(own_facts.squares)) signals->not_finite = 1;
@@ -46,7 +46,8 @@ __device__ void fetch_run(std::int64_t first, const std::byte* source, const Row
   __syncthreads();
 }
 
-/// The blocks take the runs in order.
+/// Fetches the queries and computes their facts. The blocks take the runs in order, so that the
+/// scorer can start on the first ones.
 __global__ __launch_bounds__(run_threads) void admit_kernel(const std::byte* source, Rows queries,
                                                             const __grid_constant__ Lists lists,
                                                             QueryFacts* facts, Signals* signals,
@@ -65,7 +66,7 @@ __global__ __launch_bounds__(run_threads) void admit_kernel(const std::byte* sou
   }
 }
 
-/// One thread per chunk.
+/// Converts the queries to operands, with one thread for each chunk of a query.
 __global__ void operand_kernel(Rows queries, const QueryFacts* facts, const float* offsets,
                                Rows operands) {
   take_turn();
@@ -88,7 +89,7 @@ void admit_queries(const std::byte* source, Rows queries, Lists lists, QueryFact
                    Signals* signals, Tally* tallies, Arrivals arrivals, cudaStream_t stream) {
   std::int64_t blocks = ceil_div(queries.count, Arrivals::run);
   if (source != nullptr) {
-    // Enough to fill the bus, and no more, so that the first runs arrive first.
+    // Use only as many blocks as fill the bus, so that the first runs arrive first.
     constexpr std::int64_t bytes_in_flight = 256 << 10;
     blocks = std::min(blocks, std::clamp<std::int64_t>(
                                   bytes_in_flight / Arrivals::run / queries.stride(), 32, 128));

@@ -34,11 +34,11 @@ struct Vectors {
   Rows rows;
   const QueryFacts* facts;
   const float* offsets;
-  const int* numbers;  ///< Their numbers among the rows, unless it is null.
+  const int* numbers;  ///< The row number of each vector, or null if vector i is row i.
   std::int64_t count;
   Arrivals arrivals{};
 
-  /// Past the last, that one is repeated.
+  /// Returns the row number of vector `i`. An `i` past the end gives the last vector's.
   __device__ std::int64_t number(std::int64_t i) const {
     i = min(i, count - 1);
     return numbers == nullptr ? i : numbers[i];
@@ -61,7 +61,7 @@ __device__ void stage_centroids(Panel& panel, const CentroidTable& table, int fi
   __pipeline_commit();
 }
 
-/// Brings the queries into the table's frame.
+/// Copies a panel of the queries' columns to shared memory, bringing them into the table's frame.
 template <class Query, int Count>
 __device__ void stage_queries(Panel& panel, const Vectors& queries, float scale,
                               std::int64_t first_query, int first_pair, int pairs) {
@@ -178,7 +178,8 @@ __global__ __launch_bounds__(threads, 2) void score_kernel(Vectors queries, Cent
   take_turn();
 }
 
-/// Low tiles widen the centroids twice as often, but a few waves of them end more evenly.
+/// Launches the scorer with 8 queries per thread, or 4 if there would be few blocks. The lower
+/// blocks widen the centroids twice as often, but a few waves of them end more evenly.
 template <class Keep>
 void launch(Vectors vectors, CentroidTable table, Keep keep, int multiprocessors,
             cudaStream_t stream) {

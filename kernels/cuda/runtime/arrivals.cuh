@@ -10,12 +10,13 @@ namespace halfnn::kernels::gpu {
 
 using Mark = cuda::atomic_ref<std::uint64_t, cuda::thread_scope_device>;
 
-/// By one thread, after a barrier.
+/// Marks a run of queries as arrived. One thread calls this, after a barrier that follows the
+/// block's writes of the run.
 __device__ inline void announce(const Arrivals& arrivals, std::int64_t run) {
   Mark(arrivals.marks[run]).store(arrivals.batch, cuda::memory_order_release);
 }
 
-/// By a block, for the queries [first, last).
+/// Waits until the queries [first, last) have arrived. The whole block must call this.
 __device__ inline void await_arrival(const Arrivals& arrivals, std::int64_t first,
                                      std::int64_t last) {
   constexpr unsigned pause_nanoseconds = 200;

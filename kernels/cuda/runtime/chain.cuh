@@ -9,23 +9,25 @@
 
 namespace halfnn::kernels::gpu {
 
-/// The next kernel may start, if it asked to, once every block of this one has said so. These are
-/// then all running, so it can wait for them without a deadlock.
+/// Lets the stream's next kernel start early, if it was launched to overlap. It starts only once
+/// every block of this kernel has made this call. Those blocks are then all running, so it can wait
+/// for them without a deadlock.
 __device__ inline void let_next_kernel_start() {
 #if __CUDA_ARCH__ >= 900
   cudaTriggerProgrammaticLaunchCompletion();
 #endif
 }
 
-/// Returns once the last kernel has ended and its writes can be read.
+/// Returns once the previous kernel in the stream has ended and its writes can be read.
 __device__ inline void await_last_kernel() {
 #if __CUDA_ARCH__ >= 900
   cudaGridDependencySynchronize();
 #endif
 }
 
-/// The first step of a chained kernel. Only one successor is let in, since it holds room that other
-/// streams could use.
+/// The first step of a chained kernel. It waits for the previous kernel before it lets the next one
+/// start. So only one kernel waits at a time, which matters because waiting blocks hold room that
+/// other streams could use.
 __device__ inline void take_turn() {
   await_last_kernel();
   let_next_kernel_start();
@@ -37,7 +39,8 @@ struct Grid {
   int shared_bytes = 0;
 };
 
-/// Every block of the kernel must call `await_last_kernel`, so that its successors follow both.
+/// Launches a kernel in a chain. Every block of the kernel must call `await_last_kernel`, or later
+/// kernels could overtake the one before it.
 template <class... Parameters, class... Arguments>
 void launch_in(Chain chain, std::string_view doing, void (*kernel)(Parameters...), Grid grid,
                const Arguments&... arguments) {

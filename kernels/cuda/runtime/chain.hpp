@@ -5,8 +5,8 @@
 
 namespace halfnn::kernels::gpu {
 
-/// If a chain `overlaps`, a kernel's blocks take their places while the last kernel ends, and wait
-/// there. That hides some microseconds for each launch.
+/// If a chain `overlaps`, a kernel's blocks become resident while the previous kernel is still
+/// running, and wait on the GPU for it to end. That hides some microseconds for each launch.
 struct Chain {
   cudaStream_t stream;
   bool overlaps = false;

@@ -15,7 +15,7 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
  public:
   static constexpr std::int64_t largest_pooled = std::int64_t{32} << 20;
 
-  /// Here and in `allocate`, the device must be current.
+  /// The device must be current for the constructor and for `allocate`.
   explicit MemoryPool(int ordinal);
 
   Buffer allocate(std::int64_t bytes, std::string_view purpose);
@@ -31,7 +31,8 @@ class MemoryPool : public std::enable_shared_from_this<MemoryPool> {
   int ordinal_;
   Owned<cudaMemPool_t> pool_;
   Owned<cudaStream_t> stream_;
-  std::atomic<std::int64_t> idle_bytes_ = 0;  ///< Freed since the last trim, and not taken again.
+  /// The bytes that were freed since the last trim and have not been allocated again.
+  std::atomic<std::int64_t> idle_bytes_ = 0;
 };
 
 }  // namespace halfnn::kernels::gpu

@@ -10,7 +10,7 @@ namespace gpu {
 
 void check(cudaError_t status, std::string_view doing) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Or the next launch would be blamed for this error.
+  cudaGetLastError();  // Clears the error, which would otherwise be blamed on the next launch.
   if (status == cudaErrorMemoryAllocation) {
     throw OutOfDeviceMemory("out of GPU memory while " + std::string(doing));
   }

@@ -14,10 +14,10 @@
 
 namespace halfnn::kernels::gpu {
 
-/// What an error says that an allocation was doing.
+/// Describes an allocation for an error message, as in "allocating 8 MiB for scratch".
 std::string allocating(std::int64_t bytes, std::string_view purpose);
 
-/// Memory on the current device.
+/// Allocates memory on the current device.
 Buffer allocate(std::int64_t bytes, std::string_view purpose);
 
 template <class Handle>
@@ -28,7 +28,8 @@ Owned<cudaStream_t> make_stream(bool urgent = false);
 
 Owned<cudaEvent_t> make_event(unsigned flags);
 
-/// Where kernels can write these bytes of the caller's, or null: pageable memory has no such place.
+/// Returns the address at which kernels can reach a caller's buffer. It is null if they cannot
+/// reach all of it, as with pageable memory.
 void* device_address(void* memory, std::int64_t bytes);
 
 /// Makes a device current, and gives the caller's back afterwards.

@@ -45,13 +45,13 @@ class StageTimer {
     mark(stage);
   }
 
-  /// What follows belongs to no stage.
+  /// Ends the current stage. Work that is enqueued before the next `start` is not timed.
   void stop() {
     range_.reset();
     mark("");
   }
 
-  /// Waits for the stream and adds the times to the profile. The last stage has been stopped.
+  /// Waits for the stream and adds the times to the profile. The last stage must have been stopped.
   void report() {
     if (profile_ == nullptr) return;
     wait(stream_);

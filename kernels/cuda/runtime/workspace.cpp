@@ -32,7 +32,8 @@ std::byte* Workspace::reserve(std::int64_t bytes) {
     // Growing waits for the whole GPU, so small sizes grow in steps.
     constexpr std::int64_t step = 8 << 20;
     if (scratch_bytes_ > 0 && bytes < 8 * step) bytes = round_up(bytes, step);
-    scratch_.reset();  // First, so that the old and the new need not fit together.
+    // The old scratch is freed first, so that the old and the new need not fit together.
+    scratch_.reset();
     scratch_bytes_ = 0;
     scratch_ = allocate(bytes, "scratch");
     scratch_bytes_ = bytes;

@@ -52,13 +52,13 @@ class Workspace {
   Signals* signals() const { return &mailbox_->signals; }
   Mailbox& mailbox() const { return *mailbox_; }
 
-  /// Marks that no queries of a new batch have arrived.
+  /// Returns the Arrivals of a new batch. Its number is new, so no mark needs clearing.
   Arrivals next_arrivals() {
     return {reinterpret_cast<std::uint64_t*>(arrivals_.get()), ++batches_};
   }
 
-  /// Counters that are zero by the stream's next kernel. They are cleared only if their last user
-  /// did not report, through `counters_are_zero`, that it had done so.
+  /// Returns counters that are zero when the stream's next kernel starts. Clearing them is skipped
+  /// if their last user reported, through `counters_are_zero`, that it left them at zero.
   int* counters(std::int64_t count);
   void counters_are_zero() { counters_dirty_ = false; }
 
@@ -90,8 +90,9 @@ class Workspace {
 /// Lends at most `most_leases` workspaces at once, which bounds the scratch; other callers wait.
 class WorkspacePool {
  public:
-  /// A lease that an exception ends waits for the work on its stream, so that nothing still touches
-  /// the caller's memory. Otherwise its holder must have waited.
+  /// If an exception ends a lease, the lease waits for the work on its stream, so that nothing
+  /// still touches the caller's memory. Otherwise the holder must wait for the stream before the
+  /// lease ends.
   using Lease = std::unique_ptr<Workspace, std::function<void(Workspace*)>>;
 
   WorkspacePool(int most_leases, bool urgent) : most_leases_(most_leases), urgent_(urgent) {

@@ -35,7 +35,8 @@ class CodeProduct : public HalfProduct<float> {
   __device__ static void prepare(const Lists& lists) {
     for (int slab = 0; Whole && slab < Stages; ++slab)
       request_book(lists.encoding.book(), slab, slab);
-    // A tile is decoded before its item awaits the queries. The barrier of the first claim follows.
+    // The codebook is awaited here, because a tile is decoded before its work item awaits the
+    // queries. The barrier after the block's first claim makes it visible to all threads.
     __pipeline_wait_prior(0);
   }
 
@@ -49,7 +50,8 @@ class CodeProduct : public HalfProduct<float> {
     }
   }
 
-  /// By the whole block, before it converts a slab.
+  /// Waits for this slab of the codebook, and starts copying the next. The whole block must call
+  /// this before it converts a slab.
   __device__ void advance(int slab, int slabs) const {
     __pipeline_wait_prior(0);
     __syncthreads();

@@ -17,7 +17,7 @@ inline constexpr int octet = 8;
 __device__ inline int fragment_row() { return lane_id() / 4; }
 __device__ inline int fragment_quarter() { return lane_id() % 4; }
 
-/// No initialisers, so that it can live in shared memory.
+/// The members have no initialisers, so that a work item can live in shared memory.
 struct WorkItem {
   const std::byte* rows;
   const std::int64_t* ids;
@@ -27,14 +27,14 @@ struct WorkItem {
   const std::uint32_t* tombstones;
   const std::int32_t* allowed_places;
   std::uint32_t removed;
-  int size;    ///< Of the list.
-  int tiles;   ///< Of the list.
-  int list;    ///< Its index in the table,
-  int centre;  ///< and its `number`.
+  int size;    ///< The number of entries in the whole list.
+  int tiles;   ///< The number of tiles that the pass makes of the whole list.
+  int list;    ///< The list's index in the table.
+  int centre;  ///< The list's `number`, which names its centroid.
   int first_tile;
   int last_tile;
   int first_pair;
-  int queries;  ///< 0 when the pass is over.
+  int queries;  ///< The number of queries, which is 0 when the pass is over.
   int number;
   bool ahead;
 
@@ -65,27 +65,29 @@ struct WorkItem {
 
   __device__ int rounds() const { return ceil_div(last_tile - first_tile, tiles_per_round); }
 
-  /// Zero, but the compiler cannot tell.
+  /// Returns zero in a way that the compiler cannot fold. `set_start` explains the use of that.
   __device__ unsigned hidden_zero() const { return static_cast<unsigned>(queries) >> 16U; }
 
-  /// The warps take turns to start, or the last of them would get the fewest tiles of every item.
+  /// Returns this warp's tile in a round. The warp that takes the first tile changes from item to
+  /// item, or the last warp would get the fewest tiles of every item.
   __device__ int own_tile(int round) const {
     return first_tile + round * tiles_per_round + (warp_id() + number) % tiles_per_round;
   }
 };
 
-/// A tile, from each lane's entry `first` on.
+/// Names a tile, and the first of each lane's entries in it that the warp takes.
 struct TilePart {
   int tile;
   int first = 0;
 };
 
-/// A lane's entries of a tile, where a pass reads them all.
+/// Returns the list entry that is this lane's row `i` of a tile, in a pass that reads every row.
 __device__ inline int entry_in_order(int tile, int i) {
   return tile * tile_rows + i * octet + fragment_row();
 }
 
-/// By one thread. A block's first item needs no ticket.
+/// Claims the block's next work item that has any tiles. One thread calls this. A block's first
+/// item is the one with the block's own number, so it needs no ticket.
 __device__ inline void claim_item(WorkItem& item, const Pass& pass, const Lists& lists,
                                   bool first) {
   const int total = *pass.item_count;
@@ -102,8 +104,8 @@ __device__ inline void claim_item(WorkItem& item, const Pass& pass, const Lists&
   item = WorkItem::over(lists.table[slice.list], slice, pass.shape, number);
 }
 
-/// The place among an item's queries that a thread admits, in each run of as many as there are
-/// threads. The warps take the octets in turn.
+/// Returns the place, among a work item's queries, of the query that this thread admits. If there
+/// are more queries than `threads`, the pattern repeats. The warps take the octets in turn.
 __device__ inline int own_place(int threads) {
   return (lane_id() / octet * (threads / warp_size) + warp_id()) * octet + lane_id() % octet;
 }

@@ -14,7 +14,8 @@ __global__ __launch_bounds__(Tiles::threads, Tiles::blocks_per_multiprocessor) v
     const __grid_constant__ typename Sink::Target target) {
   uint4* staged = dynamic_memory + Tiles::Product::reserved_bytes / sizeof(uint4);
   __shared__ typename Sink::Shared shared;
-  // Two, so that the first warp to finish one can claim the next while the others work.
+  // There are two items, so that the first warp to finish one can claim the next while the other
+  // warps still work.
   __shared__ WorkItem items[2];
   __shared__ unsigned finishes;
   Sink sink(target, *in_register(&shared), comparison, pass.shape);
@@ -68,8 +69,8 @@ void launch_scan(const Comparison& comparison, Pass pass, typename Sink::Target 
   constexpr int reserved = Tiles::Product::reserved_bytes;
   reserve_shared_memory(kernel, reserved + Tiles::staged_bytes(INT_MAX));
   const int staged_bytes = reserved + Tiles::staged_bytes(slabs_in(comparison.operands.stride()));
-  // Blocks that start early take the first room that comes free. If more would fit than there are,
-  // some multiprocessors would get none.
+  // The grid is exactly as many blocks as fit the GPU. Blocks that start early take the first room
+  // that comes free, so a smaller grid would leave some multiprocessors with none.
   constexpr std::string_view doing = "scanning lists";
   int fit = 0;
   check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&fit, kernel, Tiles::threads, staged_bytes),
@@ -78,7 +79,7 @@ void launch_scan(const Comparison& comparison, Pass pass, typename Sink::Target 
             pass, target);
 }
 
-/// Either pass of a large batch.
+/// Launches the bound pass or the main pass of a large batch, according to the target.
 template <class Tiles>
 void scan_batch(const Comparison& comparison, Pass pass, const ScanTarget& target,
                 int multiprocessors, Chain chain) {

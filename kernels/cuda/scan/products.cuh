@@ -2,7 +2,7 @@
 //
 // A product is made for one tile. `convert` turns a fetched slab into operands, the tensor cores
 // add their products with the queries to `start()`, and `finish` turns those sums into scores.
-// `term_of` is what it reads beside a row, if anything.
+// `term_of` gives the address of the term that the product reads beside a row, or null.
 #pragma once
 
 #include "cuda/device/scores.cuh"
@@ -18,7 +18,7 @@ using LaneRows = int[lane_rows];
 struct Slab {
   uint4 fragments[bands][2];
 
-  /// Takes a lane's 16 bytes of row `i`.
+  /// Stores this lane's 16 bytes of its row `i` in the fragments.
   __device__ void set(int i, uint4 words) {
     uint4* pair = fragments[i / 2];
     (i % 2 == 0 ? pair[0].x : pair[0].y) = words.x;
@@ -28,9 +28,11 @@ struct Slab {
   }
 };
 
-/// `mma.sync` wants its operands in runs of four registers. Given mere copies, the compiler gathers
-/// them anew for every octet, at more cost than the products. An operation that it cannot fold,
-/// with `WorkItem::hidden_zero`, makes it do that once per tile.
+/// Starts both sums of a lane's row `i` from `bias`.
+///
+/// `mma.sync` wants its operands in runs of four registers. If they were plain copies, the compiler
+/// would gather them anew for every octet, at more cost than the products. Combining them with
+/// `WorkItem::hidden_zero`, which it cannot fold, makes it gather them once per tile.
 template <class Sum>
 __device__ void set_start(Scores<Sum>& start, int i, Sum bias, unsigned zero) {
   const auto bits = bits_as<unsigned>(bias);
@@ -43,12 +45,13 @@ template <class T, int Columns>
 struct PlainProduct {
   using Fetched = Pack<T, Columns>;
   static constexpr bool streams_book = false;
-  static constexpr int reserved_bytes = 0;  ///< Of dynamic shared memory, before the queries.
+  /// The bytes of dynamic shared memory that the product keeps for itself, before the queries.
+  static constexpr int reserved_bytes = 0;
 
   static constexpr int most_queries(int slabs) { return queries_per_item(slabs, sizeof(T)); }
   __device__ static int stride(const Lists& lists) { return padded_dim(lists.dim) * sizeof(T); }
 
-  /// By each block, before its first item.
+  /// Each block calls this once, before its first work item.
   __device__ static void prepare(const Lists& /*lists*/) {}
 
   __device__ Fetched load(const std::byte* row, int first_column) const {
@@ -56,7 +59,7 @@ struct PlainProduct {
   }
 };
 
-/// Rows that are operands as they are.
+/// The base of the products whose rows go to the tensor cores with no conversion.
 template <class T>
 class RawProduct : public PlainProduct<T, sizeof(uint4) / sizeof(T)> {
  public:
@@ -80,7 +83,7 @@ class RawProduct : public PlainProduct<T, sizeof(uint4) / sizeof(T)> {
   unsigned zero_;
 };
 
-/// Bytes under l2 or ip: see `exact_key`.
+/// Scores bytes exactly, under l2 or ip. `exact_key` explains the score.
 template <class T>
 class ExactProduct : public RawProduct<T> {
  public:
@@ -107,7 +110,7 @@ class ExactProduct : public RawProduct<T> {
   __device__ Scores<int> finish(const Scores<int>& sums) const { return sums; }
 };
 
-/// Bytes under cosine: the exact product, times the row's multiplier.
+/// Scores bytes under cosine, as the exact product times the row's multiplier.
 template <class T>
 class CosineProduct : public RawProduct<T> {
  public:
@@ -144,8 +147,9 @@ class CosineProduct : public RawProduct<T> {
   float multipliers_[lane_rows];
 };
 
-/// Any rows, brought into the frame and rounded to half on their way into registers. That is done
-/// once for all of an item's queries, so no second copy of the rows is needed.
+/// Scores rows of any type, which it brings into the frame and rounds to half on their way into
+/// registers. That is done once for all of an item's queries, so no second copy of the rows is
+/// needed.
 template <class T>
 class HalfProduct : public PlainProduct<T, 8> {
  public:
@@ -156,7 +160,8 @@ class HalfProduct : public PlainProduct<T, 8> {
 
   __device__ HalfProduct(const Comparison& comparison, const WorkItem& item, const LaneRows& rows)
       : comparison_(&comparison),
-        // Hidden, or the compiler would keep all the offsets in registers from tile to tile.
+        // The hidden zero stops the compiler from keeping all the offsets in registers from tile to
+        // tile.
         offsets_(reinterpret_cast<const std::byte*>(comparison.lists.frame.offsets) +
                  item.hidden_zero()) {
 #pragma unroll
@@ -183,7 +188,8 @@ class HalfProduct : public PlainProduct<T, 8> {
     return item.extents + row;
   }
 
-  /// For the best or the worst that each row can be.
+  /// Returns the biases that make each sum the row's best possible score or, unless `best`, its
+  /// worst.
   __device__ Scores<float> start(const WorkItem& item, const LaneRows& rows, bool best) const {
     Scores<float> start;
 #pragma unroll

@@ -5,13 +5,14 @@
 
 namespace halfnn::kernels::gpu {
 
-/// What a product reserves, and then the queries.
+/// Dynamic shared memory holds the product's `reserved_bytes`, and then the staged queries.
 extern __shared__ __align__(128) uint4 dynamic_memory[];
 
 /// Where a lane's rows of one tile lie.
 ///
-/// No load is conditional. The list's first row stands in for an absent one, whose start rules it
-/// out, and a row's last columns for those past its end, where the queries hold zeros.
+/// No load is conditional. An absent row is loaded from the list's first row, and the start of its
+/// sum rules it out. Columns past a row's end are loaded from its last columns, and the queries
+/// hold zeros there.
 template <class Product>
 class TileRows {
   using Fetched = typename Product::Fetched;
@@ -22,7 +23,7 @@ class TileRows {
     Fetched rows[lane_rows];
   };
 
-  /// All but the first `count` are absent.
+  /// Finds the places of this lane's first `count` rows, and marks the others as absent.
   template <class Sink>
   __device__ TileRows(const WorkItem& item, TilePart part, int count, const Lists& lists,
                       const Sink& sink)
@@ -95,7 +96,7 @@ inline constexpr int staged_slab = octet * slab_bytes / sizeof(uint4);
 /// that it admitted.
 struct Panel {
   const Rows& queries;
-  const int* numbers;  ///< -1 where an octet is not full.
+  const int* numbers;  ///< The number of each query, or -1 for the spare places of the last octet.
   int octets;
   int first_slab;
   int slabs;
@@ -104,13 +105,15 @@ struct Panel {
     return queries.row(max(numbers[o * octet + fragment_row()], 0));
   }
 
-  /// Of this lane's 16 bytes of a slab, which are zeros from the stride on.
+  /// Returns the offset in a query of this lane's 16 bytes of a slab. Offsets at or past the stride
+  /// are staged as zeros.
   __device__ int offset(int slab) const {
     return (first_slab + slab) * slab_bytes + fragment_quarter() * sizeof(uint4);
   }
 };
 
-/// Hands a sink `scores_of(o)` as those of octet `first + o`, unless it wants none of them.
+/// Gives the sink `scores_of(o)` as the scores of octet `first + o`, for each of `Octets` octets.
+/// One vote of the warp skips them all if the sink wants none.
 template <int Octets, class ScoresOf, class Sink>
 __device__ void hand_over(const ScoresOf& scores_of, const WorkItem& item, TilePart part, int first,
                           Sink& sink) {

@@ -9,9 +9,9 @@ namespace halfnn::kernels::gpu {
 /// The first of the two queries of octet `o` whose scores this lane holds.
 __device__ inline int own_query(int o) { return o * octet + 2 * fragment_quarter(); }
 
-/// What a sink does unless it says otherwise.
+/// The default behaviour of a sink, which the others inherit.
 struct PlainSink {
-  /// A lane's entry `i` of a tile.
+  /// Returns the list entry that is this lane's row `i` of a tile.
   __device__ int row_at(const WorkItem& /*item*/, int tile, int i) const {
     return entry_in_order(tile, i);
   }
@@ -31,7 +31,8 @@ template <class Score, int MostQueries>
 class GroupSink : public PlainSink {
  public:
   using Target = Groups;
-  static constexpr bool wants_best = false;  ///< A bound must hold at the rows' worst.
+  /// A bound must hold even if every row has its worst possible score.
+  static constexpr bool wants_best = false;
   struct Shared {
     alignas(8) int numbers[MostQueries];
   };
@@ -54,7 +55,8 @@ class GroupSink : public PlainSink {
   }
 
   __device__ void take(const WorkItem& item, TilePart part, int o, const Scores<Score>& scores) {
-    // A list's tiles go round the groups. The angle wraps by itself, which spares a division.
+    // Successive tiles of a list cycle through the groups. The position in the cycle is a 32-bit
+    // angle, which wraps by overflow and so spares a division.
     const unsigned angle = part.tile * angle_per_tile_ + item.list * 0x9e3779b1U;
     const unsigned group = __umulhi(angle, groups_.per_query / octet) * octet + fragment_row();
     const int2 pair = *reinterpret_cast<const int2*>(shared_.numbers + own_query(o));
@@ -110,7 +112,7 @@ class SurvivorSink : public PlainSink {
       shared_.least_scores[place] = Order<Score>::unreachable;
       return;
     }
-    // These arrive with the queries.
+    // These copies are asynchronous, and are awaited together with the staged queries.
     const Bound& bound = survivors_.bounds[query];
     __pipeline_memcpy_async(shared_.least_scores + place, &bound.least, sizeof bound.least);
     __pipeline_memcpy_async(shared_.norms + place, &bound.norm, sizeof bound.norm);

@@ -5,7 +5,8 @@
 
 namespace halfnn::kernels::gpu {
 
-/// By one thread. A block's first small needs no ticket, and often there is no second.
+/// Claims the block's next work item. One thread calls this. A block's first item needs no ticket,
+/// and the ticket is left alone in the common case that there are no more items than blocks.
 __device__ inline void claim_small_item(WorkItem& item, const Pass& pass, const SmallWork& work,
                                         const Lists& lists, bool first) {
   const int total = *work.item_count;

@@ -11,7 +11,7 @@
 
 namespace halfnn::kernels::gpu {
 
-/// The most that this path takes.
+/// The most queries, neighbours, probes and dimensions that the small-batch path takes.
 inline constexpr int small_batch = 512;
 inline constexpr int small_k = 128;
 inline constexpr int small_probes = 128;
@@ -36,17 +36,18 @@ struct Stop {
 };
 
 struct SmallWork {
-  // These three are zero between searches.
+  // `item_count`, `ticket` and `visitors` are zero between searches.
   int* item_count = nullptr;
   int* ticket = nullptr;
-  int* visitors = nullptr;  ///< How many each list has.
+  int* visitors = nullptr;  ///< The number of visitors of each list.
 
   SmallItem* items = nullptr;
-  Stop* stops = nullptr;  ///< `probes` for each query.
-  /// Beside each of `Pass::pair_queries`, where its groups start in `costs`. Both hold `queries`
-  /// places for each list.
+  Stop* stops = nullptr;  ///< Each query has `probes` stops.
+  /// For each entry of `Pass::pair_queries`, this tells where that pair's groups start in `costs`.
+  /// Both arrays have `queries` places for each list.
   int* pair_groups = nullptr;
-  std::uint32_t* costs = nullptr;  ///< Of each group's best row; `groups_per_query` for each query.
+  /// The cost of each group's best row. Each query has room for `groups_per_query` groups.
+  std::uint32_t* costs = nullptr;
   int queries = 0;
   int probes = 0;
   int groups_per_query = 0;

@@ -10,7 +10,8 @@
 
 namespace halfnn::kernels::gpu {
 
-/// Starts copying the panel to shared memory, as each lane's fragment in turn.
+/// Starts copying the panel to shared memory. Each slab of an octet is stored in lane order, 16
+/// bytes for each lane.
 __device__ inline void stage_queries(uint4* staged, const Panel& panel) {
   const auto stride = static_cast<int>(panel.queries.stride());
 #pragma unroll 1
@@ -33,7 +34,7 @@ __device__ inline void await_queries() {
   __syncthreads();
 }
 
-/// sums += slab * queries
+/// Adds the products of one slab of a tile and one octet of queries to `sums`.
 template <class Operand, class Sum>
 __device__ void multiply(Scores<Sum>& sums, const Slab& slab, uint4 queries) {
 #pragma unroll
@@ -46,10 +47,10 @@ __device__ void multiply(Scores<Sum>& sums, const Slab& slab, uint4 queries) {
   }
 }
 
-/// For narrow rows: the whole tile stays in registers while all the item's queries pass.
+/// The tiles for narrow rows. A whole tile stays in registers while all the item's queries pass.
 ///
-/// If they are `Many`, a step takes several octets, whose products overlap. Otherwise the registers
-/// go to more warps, which load more rows at once.
+/// If there are `Many` queries, each step takes several octets, whose products overlap. Otherwise
+/// the registers go to more warps, which load more rows at once.
 template <class ProductType, int Slabs, bool Many>
 struct Resident {
   using Product = ProductType;
@@ -64,7 +65,7 @@ struct Resident {
 
   static constexpr int staged_bytes(int /*slabs*/) { return most_queries * Slabs * slab_bytes; }
 
-  /// Before the item's queries are known.
+  /// Prefetches the warp's first tile. It is called before the item's queries are known.
   template <class Sink>
   __device__ static void prefetch(const WorkItem& item, const Lists& lists, const Sink& sink) {
     TileRows<Product>::prefetch(item, item.own_tile(0), lists, sink);
@@ -80,7 +81,7 @@ struct Resident {
     for (int round = 0; round < rounds; ++round) {
       const int tile = item.own_tile(round);
       const bool idle = uniform(tile >= item.last_tile) != 0;
-      // Every warp takes the first round, tile or no tile, since it holds the barrier.
+      // Even a warp with no tile takes the first round, because that round has a barrier.
       if (idle && round > 0) return;
       const TileRows<Product> rows(item, {tile}, lane_rows, comparison.lists, sink);
       const Product product(comparison, item, rows.places);
@@ -102,12 +103,13 @@ struct Resident {
   }
 
  private:
-  /// The last step may go past the last octet, and no sink takes those sums.
+  /// Multiplies the tile by every octet, `step` octets at a time. The last step may go past the
+  /// last octet, and no sink keeps those sums.
   template <class Take>
   __device__ static void sweep(const Slab (&slabs)[Slabs], const Scores<Sum>& start,
                                const uint4* staged, int octets, const Take& take) {
     const uint4* own = in_register(staged + lane_id());
-    // A step's first fragments are loaded while the sums of the last are examined.
+    // A step's first fragments are loaded while the sums of the previous step are examined.
     uint4 ahead[Slabs];
     const auto load_ahead = [&](int o) {
 #pragma unroll
@@ -143,8 +145,9 @@ struct WideTiles {
   __device__ static void prefetch(const WorkItem& /*item*/, const Lists& /*lists*/,
                                   const Sink& /*sink*/) {}
 
-  /// Calls `use(first_slab, panel_slabs)` for each panel of a round, after `stage` has been called
-  /// alike if the panel is not yet in shared memory. A single panel stays there for every round.
+  /// Calls `use(first_slab, panel_slabs)` for each panel of a round. If the panel is not yet in
+  /// shared memory, it first calls `stage` with the same arguments. If there is only one panel, it
+  /// stays there for every round.
   template <class Stage, class Use>
   __device__ __forceinline__ static void for_each_panel(int round, int slabs, const Stage& stage,
                                                         const Use& use) {
@@ -167,7 +170,8 @@ struct Streamed : WideTiles<ProductType::most_queries(most_resident_slabs + 1),
   using Operand = typename Product::Operand;
   static constexpr int threads = scan_threads;
   static constexpr int most_octets = Streamed::most_queries / octet;
-  /// With no branch between two octets, one's fragment is loaded during the other's products.
+  /// Octets are multiplied this many at a time with no branch between them, so that one's fragment
+  /// is loaded during another's products.
   static constexpr int step = most_octets % 4 == 0 ? 4 : 2;
   static constexpr int blocks_per_multiprocessor = 2;
 

@@ -1,8 +1,8 @@
 // The scan of wide rows for many queries, by Hopper's `wgmma`. Needs the sm_90a target.
 //
-// Streaming wide rows is bound by the cache, so each should meet more queries than the 64 whose
-// sums a warp can hold for a whole tile. Here two warpgroups take half of each tile, against 128
-// queries that the tensor cores read straight from shared memory.
+// Streaming wide rows is limited by the cache's bandwidth, so each row should meet more queries
+// than the 64 whose sums a warp can hold for a whole tile. Here two warpgroups each take half of
+// every tile, against 128 queries that the tensor cores read straight from shared memory.
 #include "cuda/scan/kernel.cuh"
 
 namespace halfnn::kernels::gpu {
@@ -11,7 +11,8 @@ namespace {
 constexpr int half_bands = bands / 2;
 constexpr int all_octets = warpgroup_queries / octet;
 
-/// Of one band, in the fragments of `mma.sync`, octet after octet.
+/// A lane's sums for one band of 16 rows, laid out as the fragments of `mma.sync`, octet after
+/// octet.
 template <class Sum>
 using BandSums = Sum[4 * all_octets];
 
@@ -44,7 +45,8 @@ __device__ void start_product(BandSums<Sum>& sums, uint4 rows, std::uint64_t que
 #undef HALFNN_16
 #undef HALFNN_4
 
-/// These keep the compiler from moving work on a register to where the tensor cores are using it.
+/// `pin` stops the compiler from moving reads or writes of a register into the time when the
+/// asynchronous tensor cores are using it.
 __device__ void pin(int& value) { asm volatile("" : "+r"(value)::"memory"); }
 __device__ void pin(float& value) { asm volatile("" : "+f"(value)::"memory"); }
 __device__ void pin(uint4& four) {
@@ -165,7 +167,7 @@ struct Warpgroups : WideTiles<warpgroup_queries, warpgroup_panel_slabs> {
       });
       if (uniform(part.tile >= item.last_tile) != 0) continue;
       const auto scores_of = [&](int o) {
-        Scores<Sum> all = start;  // In which the other half's rows are absent.
+        Scores<Sum> all = start;  // The other warpgroup's rows stay absent.
 #pragma unroll
         for (int i = 0; i < 4 * half_bands; ++i) {
           all.fragments[i / 4][i % 4] = start.fragments[i / 4][i & 2] + sums[i / 4][4 * o + i % 4];

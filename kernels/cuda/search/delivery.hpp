@@ -20,7 +20,7 @@ class Delivery {
     results.distances = static_cast<float*>(distances);
   }
 
-  /// Returns once the results so far are there.
+  /// Returns once the results written so far are in the caller's buffers.
   void finish(cudaStream_t stream, StageTimer& timer) const {
     if (!direct_) {
       timer.start("download");

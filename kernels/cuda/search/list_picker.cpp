@@ -11,7 +11,8 @@
 namespace halfnn::kernels::gpu {
 namespace {
 
-/// What outlives a search lies outside the workspace, in parts that the memory pool can hold.
+/// Returns how many rows to take at once. Arrays that must outlive a search cannot lie in the
+/// workspace, so they come from the memory pool, and each part must fit a pooled block.
 std::int64_t rows_per_part(std::int64_t rows, std::int64_t bytes_each) {
   return std::clamp<std::int64_t>(MemoryPool::largest_pooled / bytes_each, 1, rows);
 }

@@ -9,7 +9,7 @@ namespace halfnn::kernels::gpu {
 
 class ListPicker {
  public:
-  /// `device` is what reads this GPU's memory.
+  /// `device` is the reader for rows that lie in this GPU's memory.
   ListPicker(Workspace& workspace, MemoryPool& memory, DeviceMemory& device, const Gpu& gpu)
       : workspace_(workspace), memory_(memory), device_(device), gpu_(gpu) {}
 
@@ -24,7 +24,7 @@ class ListPicker {
  private:
   /// Searches the centroids as rows, and ranks the best by the scorer's arithmetic, so that the
   /// lists are those that scoring them all would give. Writes `count` lists for each query, nearest
-  /// first. All are in the GPU's memory.
+  /// first. The vectors and the lists are in the GPU's memory.
   void shortlist(Rows vectors, const CentroidTable& table, int count, std::int32_t* lists);
 
   void score_and_pick(Rows queries, const CentroidTable& table, int count, std::int32_t* lists);

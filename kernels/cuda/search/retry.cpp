@@ -16,10 +16,11 @@ std::int64_t read_size(const SortBuffer& buffer, cudaStream_t stream) {
   return static_cast<std::int64_t>(size);
 }
 
-/// Walks along all the members' lists a window at a time, pooling the rows that beat a member's
-/// k-th hit and then cutting back to k. A window of `safe` rows cannot overflow the buffer. As the
-/// k-th hits improve few rows beat them, so windows grow; one that overflows is done again as a
-/// safe one.
+/// Walks along all the members' lists, a window of rows at a time. It appends the rows that beat a
+/// member's k-th hit to the sort buffer, and then cuts each member back to k hits.
+///
+/// A window of `safe` rows cannot overflow the buffer. As the k-th hits improve, fewer rows beat
+/// them, so the windows grow. A window that overflows is done again at the safe size.
 void search_members(const Scratch& scratch, const Comparison& comparison, const SortBuffer& buffer,
                     cudaStream_t stream) {
   const int k = scratch.results.k;

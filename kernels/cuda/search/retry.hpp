@@ -7,8 +7,8 @@
 
 namespace halfnn::kernels::gpu {
 
-/// Writes the results of `queries` by a path that is right for any data, in the buffer's memory.
-/// Their lists are picked and their bounds set already.
+/// Writes the results of `queries` by direct distances, which works for any data and keeps its hits
+/// within the sort buffer. The queries' lists must be picked and their bounds set already.
 void search_directly(const Scratch& scratch, const Comparison& comparison,
                      std::span<const int> queries, cudaStream_t stream);
 

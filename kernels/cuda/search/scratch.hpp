@@ -14,8 +14,8 @@ struct Scratch {
   std::byte* dense_queries = nullptr;  ///< Where queries land if they need padding.
   Rows queries;
   QueryFacts* facts = nullptr;
-  std::byte* operands =
-      nullptr;  ///< Room for the queries as halves, unless they serve as they are.
+  /// Room for the queries as halves or bytes. It is null if the scan multiplies them as they are.
+  std::byte* operands = nullptr;
   std::uint32_t* scores = nullptr;
   Probes probes;
   Pass bound;
@@ -23,12 +23,15 @@ struct Scratch {
   bool pauses;
   Groups groups;
   Survivors survivors;
-  SortBuffer buffer;  ///< Its spare half is the survivors' memory, which is dead by then.
+  /// The buffer's `spare` array shares memory with the survivors' hits, which are no longer needed
+  /// when it sorts.
+  SortBuffer buffer;
   int* retried_queries = nullptr;
   Results results;
 };
 
-/// The most queries that fit the scratch together, evened out over the parts; at least one.
+/// Returns the number of queries to search at once, which is at least one. It splits the task into
+/// the fewest batches that fit the scratch, and makes them about equal.
 std::int64_t batch_within(const SearchTask& task, const Gpu& gpu);
 
 }  // namespace halfnn::kernels::gpu

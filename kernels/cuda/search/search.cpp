@@ -15,7 +15,7 @@
 namespace halfnn::kernels::gpu {
 namespace {
 
-/// The queries of a task that fit the scratch together.
+/// Searches as many of a task's queries as fit the scratch together.
 class Batch {
  public:
   Batch(const SearchTask& task, const Scratch& scratch, Workspace& workspace, const Gpu& gpu)
@@ -49,8 +49,9 @@ class Batch {
   }
 
  private:
-  /// Pinned queries are fetched by a kernel, which with dependent launch the scorer need not wait
-  /// for.
+  /// Brings the queries to the GPU, computes their facts and scores the centroids. Pinned queries
+  /// are fetched by a kernel. With dependent launch, the scorer starts before that kernel has
+  /// ended.
   void admit() {
     timer_.start("upload");
     const Matrix& given = task_.queries;
@@ -89,8 +90,9 @@ class Batch {
     pick_lists(scratch_.scores, count_, task_.nearest()->centroids, scratch_.probes, chain_);
   }
 
-  /// Whether the rows are bytes and the queries, being of another type, may or may not be. The host
-  /// then waits to hear, while the GPU is busy picking.
+  /// Whether the rows are bytes and the queries are of another type, so that only their values can
+  /// tell if they fit the rows' type. The host then waits for the `misfit` signal, while the GPU is
+  /// busy picking.
   bool might_fit() const {
     const Element held = task_.lists.decoded_element();
     return is_integral(held) && task_.queries.element != held;
@@ -127,7 +129,8 @@ class Batch {
     scan_pass_ = launcher_of(fit_pass(scratch_.scan.shape, lists, operands, task_.probes(), gpu_));
   }
 
-  /// Readies both passes, with the scan to read these eighths of each list.
+  /// Cuts both passes into work items. The main pass will read the eighths [first, last) of each
+  /// list.
   void cut_work(int first, int last) {
     scratch_.scan.shape.first_eighth = first;
     scratch_.scan.shape.last_eighth = last;
@@ -186,7 +189,7 @@ class Batch {
 
   struct Overflow {
     std::vector<int> queries;
-    std::int64_t survivors = 0;  ///< Of those.
+    std::int64_t survivors = 0;  ///< The total count of survivors of the queries that overflowed.
   };
 
   Overflow overflow() const {
@@ -203,9 +206,11 @@ class Batch {
     return found;
   }
 
+  /// Scans the batch again with tighter bounds, and returns the queries that still overflow.
+  ///
   /// Where lists are tight clusters, a sample gives loose bounds. A scan of the whole batch costs
-  /// as much as direct distances for a few of its queries, so it is repeated while that helps: it
-  /// does not with ties. Returns the queries that still overflow.
+  /// only as much as direct distances for a few of its queries, so it is repeated while it reduces
+  /// the overflow. It does not reduce an overflow that is due to ties.
   std::vector<int> scan_again(Overflow last) {
     constexpr int queries_per_direct_one = 200;
     bool helps = scratch_.survivors.capacity > task_.k;

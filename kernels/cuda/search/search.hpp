@@ -6,10 +6,11 @@
 
 namespace halfnn::kernels::gpu {
 
-/// The path that takes any task.
+/// Searches by the large-batch path, which takes any task. It splits the queries into batches that
+/// fit the scratch.
 void search_in_batches(const SearchTask& task, Workspace& workspace, const Gpu& gpu);
 
-/// As Backend::rerank.
+/// Implements Searcher::rerank.
 void rerank(const SearchTask& task, const std::int64_t* addresses, int depth, Workspace& workspace);
 
 }  // namespace halfnn::kernels::gpu

@@ -60,7 +60,8 @@ struct SmallScratch {
     const std::int64_t tiles = most_tiles_per_query(task);
     queries = {nullptr, task.queries.element, count, lists.dim};
     queries.data = carver.take<std::byte>(queries.bytes());
-    // Whether queries of another type would fit bytes is known too late, so they go as halves.
+    // The host would learn too late whether queries of another type fit the rows' bytes, so such
+    // queries are multiplied as halves.
     operands = queries;
     operands.element =
         operand_for(lists.decoded_element(), queries.element == lists.decoded_element());

@@ -1,4 +1,4 @@
-// Searches a few queries with three launches and no copies. small_work.hpp says how.
+// Searches a few queries with three launches and no copies. cuda/scan/small_work.hpp says how.
 #pragma once
 
 #include "cuda/plan/gpu.hpp"

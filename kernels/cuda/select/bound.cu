@@ -11,7 +11,7 @@ namespace {
 
 constexpr int warps = 4;
 
-/// One warp per query.
+/// Sets each query's bound from its k-th best group, with one warp for each query.
 __global__ void bound_kernel(const __grid_constant__ Comparison comparison, Groups groups, int k,
                              Survivors survivors) {
   take_turn();
@@ -48,7 +48,8 @@ __global__ void bound_kernel(const __grid_constant__ Comparison comparison, Grou
   survivors.counts[query] = stray ? survivors.capacity + 1 : 0;
 }
 
-/// One warp per query. Any k survivors bound the answer too.
+/// Tightens each query's bound from its k-th best survivor, since any k rows bound the answer. Each
+/// warp takes one query.
 __global__ void tighten_kernel(const __grid_constant__ Comparison comparison, int k,
                                Survivors survivors, bool restarts) {
   take_turn();

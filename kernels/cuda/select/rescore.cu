@@ -1,4 +1,5 @@
-// Computes hits directly: for the candidates of a filtering scan, or for those of a scan of codes.
+// Computes hits directly, either for the candidates of a scan that gave estimates or for the
+// addresses that a rerank is given.
 #include "cuda/runtime/chain.cuh"
 #include "cuda/select/rescore.cuh"
 #include "cuda/select/select.hpp"
@@ -8,7 +9,7 @@ namespace {
 
 constexpr int warps = 4;
 
-/// One warp per query.
+/// Rescores the candidates, with one warp for each query.
 __global__ __launch_bounds__(warps* warp_size) void rescore_kernel(
     const __grid_constant__ Comparison comparison, int k, Survivors survivors) {
   __shared__ RowQueue queues[warps];
@@ -18,7 +19,7 @@ __global__ __launch_bounds__(warps* warp_size) void rescore_kernel(
     rescore_query(comparison, query, k, survivors, queues[warp_id()]);
 }
 
-/// One team per address.
+/// Makes a hit of the row at each address, with one team of eight lanes for each address.
 template <class Row>
 __global__ void hits_kernel(const __grid_constant__ Comparison comparison,
                             const std::int64_t* addresses, Survivors survivors) {

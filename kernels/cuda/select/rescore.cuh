@@ -1,4 +1,4 @@
-// Turns the candidates of a filtering scan into hits, by direct computation.
+// Turns the candidates of a scan that gave estimates into hits, by direct computation.
 //
 // The bound came from a sample, so most candidates are far from the k nearest. Their own scores
 // give a tighter one, and few more than k rows are then read.
@@ -19,7 +19,8 @@ struct RowQueue {
   int numbers[2 * warp_size];
 };
 
-/// By a warp. Hits overwrite candidates that have been read. Returns the query's new count.
+/// Rescores one query's candidates, and returns its new count of survivors. The whole warp must
+/// call this. It works in place: the hits overwrite candidates that have already been read.
 __device__ inline int rescore_query(const Comparison& comparison, std::int64_t query, int k,
                                     const Survivors& survivors, RowQueue& queue) {
   const int count = survivors.counts[query];

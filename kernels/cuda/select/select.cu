@@ -28,17 +28,18 @@ __global__ __launch_bounds__(Team::size* Team::per_block) void select_kernel(Sur
   write_held(all_held, first, min(Team::per_block, queries - first), results, blockDim.x);
 }
 
-constexpr int few_queries = 16;  ///< In a block.
+constexpr int few_queries = 16;  ///< The queries in a block of `select_few_kernel`.
 constexpr int sorting_lanes = 8;
 
-/// As many of those blocks as a multiprocessor has threads for.
+/// The number of blocks of `select_few_kernel` that a multiprocessor has threads for.
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900
 constexpr int full_blocks = 4;
 #else
 constexpr int full_blocks = 3;
 #endif
 
-/// By a warp. Copies to `best` a superset of the k best survivors, padded to `Room`.
+/// Copies a superset of the k best survivors to `best`, and pads it to `Room` hits. The whole warp
+/// must call this.
 template <int Room>
 __device__ void narrow(Hit* best, Held<WarpTeam<2>>& held, const Hit* hits, int count, int k) {
   const auto for_each_key = cached_keys(count, [&](int i) { return hits[i].key; });
@@ -52,7 +53,7 @@ __device__ void narrow(Hit* best, Held<WarpTeam<2>>& held, const Hit* hits, int 
     if (keep && at < Room) best[at] = hits[i];
     size += __popc(keeping);
   }
-  if (size > Room) {  // Ties, which only a sort can settle.
+  if (size > Room) {  // Ties let too many through, so a sort must choose among them.
     WarpTeam<2>::Shared none;
     hold_best(held, none, hits, count, k);
     size = k;
@@ -61,9 +62,10 @@ __device__ void narrow(Hit* best, Held<WarpTeam<2>>& held, const Hit* hits, int 
   if (lane_id() >= size && lane_id() < Room) best[lane_id()] = placeholder(0);
 }
 
-/// For k up to 32. A warp narrows each query's survivors, and then a few lanes sort each. A block's
-/// results leave together in whole cache lines, since they may be crossing the bus. That is slow
-/// enough to hide much of the rescoring, which is therefore done here too.
+/// Selects for k up to 32. A warp narrows down each query's survivors, and then eight lanes sort
+/// what is left. A block writes its results together, in whole cache lines, since they may be
+/// crossing the bus. Those writes are slow enough to hide much of the rescoring, so this kernel
+/// does that too.
 template <int Items, bool Rescores>
 __global__ __launch_bounds__(
     few_queries* warp_size,

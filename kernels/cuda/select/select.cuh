@@ -24,10 +24,11 @@ struct WarpTeam {
 
   __device__ static void sync() { __syncwarp(); }
 
-  /// The first warp's `value`.
+  /// Gives every member of the team the `value` of its first warp.
   __device__ static std::uint32_t share(Shared& /*shared*/, std::uint32_t value) { return value; }
 
-  /// Counts the members that vote yes: those before this one, and all.
+  /// Returns how many members before this one vote yes, and sets `total` to the number of all that
+  /// do.
   __device__ static int count_before(Shared& /*shared*/, bool yes, int& total) {
     const unsigned votes = __ballot_sync(all_lanes, yes);
     total = __popc(votes);
@@ -94,7 +95,7 @@ __device__ void sort_held(Held<Team>& held, int count) {
   Team::sync();
 }
 
-/// Leaves the best k, padded, at the start of `held`.
+/// Leaves the best k hits at the start of `held`, sorted and padded with placeholders.
 template <class Team>
 __device__ void hold_best(Held<Team>& held, typename Team::Shared& shared, const Hit* hits,
                           int count, int k) {
@@ -126,8 +127,9 @@ __device__ void hold_best(Held<Team>& held, typename Team::Shared& shared, const
   }
 }
 
-/// By the block's first `threads` threads: writes the results of `queries` queries from `first` on.
-/// They leave together in whole cache lines, since they may be crossing the bus.
+/// Writes the results of `queries` queries from `first` on. The block's first `threads` threads
+/// must call this. They write whole cache lines together, since the results may be crossing the
+/// bus.
 template <class Team>
 __device__ void write_held(const Held<Team>* held, int first, int queries, const Results& results,
                            int threads) {

@@ -14,8 +14,8 @@ namespace halfnn::kernels::gpu {
 void set_bounds(const Comparison& comparison, Groups groups, int k, Survivors survivors,
                 Chain chain);
 
-/// Takes tighter bounds from the survivors so far. If the scan `restarts`, those are dropped, and
-/// only the queries that overflowed are given new bounds.
+/// Tightens the bounds, using the survivors so far. If the scan `restarts`, the survivors are then
+/// dropped, and only the queries that overflowed are given new bounds.
 void tighten_bounds(const Comparison& comparison, int k, Survivors survivors, bool restarts,
                     Chain chain);
 

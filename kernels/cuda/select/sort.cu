@@ -27,7 +27,7 @@ __device__ int query_of(const SortBuffer& buffer, int member) {
   return buffer.queries == nullptr ? member : buffer.queries[member];
 }
 
-// The kernels run one block per member, but for `rows_kernel`.
+// Every kernel here but `rows_kernel` runs one block for each member.
 
 __global__ void survivors_kernel(Survivors survivors, SortBuffer buffer) {
   __shared__ unsigned long long first;
@@ -44,7 +44,7 @@ __global__ void seed_kernel(const Bound* bounds, Metric metric, int k, SortBuffe
   if (bounds != nullptr) {
     const Bound bound = bounds[query_of(buffer, blockIdx.x)];
     const auto least = static_cast<int>(bound.least);
-    // The farthest that a row within the bound can be is where its norm is odd.
+    // Of the rows whose score equals the bound, those with an odd norm are the farthest.
     if (least != Order<int>::lowest) limit = exact_key(metric, bound.norm, 1, least);
   }
   Hit* own = buffer.hits + std::int64_t{blockIdx.x} * k;

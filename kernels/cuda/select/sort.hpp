@@ -14,9 +14,10 @@ namespace halfnn::kernels::gpu {
 struct SortBuffer {
   Hit* hits = nullptr;
   std::int64_t capacity = 0;
-  unsigned long long* size = nullptr;  ///< This may pass `capacity`, and further hits are dropped.
-  Hit* spare = nullptr;                ///< Sorting needs room for `spare_for(capacity)` hits.
-  const int* queries = nullptr;        ///< Each member's query. Null means the member's own number.
+  /// The number of hits appended. It may pass `capacity`, but the hits past that are dropped.
+  unsigned long long* size = nullptr;
+  Hit* spare = nullptr;          ///< Sorting needs room for `spare_for(capacity)` hits.
+  const int* queries = nullptr;  ///< Each member's query. Null means the member's own number.
   int members = 0;
 
   static constexpr std::int64_t spare_for(std::int64_t capacity) {

@@ -21,11 +21,12 @@ constexpr int table_subspaces = 32;
 
 struct Shared {
   float table[table_subspaces][Codebook::words];
-  float2 vector[small_dim / 2];  ///< The residual, or the query.
+  float2 vector[small_dim / 2];  ///< The query's residual under l2, and otherwise the query.
   float2 partial_sums[threads / warp_size];
 };
 
-/// Returns the query's products with the list's centroid and with the frame's offsets.
+/// Fills `shared.vector`. Returns the query's products with the list's centroid and with the
+/// frame's offsets.
 __device__ float2 stage_vector(Shared& shared, const Comparison& comparison, int query, int list) {
   const Lists& lists = comparison.lists;
   float2 products = {};
@@ -56,7 +57,8 @@ __device__ float2 stage_vector(Shared& shared, const Comparison& comparison, int
   return products;
 }
 
-/// One thread for each word. Entries past the last subspace are zero, as a code's padding is.
+/// Fills the look-up table for the subspaces from `first_subspace` on, with one thread for each
+/// word. Entries past the last subspace are zero, so a code's padding adds nothing.
 __device__ void fill_table(Shared& shared, const Lists& lists, int first_subspace) {
   const Codebook& book = lists.encoding.book();
   const auto* words = static_cast<const __half2*>(book.table) + threadIdx.x;
@@ -77,7 +79,8 @@ __device__ void fill_table(Shared& shared, const Lists& lists, int first_subspac
   __syncthreads();
 }
 
-/// Of the subspaces in the table, for the `bytes` left of a code.
+/// Sums a code's entries for the subspaces that are now in the table. `code` points at the first of
+/// those, and `bytes` of the code are left from there on.
 __device__ float sum_entries(const Shared& shared, const std::byte* code, int bytes) {
   float sum = 0;
 #pragma unroll
@@ -93,7 +96,7 @@ __device__ float sum_entries(const Shared& shared, const std::byte* code, int by
   return sum;
 }
 
-/// The best that a row can be, as HalfProduct scores it.
+/// Turns a row's sum of entries into its best possible score, as HalfProduct would give it.
 __device__ float best_score(const Comparison& comparison, const List& list, int place, float sum,
                             float query_extent, float2 products) {
   const float extent = list.extents[place];

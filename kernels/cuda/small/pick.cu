@@ -37,8 +37,9 @@ struct Shared {
   int shortlisted;
 };
 
-/// A step is one chunk of columns for one sweep of centroids. A thread reads only the four
-/// centroids that it copied, so steps need no barrier.
+/// Streams the centroid table through shared memory, and scores it. Each step copies one chunk of
+/// columns for one sweep of centroids. A thread reads only the four centroids that it copied, so
+/// steps need no barrier.
 class TableStream {
  public:
   __device__ TableStream(Shared& shared, const CentroidTable& table, bool needed)
@@ -155,7 +156,8 @@ __device__ void admit_query(Shared& shared, const std::byte* dense, const Compar
   __syncthreads();
 }
 
-/// Fills `shared.lists`, unless ties overflow the shortlist.
+/// Fills `shared.lists` with the query's nearest lists. If ties overflow the shortlist, it signals
+/// an overflow instead.
 __device__ void pick_nearest(Shared& shared, const std::uint32_t* scores, std::uint32_t lowest,
                              int lists, int probes, Signals* signals) {
   shared.minima[threadIdx.x] = lowest;
@@ -190,7 +192,8 @@ __device__ void pick_nearest(Shared& shared, const std::uint32_t* scores, std::u
   __syncthreads();
 }
 
-/// Enters the query as a visitor of each of its lists. The first visitor of a work item makes it.
+/// Enters the query as a visitor of each of its lists. The first visitor of a work item creates
+/// that item.
 __device__ void visit_lists(Shared& shared, const Lists& lists, const Pass& pass,
                             const SmallWork& work) {
   const bool probing = threadIdx.x < work.probes;

@@ -1,7 +1,7 @@
 // All that follows the scan of a small batch, with one block for each query.
 //
-// Groups are disjoint, so the k best hold k rows at least that good, and no row of a worse group
-// can be among the nearest. Where scores only filter, the limit is widened by their margins.
+// Groups are disjoint, so the k best groups hold k rows that beat every row of a worse group. Where
+// scores are estimates, the limit is widened by their margins.
 #include "cuda/device/direct.cuh"
 #include "cuda/device/scores.cuh"
 #include "cuda/runtime/chain.cuh"
@@ -16,7 +16,7 @@ constexpr int minima_count = 256;
 constexpr int most_groups = 224;
 constexpr int group_rows = tile_rows / groups_per_tile;
 
-/// As an array of words, since shared memory takes no initialisers.
+/// Holds a Stop as plain words, since a type in shared memory can have no initialisers.
 struct alignas(Stop) StopWords {
   std::uint32_t words[sizeof(Stop) / sizeof(std::uint32_t)];
 };
@@ -41,7 +41,8 @@ class Selector {
         costs_(work.costs + blockIdx.x * work.groups_per_query),
         quads_(stops_[probes_ - 1].last_group / 4) {}
 
-  /// A cost that at least k groups reach, or else the highest that a row can have.
+  /// Returns a cost that at least k groups reach. With too few groups, it returns the highest cost
+  /// that a row can have.
   __device__ std::uint32_t first_limit(int k) const {
     std::uint32_t lowest = ~0U;
     for (int i = threadIdx.x; i < quads_; i += threads) {
@@ -58,7 +59,7 @@ class Selector {
     return min(shared_.limit, highest_cost());
   }
 
-  /// Returns whether the groups within the limit fit.
+  /// Keeps the groups whose cost is within the limit, and returns whether they all fitted.
   __device__ bool keep_groups(std::uint32_t limit) const {
     for (int i = threadIdx.x; i < quads_; i += threads) {
       const uint4 quad = reinterpret_cast<const uint4*>(costs_)[i];
@@ -74,8 +75,9 @@ class Selector {
     return shared_.kept <= most_groups;
   }
 
-  /// The limit that admits every row that may beat the worst that the kept groups' best rows can
-  /// be. Forgets those groups.
+  /// Widens the limit to allow for the error of estimates. The new limit admits every row that may
+  /// beat the worst possible score of any kept group's best row. This also empties the kept groups,
+  /// so that they can be gathered again.
   __device__ std::uint32_t widened(std::uint32_t limit, float margin) const {
     for (int i = threadIdx.x; i < rows(); i += threads) {
       const Row row = row_at(i);
@@ -116,7 +118,7 @@ class Selector {
  private:
   struct Row {
     const List* list;
-    int place;  ///< -1 if there is none.
+    int place;  ///< The place is -1 if the row is removed or past the list's end.
   };
 
   __device__ Row row_at(int i) const {
@@ -140,7 +142,7 @@ class Selector {
   int quads_;
 };
 
-/// Also clears the counters, for the next search.
+/// Loads the query's stops into shared memory. It also clears the counters for the next search.
 __device__ void load_stops(Shared& shared, const SmallWork& work) {
   if (threadIdx.x < work.probes) {
     const Stop stop = work.stops[blockIdx.x * work.probes + threadIdx.x];

@@ -42,7 +42,8 @@ struct Elements<__half2> {
   __device__ static float2 pair(const __half2* values, int i) { return __half22float2(values[i]); }
 };
 
-/// One step of a score. Every path of halfnn takes these steps in column order.
+/// Adds the squared differences of one pair of columns to a score. Every path of halfnn adds the
+/// pairs in column order.
 __device__ inline float add_squared_difference(float sum, float2 query, float2 centroid) {
   const float dx = query.x - centroid.x;
   const float dy = query.y - centroid.y;
@@ -53,7 +54,7 @@ __device__ inline float add_squared_difference(float sum, float2 query, __half2 
   return add_squared_difference(sum, query, __half22float2(centroid));
 }
 
-/// The squared distance over `2 * pairs` columns, by one thread.
+/// Returns the squared distance over `2 * pairs` columns. One thread computes all of it.
 ///
 /// The centroid's pairs lie `pitch` apart. In a table that is stored pair by pair, that is the
 /// number of centroids, and neighbouring threads then read neighbouring banks.
@@ -67,7 +68,7 @@ __device__ float squared_distance(const Query* query, const __half2* centroid, i
   return sum;
 }
 
-/// Pair `i` of the query less its centroid.
+/// Returns pair `i` of the residual, which is the query minus the centroid.
 template <class Query>
 __device__ float2 residual_pair(const Query* query, const __half2* centroid, int i, int pitch = 1) {
   const float2 own = Elements<Query>::pair(query, i);
@@ -75,7 +76,7 @@ __device__ float2 residual_pair(const Query* query, const __half2* centroid, int
   return make_float2(own.x - centre.x, own.y - centre.y);
 }
 
-/// Writes the query less its centroid as `2 * pairs` floats, by one thread.
+/// Writes the query minus the centroid as `2 * pairs` floats. One thread writes all of them.
 template <class Query>
 __device__ void residual(const Query* query, const __half2* centroid, int pairs, float* out,
                          int pitch = 1) {

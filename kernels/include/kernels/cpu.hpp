@@ -10,7 +10,7 @@ namespace halfnn::kernels {
 /// Instruction sets, each including those before it. `avx512` includes VNNI.
 enum class Simd : std::uint8_t { portable, avx2, avx512 };
 
-/// The widest that this processor runs.
+/// The widest instruction set that this processor runs.
 Simd best_simd();
 
 /// `threads` of 0 means every core that the process may use.

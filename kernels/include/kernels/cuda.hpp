@@ -16,15 +16,16 @@ struct CudaTuning {
   int survivor_capacity = 0;                           ///< Survivors kept per query.
   int sort_capacity = 0;                               ///< Hits in one device-wide sort.
   int near_probes = 0;                                 ///< Lists that set a query's bound.
-  int sample_step = 0;             ///< One row in this many of those lists is read.
+  int sample_step = 0;             ///< The bound pass reads one row in this many.
   int tiles_per_item = 0;          ///< Row tiles in a work item of the scan.
   bool small_path = true;          ///< Whether a few queries may take their own path.
   bool whole_codebook = true;      ///< Whether a scan may keep all of a codebook in shared memory.
-  bool own_instructions = true;    ///< Whether a GPU may do what an Ampere one cannot.
+  bool own_instructions = true;    ///< Whether to use features that Ampere GPUs lack.
   bool always_warpgroups = false;  ///< Use the warpgroup scan even where it is slower.
-  /// Queries x bytes of rows from which a scan of all the rows pauses to tighten its bounds.
+  /// A scan of all the rows pauses to tighten its bounds if the number of queries times the bytes
+  /// of rows is at least this.
   std::int64_t least_paused_bytes = std::int64_t{1} << 38;
-  /// Rows x centroids x columns from which rows are assigned on tensor cores.
+  /// Rows are assigned on tensor cores if rows x centroids x columns is at least this.
   std::int64_t least_tensor_work = std::int64_t{1} << 29;
 };
 

@@ -14,8 +14,8 @@ namespace halfnn::kernels {
 struct Assignment {
   std::span<std::int32_t> labels{};
   std::span<std::int32_t> sizes{};
-  /// Receives each centroid's `mean_of` its rows in the frame, `dim` values each. It may be in any
-  /// memory, and it needs `sizes`.
+  /// Receives the mean of each centroid's rows in the frame, `dim` values each, as `mean_of`
+  /// computes it. It may be in any memory, and it needs `sizes`.
   std::span<float> means{};
   /// Receives, for each centroid, the lowest `member_key` of its rows, or all ones if it has none.
   std::span<std::uint32_t> members{};

@@ -63,7 +63,8 @@ struct Traits<float> {
   static constexpr bool accepts(float value) { return value - value == 0; }
 };
 
-/// Whether u8 or i8 holds the value. Such queries of 8-bit rows are ranked in integers.
+/// Whether u8 or i8 holds the value. A query of such values is ranked against 8-bit rows in
+/// integers.
 constexpr bool is_byte(float value) { return ByteTraits<int, -128, 255>::accepts(value); }
 
 /// Calls `function` with a value of the type that `element` names.

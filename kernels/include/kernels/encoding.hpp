@@ -26,12 +26,14 @@ struct Codebook {
   /// pairs.
   const void* table = nullptr;
   const void* centres = nullptr;  ///< Each list's centroid, as a padded row of halves.
-  /// For each four pairs: in bits 16 to 30, the first 32-bit word of a code that they need; in bit
-  /// 31, whether they need the next too; in the low four nibbles, their bytes among those eight.
+  /// Each route tells where a code keeps the bytes for four consecutive pairs. Bits 16 to 30 give
+  /// the first 32-bit word to load, and bit 31 is set if the next word is needed too. The low four
+  /// nibbles select each pair's byte from those two words, as `__byte_perm` does.
   const std::uint32_t* routes = nullptr;
-  float rounding = 0;  ///< How far, in the frame, floats can round a decoded row.
+  /// The farthest that float rounding can move a decoded row, as a distance in the frame.
+  float rounding = 0;
 
-  // These two arrays are in host memory on every back end.
+  // `host_words` and `host_origins` are in host memory on every back end.
   const float* host_words = nullptr;    ///< Subspace by subspace, and word by word within each.
   const float* host_origins = nullptr;  ///< `centre - offsets`, padded, for each list.
 
@@ -68,7 +70,8 @@ struct Quantizer {
     return ((mixed ^ (mixed >> 15U)) * 0x85ebca6bU) >> 31U != 0;
   }
 
-  /// Any length of an inner-product query ranks rows alike, so it is given the whole range.
+  /// Returns the gain for one vector. Scaling an inner-product query does not change how it ranks
+  /// rows, so such a query is stretched to fill the whole 8-bit range.
   HALFNN_ANYWHERE float gain_for(bool query, float largest_value) const {
     if (!query || frame.metric != Metric::ip) return gain;
     return largest_value > 0 ? largest / largest_value : 0;
@@ -113,7 +116,8 @@ class Encoding {
   /// The type of the values that reading a row gives. Codes decode to floats.
   constexpr Element decoded_element() const { return is_coded() ? Element::f32 : element_; }
 
-  // These two are for kernels that `match` has chosen for one encoding.
+  // These accessors do not check the kind. They are for kernels that `match` has already chosen for
+  // one encoding.
   constexpr const Codebook& book() const { return book_; }
   constexpr const Quantizer& quantizer() const { return quantizer_; }
 

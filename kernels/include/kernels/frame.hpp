@@ -1,4 +1,5 @@
-// The frame in which centroids, filters and their margins work. docs/precision.md derives them.
+// The frame in which centroids are stored and scores are estimated, and the error margins of those
+// estimates. docs/precision.md derives the margins.
 #pragma once
 
 #include <cfloat>
@@ -17,29 +18,33 @@ namespace halfnn::kernels {
 
 enum class Metric : std::uint8_t { l2, cosine, ip };
 
-/// A query, measured once per batch.
+/// What a search needs to know about a query. It is computed once per batch.
 struct QueryFacts {
-  double squares = 0;        ///< Its squared length, as given.
-  float multiplier = 0;      ///< For the frame.
-  float extent = 0;          ///< Its squared length in the frame; infinite for a stray.
-  bool in_integers = false;  ///< Whether it is ranked in integers.
+  double squares = 0;        ///< The squared length of the query as given.
+  float multiplier = 0;      ///< The factor that brings the query into the frame.
+  float extent = 0;          ///< The squared length in the frame; infinite for a stray.
+  bool in_integers = false;  ///< Whether the query's distances are exact integers.
 };
 
 /// Centres and scales vectors so that they suit half precision, whatever the data's units.
 ///
 /// Element x in column d becomes `fma(x, multiplier, offsets[d])`. The multiplier is `scale`, and
 /// under cosine also divides by the vector's length. An inner-product query is not centred, and is
-/// brought to `query_length`. A stray is a vector that the frame cannot hold; filters pass it.
+/// brought to `query_length`. A stray is a vector that the frame cannot hold. No estimate can rule
+/// one out, so its distances are always computed directly.
 struct Frame {
   static constexpr float query_length = 512;
 
   Metric metric = Metric::l2;
-  std::int16_t offsets_exponent = 0;     ///< As a vector, `offsets` is shorter than 2 to this.
-  float scale = 1;                       ///< A power of two.
-  const float* offsets = nullptr;        ///< `padded_dim` values in the back end's memory.
-  const float* query_offsets = nullptr;  ///< The same, or zeros.
+  /// The length of the vector `offsets` is less than 2 to this power.
+  std::int16_t offsets_exponent = 0;
+  float scale = 1;                 ///< A power of two.
+  const float* offsets = nullptr;  ///< `padded_dim` values in the back end's memory.
+  /// The offsets for queries, which are `offsets` or, under ip, zeros.
+  const float* query_offsets = nullptr;
 
-  /// These take the vector's squared length, and give 0 where no float serves.
+  /// `row_multiplier` and `query_multiplier` take the vector's squared length. They return 0 if the
+  /// multiplier would not be a normal float.
   HALFNN_ANYWHERE float row_multiplier(double squares) const {
     return metric == Metric::cosine ? to_length(scale, squares) : scale;
   }
@@ -47,8 +52,8 @@ struct Frame {
     return metric == Metric::ip ? to_length(query_length, squares) : row_multiplier(squares);
   }
 
-  /// What a row's bias and error grow with: its squared length in the frame, or under ip its
-  /// length. Infinite for a stray.
+  /// Returns a row's extent, which its bias and its error are proportional to. That is its squared
+  /// length in the frame or, under ip, its length there. A stray's extent is infinite.
   HALFNN_ANYWHERE float row_extent(double squares, float framed_squares) const {
     // A zero row is as far from any query as a row at right angles to it.
     if (metric == Metric::cosine && squares == 0) return framed_squares + scale * scale;
@@ -68,22 +73,22 @@ struct Frame {
   }
 };
 
-/// How far a filter's scores can be from the truth. Higher scores are nearer.
+/// How far a scan's estimated scores can be from the true ones. Higher scores are nearer.
 ///
-/// A row's score is its product with the query plus `low` or `high` times its extent, for the worst
-/// or the best that it can be. It is surely farther than a row whose worst beats its best by more
-/// than the query's margin.
+/// A row's worst possible score is its product with the query plus `low` times its extent, and its
+/// best possible score uses `high` instead. A row is surely farther than another if the other's
+/// worst score beats its best by more than the query's margin.
 struct Margins {
   float low = 0;
   float high = 0;
   bool in_frame = false;
-  double per_extent = 0;   ///< The query's margin: this times its extent,
-  double per_squares = 0;  ///< plus this times its squared length,
-  double per_length = 0;   ///< plus this times its length,
-  double fixed = 0;        ///< plus this.
+  double per_extent = 0;   ///< The factor of a query's extent in its margin.
+  double per_squares = 0;  ///< The factor of a query's squared length in its margin.
+  double per_length = 0;   ///< The factor of a query's length in its margin.
+  double fixed = 0;        ///< The constant term of a query's margin.
 
-  /// For products in the frame, of elements that were rounded by at most `unit` of their size.
-  /// A row may also be off by a distance of `slack`.
+  /// The margins for products in the frame, whose elements have a relative rounding error of at
+  /// most `unit`. A row may also be displaced by a distance of up to `slack`.
   static Margins for_floats(const Frame& frame, int dim, double unit, double slack = 0) {
     const double share = unit / 4;
     const double relative = 2 * unit + share + (dim + 64) * 0x1p-21;
@@ -104,8 +109,8 @@ struct Margins {
             6 * absolute * absolute / share};
   }
 
-  /// For exact products of bytes that are finished in float. A row's extent is its squared length
-  /// under l2, and under cosine the product is times the row's multiplier.
+  /// The margins for exact products of bytes that are finished in float. Under l2 a row's extent is
+  /// its squared length. Under cosine the product is scaled by the row's multiplier.
   static Margins for_integers(const Frame& frame) {
     constexpr float relative = 0x1p-20F;
     if (frame.metric == Metric::cosine) return {.per_length = frame.scale * relative};
@@ -113,7 +118,7 @@ struct Margins {
     return {.low = -(1 + relative) / 2, .high = -(1 - relative) / 2, .per_squares = relative};
   }
 
-  /// Infinite for a stray query.
+  /// Returns the query's margin, which is infinite for a stray.
   HALFNN_ANYWHERE float of(const QueryFacts& query) const {
     if (!in_frame) {
       return static_cast<float>(per_squares * query.squares +
@@ -123,7 +128,7 @@ struct Margins {
     return static_cast<float>(per_extent * query.extent + fixed);
   }
 
-  /// The worst that a row can be, given its best.
+  /// Returns a row's worst possible score, given its best.
   HALFNN_ANYWHERE float worst(float best, float extent) const {
     return extent == INFINITY ? -INFINITY : best - (high - low) * extent;
   }

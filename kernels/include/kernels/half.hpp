@@ -11,7 +11,7 @@ namespace halfnn::kernels {
 inline constexpr std::uint32_t half_rebias = (127U - 15U) << 23U;
 inline constexpr float largest_half = 65'504;
 
-/// A choice with no branch, so that loops over conversions are vectorised.
+/// Returns `first ? a : b` without a branch, so that loops over conversions are vectorised.
 constexpr std::uint32_t choose_bits(bool first, std::uint32_t a, std::uint32_t b) {
   return b ^ ((a ^ b) & (0U - static_cast<std::uint32_t>(first)));
 }

@@ -43,7 +43,7 @@ class DeviceMemory {
   /// round. If there is none, it returns the number of rows.
   virtual std::int64_t first_misfit(Matrix rows, Element element, bool exactly) = 0;
 
-  /// Does what Memory::gather does.
+  /// Copies `bytes` from each device address to the host, end to end, as Memory::gather does.
   virtual void gather(std::span<const std::byte* const> from, std::int64_t bytes,
                       std::byte* to) = 0;
 

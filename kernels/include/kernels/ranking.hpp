@@ -30,7 +30,8 @@ HALFNN_ANYWHERE inline float from_ordered_bits(std::uint32_t bits) {
   return bits_as<float>((bits & sign_bit) != 0 ? bits ^ sign_bit : ~bits);
 }
 
-/// A direct computation in float64, where the product of two floats is exact and cannot overflow.
+/// The sums from which a distance is computed directly. They are in float64, where the product of
+/// two floats is exact and cannot overflow.
 struct DirectSums {
   double cross = 0;        ///< The sum of squared differences under l2, and else of products.
   double row_squares = 0;  ///< The row's squared length, which only cosine needs.

@@ -28,7 +28,7 @@ struct Profile {
   std::int64_t retried = 0;        ///< Queries that took the retry path.
   std::int64_t scratch_bytes = 0;  ///< The most scratch that one call needed.
 
-  /// `name` must be a literal.
+  /// Adds time to the stage called `name`, which is not copied and so must be a literal.
   void add(std::string_view name, double seconds) {
     for (Stage& stage : stages) {
       if (stage.name != name) continue;
@@ -89,7 +89,7 @@ struct SearchTask {
 
   bool probes_all() const { return std::holds_alternative<EveryList>(source); }
 
-  // Each of these two is null unless the probes come from that source.
+  // `nearest` and `given` return null unless the probes come from that source.
   const NearestLists* nearest() const { return std::get_if<NearestLists>(&source); }
   const GivenLists* given() const { return std::get_if<GivenLists>(&source); }
 

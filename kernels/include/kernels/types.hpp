@@ -34,7 +34,7 @@ struct Matrix {
   Element element = Element::u8;
   std::int64_t count = 0;
   int dim = 0;
-  DeviceMemory* device = nullptr;  ///< Null if they are in host memory.
+  DeviceMemory* device = nullptr;  ///< Null if the rows are in host memory.
 
   constexpr std::int64_t row_bytes() const { return dim * size_of(element); }
   constexpr const std::byte* row(std::int64_t i) const {
@@ -206,7 +206,9 @@ struct CentroidTable {
   static constexpr int tile = 128;  ///< Centroids are padded to a multiple of this.
 
   const void* pairs = nullptr;
-  const float* biases = nullptr;  ///< If not null, `pitch()` values that start a query's sums.
+  /// If not null, this holds `pitch()` values, and a query's score for a centroid starts from that
+  /// centroid's value.
+  const float* biases = nullptr;
   Frame frame{};
   int count = 0;
   int dim = 0;
@@ -247,7 +249,7 @@ HALFNN_ANYWHERE inline float mean_of(std::int64_t sum, int count) {
   return count == 0 ? 0 : static_cast<float>(static_cast<double>(sum) * sum_unit / count);
 }
 
-/// How far row `i` of `count` lies past row `first`, going round.
+/// The distance from row `first` forward to row `i`, wrapping round after `count` rows.
 HALFNN_ANYWHERE inline std::uint32_t member_key(std::int64_t i, std::int64_t first,
                                                 std::int64_t count) {
   return static_cast<std::uint32_t>(i < first ? i - first + count : i - first);

@@ -10,7 +10,7 @@ namespace halfnn::kernels {
 
 class Visitors {
  public:
-  /// For when every query probes every list.
+  /// Makes every query a visitor of every list.
   explicit Visitors(std::int64_t queries) : queries_(queries) {
     std::iota(queries_.begin(), queries_.end(), 0);
   }
@@ -27,7 +27,7 @@ class Visitors {
     }
   }
 
-  /// In rising order.
+  /// Returns the queries that probe a list, in rising order.
   std::span<const std::int32_t> of(int list) const {
     if (starts_.empty()) return queries_;
     return std::span(queries_).subspan(starts_[list], starts_[list + 1] - starts_[list]);
