@@ -1,7 +1,8 @@
-"""Compiles and runs the C++ examples of the README and docs/, and the README's commands."""
+"""Runs the manual's C++ examples, and the commands of the README and of Getting started."""
 
 import functools
 import re
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from command import PROGRAM, ROOT, load, nearest, save
+from command import PROGRAM, ROOT, load, nearest, run, save
 
 BUILD = Path(PROGRAM).resolve().parents[1]
 INCLUDE = re.compile(r"^#include.*", re.MULTILINE)
@@ -118,3 +119,24 @@ def test_the_commands_of_the_readme(photos):
         call("bash", "-o", "pipefail", "-c", command, cwd=photos.parent)
     found, _ = load(photos.parent / "results.h5")
     assert np.array_equal(found, load(photos)[0][:, : found.shape[1]])
+
+
+def test_getting_started(photos, monkeypatch):
+    """A small file replaces the one from `halfnn demo`, which is slow and has its own test."""
+    page = [ROOT / "docs/getting-started.md"]
+    script = "".join(block.code for block in blocks("sh", page))
+    demo, *commands = re.findall(r"^halfnn .*", script, re.MULTILINE)
+    assert demo == "halfnn demo --keep ."
+    data = photos.rename(photos.with_name("demo.h5"))
+    monkeypatch.chdir(data.parent)
+    for command in commands:
+        run(*shlex.split(command)[1:])
+    (reading,) = blocks("python", page)
+    names = {}
+    exec(reading.code, names)
+
+    # So few rows get an exact index.
+    true_ids, true_distances = (matrix[:, :10] for matrix in load(data))
+    assert np.array_equal(names["ids"], true_ids)
+    np.testing.assert_allclose(names["distances"], true_distances, rtol=2e-7)
+    assert np.array_equal(load("truth.h5")[0], true_ids)
