@@ -1,6 +1,7 @@
 #include "halfnn/shards.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.hpp"
 #include "base/key_scale.hpp"

@@ -1,7 +1,6 @@
 #include "build/build.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <future>
 #include <utility>
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <variant>
 
 #include "base/device.hpp"
 #include "base/input.hpp"

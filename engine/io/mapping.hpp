@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "io/sections.hpp"
-#include "kernels/backend.hpp"
+#include "kernels/memory.hpp"
 
 namespace halfnn::engine {
 

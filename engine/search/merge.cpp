@@ -1,6 +1,7 @@
 #include "search/merge.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <vector>
 
@@ -75,6 +76,17 @@ void prefetch(KeyedHits hit) {
   __builtin_prefetch(hit.keys);
 }
 
+/// Whether `to` is the first part, and no other has a hit that belongs among the k at this place.
+/// That is the usual case when many parts are merged one after another.
+bool is_settled(std::span<const KeyedHits> parts, std::int64_t place, std::int64_t k,
+                KeyedHits to) {
+  if (to.ids != parts.front().ids) return false;
+  const std::uint32_t farthest = key_bits(to.keys[place + k - 1], to.ids[place + k - 1]);
+  return std::ranges::all_of(parts.subspan(1), [&](KeyedHits part) {
+    return part.ids[place] < 0 || key_bits(part.keys[place], part.ids[place]) > farthest;
+  });
+}
+
 void merge_queries(std::span<const KeyedHits> parts, std::int64_t first, std::int64_t last,
                    std::int64_t k, KeyedHits to) {
   const std::int64_t group = std::min(last - first, group_queries);
@@ -82,20 +94,27 @@ void merge_queries(std::span<const KeyedHits> parts, std::int64_t first, std::in
   std::vector<std::int64_t> ids(group * k);
   std::vector<float> keys(group * k);
   const KeyedHits merged{ids.data(), keys.data()};
-  for (; first < last; first += group) {
-    const std::int64_t count = std::min(group, last - first);
-    for (std::int64_t q = 0; q < count; ++q) heads[q].start_at((first + q) * k);
+  std::array<std::int64_t, group_queries> places{};
+  while (first < last) {
+    std::int64_t count = 0;
+    for (; count < group && first < last; ++first) {
+      if (is_settled(parts, first * k, k, to)) continue;
+      places[count] = first * k;
+      heads[count++].start_at(first * k);
+    }
     for (std::int64_t i = 0; i < k; ++i) {
       // Hits from a GPU or another MPI rank are not in the cache, and a group reads too many
       // streams at once for the hardware prefetcher. So each step prefetches its share of the next
       // group's hits.
-      if (const std::int64_t ahead = (first + group) * k + i * group; ahead < last * k) {
+      if (const std::int64_t ahead = first * k + i * group; ahead < last * k) {
         for (const KeyedHits part : parts) prefetch(part + ahead);
       }
       for (std::int64_t q = 0; q < count; ++q) heads[q].take(merged + (q * k + i), i + 1 < k);
     }
-    std::copy_n(merged.ids, count * k, to.ids + first * k);
-    std::copy_n(merged.keys, count * k, to.keys + first * k);
+    for (std::int64_t q = 0; q < count; ++q) {
+      std::copy_n(merged.ids + q * k, k, to.ids + places[q]);
+      std::copy_n(merged.keys + q * k, k, to.keys + places[q]);
+    }
   }
 }
 

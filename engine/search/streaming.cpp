@@ -4,7 +4,9 @@
 #include "search/streaming.hpp"
 
 #include <algorithm>
+#include <array>
 #include <chrono>
+#include <cmath>
 #include <future>
 #include <utility>
 
@@ -65,9 +67,9 @@ class Cutter {
 
 Visitors visitors_of(kernels::Backend& backend, const SearchTask& task) {
   if (task.probes_all()) return Visitors(task.queries.count);
-  std::vector<std::int32_t> filtered(task.queries.count * task.probes());
-  backend.searcher().pick(task, filtered);
-  return {filtered, task.probes(), task.lists.count};
+  std::vector<std::int32_t> picked(task.queries.count * task.probes());
+  backend.searcher().pick(task, picked);
+  return {picked, task.probes(), task.lists.count};
 }
 
 std::vector<bool> wanted_lists(const Visitors& visitors, int lists) {

@@ -1,6 +1,5 @@
 #include "store/directory.hpp"
 
-#include <bit>
 #include <utility>
 
 #include "base/id_table.hpp"

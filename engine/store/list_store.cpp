@@ -123,7 +123,7 @@ std::vector<kernels::TombstoneRun> ListStore::remove(std::span<const Place> plac
     Holding& holding = holdings_[place.list];
     if (list.tombstones == nullptr) {
       holding.tombstones = backend().memory().allocate(
-          std::int64_t{sizeof(std::uint32_t)} * list.capacity, "the marks of removed rows");
+          std::int64_t{sizeof(std::uint32_t)} * list.capacity, "the tombstones of removed rows");
       holding.removed_places = std::make_unique_for_overwrite<std::int32_t[]>(list.capacity);
       list.tombstones = reinterpret_cast<std::uint32_t*>(holding.tombstones.get());
       blanks.push_back({list.tombstones, list.capacity, List::never_removed});

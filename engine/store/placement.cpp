@@ -125,11 +125,11 @@ std::int64_t PlacementPolicy::block_bytes() const {
   return std::min(128 * mebibyte, scratch_bytes() / 4);
 }
 
-std::int64_t PlacementPolicy::window_bytes(std::int64_t resident) const {
+std::int64_t PlacementPolicy::window_bytes(std::int64_t on_device) const {
   // The smallest window still holds several of the widest rows. A CPU's windows take host memory,
   // so their upper limit is lower.
   const std::int64_t most = (compute_.backend->memory().on_host() ? 64 : 256) * mebibyte;
-  return std::clamp((device_room_ - resident) / 2, mebibyte / 4, most);
+  return std::clamp((device_room_ - on_device) / 2, mebibyte / 4, most);
 }
 
 }  // namespace halfnn::engine

@@ -51,8 +51,8 @@ class PlacementPolicy {
   /// Rows travel to the back end in blocks of this size, two at a time.
   std::int64_t block_bytes() const;
 
-  /// The size of each of the two windows of a streamed search, beside `resident` bytes of lists.
-  std::int64_t window_bytes(std::int64_t resident) const;
+  /// The size of each of the two windows of a streamed search, beside `on_device` bytes of lists.
+  std::int64_t window_bytes(std::int64_t on_device) const;
 
  private:
   Originals first_with_room(std::int64_t bytes, std::int64_t on_device, std::int64_t on_host) const;

@@ -9,20 +9,20 @@
 
 namespace halfnn::kernels::cpu {
 
-Batch::Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, int threads)
+Batch::Batch(const SearchTask& task, const InnerLoops& loops, int threads)
     : lists_(task.lists.as_scanned()),
       element_(lists_.decoded_element()),
       ranking_(task.ranking(lists_)),
       loops_(loops),
-      width_(padded_dim(queries.dim)),
-      values_(queries.count * width_),
-      facts_(queries.count),
-      starts_(queries.count) {
+      width_(padded_dim(task.queries.dim)),
+      values_(task.queries.count * width_),
+      facts_(task.queries.count),
+      starts_(task.queries.count) {
   const std::int64_t grain = (1 << 18) / width_;
   std::atomic<bool> all_fit = true;
   parallel_for(threads, count(), grain, [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t q = first; q < last; ++q) {
-      widen(queries.row(q), queries.element, queries.dim, &values_[q * width_]);
+      widen(task.queries.row(q), task.queries.element, task.queries.dim, &values_[q * width_]);
       task.lists.encoding.match([](Element) {}, [](const Codebook&) {},
                                 [&](const Quantizer& quantizer) { quantize(q, quantizer); });
       if (!compute_facts(q)) all_fit.store(false, std::memory_order_relaxed);

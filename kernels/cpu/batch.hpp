@@ -11,7 +11,7 @@ namespace halfnn::kernels::cpu {
 class Batch {
  public:
   /// Throws QueryNotFinite if a query holds NaN or infinity.
-  Batch(const SearchTask& task, Matrix queries, const InnerLoops& loops, int threads);
+  Batch(const SearchTask& task, const InnerLoops& loops, int threads);
 
   std::int64_t count() const { return std::ssize(facts_); }
   /// The lists as they are scanned.

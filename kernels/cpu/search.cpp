@@ -72,7 +72,7 @@ void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) 
     task.profile->add(stage, std::chrono::duration<double>(mark - started).count());
   };
   const std::int64_t count = task.queries.count;
-  const Batch batch(task, task.queries, loops, threads);
+  const Batch batch(task, loops, threads);
   const Visitors visitors = visitors_of(task, loops, threads);
   finished("score");
   Shortlists shortlists(batch, task.k);

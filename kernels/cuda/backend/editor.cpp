@@ -68,7 +68,7 @@ class CudaEditor final : public Editor {
 
   void compute_terms(Lists lists) override {
     if (lists.longest == 0) return;
-    context_.run("measure", [&](Workspace&, cudaStream_t stream) {
+    context_.run("terms", [&](Workspace&, cudaStream_t stream) {
       gpu::compute_terms(lists.as_scanned(), stream);
     });
   }
@@ -95,7 +95,7 @@ class CudaEditor final : public Editor {
     int longest = 0;
     for (const TombstoneRun& one : runs) longest = std::max(longest, one.count);
     if (longest == 0) return;
-    context_.run("stamp", [&](Workspace& workspace, cudaStream_t stream) {
+    context_.run("tombstones", [&](Workspace& workspace, cudaStream_t stream) {
       gpu::write_tombstones(carried(workspace, runs), static_cast<int>(runs.size()), longest,
                             stream);
     });
@@ -103,7 +103,7 @@ class CudaEditor final : public Editor {
 
   void filter_rows(Lists lists, IdSet allowed, std::span<std::int32_t* const> places,
                    std::span<std::int32_t> counts) override {
-    context_.run("sift", [&](Workspace& workspace, cudaStream_t stream) {
+    context_.run("filter", [&](Workspace& workspace, cudaStream_t stream) {
       const auto [addresses, tallies] = workspace.carve([&](Carver& carver) {
         return std::tuple{places.empty() ? nullptr : carver.take<std::int32_t*>(lists.count),
                           carver.take<std::int32_t>(lists.count)};

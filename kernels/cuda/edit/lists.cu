@@ -73,7 +73,7 @@ void move_rows(const Move* moves, int count, int longest, std::int64_t stride,
 
 void compute_terms(Lists lists, cudaStream_t stream) {
   terms_kernel<<<grid_for(lists.count, lists.longest, threads), threads, 0, stream>>>(lists);
-  check_launch("measuring rows");
+  check_launch("computing the rows' terms");
 }
 
 void write_tombstones(const TombstoneRun* runs, int count, int longest, cudaStream_t stream) {

@@ -96,7 +96,7 @@ void admit_queries(const std::byte* source, Rows queries, Lists lists, QueryFact
   }
   admit_kernel<<<static_cast<unsigned>(blocks), run_threads, 0, stream>>>(
       source, queries, lists, facts, signals, tallies, arrivals);
-  check_launch("measuring queries");
+  check_launch("admitting queries");
 }
 
 void make_operands(Rows queries, const QueryFacts* facts, Frame frame, Rows operands, Chain chain) {

@@ -1,4 +1,4 @@
-// The scan of a small batch: where its work items come from, and what it does with scores.
+// The scan of a stored batch: where its work items come from, and what it does with scores.
 #pragma once
 
 #include "cuda/scan/sinks.cuh"
@@ -16,13 +16,13 @@ __device__ inline void claim_small_item(WorkItem& item, const Pass& pass, const 
     item.queries = 0;
     return;
   }
-  const SmallItem small = work.items[number];
+  const SmallItem stored = work.items[number];
   const int queries =
-      min(work.visitors[small.list] - small.first_visitor, pass.shape.queries_per_item);
-  const Slice slice{small.list, small.first_tile, small.list * work.queries + small.first_visitor,
-                    static_cast<std::uint16_t>(pass.shape.tiles_per_item),
-                    static_cast<std::uint16_t>(queries)};
-  item = WorkItem::over(lists.table[small.list], slice, pass.shape, number);
+      min(work.visitors[stored.list] - stored.first_visitor, pass.shape.queries_per_item);
+  const Slice slice{
+      stored.list, stored.first_tile, stored.list * work.queries + stored.first_visitor,
+      static_cast<std::uint16_t>(pass.shape.tiles_per_item), static_cast<std::uint16_t>(queries)};
+  item = WorkItem::over(lists.table[stored.list], slice, pass.shape, number);
 }
 
 template <class Score, int MostQueries>

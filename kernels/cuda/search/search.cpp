@@ -99,7 +99,7 @@ class Batch {
   }
 
   void await_signals() const {
-    check(cudaEventSynchronize(workspace_.event()), "measuring queries");
+    check(cudaEventSynchronize(workspace_.event()), "admitting queries");
     if (signals_->not_finite != 0) throw QueryNotFinite();
   }
 

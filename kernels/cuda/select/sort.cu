@@ -103,7 +103,7 @@ __global__ void write_kernel(SortBuffer buffer, Results results) {
 
 void collect_survivors(Survivors survivors, SortBuffer buffer, cudaStream_t stream) {
   survivors_kernel<<<buffer.members, threads, 0, stream>>>(survivors, buffer);
-  check_launch("pooling survivors");
+  check_launch("collecting survivors");
 }
 
 void seed_buffer(const Comparison& comparison, const Bound* bounds, int k, SortBuffer buffer,
