@@ -3,7 +3,7 @@
 #include "cuda/search/delivery.hpp"
 #include "cuda/search/scratch.hpp"
 #include "cuda/search/search.hpp"
-#include "cuda/select/select.hpp"
+#include "cuda/select/selection.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

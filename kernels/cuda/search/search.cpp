@@ -10,7 +10,7 @@
 #include "cuda/search/delivery.hpp"
 #include "cuda/search/retry.hpp"
 #include "cuda/search/scratch.hpp"
-#include "cuda/select/select.hpp"
+#include "cuda/select/selection.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

@@ -4,7 +4,7 @@
 #include "cuda/device/scores.cuh"
 #include "cuda/device/warp.cuh"
 #include "cuda/runtime/chain.cuh"
-#include "cuda/select/select.hpp"
+#include "cuda/select/selection.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

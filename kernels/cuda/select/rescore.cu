@@ -2,7 +2,7 @@
 // addresses that a rerank is given.
 #include "cuda/runtime/chain.cuh"
 #include "cuda/select/rescore.cuh"
-#include "cuda/select/select.hpp"
+#include "cuda/select/selection.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
