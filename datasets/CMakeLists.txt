@@ -1,4 +1,4 @@
-find_package(HDF5 1.10.7 REQUIRED COMPONENTS C)
+find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(fmt REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)

@@ -1,6 +1,7 @@
 #include "halfnn/datasets/format.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,7 @@
 #include "numbers.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <fp16.h>
 
 #include <algorithm>

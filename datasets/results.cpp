@@ -1,6 +1,7 @@
 #include "halfnn/datasets/results.hpp"
 
 #include <fmt/compile.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

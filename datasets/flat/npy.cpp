@@ -1,5 +1,6 @@
 // The header of a .npy file: a Python dictionary of `descr`, `fortran_order` and `shape`.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <charconv>

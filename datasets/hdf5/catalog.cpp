@@ -1,6 +1,7 @@
 #include "catalog.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -14,8 +15,7 @@ namespace {
 
 /// Takes no lock, so that neither a writer nor a file system without locks stands in the way.
 Handle open_file(const std::filesystem::path& path, std::string_view doing) {
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS), doing);
-  check(H5Pset_file_locking(access.get(), false, true), doing);
+  const Handle access = file_access(/*lock=*/false, doing);
   const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.get());
   if (file >= 0 || last_failure().find("open for write") == std::string::npos) return {file, doing};
   // Files of the latest layout record that they have a writer.

@@ -6,12 +6,26 @@
 #include <atomic>
 #include <cstring>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "workers.hpp"
 
 namespace halfnn::datasets::hdf5 {
 namespace {
+
+/// Reads the chunk at `start` as the file stores it, into a buffer of exactly its stored size.
+bool read_chunk(hid_t dataset, const hsize_t* start, std::uint32_t& skipped_filters,
+                std::span<std::byte> to) {
+#if H5_VERSION_GE(2, 0, 0)
+  // If the buffer is too small, HDF5 reads nothing and reports the size that it needs.
+  std::size_t size = to.size();
+  return H5Dread_chunk2(dataset, H5P_DEFAULT, start, &skipped_filters, to.data(), &size) >= 0 &&
+         size == to.size();
+#else
+  return H5Dread_chunk(dataset, H5P_DEFAULT, start, &skipped_filters, to.data()) >= 0;
+#endif
+}
 
 /// One thread's buffers.
 class Unpacker {
@@ -64,8 +78,7 @@ class Unpacker {
     }
     packed_.resize(bytes);
     std::uint32_t skipped_filters = 0;
-    return H5Dread_chunk(matrix_.dataset, H5P_DEFAULT, start.data(), &skipped_filters,
-                         packed_.data()) >= 0 &&
+    return read_chunk(matrix_.dataset, start.data(), skipped_filters, packed_) &&
            skipped_filters == 0;
   }
 

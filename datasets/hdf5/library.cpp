@@ -52,6 +52,14 @@ std::string last_failure() {
 
 void fail(std::string_view doing) { refuse("{}: {}", doing, last_failure()); }
 
+Handle file_access([[maybe_unused]] bool lock, std::string_view doing) {
+  Handle access(H5Pcreate(H5P_FILE_ACCESS), doing);
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && !H5_VERSION_GE(1, 11, 0))
+  check(H5Pset_file_locking(access.get(), lock, true), doing);
+#endif
+  return access;
+}
+
 Handle memory_type(Type type, std::string_view doing) {
   const std::array natives = {H5T_NATIVE_UINT8,  H5T_NATIVE_INT8,   H5T_NATIVE_UINT16,
                               H5T_NATIVE_INT16,  H5T_NATIVE_UINT32, H5T_NATIVE_INT32,

@@ -62,6 +62,10 @@ class Handle {
   hid_t id_;
 };
 
+/// A property list for opening a file, which says whether HDF5 is to lock it. HDF5 1.10.5, 1.10.6
+/// and 1.12.0 have no such property, and lock every file unless HDF5_USE_FILE_LOCKING is FALSE.
+Handle file_access(bool lock, std::string_view doing);
+
 /// `type` in the host's byte order.
 Handle memory_type(Type type, std::string_view doing);
 

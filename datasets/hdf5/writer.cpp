@@ -9,8 +9,7 @@ namespace hdf5 {
 namespace {
 
 Handle open_for_writing(const Destination& destination, std::string_view doing) {
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS), doing);
-  check(H5Pset_file_locking(access.get(), true, true), doing);
+  const Handle access = file_access(/*lock=*/true, doing);
   // With no sieve buffer or chunk cache, a failed write shows in `write` and not when some handle
   // closes.
   check(H5Pset_sieve_buf_size(access.get(), 0), doing);
