@@ -4,12 +4,13 @@ find_library(DEFLATE_LIBRARY deflate REQUIRED)
 find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)
 
 add_library(halfnn_datasets SHARED
-  adapters.cpp clustered.cpp file.cpp format.cpp ids.cpp numbers.cpp open.cpp reader.cpp
-  results.cpp truth.cpp vectors.cpp
+  base/adapters.cpp base/file.cpp base/format.cpp base/numbers.cpp
   flat/npy.cpp flat/open.cpp flat/plain_source.cpp flat/writer.cpp
   hdf5/catalog.cpp hdf5/inflate.cpp hdf5/library.cpp hdf5/source.cpp hdf5/virtual.cpp
   hdf5/writer.cpp
-  text/dialect.cpp text/ids.cpp text/lines.cpp text/source.cpp text/survey.cpp text/writer.cpp)
+  text/dialect.cpp text/ids.cpp text/lines.cpp text/source.cpp text/survey.cpp text/writer.cpp
+  api/clustered.cpp api/ids.cpp api/open.cpp api/reader.cpp api/results.cpp api/truth.cpp
+  api/vectors.cpp)
 add_library(halfnn::datasets ALIAS halfnn_datasets)
 target_include_directories(halfnn_datasets
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
@@ -28,7 +29,7 @@ if(LZF_LIBRARY)
     -Wl,--push-state,--no-as-needed ${LZF_LIBRARY} -Wl,--pop-state)
 endif()
 # Lets the compiler vectorise loops that clamp.
-set_source_files_properties(numbers.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+set_source_files_properties(base/numbers.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
 
 install(TARGETS halfnn_datasets EXPORT halfnn)
 install(DIRECTORY include/halfnn TYPE INCLUDE)

@@ -9,7 +9,7 @@ function(add_engine_tests name)
 endfunction()
 
 if(HALFNN_RACE)
-  add_engine_tests(halfnn_race_tests ../datasets/clustered.cpp)
+  add_engine_tests(halfnn_race_tests ../datasets/api/clustered.cpp)
   target_include_directories(halfnn_race_tests PRIVATE ../datasets/include)
   return()
 endif()

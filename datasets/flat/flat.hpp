@@ -4,9 +4,9 @@
 #include <memory>
 #include <string_view>
 
-#include "file.hpp"
+#include "base/file.hpp"
+#include "base/source.hpp"
 #include "halfnn/datasets/writer.hpp"
-#include "source.hpp"
 
 namespace halfnn::datasets {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <charconv>
 
-#include "fail.hpp"
-#include "flat.hpp"
+#include "base/fail.hpp"
+#include "flat/flat.hpp"
 
 namespace halfnn::datasets {
 namespace {

@@ -1,8 +1,8 @@
 // Checks each flat format's header against its file's size.
 #include <array>
 
-#include "fail.hpp"
-#include "flat.hpp"
+#include "base/fail.hpp"
+#include "flat/flat.hpp"
 
 namespace halfnn::datasets {
 namespace {

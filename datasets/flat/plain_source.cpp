@@ -2,9 +2,9 @@
 #include <bit>
 #include <cstring>
 
-#include "fail.hpp"
-#include "flat.hpp"
-#include "numbers.hpp"
+#include "base/fail.hpp"
+#include "base/numbers.hpp"
+#include "flat/flat.hpp"
 #include "workers.hpp"
 
 namespace halfnn::datasets {

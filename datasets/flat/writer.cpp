@@ -2,8 +2,8 @@
 #include <cstring>
 #include <limits>
 
-#include "fail.hpp"
-#include "flat.hpp"
+#include "base/fail.hpp"
+#include "flat/flat.hpp"
 
 namespace halfnn::datasets {
 namespace {

@@ -1,4 +1,4 @@
-#include "catalog.hpp"
+#include "hdf5/catalog.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
-#include "fail.hpp"
-#include "hdf5.hpp"
+#include "base/fail.hpp"
+#include "hdf5/hdf5.hpp"
 
 namespace halfnn::datasets {
 namespace hdf5 {

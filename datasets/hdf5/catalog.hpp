@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "library.hpp"
+#include "hdf5/library.hpp"
 
 namespace halfnn::datasets::hdf5 {
 

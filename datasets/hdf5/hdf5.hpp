@@ -3,9 +3,9 @@
 
 #include <memory>
 
-#include "file.hpp"
+#include "base/file.hpp"
+#include "base/source.hpp"
 #include "halfnn/datasets/writer.hpp"
-#include "source.hpp"
 
 namespace halfnn::datasets {
 

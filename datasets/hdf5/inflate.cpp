@@ -1,4 +1,4 @@
-#include "inflate.hpp"
+#include "hdf5/inflate.hpp"
 
 #include <libdeflate.h>
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "library.hpp"
+#include "hdf5/library.hpp"
 
 namespace halfnn::datasets::hdf5 {
 

@@ -1,10 +1,10 @@
-#include "library.hpp"
+#include "hdf5/library.hpp"
 
 #include <array>
 #include <memory>
 #include <system_error>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
 
 namespace halfnn::datasets::hdf5 {
 namespace {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <utility>
 
-#include "source.hpp"
+#include "base/source.hpp"
 
 namespace halfnn::datasets::hdf5 {
 

@@ -2,13 +2,13 @@
 #include <algorithm>
 #include <array>
 
-#include "catalog.hpp"
-#include "fail.hpp"
+#include "base/fail.hpp"
+#include "base/numbers.hpp"
 #include "flat/flat.hpp"
-#include "hdf5.hpp"
-#include "inflate.hpp"
-#include "numbers.hpp"
-#include "virtual.hpp"
+#include "hdf5/catalog.hpp"
+#include "hdf5/hdf5.hpp"
+#include "hdf5/inflate.hpp"
+#include "hdf5/virtual.hpp"
 
 namespace halfnn::datasets {
 namespace hdf5 {

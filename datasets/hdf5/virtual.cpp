@@ -1,4 +1,4 @@
-#include "virtual.hpp"
+#include "hdf5/virtual.hpp"
 
 #include <algorithm>
 #include <set>
@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "catalog.hpp"
-#include "fail.hpp"
+#include "base/fail.hpp"
+#include "hdf5/catalog.hpp"
 
 namespace halfnn::datasets::hdf5 {
 namespace {

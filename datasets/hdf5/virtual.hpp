@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "library.hpp"
+#include "hdf5/library.hpp"
 
 namespace halfnn::datasets::hdf5 {
 

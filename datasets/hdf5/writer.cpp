@@ -1,8 +1,8 @@
 #include <array>
 #include <vector>
 
-#include "hdf5.hpp"
-#include "library.hpp"
+#include "hdf5/hdf5.hpp"
+#include "hdf5/library.hpp"
 
 namespace halfnn::datasets {
 namespace hdf5 {

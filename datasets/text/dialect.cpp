@@ -1,11 +1,11 @@
-#include "dialect.hpp"
+#include "text/dialect.hpp"
 
 #include <algorithm>
 #include <array>
 #include <optional>
 #include <span>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
 #include "halfnn/datasets/results.hpp"
 
 namespace halfnn::datasets {

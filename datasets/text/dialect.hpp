@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "halfnn/datasets/reader.hpp"
-#include "lines.hpp"
+#include "text/lines.hpp"
 
 namespace halfnn::datasets {
 

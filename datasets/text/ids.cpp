@@ -3,10 +3,10 @@
 #include <charconv>
 #include <locale>
 
-#include "fail.hpp"
-#include "lines.hpp"
-#include "numbers.hpp"
-#include "text.hpp"
+#include "base/fail.hpp"
+#include "base/numbers.hpp"
+#include "text/lines.hpp"
+#include "text/text.hpp"
 
 namespace halfnn::datasets {
 namespace {

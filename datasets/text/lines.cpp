@@ -1,10 +1,10 @@
-#include "lines.hpp"
+#include "text/lines.hpp"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
 #include "halfnn/datasets/format.hpp"
 
 namespace halfnn::datasets {

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "file.hpp"
+#include "base/file.hpp"
 
 namespace halfnn::datasets {
 

@@ -1,9 +1,9 @@
 #include <cstring>
 
-#include "dialect.hpp"
-#include "fail.hpp"
-#include "survey.hpp"
-#include "text.hpp"
+#include "base/fail.hpp"
+#include "text/dialect.hpp"
+#include "text/survey.hpp"
+#include "text/text.hpp"
 #include "workers.hpp"
 
 namespace halfnn::datasets {

@@ -1,9 +1,9 @@
-#include "survey.hpp"
+#include "text/survey.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
 #include "halfnn/datasets/results.hpp"
 
 namespace halfnn::datasets {

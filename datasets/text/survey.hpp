@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "dialect.hpp"
+#include "text/dialect.hpp"
 
 namespace halfnn::datasets {
 

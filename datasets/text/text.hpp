@@ -3,10 +3,10 @@
 
 #include <memory>
 
-#include "file.hpp"
+#include "base/file.hpp"
+#include "base/source.hpp"
 #include "halfnn/datasets/ids.hpp"
 #include "halfnn/datasets/writer.hpp"
-#include "source.hpp"
 
 namespace halfnn::datasets {
 

@@ -1,6 +1,6 @@
-#include "fail.hpp"
-#include "numbers.hpp"
-#include "text.hpp"
+#include "base/fail.hpp"
+#include "base/numbers.hpp"
+#include "text/text.hpp"
 
 namespace halfnn::datasets {
 namespace {

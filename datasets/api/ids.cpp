@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "fail.hpp"
-#include "numbers.hpp"
+#include "base/fail.hpp"
+#include "base/numbers.hpp"
 #include "text/text.hpp"
 
 namespace halfnn::datasets {

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "fail.hpp"
-#include "numbers.hpp"
+#include "base/fail.hpp"
+#include "base/numbers.hpp"
 
 namespace halfnn::datasets {
 namespace {

@@ -5,9 +5,9 @@
 #include <functional>
 #include <span>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
+#include "base/numbers.hpp"
 #include "halfnn/datasets/results.hpp"
-#include "numbers.hpp"
 
 namespace halfnn::datasets {
 namespace {

@@ -3,9 +3,9 @@
 #include <cstring>
 #include <mutex>
 
-#include "fail.hpp"
-#include "numbers.hpp"
-#include "source.hpp"
+#include "base/fail.hpp"
+#include "base/numbers.hpp"
+#include "base/source.hpp"
 
 namespace halfnn::datasets {
 namespace {

@@ -1,4 +1,4 @@
-#include "file.hpp"
+#include "base/file.hpp"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
 
 namespace halfnn::datasets {
 namespace {

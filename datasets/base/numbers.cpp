@@ -1,4 +1,4 @@
-#include "numbers.hpp"
+#include "base/numbers.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,7 +10,7 @@
 #include <cstring>
 #include <limits>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
 
 namespace halfnn::datasets {
 namespace {

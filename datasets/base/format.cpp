@@ -7,7 +7,7 @@
 #include <array>
 #include <locale>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
 
 namespace halfnn::datasets {
 namespace {

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "file.hpp"
+#include "base/file.hpp"
 #include "halfnn/datasets/reader.hpp"
 
 namespace halfnn::datasets {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "fail.hpp"
-#include "numbers.hpp"
-#include "source.hpp"
+#include "base/fail.hpp"
+#include "base/numbers.hpp"
+#include "base/source.hpp"
 
 namespace halfnn::datasets {
 namespace {

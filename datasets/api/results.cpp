@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "fail.hpp"
-#include "file.hpp"
-#include "numbers.hpp"
+#include "base/fail.hpp"
+#include "base/file.hpp"
+#include "base/numbers.hpp"
 
 namespace halfnn::datasets {
 namespace {
