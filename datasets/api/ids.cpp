@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "api/open.hpp"
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
 #include "text/text.hpp"

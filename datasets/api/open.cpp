@@ -1,4 +1,5 @@
-// Finds a file's format, and hands the file to that format's code.
+#include "api/open.hpp"
+
 #include "base/fail.hpp"
 #include "flat/flat.hpp"
 #include "hdf5/hdf5.hpp"

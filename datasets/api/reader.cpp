@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "api/open.hpp"
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
 #include "base/source.hpp"

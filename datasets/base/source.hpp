@@ -63,10 +63,4 @@ SourcePointer keep_bands(SourcePointer source);
 /// One matrix of `count` shards. Only one is open at a time, so any number will do.
 SourcePointer join_shards(std::size_t count, std::function<SourcePointer(std::size_t)> open);
 
-/// HDF5 and npy have signatures, which count for more than a name.
-Format format_of(const File& file, const ReadOptions& options);
-
-/// Opens a location of any format, as stored.
-SourcePointer open_source(const std::string& location, const ReadOptions& options);
-
 }  // namespace halfnn::datasets
