@@ -11,7 +11,7 @@
 namespace halfnn::datasets {
 namespace {
 
-/// Past this, two whole numbers round to one value of the type.
+/// Above the value returned, two different whole numbers can round to the same value of `type`.
 std::int64_t largest_exact(Type type) {
   switch (type) {
     case Type::f16: return (1 << 11) - 1;

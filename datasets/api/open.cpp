@@ -8,8 +8,9 @@
 namespace halfnn::datasets {
 namespace {
 
-/// One format serves all the files of a command, and truth is the kin of its vectors that holds
-/// ids.
+/// The format to assume if a file's name does not tell. A command has one --format for all its
+/// files, so a file of ground truth is taken to be in the format for ids of the same family: ivecs
+/// beside fvecs, and ibin beside fbin.
 std::optional<Format> assumed_format(const File& file, const ReadOptions& options) {
   if (options.role != Role::truth) return options.format;
   if (lower_case(file.name()).ends_with(".bin")) return Format::ibin;

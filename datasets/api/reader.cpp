@@ -16,7 +16,7 @@ SourcePointer open_one(const std::string& location, const ReadOptions& options) 
     refuse("{} is one-dimensional; rows need a matrix, or --transpose if each value is a vector",
            source->name);
   }
-  // A lone query has no second axis to swap.
+  // A single query that is stored in one dimension has no second axis to swap.
   if (options.transpose && !(source->info.flat && options.role == Role::queries)) {
     source = transpose(source);
   }

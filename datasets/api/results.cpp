@@ -95,7 +95,7 @@ std::vector<std::int64_t> even_offsets(std::int64_t hits, std::int64_t k) {
 
 class LineResults final : public ResultWriter, public RangeWriter {
  public:
-  /// Only a ResultWriter needs `k`.
+  /// `k` matters only when this object serves as a ResultWriter, and not as a RangeWriter.
   explicit LineResults(const Destination& destination, std::int64_t k = 1)
       : file_(destination.path, destination.name),
         k_(k),

@@ -20,7 +20,8 @@ ReadOptions as_stored(ReadOptions options) {
   return options;
 }
 
-/// Whether the first rows each rise or each fall, as the distances or scores of a query do.
+/// Whether the first rows are all ascending or all descending, as a query's distances or scores
+/// are.
 bool in_order(const Reader& distances) {
   const auto values =
       distances.read<float>(0, std::min<std::int64_t>(distances.rows(), 16), Loss::any);
@@ -53,7 +54,7 @@ std::vector<T> read_columns(const Reader& reader, std::int64_t first, std::int64
   return kept;
 }
 
-/// Text is read as doubles.
+/// Text is read as doubles, so this refuses an id from text that a double may have rounded.
 void require_exact(double id, const Reader& reader) {
   if (!is_text(reader.format()) || std::abs(id) <= largest_exact_in_double) return;
   refuse("{} holds an id near {:g}, which text cannot give exactly; keep truth as HDF5 or npy",

@@ -10,7 +10,8 @@
 namespace halfnn::datasets {
 namespace {
 
-/// Memory that costs nothing until it is written. Huge pages make a large load twice as fast.
+/// Reserves room for the whole matrix, which takes no memory until it is written. Huge pages make a
+/// large load twice as fast.
 Vectors allocate(const Reader& reader, Type type) {
   const std::size_t bytes =
       std::max<std::int64_t>(1, reader.rows() * reader.columns() * size_of(type));

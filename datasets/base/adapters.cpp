@@ -1,4 +1,4 @@
-// Sources made of other sources.
+// Sources that wrap other sources, to transpose them, cache their chunks or join them as shards.
 #include <algorithm>
 #include <cstring>
 #include <mutex>
@@ -40,7 +40,8 @@ class Transposed final : public Source {
     std::vector<T> values(window.rows * window.columns);
     stored_->read({window.column, window.columns, window.row, window.rows},
                   reinterpret_cast<std::byte*>(values.data()));
-    constexpr std::int64_t together = 32;  // Rows whose cache lines stay in use.
+    // This many rows are written together, so that their cache lines stay in use.
+    constexpr std::int64_t together = 32;
     for (std::int64_t first = 0; first < window.rows; first += together) {
       for (std::int64_t column = 0; column < window.columns; ++column) {
         for (std::int64_t row = first; row < std::min(first + together, window.rows); ++row) {

@@ -11,10 +11,10 @@ namespace halfnn::datasets {
 
 class File {
  public:
-  /// For reading. Refuses all but a regular file with something in it.
+  /// Opens a file for reading. Refuses it unless it is a regular file that is not empty.
   explicit File(const std::filesystem::path& path);
 
-  /// For writing, emptied. Errors call it `name`.
+  /// Opens a file for writing, and empties it. Errors call the file `name`.
   File(const std::filesystem::path& path, std::string name);
 
   File(const File&) = delete;
@@ -25,7 +25,7 @@ class File {
   std::int64_t size() const { return size_; }
 
   void read_at(std::int64_t offset, std::span<std::byte> to) const;
-  /// As much of `most` bytes as there is.
+  /// Reads `most` bytes from `offset` on, or fewer if the file ends before that.
   std::string text_at(std::int64_t offset, std::int64_t most) const;
 
   void write_at(std::int64_t offset, std::span<const std::byte> from);

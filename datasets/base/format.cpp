@@ -12,7 +12,7 @@
 namespace halfnn::datasets {
 namespace {
 
-/// Each is also an extension.
+/// The names of the formats, in the order of Format. Each name is also a file extension.
 constexpr std::array<std::string_view, 12> format_names = {"hdf5",  "npy",   "bvecs", "fvecs",
                                                            "ivecs", "u8bin", "i8bin", "f16bin",
                                                            "fbin",  "ibin",  "csv",   "tsv"};

@@ -42,7 +42,8 @@ constexpr Wide largest() {
   }
 }
 
-/// Clamps, and for an integer drops the fraction. An infinity stays one if it can.
+/// Clamps a value to the range of To, and drops its fraction if To is an integer type. An infinity
+/// stays infinite if To is a float type.
 template <class To, class Wide>
 To narrowed(Wide value) {
   constexpr Wide high = largest<To, Wide>();
@@ -60,7 +61,7 @@ To narrowed(Wide value) {
   }
 }
 
-/// Whether `kept`, written to as many digits as `written` has, is `written`.
+/// Whether `kept` equals `written` once it is rounded to as many digits as `written` has.
 bool keeps_digits(double written, double kept) {
   const std::string shortest = fmt::format("{}", written);
   const std::string_view mantissa = std::string_view(shortest).substr(0, shortest.find('e'));
@@ -74,7 +75,7 @@ std::optional<std::int64_t> convert_as(const Values& from, std::byte* to, Loss l
   using Wide = std::common_type_t<Exact<From>, Exact<To>>;
   const auto* in = reinterpret_cast<const From*>(from.data);
   auto* out = reinterpret_cast<To*>(to);
-  int changed = 0;  // With no early exit, so that the loop is vectorised.
+  int changed = 0;  // The loop has no early exit, so that the compiler can vectorise it.
   for (std::int64_t i = 0, count = from.count; i < count; ++i) {
     const Wide value = number(in[i]);
     const To kept = out[i] = narrowed<To>(value);

@@ -30,12 +30,14 @@ struct Description {
   MatrixInfo info;
   std::optional<std::string> metric;
   std::vector<std::string> warnings;
-  std::vector<std::string> header;  ///< The names of the columns of text.
+  /// The names of the columns, if the file is text with a header.
+  std::vector<std::string> header;
   std::string rounded;  ///< Names a value that even `info.type` does not hold, if there is one.
-  /// The rectangle that must be unpacked to get any value in it.
+  /// The shape of a chunk, which must be unpacked whole to read any value in it.
   std::int64_t chunk_rows = 1;
   std::int64_t chunk_columns = 1;
-  /// Opens the distances that go with these neighbours. It or its result may be null.
+  /// For a matrix of neighbours, opens their distances. If the file has none, either the function
+  /// is empty or it returns null.
   std::function<SourcePointer()> distances;
 
   std::int64_t row_bytes() const { return info.columns * size_of(info.type); }
@@ -49,7 +51,7 @@ class Source : public Description {
   /// Writes the window row by row, in the source's own type and the host's byte order.
   virtual void read(const Window& window, std::byte* to) const = 0;
 
-  /// As Reader's.
+  /// Names a row for an error message, as in "part-2.npy: row 7".
   virtual std::string place_of(std::int64_t row) const {
     return name + ": row " + std::to_string(row);
   }
@@ -57,10 +59,12 @@ class Source : public Description {
 
 SourcePointer transpose(SourcePointer source);
 
-/// Keeps the last band of chunks, so that reads which end inside one do not unpack it again.
+/// Caches the band of chunks that was read last, so that it is not unpacked again when one read
+/// ends inside it and the next goes on from there.
 SourcePointer keep_bands(SourcePointer source);
 
-/// One matrix of `count` shards. Only one is open at a time, so any number will do.
+/// Joins `count` shards into one matrix. Only one shard is kept open at a time, so the limit on
+/// open files does not limit their number.
 SourcePointer join_shards(std::size_t count, std::function<SourcePointer(std::size_t)> open);
 
 }  // namespace halfnn::datasets

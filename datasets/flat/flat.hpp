@@ -23,7 +23,8 @@ constexpr bool is_texmex(Format format) {
   return format == Format::bvecs || format == Format::fvecs || format == Format::ivecs;
 }
 
-/// The file must be long enough.
+/// A source of rows that lie one after another. The caller has checked that the file holds them
+/// all.
 SourcePointer make_plain_source(std::shared_ptr<const File> file, Description description,
                                 Placement placement, int threads);
 
@@ -32,10 +33,11 @@ SourcePointer open_flat(const std::shared_ptr<const File>& file, Format format,
 std::unique_ptr<Writer> make_flat_writer(const Destination& destination);
 
 struct NpyHeader {
-  MatrixInfo info;  ///< As stored: in Fortran order, the transpose of the array.
+  /// The matrix as it is stored, which in Fortran order is the transpose of the array.
+  MatrixInfo info;
   Placement placement;
   bool fortran_order = false;
-  bool booleans = false;  ///< Which are read as u8.
+  bool booleans = false;  ///< Whether the values are booleans, which are read as u8.
 };
 
 NpyHeader read_npy_header(const File& file);

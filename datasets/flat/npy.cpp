@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::int64_t longest_header = 1 << 16;
 
-/// What follows `'key':` and any spaces.
+/// The part of the header that follows `'key':` and any spaces.
 std::string_view value_of(std::string_view header, std::string_view key, const File& file) {
   for (const char quote : {'\'', '"'}) {
     const std::size_t at = header.find(fmt::format("{0}{1}{0}", quote, key));
@@ -24,7 +24,7 @@ std::string_view value_of(std::string_view header, std::string_view key, const F
   refuse("{} is damaged: its header has no '{}'", file.name(), key);
 }
 
-/// Such as "f4".
+/// numpy's code for a type, such as "f4".
 std::string code_of(Type type) { return fmt::format("{}{}", name_of(type).front(), size_of(type)); }
 
 void parse_descr(std::string_view value, NpyHeader& header, const File& file) {
@@ -97,7 +97,7 @@ NpyHeader read_npy_header(const File& file) {
 }
 
 std::string npy_header_for(Type type, std::int64_t rows, std::int64_t columns) {
-  // With the 10 bytes before it, this length puts the rows on a multiple of 64.
+  // Ten bytes come before the dictionary, so with this length the rows start at a multiple of 64.
   constexpr char length = 118;
   const std::string dictionary =
       fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}, {}), }}",

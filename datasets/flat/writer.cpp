@@ -52,7 +52,7 @@ class FlatWriter final : public Writer {
   struct Matrix {
     std::int32_t columns;
     std::int64_t row_bytes;
-    std::int64_t next;  ///< Where its next row goes.
+    std::int64_t next;  ///< The offset in the file of the matrix's next row.
   };
 
   void write_header(Type type, std::int64_t rows, std::int64_t columns) {

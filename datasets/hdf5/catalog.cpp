@@ -13,7 +13,8 @@ namespace halfnn::datasets {
 namespace hdf5 {
 namespace {
 
-/// Takes no lock, so that neither a writer nor a file system without locks stands in the way.
+/// Opens a file without locking it, so that neither a writer nor a file system without locks stands
+/// in the way.
 Handle open_file(const std::filesystem::path& path, std::string_view doing) {
   const Handle access = file_access(/*lock=*/false, doing);
   const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.get());
@@ -27,7 +28,8 @@ Handle open_file(const std::filesystem::path& path, std::string_view doing) {
       doing);
 }
 
-/// The type that holds every value of `stored`, as far as one does. Nothing for all but numbers.
+/// The type that holds every value of `stored`, or f64 if no type does. Returns nothing if `stored`
+/// is not a type of numbers.
 std::optional<Type> type_for(hid_t stored) {
   const std::size_t size = H5Tget_size(stored);
   if (H5Tget_class(stored) == H5T_INTEGER) {
@@ -36,7 +38,7 @@ std::optional<Type> type_for(hid_t stored) {
     return static_cast<Type>(2 * widths + (H5Tget_sign(stored) == H5T_SGN_NONE ? 0 : 1));
   }
   if (H5Tget_class(stored) != H5T_FLOAT) return std::nullopt;
-  // The size alone would take bfloat16 for half.
+  // bfloat16 and half have the same size, so the widths of their fields must tell them apart.
   std::size_t place = 0;
   std::size_t exponent = 0;
   std::size_t mantissa = 0;
@@ -118,7 +120,7 @@ std::vector<std::string> Catalog::links() const {
 std::vector<MatrixInfo> Catalog::matrices() const {
   std::vector<MatrixInfo> found;
   for (const std::string& link : links()) {
-    // MATLAB's own groups, and the indexes of a pandas table.
+    // MATLAB's own groups and the indexes of a pandas table hold none of the user's vectors.
     if (link.starts_with("/#") || link.find("/_i_table/") != std::string::npos) continue;
     if (const auto info = matrix(link)) found.push_back(*info);
   }
@@ -174,7 +176,7 @@ std::string Catalog::choices(const std::vector<MatrixInfo>& all) const {
 }  // namespace hdf5
 
 bool has_hdf5_signature(const File& file) {
-  // A user block, as MATLAB writes, puts it at 512 or at a later power of two.
+  // After a user block, such as MATLAB writes, the signature is at 512 or a later power of two.
   for (std::int64_t at = 0; at < file.size(); at = std::max<std::int64_t>(512, 2 * at)) {
     if (file.text_at(at, 8) == "\x89HDF\r\n\x1a\n") return true;
   }

@@ -14,20 +14,23 @@ class Catalog {
  public:
   explicit Catalog(const std::filesystem::path& path);
 
-  /// Nothing unless `dataset` is an array of numbers, of one or two dimensions.
+  /// Describes `dataset`. Returns nothing unless it is an array of numbers with one or two
+  /// dimensions.
   std::optional<MatrixInfo> matrix(const std::string& dataset) const;
   std::vector<MatrixInfo> matrices() const;
   bool holds(const std::string& object) const;
   std::optional<std::string> metric() const;
 
-  /// As the constructor of Reader chooses. The error lists the choices.
+  /// Chooses the dataset `picked`, or if that is empty the role's usual dataset, or else the file's
+  /// only matrix. If there is no clear choice, the error lists the matrices.
   MatrixInfo choose(const std::string& picked, const ReadOptions& options) const;
 
-  /// The dataset keeps the file open.
+  /// Opens a dataset. Its handle keeps the file open after the catalog is gone.
   Handle open(const std::string& dataset) const;
 
  private:
-  /// As `matrix`. If there is something else at that name, `instead` says what.
+  /// Describes `dataset` if it is a matrix. If it exists but cannot serve as one, `instead` says
+  /// why.
   std::optional<MatrixInfo> examine(const std::string& dataset, std::string& instead) const;
   std::vector<std::string> links() const;
   std::string choices(const std::vector<MatrixInfo>& all) const;

@@ -27,7 +27,7 @@ bool read_chunk(hid_t dataset, const hsize_t* start, std::uint32_t& skipped_filt
 #endif
 }
 
-/// One thread's buffers.
+/// Unpacks chunks for one thread, and owns the buffers that this takes.
 class Unpacker {
  public:
   explicit Unpacker(const Deflated& matrix)
@@ -36,14 +36,14 @@ class Unpacker {
         values_(matrix.about.chunk_rows * matrix.about.chunk_columns),
         plain_(values_ * size_) {}
 
-  /// The chunk that starts at this row and column.
+  /// Reads and inflates the chunk that starts at this row and column. Returns false if it cannot.
   bool unpack(std::int64_t row, std::int64_t column) {
     return decompressor_ && fetch({static_cast<hsize_t>(row), static_cast<hsize_t>(column)}) &&
            libdeflate_zlib_decompress(decompressor_.get(), packed_.data(), packed_.size(),
                                       plain_.data(), plain_.size(), nullptr) == LIBDEFLATE_SUCCESS;
   }
 
-  /// Copies the part of that chunk that lies in the window.
+  /// Copies out the part of the last unpacked chunk that lies in the window.
   void place(std::int64_t row, std::int64_t column, const Window& window, std::byte* to) const {
     const std::int64_t width = matrix_.about.chunk_columns;
     const std::int64_t top = std::max(row, window.row);

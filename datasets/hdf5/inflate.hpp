@@ -15,8 +15,9 @@ struct Deflated {
   int threads;
 };
 
-/// Leaves the values in the file's byte order. Returns false if any chunk is missing, damaged or
-/// stored another way, for HDF5 to read or to explain.
+/// Reads a window, and leaves its values in the file's byte order. Returns false if any chunk is
+/// missing, damaged or stored another way. The caller then lets HDF5 read the window or say why
+/// not.
 bool inflate_window(const Deflated& matrix, const Window& window, std::byte* to);
 
 }  // namespace halfnn::datasets::hdf5

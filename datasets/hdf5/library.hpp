@@ -13,8 +13,8 @@
 
 namespace halfnn::datasets::hdf5 {
 
-/// Held round every call of HDF5, which may not have been built thread-safe. It also silences
-/// HDF5's printing of errors, for as long as it lives.
+/// A lock that is held around every call of HDF5, which may not have been built thread-safe. It
+/// also keeps HDF5 from printing errors for as long as it lives.
 class Turn {
  public:
   Turn();
@@ -39,7 +39,7 @@ Status check(Status status, std::string_view doing) {
   return status;
 }
 
-/// A name, from a function of HDF5 that fills a buffer and returns the length that it needs.
+/// Gets a name from a function of HDF5 that fills a buffer and returns the length that it needs.
 template <class Fetch>
 std::string fetch_text(std::string_view doing, const Fetch& fetch) {
   std::string text(check(fetch(nullptr, 0), doing), '\0');
@@ -47,7 +47,7 @@ std::string fetch_text(std::string_view doing, const Fetch& fetch) {
   return text;
 }
 
-/// A file, dataset, space, type, attribute or property list.
+/// Owns an HDF5 file, dataset, space, type, attribute or property list.
 class Handle {
  public:
   Handle(hid_t id, std::string_view doing) : id_(check(id, doing)) {}
@@ -66,7 +66,7 @@ class Handle {
 /// and 1.12.0 have no such property, and lock every file unless HDF5_USE_FILE_LOCKING is FALSE.
 Handle file_access(bool lock, std::string_view doing);
 
-/// `type` in the host's byte order.
+/// HDF5's description of `type` in the host's byte order.
 Handle memory_type(Type type, std::string_view doing);
 
 /// The spaces for moving a window to or from a dataset of one or two dimensions.
@@ -76,7 +76,7 @@ struct Spaces {
 };
 Spaces select(hid_t dataset, const Window& window, std::string_view doing);
 
-/// A string attribute, of fixed or variable length.
+/// Reads a string attribute of fixed or variable length, if the object has one of that name.
 std::optional<std::string> text_attribute(hid_t object, const char* name, std::string_view doing);
 
 }  // namespace halfnn::datasets::hdf5

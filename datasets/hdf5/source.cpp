@@ -28,7 +28,7 @@ constexpr std::array<Plugin, 7> plugins = {{{H5Z_FILTER_SZIP, "szip", "libsz2"},
                                             {32'008, "bitshuffle", "hdf5-filter-plugin"},
                                             {32'013, "zfp", "hdf5-filter-plugin-zfp-serial"}}};
 
-/// Refuses a filter that is not installed.
+/// Lists a dataset's filters, and refuses the dataset if one of them is not installed.
 std::vector<H5Z_filter_t> filters_of(hid_t layout, const std::string& name) {
   std::vector<H5Z_filter_t> filters;
   for (int i = 0; i < H5Pget_nfilters(layout); ++i) {
@@ -49,7 +49,8 @@ std::vector<H5Z_filter_t> filters_of(hid_t layout, const std::string& name) {
   return filters;
 }
 
-/// Whether the values are big-endian, if they differ from `type` in nothing else.
+/// Whether the stored values are big-endian. Returns nothing if they differ from `type` in more
+/// than their byte order.
 std::optional<bool> plain_order(hid_t dataset, Type type, std::string_view doing) {
   const Handle stored(H5Dget_type(dataset), doing);
   const Handle plain = memory_type(type, doing);
@@ -92,13 +93,13 @@ class DatasetSource final : public Source {
  private:
   std::string doing_;
   Handle dataset_;
-  std::optional<bool> big_endian_;  ///< Nothing for an unusual type.
+  std::optional<bool> big_endian_;  ///< Empty for an unusual type, which HDF5 must convert.
   bool shuffled_;
   bool inflates_;
   int threads_;
 };
 
-/// The file that holds the dataset, which an external link makes another than the one opened.
+/// The file that holds the dataset. Behind an external link, it is not the file that was opened.
 std::string file_of(hid_t dataset, std::string_view doing) {
   return fetch_text(doing,
                     [&](char* text, std::size_t size) { return H5Fget_name(dataset, text, size); });
@@ -170,7 +171,7 @@ SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
   if (offset == HADDR_UNDEF || !big_endian || H5Pget_external_count(layout.get()) > 0) {
     return std::make_shared<DatasetSource>(about, std::move(dataset), filters, options.threads);
   }
-  // Plain rows in one piece are read without HDF5, and so without taking turns.
+  // Plain rows that are stored in one piece are read without HDF5, and so without its lock.
   const auto file = std::make_shared<const File>(file_of(dataset.get(), doing));
   const std::int64_t bytes = info.rows * about.row_bytes();
   if (bytes > 0 && (bytes > file->size() || offset > static_cast<haddr_t>(file->size() - bytes) ||

@@ -29,7 +29,7 @@ std::vector<fs::path> source_folders(hid_t dataset, const fs::path& file, std::s
   return folders;
 }
 
-/// Empty if there is none.
+/// Finds a source file where HDF5 would find it. Returns an empty path if it is missing.
 fs::path find_source(const fs::path& name, const std::vector<fs::path>& folders) {
   std::error_code ignored;
   if (name.is_absolute() && fs::exists(name, ignored)) return name;

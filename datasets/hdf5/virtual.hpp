@@ -7,8 +7,9 @@
 
 namespace halfnn::datasets::hdf5 {
 
-/// HDF5 reads a source that it cannot find as the fill value, which would pass for data. Refuses
-/// that, and warns of a part that has no source. `file` holds the dataset.
+/// Refuses a virtual dataset if one of its sources is missing, since HDF5 would read that part as
+/// the fill value, which would pass for data. Warns if a part has no source at all. `file` is the
+/// file that holds the dataset.
 void check_sources(hid_t dataset, hid_t layout, const std::filesystem::path& file,
                    Description& about);
 

@@ -85,8 +85,8 @@ class Hdf5Writer final : public Writer {
   struct Matrix {
     Handle dataset;
     Handle type;
-    std::optional<std::int64_t> columns;  ///< Nothing for a growing array.
-    std::int64_t rows;                    ///< Written so far.
+    std::optional<std::int64_t> columns;  ///< Empty for a one-dimensional array that grows.
+    std::int64_t rows;                    ///< The number of rows written so far.
   };
 
   int create(const std::string& dataset, Type type, const Handle& space, hid_t layout,

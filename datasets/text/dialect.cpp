@@ -11,7 +11,7 @@
 namespace halfnn::datasets {
 namespace {
 
-/// The first of some fields that are whole numbers, each one more than the last.
+/// Returns 0 if the fields count 0, 1, 2 and so on, 1 if they count 1, 2, 3, and otherwise nothing.
 std::optional<int> count_start(std::span<const std::string_view> fields) {
   for (const int start : {0, 1}) {
     int next = start;
@@ -40,7 +40,7 @@ class DialectFinder {
     dialect_.fields = has_rows ? std::ssize(fields_) : std::ssize(dialect_.header);
     if (std::ssize(dialect_.header) != dialect_.fields) {
       if (header_delimiter_ == dialect_.delimiter && dialect_.header.size() > 1) check_widths();
-      dialect_.header.clear();  // It was a title.
+      dialect_.header.clear();  // The line that was taken for the header was only a title.
     }
     warn_of_dropped_row();
     dialect_.skipped_columns = options_.skip_columns ? *options_.skip_columns : columns_to_skip();
@@ -81,7 +81,7 @@ class DialectFinder {
       return parse_number(field, dialect_.delimiter).has_value();
     };
     if (std::ranges::none_of(fields, is_number)) {
-      // Names differ, but a row of missing values may say "?" all along.
+      // The names in a header differ, whereas a row of missing values may repeat "?" throughout.
       const bool repeats =
           fields.size() > 1 && std::ranges::count(fields, fields.front()) == std::ssize(fields);
       const auto is_value = [](std::string_view field) {
@@ -94,14 +94,15 @@ class DialectFinder {
     return count_start(fields) && counting_is_header();
   }
 
-  /// pandas names columns 0, 1, 2, and people 1, 2, 3, but a row can hold those too.
+  /// Whether a line that counts up is a header. pandas names its columns 0, 1, 2 and people name
+  /// them 1, 2, 3, but a row of data can hold those numbers too.
   bool counting_is_header() {
     Lines ahead = lines_;
     const auto following = ahead.next();
     if (!following) return false;
     Fields next;
     split(*following, dialect_.delimiter, next);
-    // A writer of floats would not have left the point out of a whole row.
+    // If the next line is all floats, its writer would have put decimal points in this row too.
     const bool above_floats = std::ranges::all_of(
         next, [](std::string_view field) { return field.find_first_of(".,") != field.npos; });
     const bool as_pandas = fields_.front() == "0";
@@ -120,7 +121,8 @@ class DialectFinder {
     return false;
   }
 
-  /// One flag serves every file of a command, and some of them may have no header.
+  /// Warns if the skipped header looks like a row. One --header flag serves every file of a
+  /// command, and some of those files may have no header.
   void warn_of_dropped_row() {
     const Fields names(dialect_.header.begin(), dialect_.header.end());
     if (names.empty() || count_start(names) || !all_numbers(names, dialect_.delimiter)) return;
@@ -129,7 +131,7 @@ class DialectFinder {
                     file_.name(), header_line_, flag("no-header")));
   }
 
-  /// For a line above the rows that has their delimiter but not their number of fields.
+  /// Checks a header that has the same delimiter as the rows, but another number of fields.
   void check_widths() const {
     // R's write.table gives its row labels no place in the header.
     if (dialect_.header.size() + 1 == fields_.size() && !options_.skip_columns) {
@@ -173,7 +175,7 @@ class DialectFinder {
   Lines lines_;
   Dialect dialect_;
   Fields fields_;
-  std::string comment_;  ///< The last above the rows.
+  std::string comment_;  ///< The last comment line above the rows.
   char header_delimiter_ = 0;
   std::int64_t header_line_ = 0;
 };

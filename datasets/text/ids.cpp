@@ -14,7 +14,8 @@ namespace {
 constexpr std::size_t nowhere = std::string_view::npos;
 constexpr std::string_view digits = "0123456789";
 
-/// Nothing unless all of `text` is a number that is not negative and fits T.
+/// Parses a whole number. Returns nothing unless all of `text` is one that is not negative and fits
+/// T.
 template <class T>
 std::optional<T> whole(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -24,13 +25,14 @@ std::optional<T> whole(std::string_view text) {
   return value;
 }
 
-/// An id, or why the text is none.
+/// An id, or the reason why the text is not one.
 struct Parsed {
   std::int64_t id = 0;
   std::string_view fault{};
 };
 
-/// Takes 12.0 and 1.200e+01, as writers of floats put them, if every digit of the id is there.
+/// Parses an id that was written as a float, such as 12.0 or 1.200e+01, if all its digits are
+/// there.
 Parsed parse_float_form(std::string_view text) {
   const std::size_t mark = text.find_first_of("eE");
   const auto exponent = mark == nowhere ? 0 : whole<std::int16_t>(text.substr(mark + 1));
@@ -62,18 +64,20 @@ Parsed parse_id(std::string_view text) {
 bool has_digit(std::string_view text) { return text.find_first_of(digits) != nowhere; }
 bool is_letter(char letter) { return std::isalpha(letter, std::locale::classic()); }
 
-/// Whether a line above the ids that starts so is a title or a header, and not a bad or missing id.
+/// Whether a line above the ids that starts with `field` is a title or a header, and not a bad or
+/// missing id.
 bool is_heading(std::string_view field) {
   if (field.starts_with('#') || is_failed_value(field)) return false;
   return !has_digit(field) || is_letter(field.front());
 }
 
-/// Where the ids are, under a header of several columns.
+/// Says which column holds the ids, in a file whose header has several columns.
 struct Table {
   char delimiter;
   std::size_t width;
   std::size_t column;
-  bool needs_labels = false;  ///< Without them, the header's 0 would have been an id.
+  /// Whether the rows must have labels. If they have none, the 0 in the header was really an id.
+  bool needs_labels = false;
 };
 
 std::optional<Table> table_under(const Fields& header, char delimiter) {
@@ -141,7 +145,7 @@ class IdParser {
     list_.lines.push_back(lines_.place().line);
   }
 
-  /// Warns unless it is plainly words.
+  /// Skips a line above the ids, with a warning unless the line plainly consists of words.
   void skip_heading(std::string_view line) {
     if (headings_++ == 0) first_heading_ = holding(line);
     if ((!has_digit(line) && std::ranges::any_of(line, is_letter)) || !list_.warnings.empty())

@@ -20,7 +20,7 @@ std::string_view trimmed(std::string_view text) {
   return text;
 }
 
-/// The first `wanted` outside quotes.
+/// The position of the first `wanted` character that is outside quotes.
 std::size_t find_unquoted(std::string_view line, char wanted) {
   bool quoted = false;
   for (std::size_t i = 0; i < line.size(); ++i) {
@@ -44,7 +44,7 @@ std::optional<std::string_view> Lines::next(const Keep& keep) {
   for (;;) {
     const auto line = next_of_any_kind();
     if (!line) return line;
-    // Not any #, since a spreadsheet writes a failed cell as #N/A or #DIV/0!.
+    // Not every # starts a comment, since a spreadsheet writes a failed cell as #N/A or #DIV/0!.
     const bool comment = *line == "#" || line->starts_with("# ");
     if (!comment && line->find_first_not_of(" \t,;\"") != none) return line;
     if (keep && keep(*line)) return line;

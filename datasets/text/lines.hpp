@@ -20,10 +20,11 @@ struct Place {
   std::int64_t line = 1;
 };
 
-/// Past any byte-order mark. Refuses a file that is not UTF-8.
+/// Where the text starts, past any byte-order mark. Refuses a file that is not UTF-8.
 Place start_of_text(const File& file);
 
-/// The lines that hold something: not those that are blank, only delimiters, or start with "# ".
+/// Reads a file line by line. It skips lines that are blank, hold only delimiters, or start with "#
+/// ".
 class Lines {
  public:
   /// Sees each line that is about to be skipped, and says whether to return it after all.
@@ -31,13 +32,13 @@ class Lines {
 
   Lines(const File& file, Place start) : file_(file), next_(start), buffer_offset_(start.offset) {}
 
-  /// Valid until the next call.
+  /// Returns the next line, which stays valid until the next call, or nothing at the file's end.
   std::optional<std::string_view> next(const Keep& keep = {});
 
   /// Where the line that was last returned starts.
   Place place() const { return place_; }
 
-  /// Where the line after it starts.
+  /// Where the part of the file that has not yet been read starts.
   Place rest() const { return next_; }
 
  private:
@@ -53,10 +54,10 @@ class Lines {
 /// A tab, a semicolon, a comma or a space: the first of these that the line has outside quotes.
 char delimiter_of(std::string_view line);
 
-/// Drops the spaces and quotes round each field, and the empty fields at the end.
+/// Splits a line into fields. Drops the spaces and quotes around each, and empty fields at the end.
 void split(std::string_view line, char delimiter, Fields& fields);
 
-/// Where the delimiter is a semicolon, a comma is a decimal mark.
+/// Parses a field as a number. Where the delimiter is a semicolon, a comma is a decimal mark.
 std::optional<double> parse_number(std::string_view field, char delimiter);
 bool all_numbers(std::span<const std::string_view> fields, char delimiter);
 

@@ -16,7 +16,8 @@ class Surveyor {
         dialect_(dialect),
         role_(options.role),
         lines_(file, dialect.body),
-        // The nearest row of each row is itself, so truth may count up as well.
+        // A first column that counts up suggests row labels, except in ground truth, where the
+        // nearest neighbour of each row may be the row itself.
         counts_up_(!options.skip_columns && dialect.skipped_columns == 0 && dialect.fields > 1 &&
                    role_ != Role::truth && !std::ranges::equal(dialect.header, result_columns)) {}
 
@@ -36,7 +37,8 @@ class Surveyor {
   }
 
  private:
-  /// pandas writes a row of NaN as a spreadsheet writes a blank line, so such a gap may be a row.
+  /// Decides whether a line that would be skipped is a row. A line of delimiters alone is skipped
+  /// but noted, since pandas writes a row of NaN just as a spreadsheet writes a blank line.
   bool keep_or_note(std::string_view line) {
     if (dialect_.is_row(line)) return true;
     const bool comment = line.starts_with('#');
@@ -61,7 +63,7 @@ class Surveyor {
            lines_.place().line, fields_.size(), survey_.marks.front().line, dialect_.fields);
   }
 
-  /// Beside decimal commas, 3.000 would mean three thousand.
+  /// Refuses a file that has both decimal marks, since beside decimal commas 3.000 would mean 3000.
   void require_one_mark() {
     for (std::size_t i = dialect_.skipped_columns; i < fields_.size(); ++i) {
       const std::size_t at = fields_[i].find_first_of(".,");

@@ -18,7 +18,7 @@ struct Survey {
   std::string rounded;  ///< Names the first whole number that a double cannot hold, if any.
 };
 
-/// Refuses ragged rows and mixed decimal marks.
+/// Counts the rows. Refuses a file whose rows differ in width or mix decimal points and commas.
 Survey survey_rows(const File& file, const Dialect& dialect, const ReadOptions& options);
 
 }  // namespace halfnn::datasets

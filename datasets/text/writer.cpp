@@ -24,7 +24,7 @@ class TextWriter final : public Writer {
       append_text(text, static_cast<const std::byte*>(values) + i * size_of(type_), type_);
       text += (i + 1) % columns_ == 0 ? '\n' : delimiter_;
     }
-    // A first row of 0, 1, 2 would be taken for a header.
+    // A first row of 0, 1, 2 would be read back as a header, so its 0 is written as 0.0.
     if (end_ == 0 && text.starts_with(fmt::format("0{0}1{0}2", delimiter_))) text.insert(1, ".0");
     file_.write_at(end_, std::as_bytes(std::span(text)));
     end_ += std::ssize(text);

@@ -28,7 +28,7 @@ struct halfnn_batcher {
 
 namespace halfnn::c {
 
-/// A struct that the caller reads, with the owner of what it points to.
+/// A struct that the caller reads, together with the object that owns the memory it points to.
 template <class Fields, class Owner>
 struct Owning : Fields {
   Owner owner;
@@ -47,14 +47,14 @@ auto& value_of(Handle* handle) {
   return required(handle, "the handle").value;
 }
 
-/// Sets `*result` to what `function` returns. A pointer is null after a failure.
+/// Sets `*result` to what `function` returns. After a failure, `*result` is zero or null.
 template <class T, class Function>
 halfnn_status produce(T* result, const Function& function) noexcept {
   const halfnn_status status = guarded([&] {
     T& place = required(result, "the place for the result");
     place = function();
   });
-  // Only now, since the place may be one of the function's inputs.
+  // The result is not cleared before the call, since it may also be one of the function's inputs.
   if (status != HALFNN_OK && result != nullptr) *result = T{};
   return status;
 }
@@ -103,7 +103,8 @@ Options read_options(const Options* given) {
   return known;
 }
 
-/// `Enum` has the constants from `first` to `last`, in their order.
+/// Checks that a C constant lies between `first` and `last`, and converts it to `Enum`, which must
+/// list the same choices in the same order.
 template <class Enum>
 Enum enumerator(std::int64_t value, int first, int last, const char* name) {
   if (value < first || value > last) {

@@ -18,7 +18,7 @@ struct InfoParts {
 using OwningInfo = Owning<halfnn_info, InfoParts>;
 using OwningIds = Owning<halfnn_ids, std::vector<std::int64_t>>;
 
-/// `name` is such as "cuda:0 (NVIDIA H100)", or empty.
+/// The device that has a name such as "cuda:0 (NVIDIA H100)". An empty name gives the default.
 Device device_named(std::string_view name) {
   return name.empty() ? Device{} : parse_device(name.substr(0, name.find(' ')));
 }

@@ -10,7 +10,8 @@ namespace {
 static_assert(static_cast<int>(ErrorCode::invalid_argument) == HALFNN_INVALID_ARGUMENT &&
               static_cast<int>(ErrorCode::unreachable_recall) == HALFNN_UNREACHABLE_RECALL);
 
-// Of a fixed size, so that storing a message cannot fail in turn. The longest path fits.
+// The buffer has a fixed size, so that storing a message cannot itself fail. It has room for the
+// longest path.
 thread_local std::array<char, 8192> last_error;
 
 halfnn_status record(halfnn_status status, const char* message) noexcept {

@@ -22,7 +22,7 @@ struct Message {
 
 constexpr std::size_t most_kept = 1024;
 std::mutex mutex;
-// Never freed, since other threads may go on logging while the program exits.
+// The queue is never freed, since other threads may go on logging while the program exits.
 std::deque<Message>* kept = nullptr;
 
 void keep(LogLevel level, std::string_view text) {

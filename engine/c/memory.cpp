@@ -1,4 +1,4 @@
-// Pinned memory. Each block starts with its size, which freeing it needs.
+// Allocates pinned memory. Each block starts with its own size, which is needed to free it.
 #include "halfnn/memory.hpp"
 
 #include <new>
@@ -10,7 +10,8 @@ using namespace halfnn::c;
 
 namespace {
 
-/// Also the room for the size, so that the caller's part is aligned as the block is.
+/// A block's size is stored in a header of this many bytes, so that the caller's part is aligned as
+/// the block is.
 constexpr std::size_t alignment = 256;
 
 }  // namespace

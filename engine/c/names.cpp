@@ -1,4 +1,5 @@
-// The names of choices. The C++ functions give views of whole literals, which end in a zero.
+// Converts between choices, such as metrics, and their names. The C++ functions return views of
+// whole string literals, so each name ends in a zero byte as C needs.
 #include "arguments.hpp"
 
 using namespace halfnn;

@@ -1,4 +1,4 @@
-"""halfnn.h, as ctypes sees it. An options struct ends at the last field that this package sets."""
+"""Declares halfnn.h for ctypes. An options struct ends at the last field that this package sets."""
 
 from ctypes import (
     CFUNCTYPE,

@@ -25,10 +25,11 @@ def _microseconds(max_wait: float | None) -> int:
 
 
 class Batcher(Resource):
-    """Gives each caller what `Index.search` would. It follows the index, and keeps it alive.
+    """Searches single queries in batches, and gives each caller what `Index.search` would.
 
-    A query waits at most `max_wait` seconds for its batch to start. A call made while `max_pending`
-    are in progress raises `BusyError`.
+    A batcher sees the updates of its index, and keeps the index alive. A query waits at most
+    `max_wait` seconds for its batch to start. A call made while `max_pending` others are in
+    progress raises `BusyError`.
     """
 
     __slots__ = ("_k",)

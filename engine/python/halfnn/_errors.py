@@ -2,7 +2,7 @@
 
 
 class Error(Exception):
-    """Any failure of halfnn. After all but a GPU fault, every index is as it was."""
+    """Any failure of halfnn. Unless it was a GPU fault, every index is left as it was."""
 
 
 class InvalidArgumentError(Error, ValueError):
@@ -14,7 +14,7 @@ class ArgumentTypeError(InvalidArgumentError, TypeError):
 
 
 class BadValueError(Error, ValueError):
-    """A row or query holds NaN, infinity, or a value that the storage cannot."""
+    """A row or query holds NaN, infinity, or a value that the storage type cannot hold."""
 
 
 class FileError(Error, OSError):
@@ -26,7 +26,7 @@ class MissingFileError(FileError, FileNotFoundError):
 
 
 class CorruptIndexError(FileError):
-    """The file is no index, or is truncated or damaged."""
+    """The file is not an index, or is truncated or damaged."""
 
 
 class NewerIndexError(FileError):
@@ -38,7 +38,7 @@ class DeviceError(Error, RuntimeError):
 
 
 class OutOfMemoryError(Error, MemoryError):
-    """On the host or the GPU."""
+    """Memory ran out, on the host or on the GPU."""
 
 
 class NotFoundError(Error, KeyError):
@@ -53,7 +53,7 @@ class BusyError(Error, RuntimeError):
 
 
 class TooManyResultsError(Error, ValueError):
-    """A range search passed its cap."""
+    """A range search found more results than its cap allows."""
 
 
 class UnreachableRecallError(Error, ValueError):

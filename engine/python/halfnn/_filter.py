@@ -15,7 +15,7 @@ Ids: TypeAlias = ArrayLike | Iterable[int]
 
 
 class Filter(Resource):
-    """What `Index.prepare` makes. Any number of searches may share one."""
+    """A set of allowed ids, made by `Index.prepare`. Any number of searches may share one."""
 
     __slots__ = ()
 

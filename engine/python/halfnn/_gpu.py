@@ -55,11 +55,11 @@ class Gpu(ABC):
 
     @abstractmethod
     def scope(self) -> Scope:
-        """Makes this GPU and the stream current, as every method below needs."""
+        """Makes this GPU and the stream current, which the methods for arrays rely on."""
 
     @abstractmethod
     def dense(self, array: Array, dtype: str) -> Array:
-        """Row-major and of that type: the same memory if it is so already."""
+        """Returns the array row-major and of type `dtype`, with no copy if it already is."""
 
     @abstractmethod
     def empty(self, shape: tuple[int, ...], dtype: str) -> Array: ...
@@ -69,7 +69,7 @@ class Gpu(ABC):
 
     @abstractmethod
     def upload(self, values: NDArray[Any], target: Array) -> None:
-        """Has finished when it returns."""
+        """Copies `values` into `target` on the GPU, and waits for the copy to finish."""
 
 
 class TorchGpu(Gpu):
@@ -143,7 +143,7 @@ def is_tensor(value: object) -> bool:
 
 
 def gpu_of(value: Any, named: Stream | None) -> Gpu | None:
-    """Where a torch or CuPy array is, or None for anything else."""
+    """The GPU that holds a torch or CuPy array, or None for any other value."""
     if is_tensor(value):
         if value.layout != sys.modules["torch"].strided:
             raise ArgumentTypeError(f"a tensor is {value.layout}; make it dense with to_dense()")
@@ -158,7 +158,7 @@ def dtype_name(array: Array) -> str:
 
 
 def tensor_to_numpy(tensor: Any) -> NDArray[Any]:
-    """The same memory for a tensor on the CPU, unless numpy lacks its type, as it does bfloat16."""
+    """Converts a tensor. One on the CPU is not copied, unless numpy lacks its type (bfloat16)."""
     if tensor.is_floating_point() and dtype_name(tensor) not in ("float16", "float64"):
         tensor = tensor.detach().float()
     values: NDArray[Any] = tensor.numpy(force=True)

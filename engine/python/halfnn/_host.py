@@ -38,7 +38,7 @@ def to_numpy(name: str, values: Array, stream: Stream | None = None) -> NDArray[
 
 
 def numbers(name: str, values: Array, stream: Stream | None = None) -> NDArray[Any]:
-    """Like `to_numpy`, but looks inside pandas' columns of vectors and its nullable types."""
+    """Makes a numpy array of `values`, even of pandas' columns of vectors and nullable types."""
     if isinstance(values, str | os.PathLike):
         raise ArgumentTypeError(f"{name} must be an array, not a file's name; load the file first")
     array = to_numpy(name, values, stream)
@@ -77,12 +77,15 @@ def may_have_overflowed(dtype: str, narrowed: Array) -> bool:
 
 
 def is_readable(array: NDArray[Any]) -> bool:
-    """Whether it is row-major, aligned and of a type that the library reads."""
+    """Whether the array is row-major, aligned and of a type that the library reads."""
     return array.dtype in ELEMENT_OF and array.flags.c_contiguous and array.flags.aligned
 
 
 def vectors(name: str, array: NDArray[Any], first: int = 0) -> NDArray[Any]:
-    """Makes it readable: the same memory if it is already. An error counts rows from `first`."""
+    """Returns the array in a form that the library reads, with no copy if it already has one.
+
+    An error message numbers the rows from `first`.
+    """
     if is_readable(array):
         return array
     with np.errstate(over="ignore", under="ignore"):
@@ -99,7 +102,7 @@ def vectors(name: str, array: NDArray[Any], first: int = 0) -> NDArray[Any]:
 
 
 def _collected(name: str, values: Any, stream: Stream | None) -> NDArray[Any]:
-    """Like `to_numpy`, but also takes sets, generators and pandas' columns of objects."""
+    """Makes a numpy array of `values`, even of a set, a generator or a pandas column of objects."""
     if isinstance(values, str | bytes | bytearray):
         raise wrong_type(name, values, "integers")
     if isinstance(values, range) and all(abs(end) < 2**53 for end in (values.start, values.stop)):
@@ -126,7 +129,7 @@ def _past_int64(name: str, value: int) -> InvalidArgumentError:
 
 
 def _require_whole(name: str, array: NDArray[Any]) -> None:
-    # From here on, several integers round to one float.
+    # From this limit on, several integers round to the same float.
     limit = 2.0 ** min(np.finfo(array.dtype).nmant + 1, 63)
     unclear = ~(np.abs(array) < limit) | (array != np.floor(array))
     if unclear.any():
@@ -137,7 +140,7 @@ def _require_whole(name: str, array: NDArray[Any]) -> None:
 
 
 def ids(name: str, values: Any, stream: Stream | None = None) -> NDArray[np.int64]:
-    """Keeps their shape."""
+    """Converts ids to an array of int64 that has the same shape."""
     if is_tensor(values) and values.is_floating_point() and values.element_size() < 4:
         raise ArgumentTypeError(f"{name} must hold integers, not {values.dtype}")
     array = _collected(name, values, stream)
@@ -157,7 +160,7 @@ def ids(name: str, values: Any, stream: Stream | None = None) -> NDArray[np.int6
 
 
 def ordered_ids(values: Any, stream: Stream | None = None) -> NDArray[np.int64]:
-    """Ids that each go with a row."""
+    """Converts ids whose order matters, because each one goes with a row."""
     if isinstance(values, set | frozenset):
         raise ArgumentTypeError("ids go with rows in order, and a set has none; give a list")
     return ids("ids", values, stream)

@@ -145,8 +145,8 @@ class Index(Resource):
 
         They are numpy arrays, or for queries on a GPU, arrays of their framework on that GPU. A 1-D
         query gives 1-D results. Where there are too few rows, the rest is id -1 at distance +inf.
-        A compressed index ranks `rerank` codes again by their rows; with 0, distances are to the
-        decoded rows.
+        A compressed index ranks its best `rerank` candidates again by their original rows. With
+        `rerank=0`, the distances are to the decoded rows.
         """
         k = _scalars.neighbours(k)
         operands = Operands(self._gpu, stream)
@@ -202,7 +202,7 @@ class Index(Resource):
     def prepare(
         self, *, allow_ids: Ids | None = None, allow_mask: ArrayLike | None = None
     ) -> Filter:
-        """A filter to use again and again as `filter=`. It follows this index's updates."""
+        """Makes a filter that searches can share as `filter=`. It follows the index's updates."""
         if (allow_ids is None) == (allow_mask is None):
             raise InvalidArgumentError("give one of allow_ids and allow_mask")
         allowed = choose_filter(allow_ids, allow_mask)
@@ -211,7 +211,7 @@ class Index(Resource):
     def add(
         self, rows: Array, ids: Ids | None = None, *, upsert: bool = False, stream: object = None
     ) -> NDArray[np.int64]:
-        """Returns the rows' ids. An id that the index holds is an error, unless `upsert` is set."""
+        """Adds rows and returns their ids. An id already in use is an error, unless `upsert`."""
         operands = Operands(self._gpu, stream)
         view = operands.vectors("rows", rows)
         given_ids = _host.row_ids(ids, operands.named)
@@ -227,7 +227,7 @@ class Index(Resource):
         return self.add(rows, ids, upsert=True, stream=stream)
 
     def remove(self, ids: Ids) -> int:
-        """Returns how many of the ids the index held. The others are passed over."""
+        """Removes the rows with these ids, and returns how many there were. Ignores unknown ids."""
         array = _host.ids("ids", ids)
         address = _host.address(array)
         return ask(ctypes.c_int64, "index_remove", self._handle, address, array.size).value
@@ -248,7 +248,7 @@ class Index(Resource):
         return rows
 
     def ids(self) -> NDArray[np.int64]:
-        """Of every row, ascending."""
+        """The ids of all the rows, in ascending order."""
         owner = Handle("ids", "index_ids", self._handle)
         found = _abi.Ids.from_address(owner.address)
         return borrow(owner, found.ids, (found.count,), np.int64)

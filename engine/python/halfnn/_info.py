@@ -15,7 +15,7 @@ class Effort(NamedTuple):
     k: int
     recall: float
     probes: int
-    rerank: int  # 0 if it scans the originals, or there are none.
+    rerank: int  # This is 0 if the index scans its original rows, or has dropped them.
 
 
 @dataclass(frozen=True)
@@ -25,22 +25,23 @@ class IndexInfo:
     storage: str
     device: str | None  # "cpu" or "cuda:N"; None for a file.
     device_name: str
-    efforts: tuple[Effort, ...]  # For some common choices. Empty with one list.
+    # The efforts for some common choices of k and recall. Empty if the index has only one list.
+    efforts: tuple[Effort, ...]
     rows: int
     dim: int
     lists: int
     shortest_list: int
     longest_list: int
     seed: int
-    memory_bytes: int  # Held on the device, without a search's scratch.
+    memory_bytes: int  # The memory held on the device, not counting a search's scratch.
     next_id: int  # One past the largest id ever given.
-    removed_rows: int  # Those that still take memory.
-    code_bytes: int  # For each row of a compressed index, and otherwise 0.
+    removed_rows: int  # The removed rows that still take memory.
+    code_bytes: int  # The size of a row's code in a compressed index, and otherwise 0.
     quantize: str | None
     originals: str  # "device", "host", "file" or "dropped".
     streamed: bool  # Whether the lists that searches scan lie off the device.
-    host_bytes: int  # Of lists off the device, in host memory or mapped.
-    code_recall: float | None  # The most at k = 10 that the codes give without reranking.
+    host_bytes: int  # The size of the lists that lie off the device, in host memory or mapped.
+    code_recall: float | None  # The best recall at k = 10 that the codes give without reranking.
 
 
 def _name(what: str, number: int) -> str:

@@ -16,7 +16,8 @@ _LOGGER = logging.getLogger("halfnn")
 _LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING)
 
 try:
-    # Calls through the first release the GIL. The second is for those too short to repay that.
+    # Calls through `_releasing` release the GIL. `_holding` is for calls too short to gain from
+    # that.
     _releasing, _holding = ctypes.CDLL(_PATH), ctypes.PyDLL(_PATH)
 except OSError as error:
     raise ImportError(
@@ -70,14 +71,14 @@ def ask(kind: type[Result], name: str, *arguments: Any) -> Result:
 
 
 class Handle:
-    """What the function `name` makes. It is freed with the last reference to this object.
+    """Owns what the C function `name` makes, and frees it when the last reference here is gone.
 
-    A call holds such a reference, so nothing is freed under it.
+    Every call holds a reference to its handle, so nothing is freed while a call uses it.
     """
 
     def __init__(self, kind: str, name: str, *arguments: Any) -> None:
         self._as_parameter_ = pointer = ctypes.c_void_p()
-        # Not at exit, when daemon threads may still be using it.
+        # The handle is not freed at exit, when daemon threads may still be using it.
         weakref.finalize(self, _FREES[kind], pointer).atexit = False  # type: ignore[misc]
         call(name, *arguments, ctypes.byref(pointer))
 
@@ -92,7 +93,7 @@ AnyResource = TypeVar("AnyResource", bound="Resource")
 class Resource:
     """The owner of a handle, which can be closed."""
 
-    # So that setting an option as an attribute is an error, and not ignored.
+    # With slots, setting an option as an attribute is an error instead of being ignored.
     __slots__ = ("__weakref__", "_held")
     _held: Handle | None
 

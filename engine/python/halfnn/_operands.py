@@ -34,7 +34,7 @@ class Operands:
         self.reach = reach
         self.named = None if stream is None else Stream(stream)
         self.gpu: Gpu | None = None  # Where the caller's GPU arrays are.
-        self.single = False  # Whether the vectors were one, with no axis for rows.
+        self.single = False  # Whether the caller gave one vector, with no axis for rows.
         self._kept: list[Array] = []
         self._uploads: list[tuple[NDArray[Any], Array]] = []
 
@@ -62,7 +62,8 @@ class Operands:
             with gpu.scope():
                 array = gpu.dense(values, dtype)
                 if _host.may_have_overflowed(given, array):
-                    _host.vectors(name, gpu.download(values))  # Raises, and names the value.
+                    # This raises an error that names the value that overflowed.
+                    _host.vectors(name, gpu.download(values))
             view = View(gpu.address(array), ELEMENTS[dtype], *shape)
         else:
             array = _host.numbers(name, values, self.named)
@@ -98,7 +99,7 @@ class Operands:
                     self.gpu.upload(values, target)
 
     def like_input(self, values: NDArray[Any]) -> Array:
-        """A result from the host, as an array where the input was. `finish` fills it."""
+        """An array for `values`, on the device that the input came from. `finish` fills it."""
         if self.gpu is None:
             return values
         target = self._empty(values.shape, values.dtype.name)

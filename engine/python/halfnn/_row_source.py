@@ -45,8 +45,8 @@ def _copy_rows(rows: Any, source: _abi.RowSource, first: int, count: int, to: in
 def build(rows: Any, options: _abi.BuildOptions, keep: object) -> Handle:
     """The library runs on a thread of its own, and asks the calling thread for each block.
 
-    An exception cannot leave a callback, and one on the main thread may be hit by Ctrl-C before it
-    enters a `try`. Here Ctrl-C and the errors of `rows` are raised as from any other code.
+    An exception cannot leave a callback, and Ctrl-C may hit a callback on the main thread before it
+    enters a `try`. This way, Ctrl-C and the errors of `rows` are raised as from any other code.
     `keep` owns what the options point to, in case the library outlives a second Ctrl-C.
     """
     requests: SimpleQueue[tuple[int, int, int] | None] = SimpleQueue()
@@ -56,7 +56,7 @@ def build(rows: Any, options: _abi.BuildOptions, keep: object) -> Handle:
     def read(_context: None, first: int, count: int, to: int) -> int:
         requests.put((first, count, to))
         if (reply := replies.get()) == _STOP:
-            replies.put(_STOP)  # For any later call too.
+            replies.put(_STOP)  # Any later call must find the request to stop too.
         return reply
 
     def run(_kept: object) -> None:

@@ -39,7 +39,7 @@ def integer(name: str, value: object, low: int, high: int = INT64_MAX) -> int:
 
 
 def count_or_zero(name: str, value: object) -> int:
-    """The C interface has 0 for None, so a 0 from the caller must be refused here."""
+    """Converts an optional count. The C interface takes 0 for None, so a given 0 is refused."""
     return 0 if value is None else integer(name, value, 1)
 
 
@@ -65,7 +65,7 @@ def flag(name: str, value: object) -> bool:
 
 
 def effort(recall: object, probes: object) -> dict[str, float]:
-    """The fields that every kind of search has."""
+    """Checks `recall` and `probes`, the options that every kind of search has."""
     wanted = 0.0 if recall is None else real("recall", recall)
     if recall is not None and not 0 < wanted <= 1:
         raise InvalidArgumentError(f"recall is {wanted}; it must be above 0 and at most 1")
@@ -89,7 +89,7 @@ def _name(option: str, value: object) -> bytes:
 
 
 def choice(option: str, value: object) -> int:
-    """The number of a metric, kind, storage or place for the originals."""
+    """The C constant for the name of a metric, kind, storage or place for the originals."""
     return ask(ctypes.c_int32, "parse_" + option, _name(option, value)).value
 
 

@@ -1,4 +1,4 @@
-// The formats of vector files, and how a file's is known. docs/formats.md describes each.
+// The formats of vector files, and how to tell a file's format. docs/formats.md describes each one.
 #pragma once
 
 #include <cstdint>
@@ -28,25 +28,26 @@ enum class Format : std::uint8_t {
 
 constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
 
-/// Of ASCII letters alone, whatever the locale.
+/// Turns ASCII letters to lower case and leaves all other characters alone, whatever the locale.
 HALFNN_DATASETS_API std::string lower_case(std::string_view text);
 
 HALFNN_DATASETS_API std::string_view name_of(Format format);
 HALFNN_DATASETS_API Format parse_format(std::string_view name);
 
-/// Nothing for a format that holds any type.
+/// The one type that a format holds, or nothing if the format can hold any type.
 HALFNN_DATASETS_API std::optional<Type> fixed_type(Format format);
 
-/// By the extension, in any letter case, or else `otherwise`. Throws if neither tells.
+/// The format that the file's extension names, in any letter case, or else `otherwise`. Throws if
+/// neither gives a format.
 HALFNN_DATASETS_API Format format_by_name(const std::filesystem::path& file,
                                           std::optional<Format> otherwise = {});
 
 /// `FILE`, or `FILE:/group/name` to pick a dataset of an HDF5 file.
 struct HALFNN_DATASETS_API Location {
   std::filesystem::path file;
-  std::string dataset;  ///< Empty if none was picked.
+  std::string dataset;  ///< Empty if no dataset was picked.
 
-  /// A file whose own name holds `:/` is taken whole.
+  /// Splits the text at its last `:/`, unless the whole text is the name of an existing file.
   static Location parse(const std::string& text);
 };
 

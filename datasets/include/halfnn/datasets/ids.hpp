@@ -12,7 +12,7 @@ namespace halfnn::datasets {
 struct HALFNN_DATASETS_API IdList {
   std::string name;
   std::vector<std::int64_t> ids;      ///< In the file's order, with any repeats. None is negative.
-  std::vector<std::int64_t> lines{};  ///< Of each id, if the file is text.
+  std::vector<std::int64_t> lines{};  ///< The line number of each id, if the file is text.
   std::vector<std::string> warnings{};
 
   /// Where the file has `ids[i]`: "line 7" of text, or "row 6" of an array.

@@ -14,22 +14,23 @@ namespace halfnn::datasets {
 
 class Source;
 
-/// What a matrix is wanted for, which decides its usual name in an HDF5 file, and whether a
-/// one-dimensional array will do as one row. `any` takes the name of rows, and such an array.
+/// What a matrix is wanted for. The role decides the matrix's usual name in an HDF5 file, and
+/// whether a one-dimensional array will do as one row. `any` looks for the same name as `rows`, but
+/// also accepts a one-dimensional array.
 enum class Role : std::uint8_t { rows, queries, truth, any, ids };
 
 struct ReadOptions {
   Role role = Role::any;
-  std::optional<Format> format{};     ///< For a file whose contents and extension do not tell.
+  std::optional<Format> format{};     ///< The format, if contents and extension do not tell.
   bool transpose = false;             ///< Each column of the file is a vector.
   std::optional<bool> header{};       ///< Whether text starts with a header, where that is unclear.
   std::optional<int> skip_columns{};  ///< Leading columns of text that hold ids or labels.
   std::string group{};                ///< An HDF5 group in which to look first for the usual name.
-  int threads = 0;                    ///< For one read; 0 is every core.
+  int threads = 0;                    ///< The threads that one read uses; 0 means one per core.
 };
 
 struct MatrixInfo {
-  std::string dataset{};  ///< Empty but in HDF5.
+  std::string dataset{};  ///< The path of the dataset in an HDF5 file, and empty in other formats.
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   Type type = Type::f32;  ///< Unusual types, such as bfloat16, are read as a wider one.
@@ -48,15 +49,16 @@ HALFNN_DATASETS_API FileInfo describe_file(const std::string& location,
 /// Copies of a reader share the open file.
 class HALFNN_DATASETS_API Reader {
  public:
-  /// `location` is as in Location. With no dataset picked, opens the role's usual one, or else the
-  /// file's only matrix. Checks the file's size against its header, but reads no row.
+  /// `location` is `FILE` or `FILE:/group/name`. With no dataset picked, opens the role's usual
+  /// one, or else the file's only matrix. Checks the file's size against its header, but reads no
+  /// row.
   explicit Reader(const std::string& location, const ReadOptions& options = {});
 
-  /// Shards of one matrix, in order. Their formats and types may differ.
+  /// Opens several files as the shards of one matrix, in order. Their formats and types may differ.
   explicit Reader(std::span<const std::string> locations, const ReadOptions& options = {});
 
   const std::string& name() const;
-  Format format() const;  ///< That of the first shard.
+  Format format() const;  ///< With several shards, the format of the first.
   const MatrixInfo& info() const;
   std::int64_t rows() const { return info().rows; }
   std::int64_t columns() const { return info().columns; }
@@ -69,10 +71,10 @@ class HALFNN_DATASETS_API Reader {
   /// The names of the columns, if text has them.
   const std::vector<std::string>& header() const;
 
-  /// Such as "part-2.npy: row 7": the shard that holds a row, and the row's number there.
+  /// Names the shard that holds a row and the row's number there, as in "part-2.npy: row 7".
   std::string place_of(std::int64_t row) const;
 
-  /// Rows to read at a time: some megabytes.
+  /// A good number of rows to read at a time, which comes to some megabytes.
   std::int64_t block_rows() const;
 
   /// Writes `count` rows from `first` on to `to`, as `type` in the host's byte order. ValueLost
@@ -90,7 +92,8 @@ class HALFNN_DATASETS_API Reader {
   /// The first of `types` that holds every value, found by reading them all.
   std::optional<Type> first_that_holds(std::span<const Type> types) const;
 
-  /// The distances that the file keeps beside these neighbours, if any.
+  /// If the matrix holds neighbours and the file keeps their distances too, a reader of the
+  /// distances.
   std::optional<Reader> distances() const;
 
   Reader transposed() const;

@@ -25,7 +25,7 @@ class HALFNN_DATASETS_API ResultWriter {
                                             std::int64_t k, const std::string& metric);
   virtual ~ResultWriter() = default;
 
-  /// Appends k values for each of some queries.
+  /// Appends the k ids and k distances of each of the next queries.
   virtual void write(std::span<const std::int64_t> ids, std::span<const float> distances) = 0;
 
   virtual void close() = 0;
@@ -33,12 +33,14 @@ class HALFNN_DATASETS_API ResultWriter {
 
 /// The hits of some queries, which may differ in number: query q has [offsets[q], offsets[q + 1]).
 struct RangeHits {
-  std::span<const std::int64_t> offsets;  ///< One more than the queries, and starting at 0.
+  /// Starts at 0, and has one more entry than there are queries.
+  std::span<const std::int64_t> offsets;
   std::span<const std::int64_t> ids;
   std::span<const float> distances;
 };
 
-/// HDF5 gets flat `neighbors` and `distances` with their `offsets`, and text a line for each hit.
+/// Writes the results of a range search. An HDF5 file gets the one-dimensional arrays `neighbors`,
+/// `distances` and `offsets`, and a text file gets a line for each hit.
 class HALFNN_DATASETS_API RangeWriter {
  public:
   /// Throws unless the format is hdf5, csv or tsv.

@@ -35,7 +35,8 @@ class HALFNN_DATASETS_API TruthReader {
   Reader ids_;
   std::optional<Reader> distances_;
   std::int64_t k_;
-  std::int64_t lines_per_query_ = 0;  ///< Not 0 for text with a line for each hit.
+  /// This is 0 unless the file is text with a line for each hit.
+  std::int64_t lines_per_query_ = 0;
 };
 
 }  // namespace halfnn::datasets

@@ -17,7 +17,7 @@ struct Half {
   std::uint16_t bits;
 };
 
-/// In the order of Type.
+/// The C++ type of each Type, in the same order.
 using Numbers = std::tuple<std::uint8_t, std::int8_t, std::uint16_t, std::int16_t, std::uint32_t,
                            std::int32_t, std::uint64_t, std::int64_t, Half, float, double>;
 

@@ -20,8 +20,9 @@ struct Vectors {
 /// The file's own type if an index takes it, and otherwise f32.
 HALFNN_DATASETS_API Type vector_type(Type type);
 
-/// Reads block by block, telling `progress` the share done. Where that type is f32 and all values
-/// are whole numbers from 0 to 255, they become u8, and never take more memory than that.
+/// Reads the matrix block by block, and tells `progress` the share that is done. The values get the
+/// type that `vector_type` gives. If that is f32 but all values are whole numbers from 0 to 255,
+/// they become u8, and never take more than a byte each in memory.
 HALFNN_DATASETS_API Vectors load_vectors(const Reader& reader,
                                          const std::function<void(double)>& progress = {});
 

@@ -29,14 +29,16 @@ class HALFNN_DATASETS_API Writer {
   /// Sets the `distance` attribute of HDF5. Other formats have no place for it.
   virtual void set_metric(const std::string& /*metric*/) {}
 
-  /// Returns the matrix's number. `type` must be the format's fixed one, if it has one.
+  /// Adds a matrix, and returns its number for `write`. If the format has a fixed type, `type` must
+  /// be that type.
   virtual int add(const std::string& dataset, Type type, std::int64_t rows,
                   std::int64_t columns) = 0;
 
-  /// As `add`, for a one-dimensional array that grows as it is written. Only HDF5 has them.
+  /// Adds a one-dimensional array that grows as it is written, and returns its number for `write`.
+  /// Only HDF5 has such arrays.
   virtual int add_growing(const std::string& dataset, Type type);
 
-  /// Appends `count` rows of that type to a matrix.
+  /// Appends `count` rows to a matrix. The values have the type that the matrix was added with.
   virtual void write(int matrix, const void* values, std::int64_t count) = 0;
 
   /// The file is complete only once this has returned.
