@@ -87,11 +87,11 @@ class Surveyor {
     constexpr std::size_t digits_of_2_to_53 = 16;
     for (std::size_t i = dialect_.skipped_columns; i < fields_.size(); ++i) {
       if (fields_[i].size() < digits_of_2_to_53) continue;
-      const std::string_view digits = fields_[i].substr(fields_[i].starts_with('-') ? 1 : 0);
+      const std::string_view magnitude = fields_[i].substr(fields_[i].starts_with('-') ? 1 : 0);
       const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
-      if (digits.starts_with('0') || !std::ranges::all_of(digits, is_digit)) continue;
-      const auto value = parse_number(digits, dialect_.delimiter);
-      if (!value || fmt::format("{:.0f}", *value) == digits) continue;
+      if (magnitude.starts_with('0') || !std::ranges::all_of(magnitude, is_digit)) continue;
+      const auto value = parse_number(magnitude, dialect_.delimiter);
+      if (!value || fmt::format("{:.0f}", *value) == magnitude) continue;
       survey_.rounded =
           fmt::format("{}: line {} holds {}, but text gives whole numbers exactly only up to 2^53",
                       name_, lines_.place().line, fields_[i].substr(0, 40));
