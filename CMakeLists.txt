@@ -49,14 +49,25 @@ if(HALFNN_CUDA)
   check_language(CUDA)
 endif()
 if(HALFNN_CUDA AND CMAKE_CUDA_COMPILER)
-  set(architectures 80-real 86-real 90)
+  # The list is not called `architectures`, because enable_language() in CMake 3.22 reads that name.
+  # Machine code also runs on the later GPUs of its major version: 86 serves 8.9, 100 serves 10.3
+  # and 120 serves 12.1. The PTX of 90 serves all other later GPUs, 11.0 among them.
+  set(halfnn_architectures 80-real 86-real 90)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --list-gpu-code
+                  OUTPUT_VARIABLE known_to_nvcc ERROR_QUIET)
+  foreach(blackwell 100 120)
+    if(known_to_nvcc MATCHES "sm_${blackwell}")
+      list(APPEND halfnn_architectures ${blackwell}-real)
+    endif()
+  endforeach()
   if(PROJECT_IS_TOP_LEVEL)
-    set(CMAKE_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "GPU architectures")
+    set(CMAKE_CUDA_ARCHITECTURES "${halfnn_architectures}" CACHE STRING "GPU architectures")
     enable_language(CUDA)
   else()
     # The parent's settings are for its own kernels: even nvcc's default GPU is too old for ours.
     enable_language(CUDA)
-    set(HALFNN_CUDA_ARCHITECTURES "${architectures}" CACHE STRING "GPU architectures for halfnn")
+    set(HALFNN_CUDA_ARCHITECTURES "${halfnn_architectures}"
+        CACHE STRING "GPU architectures for halfnn")
     set(CMAKE_CUDA_ARCHITECTURES ${HALFNN_CUDA_ARCHITECTURES})
     set(CMAKE_CUDA_RUNTIME_LIBRARY Static)
     set(CMAKE_CUDA_SEPARABLE_COMPILATION OFF)

@@ -87,6 +87,7 @@ def test_the_parent_keeps_its_gpu_architectures_and_can_call_the_scorer(parent, 
 
     chosen = ["-DCMAKE_CUDA_ARCHITECTURES=75"] if when == "before" else []
     out = configure(parent, f"-DURL={url}", f"-DOWN_CUDA={when}", *chosen)
-    assert architectures("cuda/score.cu") == ["80", "86", "90"]
+    blackwell = ["100", "120"] if "sm_120" in call("nvcc", "--list-gpu-code") else []
+    assert architectures("cuda/score.cu") == ["80", "86", "90", *blackwell]
     assert architectures("parent/kernel.cu") in (["75"], ["52"])  # nvcc's default; 52 in CUDA 12.
     call("cmake", "--build", out, "--target", "own_kernel")
