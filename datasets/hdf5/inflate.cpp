@@ -1,4 +1,4 @@
-#include "inflate.hpp"
+#include "hdf5/inflate.hpp"
 
 #include <libdeflate.h>
 
@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstring>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "workers.hpp"
@@ -13,7 +14,20 @@
 namespace halfnn::datasets::hdf5 {
 namespace {
 
-/// One thread's buffers.
+/// Reads the chunk at `start` as the file stores it, into a buffer of exactly its stored size.
+bool read_chunk(hid_t dataset, const hsize_t* start, std::uint32_t& skipped_filters,
+                std::span<std::byte> to) {
+#if H5_VERSION_GE(2, 0, 0)
+  // If the buffer is too small, HDF5 reads nothing and reports the size that it needs.
+  std::size_t size = to.size();
+  return H5Dread_chunk2(dataset, H5P_DEFAULT, start, &skipped_filters, to.data(), &size) >= 0 &&
+         size == to.size();
+#else
+  return H5Dread_chunk(dataset, H5P_DEFAULT, start, &skipped_filters, to.data()) >= 0;
+#endif
+}
+
+/// Unpacks chunks for one thread, and owns the buffers that this takes.
 class Unpacker {
  public:
   explicit Unpacker(const Deflated& matrix)
@@ -22,14 +36,14 @@ class Unpacker {
         values_(matrix.about.chunk_rows * matrix.about.chunk_columns),
         plain_(values_ * size_) {}
 
-  /// The chunk that starts at this row and column.
+  /// Reads and inflates the chunk that starts at this row and column. Returns false if it cannot.
   bool unpack(std::int64_t row, std::int64_t column) {
     return decompressor_ && fetch({static_cast<hsize_t>(row), static_cast<hsize_t>(column)}) &&
            libdeflate_zlib_decompress(decompressor_.get(), packed_.data(), packed_.size(),
                                       plain_.data(), plain_.size(), nullptr) == LIBDEFLATE_SUCCESS;
   }
 
-  /// Copies the part of that chunk that lies in the window.
+  /// Copies out the part of the last unpacked chunk that lies in the window.
   void place(std::int64_t row, std::int64_t column, const Window& window, std::byte* to) const {
     const std::int64_t width = matrix_.about.chunk_columns;
     const std::int64_t top = std::max(row, window.row);
@@ -64,8 +78,7 @@ class Unpacker {
     }
     packed_.resize(bytes);
     std::uint32_t skipped_filters = 0;
-    return H5Dread_chunk(matrix_.dataset, H5P_DEFAULT, start.data(), &skipped_filters,
-                         packed_.data()) >= 0 &&
+    return read_chunk(matrix_.dataset, start.data(), skipped_filters, packed_) &&
            skipped_filters == 0;
   }
 

@@ -1,4 +1,4 @@
-#include "virtual.hpp"
+#include "hdf5/virtual.hpp"
 
 #include <algorithm>
 #include <set>
@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "catalog.hpp"
-#include "fail.hpp"
+#include "base/fail.hpp"
+#include "hdf5/catalog.hpp"
 
 namespace halfnn::datasets::hdf5 {
 namespace {
@@ -29,7 +29,7 @@ std::vector<fs::path> source_folders(hid_t dataset, const fs::path& file, std::s
   return folders;
 }
 
-/// Empty if there is none.
+/// Finds a source file where HDF5 would find it. Returns an empty path if it is missing.
 fs::path find_source(const fs::path& name, const std::vector<fs::path>& folders) {
   std::error_code ignored;
   if (name.is_absolute() && fs::exists(name, ignored)) return name;

@@ -1,16 +1,15 @@
 #include <array>
 #include <vector>
 
-#include "hdf5.hpp"
-#include "library.hpp"
+#include "hdf5/hdf5.hpp"
+#include "hdf5/library.hpp"
 
 namespace halfnn::datasets {
 namespace hdf5 {
 namespace {
 
 Handle open_for_writing(const Destination& destination, std::string_view doing) {
-  const Handle access(H5Pcreate(H5P_FILE_ACCESS), doing);
-  check(H5Pset_file_locking(access.get(), true, true), doing);
+  const Handle access = file_access(/*lock=*/true, doing);
   // With no sieve buffer or chunk cache, a failed write shows in `write` and not when some handle
   // closes.
   check(H5Pset_sieve_buf_size(access.get(), 0), doing);
@@ -86,8 +85,8 @@ class Hdf5Writer final : public Writer {
   struct Matrix {
     Handle dataset;
     Handle type;
-    std::optional<std::int64_t> columns;  ///< Nothing for a growing array.
-    std::int64_t rows;                    ///< Written so far.
+    std::optional<std::int64_t> columns;  ///< Empty for a one-dimensional array that grows.
+    std::int64_t rows;                    ///< The number of rows written so far.
   };
 
   int create(const std::string& dataset, Type type, const Handle& space, hid_t layout,

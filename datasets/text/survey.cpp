@@ -1,9 +1,9 @@
-#include "survey.hpp"
+#include "text/survey.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
 #include "halfnn/datasets/results.hpp"
 
 namespace halfnn::datasets {
@@ -16,7 +16,8 @@ class Surveyor {
         dialect_(dialect),
         role_(options.role),
         lines_(file, dialect.body),
-        // The nearest row of each row is itself, so truth may count up as well.
+        // A first column that counts up suggests row labels, except in ground truth, where the
+        // nearest neighbour of each row may be the row itself.
         counts_up_(!options.skip_columns && dialect.skipped_columns == 0 && dialect.fields > 1 &&
                    role_ != Role::truth && !std::ranges::equal(dialect.header, result_columns)) {}
 
@@ -36,7 +37,8 @@ class Surveyor {
   }
 
  private:
-  /// pandas writes a row of NaN as a spreadsheet writes a blank line, so such a gap may be a row.
+  /// Decides whether a line that would be skipped is a row. A line of delimiters alone is skipped
+  /// but noted, since pandas writes a row of NaN just as a spreadsheet writes a blank line.
   bool keep_or_note(std::string_view line) {
     if (dialect_.is_row(line)) return true;
     const bool comment = line.starts_with('#');
@@ -61,7 +63,7 @@ class Surveyor {
            lines_.place().line, fields_.size(), survey_.marks.front().line, dialect_.fields);
   }
 
-  /// Beside decimal commas, 3.000 would mean three thousand.
+  /// Refuses a file that has both decimal marks, since beside decimal commas 3.000 would mean 3000.
   void require_one_mark() {
     for (std::size_t i = dialect_.skipped_columns; i < fields_.size(); ++i) {
       const std::size_t at = fields_[i].find_first_of(".,");
@@ -85,11 +87,11 @@ class Surveyor {
     constexpr std::size_t digits_of_2_to_53 = 16;
     for (std::size_t i = dialect_.skipped_columns; i < fields_.size(); ++i) {
       if (fields_[i].size() < digits_of_2_to_53) continue;
-      const std::string_view digits = fields_[i].substr(fields_[i].starts_with('-') ? 1 : 0);
+      const std::string_view magnitude = fields_[i].substr(fields_[i].starts_with('-') ? 1 : 0);
       const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
-      if (digits.starts_with('0') || !std::ranges::all_of(digits, is_digit)) continue;
-      const auto value = parse_number(digits, dialect_.delimiter);
-      if (!value || fmt::format("{:.0f}", *value) == digits) continue;
+      if (magnitude.starts_with('0') || !std::ranges::all_of(magnitude, is_digit)) continue;
+      const auto value = parse_number(magnitude, dialect_.delimiter);
+      if (!value || fmt::format("{:.0f}", *value) == magnitude) continue;
       survey_.rounded =
           fmt::format("{}: line {} holds {}, but text gives whole numbers exactly only up to 2^53",
                       name_, lines_.place().line, fields_[i].substr(0, 40));

@@ -1,17 +1,18 @@
 #include "halfnn/datasets/format.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
 #include <locale>
 
-#include "fail.hpp"
+#include "base/fail.hpp"
 
 namespace halfnn::datasets {
 namespace {
 
-/// Each is also an extension.
+/// The names of the formats, in the order of Format. Each name is also a file extension.
 constexpr std::array<std::string_view, 12> format_names = {"hdf5",  "npy",   "bvecs", "fvecs",
                                                            "ivecs", "u8bin", "i8bin", "f16bin",
                                                            "fbin",  "ibin",  "csv",   "tsv"};

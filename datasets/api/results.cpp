@@ -1,13 +1,14 @@
 #include "halfnn/datasets/results.hpp"
 
 #include <fmt/compile.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>
 
-#include "fail.hpp"
-#include "file.hpp"
-#include "numbers.hpp"
+#include "base/fail.hpp"
+#include "base/file.hpp"
+#include "base/numbers.hpp"
 
 namespace halfnn::datasets {
 namespace {
@@ -94,7 +95,7 @@ std::vector<std::int64_t> even_offsets(std::int64_t hits, std::int64_t k) {
 
 class LineResults final : public ResultWriter, public RangeWriter {
  public:
-  /// Only a ResultWriter needs `k`.
+  /// `k` matters only when this object serves as a ResultWriter, and not as a RangeWriter.
   explicit LineResults(const Destination& destination, std::int64_t k = 1)
       : file_(destination.path, destination.name),
         k_(k),
