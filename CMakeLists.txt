@@ -11,7 +11,6 @@ option(HALFNN_TOOLS "Build the command line, which needs HDF5" ${PROJECT_IS_TOP_
 option(HALFNN_INSTALL "Install the library, its headers and package files" ${PROJECT_IS_TOP_LEVEL})
 option(HALFNN_TESTS "Build the tests" OFF)
 option(HALFNN_FUZZ "Build the fuzzers, and everything with ASan and UBSan; needs clang" OFF)
-option(HALFNN_UNITY "Compile the files of each target together, which is several times quicker" ON)
 option(HALFNN_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -27,7 +26,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
 set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
-set(CMAKE_UNITY_BUILD ${HALFNN_UNITY})
+# Most of a file's compile time goes to its headers, so each target's files are compiled as one.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # A switch that misses a case is always an error, which is how a new element type finds its places.

@@ -1,7 +1,6 @@
 find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(fmt REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
-find_path(FP16_INCLUDE_DIR fp16.h REQUIRED)
 
 add_library(halfnn_datasets SHARED
   base/adapters.cpp base/file.cpp base/format.cpp base/numbers.cpp
@@ -15,9 +14,9 @@ add_library(halfnn::datasets ALIAS halfnn_datasets)
 target_include_directories(halfnn_datasets
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE . ${FP16_INCLUDE_DIR})
+  PRIVATE .)
 target_compile_features(halfnn_datasets INTERFACE cxx_std_20)
-target_link_libraries(halfnn_datasets PRIVATE HDF5::HDF5 fmt::fmt ${DEFLATE_LIBRARY} Threads::Threads)
+target_link_libraries(halfnn_datasets PRIVATE HDF5::HDF5 fmt::fmt ${DEFLATE_LIBRARY} halfnn_host)
 target_link_options(halfnn_datasets PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(halfnn_datasets PROPERTIES EXPORT_NAME datasets
@@ -29,7 +28,7 @@ if(LZF_LIBRARY)
     -Wl,--push-state,--no-as-needed ${LZF_LIBRARY} -Wl,--pop-state)
 endif()
 # Lets the compiler vectorise loops that clamp.
-set_source_files_properties(base/numbers.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+target_compile_options(halfnn_datasets PRIVATE -fno-trapping-math)
 
 install(TARGETS halfnn_datasets EXPORT halfnn)
 install(DIRECTORY include/halfnn TYPE INCLUDE)

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <fp16.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +10,7 @@
 #include <limits>
 
 #include "base/fail.hpp"
+#include "kernels/half.hpp"
 
 namespace halfnn::datasets {
 namespace {
@@ -21,7 +21,7 @@ constexpr std::array<std::string_view, 11> type_names = {"u8",  "i8",  "u16", "i
 template <class T>
 auto number(T value) {
   if constexpr (std::is_same_v<T, Half>) {
-    return fp16_ieee_to_fp32_value(value.bits);
+    return kernels::from_half_bits(value.bits);
   } else {
     return value;
   }
@@ -36,7 +36,7 @@ using Exact = std::conditional_t<
 template <class To, class Wide>
 constexpr Wide largest() {
   if constexpr (std::is_same_v<To, Half>) {
-    return 65'504;
+    return kernels::largest_half;
   } else {
     return std::numeric_limits<To>::max();
   }
@@ -54,7 +54,7 @@ To narrowed(Wide value) {
   } else {
     const Wide clamped = std::isinf(value) ? value : std::clamp(value, -high, high);
     if constexpr (std::is_same_v<To, Half>) {
-      return {fp16_ieee_from_fp32_value(static_cast<float>(clamped))};
+      return {kernels::to_half_or_special(static_cast<float>(clamped))};
     } else {
       return static_cast<To>(clamped);
     }

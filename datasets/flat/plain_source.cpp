@@ -4,8 +4,8 @@
 
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
+#include "base/workers.hpp"
 #include "flat/flat.hpp"
-#include "workers.hpp"
 
 namespace halfnn::datasets {
 namespace {

@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "workers.hpp"
+#include "base/workers.hpp"
 
 namespace halfnn::datasets::hdf5 {
 namespace {

@@ -1,10 +1,10 @@
 #include <cstring>
 
 #include "base/fail.hpp"
+#include "base/workers.hpp"
 #include "text/dialect.hpp"
 #include "text/survey.hpp"
 #include "text/text.hpp"
-#include "workers.hpp"
 
 namespace halfnn::datasets {
 namespace {

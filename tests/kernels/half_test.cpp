@@ -24,6 +24,9 @@ TEST(Half, HoldsTheValuesThatTheFormatDefines) {
 TEST(Half, WidensInfinityAndNan) {
   EXPECT_EQ(from_half_bits(infinity_bits | 0x8000), -INFINITY);
   EXPECT_TRUE(std::isnan(from_half_bits(infinity_bits + 1)));
+  EXPECT_EQ(to_half_or_special(-INFINITY), infinity_bits | 0x8000);
+  EXPECT_EQ(to_half_or_special(largest_half), infinity_bits - 1);
+  EXPECT_TRUE(std::isnan(from_half_bits(to_half_or_special(NAN))));
 }
 
 TEST(Half, RoundsToTheNearestAndTiesToEven) {

@@ -32,7 +32,7 @@ constexpr int few_queries = 16;  ///< The queries in a block of `select_few_kern
 constexpr int sorting_lanes = 8;
 
 /// The number of blocks of `select_few_kernel` that a multiprocessor has threads for.
-#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900
+#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000 || __CUDA_ARCH__ == 1030
 constexpr int full_blocks = 4;
 #else
 constexpr int full_blocks = 3;

@@ -34,6 +34,17 @@ constexpr std::uint16_t half_of(float value) {
   return to_half_bits(std::clamp(value, -largest_half, largest_half));
 }
 
+/// Does what `to_half_bits` does, and also takes infinity and NaN, which stay what they are.
+constexpr std::uint16_t to_half_or_special(float value) {
+  constexpr std::uint32_t infinity = 0x7f800000U;
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const std::uint32_t magnitude = bits & 0x7fffffffU;
+  const std::uint32_t special =
+      ((bits >> 16U) & 0x8000U) | choose_bits(magnitude > infinity, 0x7e00U, 0x7c00U);
+  return static_cast<std::uint16_t>(
+      choose_bits(magnitude < infinity, to_half_bits(value), special));
+}
+
 constexpr float from_half_bits(std::uint16_t half) {
   const std::uint32_t magnitude = half & 0x7fffU;
   const auto subnormal = std::bit_cast<std::uint32_t>(static_cast<float>(half & 0x3ff) * 0x1p-24F);

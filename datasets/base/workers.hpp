@@ -3,9 +3,8 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <future>
-#include <thread>
-#include <vector>
+
+#include "kernels/parallel.hpp"
 
 namespace halfnn::datasets {
 
@@ -13,15 +12,8 @@ namespace halfnn::datasets {
 /// exception of the earliest run is passed on, so that an error names the first bad row.
 template <class Work>
 void share_out(int threads, std::int64_t pieces, const Work& work) {
-  const std::int64_t most =
-      threads > 0 ? threads : std::max(1U, std::thread::hardware_concurrency());
-  const std::int64_t runs = std::min(most, pieces);
-  std::vector<std::future<void>> others;
-  for (std::int64_t run = 1; run < runs; ++run) {
-    others.push_back(std::async(work, pieces * run / runs, pieces * (run + 1) / runs));
-  }
-  if (runs > 0) work(std::int64_t{0}, pieces / runs);
-  for (std::future<void>& other : others) other.get();
+  const std::int64_t runs = kernels::resolve_threads(threads);
+  kernels::parallel_for(threads, pieces, (pieces + runs - 1) / runs, work);
 }
 
 /// Shares out rows, in runs of at least a few megabytes.
