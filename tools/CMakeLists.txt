@@ -3,13 +3,17 @@ find_package(nlohmann_json REQUIRED)
 
 # All that the two programs share.
 add_library(halfnn_commands STATIC
-  cli/add.cpp cli/arguments.cpp cli/batch.cpp cli/bench.cpp cli/build.cpp cli/compact.cpp
-  cli/console.cpp cli/convert.cpp cli/demo.cpp cli/id_files.cpp cli/index_lock.cpp
-  cli/index_source.cpp cli/info.cpp cli/inputs.cpp cli/interrupt.cpp cli/manifest.cpp cli/merge.cpp
-  cli/outputs.cpp cli/program.cpp cli/recall.cpp cli/remove.cpp cli/results.cpp cli/search.cpp
-  cli/searcher.cpp cli/shards.cpp cli/stream.cpp
-  cli/figures.cpp cli/plot.cpp cli/trial.cpp cli/update.cpp cli/usage.cpp)
-target_include_directories(halfnn_commands INTERFACE .)
+  cli/bench/figures.cpp cli/bench/plot.cpp cli/bench/trial.cpp cli/commands/add.cpp
+  cli/commands/bench.cpp cli/commands/build.cpp cli/commands/compact.cpp cli/commands/convert.cpp
+  cli/commands/demo.cpp cli/commands/info.cpp cli/commands/remove.cpp cli/commands/update.cpp
+  frontend/arguments/arguments.cpp frontend/arguments/usage.cpp frontend/common/console.cpp
+  frontend/common/interrupt.cpp frontend/common/program.cpp frontend/files/id_files.cpp
+  frontend/files/index_lock.cpp frontend/files/index_source.cpp frontend/files/inputs.cpp
+  frontend/files/manifest.cpp frontend/files/outputs.cpp frontend/query/answer.cpp
+  frontend/query/batch.cpp frontend/query/merge.cpp frontend/query/recall.cpp
+  frontend/query/results.cpp frontend/query/searcher.cpp frontend/query/shards.cpp
+  frontend/query/stream.cpp)
+target_include_directories(halfnn_commands PUBLIC .)
 target_link_libraries(halfnn_commands PRIVATE CLI11::CLI11 PUBLIC
   halfnn::halfnn halfnn::datasets nlohmann_json::nlohmann_json spdlog::spdlog)
 
@@ -32,5 +36,5 @@ if(MPI_CXX_FOUND)
 endif()
 
 if(HALFNN_TESTS)
-  add_subdirectory(benchmarks)
+  add_subdirectory(benchmarks/service)
 endif()

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
-#include "arguments.hpp"
-#include "console.hpp"
-#include "program.hpp"
+#include "frontend/arguments/arguments.hpp"
+#include "frontend/common/console.hpp"
+#include "frontend/common/program.hpp"
 
 int main(int argc, char** argv) {
   using namespace halfnn::cli;

@@ -1,6 +1,8 @@
 add_program(halfnn_mpi halfnn-mpi
-  board.cpp build.cpp cluster.cpp exchange.cpp job.cpp main.cpp messages.cpp parts.cpp placement.cpp
-  reports.cpp search.cpp segment.cpp shard_folder.cpp stripes.cpp worker.cpp)
+  commands/build.cpp commands/search.cpp exchange/board.cpp exchange/cluster.cpp
+  exchange/exchange.cpp exchange/segment.cpp main.cpp ranks/job.cpp ranks/messages.cpp
+  ranks/placement.cpp ranks/reports.cpp ranks/worker.cpp sharding/parts.cpp
+  sharding/shard_folder.cpp sharding/stripes.cpp)
 target_link_libraries(halfnn_mpi PRIVATE MPI::MPI_CXX PkgConfig::xxhash)
 target_compile_definitions(halfnn_mpi PRIVATE XXH_INLINE_ALL)
 # The files are short, and nearly all of their time would go to the same headers.

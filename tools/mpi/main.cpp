@@ -1,12 +1,12 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments.hpp"
-#include "cli/console.hpp"
-#include "cli/interrupt.hpp"
-#include "cli/program.hpp"
-#include "commands.hpp"
-#include "placement.hpp"
+#include "frontend/arguments/arguments.hpp"
+#include "frontend/common/console.hpp"
+#include "frontend/common/interrupt.hpp"
+#include "frontend/common/program.hpp"
+#include "mpi/commands/commands.hpp"
+#include "mpi/ranks/placement.hpp"
 
 namespace halfnn::cli::mpi {
 namespace {

@@ -1,9 +1,0 @@
-find_package(fmt REQUIRED)
-
-add_executable(halfnn_service_bench main.cpp serving.cpp soak.cpp)
-target_link_libraries(halfnn_service_bench PRIVATE
-  halfnn::halfnn halfnn::datasets fmt::fmt Threads::Threads)
-if(HALFNN_CUDA)
-  target_link_libraries(halfnn_service_bench PRIVATE CUDA::cudart_static)
-  target_compile_definitions(halfnn_service_bench PRIVATE HALFNN_CUDA)
-endif()

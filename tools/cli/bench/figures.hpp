@@ -1,0 +1,22 @@
+// The figures of halfnn bench as JSON, as a table and as CSV.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/bench/trial.hpp"
+
+namespace halfnn::cli {
+
+/// One entry of the summary's "runs".
+Json describe_run(const Measurement& measured, std::int64_t queries,
+                  const std::vector<std::string>& notes, bool exact);
+
+/// What was measured, and the names of the columns.
+std::string table_head(const Json& summary, const IndexInfo& info);
+std::string table_line(const Json& run);
+
+/// A line for each run, with a column for each stage that any of them has.
+std::string csv_of(const Json& summary);
+
+}  // namespace halfnn::cli

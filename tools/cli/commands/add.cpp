@@ -1,0 +1,90 @@
+// halfnn add
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands/update.hpp"
+#include "frontend/common/console.hpp"
+#include "frontend/files/id_files.hpp"
+#include "frontend/files/inputs.hpp"
+
+namespace halfnn::cli {
+namespace {
+
+void require_fit(const datasets::Reader& rows, const IndexInfo& info, const std::string& name) {
+  if (rows.columns() == info.dim) return;
+  throw std::runtime_error(fmt::format(
+      "{} has {} columns, but {} holds {}-dimensional vectors{}", rows.name(), rows.columns(), name,
+      info.dim, rows.rows() == info.dim ? "; if each column is a vector, give --transpose" : ""));
+}
+
+void require_new(const datasets::IdList& list, const Index& index, const std::string& name) {
+  const auto held = std::ranges::find_if(list.ids, [&](auto id) { return index.contains(id); });
+  if (held == list.ids.end()) return;
+  throw std::runtime_error(fmt::format("{} already holds {}; give --upsert to replace its row",
+                                       name, id_text(list, held - list.ids.begin())));
+}
+
+/// Large, since each add may move lists and measure recall again.
+std::int64_t rows_per_block(const datasets::Reader& rows, const MemoryOptions& memory) {
+  constexpr std::int64_t mebibyte = 1 << 20;
+  const std::int64_t bytes = memory.host_bytes.value_or(default_host_bytes) / 4;
+  return std::min(rows.rows(), std::max(bytes, mebibyte) / vector_bytes(rows));
+}
+
+/// A failure leaves `index` with the earlier blocks, so it must then not be saved.
+void add_in_blocks(Index& index, const datasets::Reader& rows, const AddOptions& options,
+                   std::int64_t block) {
+  const datasets::Type type = datasets::vector_type(rows.type());
+  std::vector<std::byte> values(block * vector_bytes(rows));
+  for (std::int64_t first = 0; first < rows.rows(); first += block) {
+    const std::int64_t count = std::min(block, rows.rows() - first);
+    rows.read(first, count, type, values.data());
+    AddOptions own = options;
+    if (options.ids) own.ids = options.ids->subspan(first, count);
+    try {
+      index.add(view_of(values.data(), type, count, rows.columns()), own);
+    } catch (const Error& error) {
+      name_bad_row(error, rows, first);
+      throw;
+    }
+    show_progress("adding", static_cast<double>(first + count) / static_cast<double>(rows.rows()));
+  }
+}
+
+}  // namespace
+
+Json run(const AddCommand& command, const Common& common) {
+  // With this role, a one-dimensional array is one row.
+  const datasets::Reader rows = open_vectors(command.data, datasets::Role::any, common);
+  std::optional<datasets::IdList> named;
+  AddOptions options{.upsert = command.upsert};
+  if (!command.ids.empty()) options.ids = named.emplace(open_ids_of(rows, command.ids)).ids;
+
+  Update update(command.index, common);
+  Index& index = update.index();
+  const IndexInfo before = index.info();
+  require_fit(rows, before, command.index);
+  if (named && !command.upsert) require_new(*named, index, command.index);
+  add_in_blocks(index, rows, options, rows_per_block(rows, common.memory));
+  if (rows.rows() > 0) update.save();
+
+  const std::int64_t added = index.size() - before.rows;
+  const std::int64_t replaced = rows.rows() - added;
+  Json summary = describe(index.info());
+  summary.update({{"added", added}, {"replaced", replaced}});
+  std::string text = "added " + count_text(added, "row");
+  if (command.upsert) text += " and replaced " + count_text(replaced);
+  if (named) {
+    text += ", with the ids in " + named->name;
+  } else if (added > 0) {
+    const std::int64_t first = before.next_id;
+    const std::int64_t last = first + (added - 1);
+    summary.update({{"first_id", first}, {"last_id", last}});
+    text += added == 1 ? fmt::format(", with id {}", first)
+                       : fmt::format(", with ids {} to {}", first, last);
+  }
+  log_info(fmt::format("{}; {} holds {}", text, command.index, count_text(index.size(), "row")));
+  return summary;
+}
+
+}  // namespace halfnn::cli

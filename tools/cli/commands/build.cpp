@@ -1,0 +1,41 @@
+// halfnn build
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+#include "frontend/common/console.hpp"
+#include "frontend/files/index_lock.hpp"
+#include "frontend/files/index_source.hpp"
+#include "frontend/files/outputs.hpp"
+
+namespace halfnn::cli {
+
+Json run(const BuildCommand& command, const Common& common) {
+  IndexSource source(command.recipe, common);
+  check_output(command.output, command.recipe.data);
+  check_output(command.output, {command.recipe.tune_with, command.recipe.ids});
+
+  std::optional<Index> index;
+  const double building = seconds_of([&] { index = source.build_streaming(command.output); });
+  // An update that is under way would otherwise put its old rows back over these.
+  std::optional<IndexLock> lock;
+  if (std::filesystem::exists(command.output)) lock.emplace(command.output);
+  const double saving = seconds_of([&] {
+    const InterruptGuard guard;
+    index->save(command.output, show_progress);
+  });
+
+  const IndexInfo info = index->info();
+  log_debug(fmt::format("built in {}, reading for {} of that; saved in {}", seconds_text(building),
+                        seconds_text(source.read_seconds()), seconds_text(saving)));
+  const double seconds = building + saving;
+  log_info(fmt::format("wrote {}: {}, in {} ({} rows/s)", command.output, shape_text(info),
+                       seconds_text(seconds), rate_text(static_cast<double>(info.rows) / seconds)));
+  Json summary = describe(info);
+  summary.update({{"output", command.output},
+                  {"read_seconds", source.read_seconds()},
+                  {"build_seconds", building},
+                  {"save_seconds", saving}});
+  return summary;
+}
+
+}  // namespace halfnn::cli

@@ -1,0 +1,175 @@
+#include "frontend/arguments/arguments.hpp"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <sstream>
+
+#include "frontend/arguments/option_kinds.hpp"
+#include "frontend/arguments/usage.hpp"
+#include "frontend/common/console.hpp"
+
+namespace halfnn::cli {
+namespace {
+
+constexpr int wrong_usage = 2;
+
+/// With no `group`, the options stay out of the help.
+void add_layout(CLI::App& app, Layout& layout, const std::string& suffix,
+                const std::string& group) {
+  const auto header = [&layout](std::int64_t votes) { layout.header = votes > 0; };
+  app.add_flag("--transpose" + suffix, layout.transpose, "Each column is a vector")->group(group);
+  app.add_flag_function(fmt::format("--header{0},!--no-header{0}", suffix), header,
+                        "Whether text starts with a header")
+      ->group(group);
+  add_number(app, "--skip-columns" + suffix, layout.skip_columns,
+             "Leading columns of text to leave out", 0)
+      ->group(group);
+}
+
+void add_file_options(CLI::App& app, FileOptions& files) {
+  const std::string group =
+      "File options (all but --format take -data, -queries or -truth on the end, for those files)";
+  add_named(app, "--format", files.format, datasets::parse_format,
+            "For files whose names do not tell: npy, fvecs, fbin, csv, ...")
+      ->group(group);
+  add_layout(app, files.vectors, "", group);
+  add_layout(app, files.data, "-data", "");
+  add_layout(app, files.queries, "-queries", "");
+  add_layout(app, files.truth, "-truth", "");
+}
+
+Originals parse_kept_originals(const std::string& name) {
+  const Originals originals = parse_originals(name);
+  if (originals != Originals::dropped) return originals;
+  throw std::runtime_error(
+      "this command never drops them; use 'halfnn compact INDEX --originals dropped'");
+}
+
+void add_memory_options(CLI::App& app, MemoryOptions& memory, bool may_drop) {
+  for (CLI::Option* option :
+       {may_drop ? add_named(app, "--originals", memory.originals, parse_originals,
+                             "Where the rows lie: auto, device, host, file or dropped")
+                 : add_named(app, "--originals", memory.originals, parse_kept_originals,
+                             "Where the rows lie: auto, device, host or file"),
+        add_named(app, "--gpu-memory", memory.gpu_bytes, parse_size,
+                  "The most to take on the GPU, such as 8G (default: what is free)")
+            ->type_name("SIZE"),
+        add_named(app, "--host-memory", memory.host_bytes, parse_size,
+                  "The most that lists take in host memory; past it they lie in a file")
+            ->type_name("SIZE"),
+        app.add_option("--temp-dir", memory.folder, "The folder for that file")
+            ->check(CLI::Validator(CLI::ExistingDirectory).description(""))
+            ->type_name("DIR")}) {
+    option->group("Memory options");
+  }
+}
+
+void add_common(CLI::App& app, Common& common) {
+  const std::string group = "Common options";
+  add_named(app, "--device", common.device, parse_device,
+            "auto, cpu, cuda or cuda:N; auto takes a GPU if there is one")
+      ->group(group);
+  add_number(app, "--threads", common.threads, "Host threads (default: all cores)", 0, 4096)
+      ->group(group);
+  app.add_flag("--json", common.json, "Print one JSON object to stdout")->group(group);
+  CLI::Option* quiet =
+      app.add_flag("-q,--quiet", common.quiet, "Log only warnings and errors")->group(group);
+  app.add_flag("-v,--verbose", common.verbose, "Log more")->group(group)->excludes(quiet);
+}
+
+template <class Chosen>
+constexpr bool reads_vectors =
+    !std::is_same_v<Chosen, RemoveCommand> && !std::is_same_v<Chosen, CompactCommand> &&
+    !std::is_same_v<Chosen, DemoCommand>;
+
+template <class Chosen>
+constexpr bool holds_an_index =
+    !std::is_same_v<Chosen, InfoCommand> && !std::is_same_v<Chosen, ConvertCommand>;
+
+/// These save the index that they open, which nobody expects to cost its originals.
+template <class Chosen>
+constexpr bool changes_rows =
+    std::is_same_v<Chosen, AddCommand> || std::is_same_v<Chosen, RemoveCommand>;
+
+/// `more` declares what only one of the programs takes.
+template <class Chosen>
+void add_command(CLI::App& app, Invocation& invocation, const std::string& name,
+                 const std::string& help, void (*more)(CLI::App&, Chosen&) = nullptr) {
+  const auto command = std::make_shared<Chosen>();
+  CLI::App& own = *app.add_subcommand(name, help);
+  declare(own, *command);
+  if (more != nullptr) more(own, *command);
+  if constexpr (reads_vectors<Chosen>) add_file_options(own, invocation.common.files);
+  if constexpr (holds_an_index<Chosen>) {
+    add_memory_options(own, invocation.common.memory, !changes_rows<Chosen>);
+  }
+  add_common(own, invocation.common);
+  own.callback([command, &invocation] { invocation.command = *command; });
+}
+
+void add_commands(CLI::App& app, Invocation& invocation) {
+  app.name("halfnn")->description("Nearest-neighbour search on GPUs and CPUs.");
+  add_command<BuildCommand>(app, invocation, "build", "Index the rows of a data file");
+  add_command<SearchCommand>(app, invocation, "search", "Find the nearest rows of each query");
+  add_command<AddCommand>(app, invocation, "add", "Add rows to an index, or replace them");
+  add_command<RemoveCommand>(app, invocation, "remove", "Remove rows from an index by id");
+  add_command<CompactCommand>(app, invocation, "compact", "Rewrite an index, or train it anew");
+  add_command<InfoCommand>(app, invocation, "info", "Describe and check an index or a data file");
+  add_command<ConvertCommand>(app, invocation, "convert", "Write a data file in another format");
+  add_command<BenchCommand>(app, invocation, "bench", "Measure recall and speed over probes");
+  add_command<DemoCommand>(app, invocation, "demo", "Make a small dataset, index it, search it");
+  app.footer(R"(Examples:
+  halfnn demo
+  halfnn build photos.h5 -o photos.hnn
+  halfnn search photos.hnn photos.h5 -k 10 -o results.h5 --truth photos.h5
+  halfnn add photos.hnn more.h5
+
+Run 'halfnn COMMAND --help' for a command's options.)");
+}
+
+void add_mpi_commands(CLI::App& app, Invocation& invocation) {
+  app.name("halfnn-mpi")->description("Nearest-neighbour search over many GPUs and machines.");
+  add_command<BuildCommand>(app, invocation, "build", "Index a data file as a folder of shards",
+                            declare_for_mpi);
+  add_command<SearchCommand>(app, invocation, "search", "Find the nearest rows in all the shards",
+                             declare_for_mpi);
+  app.footer(R"(Examples:
+  mpirun -n 8 --bind-to none halfnn-mpi build big.h5 -o big.shards
+  mpirun -n 4 --bind-to none halfnn-mpi search big.shards queries.h5 -k 10 -o results.h5
+
+Run 'halfnn-mpi COMMAND --help' for a command's options.)");
+}
+
+}  // namespace
+
+Invocation parse_arguments(int argc, const char* const* argv, Program program) {
+  Invocation invocation;
+  CLI::App app;
+  app.set_version_flag("--version",
+                       [&] { return fmt::format("{} {}", app.get_name(), version()); });
+  app.require_subcommand(0, 1);
+  (program == Program::halfnn ? add_commands : add_mpi_commands)(app, invocation);
+  add_common(app, invocation.common);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream text;
+    app.exit(request, text);
+    return {std::nullopt, {}, text.str(), {}};
+  } catch (const CLI::ParseError& error) {
+    const auto chosen = app.get_subcommands();
+    const std::string message = fmt::format("{}; see '{} {}--help'", error.what(), app.get_name(),
+                                            chosen.empty() ? "" : chosen.front()->get_name() + " ");
+    return {std::nullopt, {}, {}, message, wrong_usage};
+  }
+  if (!invocation.command) return {std::nullopt, {}, app.help(), {}, wrong_usage};
+  return invocation;
+}
+
+int explain(const Invocation& invocation) {
+  if (!invocation.error.empty()) log_error(invocation.error);
+  (invocation.exit_code == 0 ? std::cout : std::cerr) << invocation.help << std::flush;
+  return invocation.exit_code;
+}
+
+}  // namespace halfnn::cli

@@ -1,0 +1,26 @@
+// Each command's own arguments and examples.
+#pragma once
+
+#include "frontend/common/options.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace halfnn::cli {
+
+void declare(CLI::App& app, BuildCommand& command);
+void declare(CLI::App& app, SearchCommand& command);
+void declare(CLI::App& app, AddCommand& command);
+void declare(CLI::App& app, RemoveCommand& command);
+void declare(CLI::App& app, CompactCommand& command);
+void declare(CLI::App& app, InfoCommand& command);
+void declare(CLI::App& app, ConvertCommand& command);
+void declare(CLI::App& app, BenchCommand& command);
+void declare(CLI::App& app, DemoCommand& command);
+
+/// After `declare`: what halfnn-mpi adds, and its own examples.
+void declare_for_mpi(CLI::App& app, BuildCommand& command);
+void declare_for_mpi(CLI::App& app, SearchCommand& command);
+
+}  // namespace halfnn::cli

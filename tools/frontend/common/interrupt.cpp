@@ -1,0 +1,41 @@
+#include "frontend/common/interrupt.hpp"
+
+#include <atomic>
+#include <csignal>
+#include <initializer_list>
+
+namespace halfnn::cli {
+namespace {
+
+std::atomic<int> waiting = 0;
+int guards = 0;
+
+void keep(int signal) {
+  waiting = signal;
+  std::signal(signal, SIG_DFL);
+}
+
+void handle_with(void (*handler)(int)) {
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+    // One that the caller had ignored, as nohup does, stays ignored.
+    if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);
+  }
+}
+
+}  // namespace
+
+InterruptGuard::InterruptGuard() {
+  if (guards++ == 0) handle_with(keep);
+}
+
+InterruptGuard::~InterruptGuard() {
+  if (--guards == 0) handle_with(SIG_DFL);
+}
+
+void check_interrupt() {
+  if (waiting != 0) throw Interrupted{waiting};
+}
+
+void interrupt_work() { waiting = SIGTERM; }
+
+}  // namespace halfnn::cli

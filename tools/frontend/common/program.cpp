@@ -1,0 +1,35 @@
+#include "frontend/common/program.hpp"
+
+#include <csignal>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "frontend/common/console.hpp"
+#include "frontend/common/interrupt.hpp"
+
+namespace halfnn::cli {
+
+int run_program(const std::function<int()>& body) {
+  // Past a file size limit, a write then fails as on a full disk, and temporary files are removed.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return body();
+  } catch (const Interrupted& interruption) {
+    log_error("interrupted; no output was changed");
+    std::raise(interruption.signal);
+  } catch (const std::exception& error) {
+    log_error(message_of(error));
+  }
+  return EXIT_FAILURE;
+}
+
+std::string message_of(const std::exception& error) {
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of host memory"
+                                                                : error.what();
+}
+
+void print_summary(const Json& summary, const Common& common) {
+  if (common.json) print(summary.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n");
+}
+
+}  // namespace halfnn::cli

@@ -1,0 +1,20 @@
+// How both programs end.
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <string>
+
+#include "frontend/common/options.hpp"
+
+namespace halfnn::cli {
+
+/// Returns the exit code that `body` does, or logs what it throws and returns that of a failure.
+int run_program(const std::function<int()>& body);
+
+std::string message_of(const std::exception& error);
+
+/// Only with `--json`.
+void print_summary(const Json& summary, const Common& common);
+
+}  // namespace halfnn::cli

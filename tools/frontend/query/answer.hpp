@@ -1,0 +1,21 @@
+// The steps of `search` that do not depend on where the rows are.
+#pragma once
+
+#include "frontend/query/searchable.hpp"
+
+namespace halfnn::cli {
+
+/// Also checks the output, before any work is done.
+datasets::Reader open_queries(const SearchCommand& command, const Common& common);
+
+/// Whether the command names data files, and not an index or a folder of shards.
+bool searches_data(const SearchCommand& command);
+
+/// For an exact search of those.
+Recipe exact_recipe(const SearchCommand& command);
+
+/// Searches for all the queries, writes the results and returns the summary.
+Json answer(const SearchCommand& command, const Common& common, const datasets::Reader& queries,
+            Searchable& index);
+
+}  // namespace halfnn::cli

@@ -1,0 +1,58 @@
+// Merges the hits of shards by their keys, and then turns those into distances.
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+#include <span>
+#include <vector>
+
+#include "frontend/common/options.hpp"
+
+namespace halfnn::cli {
+
+/// k places for each of some queries.
+struct KeyedHits {
+  std::int64_t* ids;
+  float* keys;
+
+  KeyedHits operator+(std::int64_t places) const { return {ids + places, keys + places}; }
+};
+
+/// Room for hits, which is kept from one search to the next.
+class HitBuffer {
+ public:
+  HitBuffer() = default;
+  explicit HitBuffer(std::pmr::memory_resource* memory) : ids_(memory), keys_(memory) {}
+
+  KeyedHits room_for(std::int64_t places);
+
+ private:
+  std::pmr::vector<std::int64_t> ids_;
+  std::pmr::vector<float> keys_;
+};
+
+/// Keeps the k nearest of each query. `to` may be one of the parts. Here and below, `threads` is as
+/// on the command line.
+void merge_nearest(std::span<const KeyedHits> parts, std::int64_t queries, std::int64_t k,
+                   KeyedHits to, int threads);
+
+/// Keeps the limit and the caps of `options`, and fails as a range search would.
+void merge_in_range(RangeNeighbors& all, RangeNeighbors more, const RangeOptions& options);
+
+/// What keys mean besides their query.
+struct KeyMeaning {
+  Metric metric{};
+  Element storage{};
+
+  static KeyMeaning of(const IndexInfo& info, const SearchOptions& options = {}) {
+    return {info.metric, ranks_by_codes(info, options) ? Element::f32 : info.storage};
+  }
+
+  /// As `merge_nearest`, for the last time: the hits that it keeps get their distances.
+  void merge(std::span<const KeyedHits> parts, View queries, std::int64_t k, KeyedHits to,
+             int threads) const;
+
+  void to_distances(View queries, RangeNeighbors& hits) const;
+};
+
+}  // namespace halfnn::cli

@@ -1,0 +1,175 @@
+#include "frontend/query/recall.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+#include <vector>
+
+#include "frontend/common/console.hpp"
+
+namespace halfnn::cli {
+namespace {
+
+using datasets::Truth;
+
+/// As they are, squared, rooted, a dot product, 1 - dot for ip, and a cosine for 1 - cos.
+constexpr std::array<TruthScale::Conversion, 6> conversions = {
+    [](double x) { return x; },     [](double x) { return std::sqrt(x); },
+    [](double x) { return x * x; }, [](double x) { return -x; },
+    [](double x) { return x - 1; }, [](double x) { return 1 - x; }};
+
+/// Equal but for a few units in the last place of a float that is at least `scale`.
+bool ties(float ours, float other, float scale) {
+  return std::abs(ours - other) <= 4e-7F * std::max(std::abs(ours), scale);
+}
+
+/// One query's true neighbours as (id, place), sorted for looking up.
+class Wanted {
+ public:
+  Wanted(const Truth& truth, std::int64_t query) {
+    for (std::int64_t i = query * truth.k; i < (query + 1) * truth.k; ++i) {
+      if (truth.ids[i] >= 0) entries_.emplace_back(truth.ids[i], last_ = i);
+    }
+    std::ranges::sort(entries_);
+  }
+
+  std::int64_t size() const { return std::ssize(entries_); }
+  std::int64_t last_place() const { return last_; }
+
+  std::optional<std::int64_t> place_of(std::int64_t id) const {
+    const auto at = std::ranges::lower_bound(entries_, std::pair(id, std::int64_t{0}));
+    return at != entries_.end() && at->first == id ? std::optional(at->second) : std::nullopt;
+  }
+
+ private:
+  std::vector<std::pair<std::int64_t, std::int64_t>> entries_;
+  std::int64_t last_ = 0;
+};
+
+/// A query with results at its last distance that are not in the truth.
+struct Doubt {
+  std::int64_t query;
+  std::int64_t strangers;  ///< Their number.
+};
+
+/// How many of the strangers stand for true neighbours that lie just past k, at the same distance.
+template <class Target>
+std::int64_t count_ties(std::vector<Doubt> doubts, const Truth& truth, const Batch& batch,
+                        const Target& index, SearchOptions options, float scale) {
+  if (doubts.empty()) return 0;
+  options = {.k = truth.k, .probes = index.probes_for(options), .filter = options.filter};
+  std::int64_t total = 0;
+  while (!doubts.empty()) {
+    options.k = std::min(max_k, options.k * 2 + 8);
+    std::vector<Doubt> deeper;
+    const std::size_t together = (1 << 22) / options.k;
+    for (std::size_t first = 0; first < doubts.size(); first += together) {
+      const auto part = std::span(doubts).subspan(first, std::min(together, doubts.size() - first));
+      std::vector<std::byte> bytes;
+      for (const Doubt& doubt : part)
+        std::ranges::copy(batch.query(doubt.query), std::back_inserter(bytes));
+      const std::size_t places = part.size() * options.k;
+      Neighbors more{std::ssize(part), options.k, std::vector<std::int64_t>(places),
+                     std::vector<float>(places)};
+      index.search({bytes.data(), batch.queries().element, more.queries, batch.queries().dim},
+                   more.ids, more.distances, options);
+
+      for (std::int64_t i = 0; i < more.queries; ++i) {
+        const Wanted wanted(truth, part[i].query);
+        const auto returned = batch.ids().subspan(part[i].query * truth.k, truth.k);
+        const float last = batch.distances()[(part[i].query + 1) * truth.k - 1];
+        std::int64_t tied = 0;
+        for (std::int64_t rank = 0; rank < more.k; ++rank) {
+          const std::int64_t id = more.ids_of(i)[rank];
+          tied += static_cast<int>(ties(last, more.distances_of(i)[rank], scale) &&
+                                   wanted.place_of(id) &&
+                                   std::ranges::find(returned, id) == returned.end());
+        }
+        if (tied < part[i].strangers && more.k < max_k &&
+            ties(last, more.distances_of(i).back(), scale)) {
+          deeper.push_back(part[i]);
+        } else {
+          total += std::min(tied, part[i].strangers);
+        }
+      }
+    }
+    doubts = std::move(deeper);
+  }
+  return total;
+}
+
+}  // namespace
+
+TruthScale TruthScale::find(const Truth& truth, const Batch& batch, std::optional<int> base) {
+  // For each base, the results that are true neighbours, and how many of those each conversion
+  // fits.
+  std::array<std::int64_t, 2> shared{};
+  std::array<std::array<std::int64_t, conversions.size()>, 2> fits{};
+  for (std::int64_t q = 0; q < batch.count(); ++q) {
+    const Wanted wanted(truth, q);
+    for (std::int64_t i = q * truth.k; i < (q + 1) * truth.k && batch.ids()[i] >= 0; ++i) {
+      for (const int shift : {0, 1}) {
+        if (batch.ids()[i] > std::numeric_limits<std::int64_t>::max() - shift) continue;
+        const auto place = wanted.place_of(batch.ids()[i] + shift);
+        if (!place) continue;
+        ++shared[shift];
+        for (std::size_t c = 0; c < conversions.size() && !truth.distances.empty(); ++c) {
+          const double error = conversions[c](truth.distances[*place]) - batch.distances()[i];
+          fits[shift][c] +=
+              static_cast<int>(std::abs(error) <= 1e-3 * std::abs(batch.distances()[i]));
+        }
+      }
+    }
+  }
+  TruthScale scale{base.value_or(shared[1] > shared[0] ? 1 : 0)};
+  if (!base && scale.base == 1)
+    log_info("the truth's ids start at 1; --truth-base 0 overrides that");
+  const auto* best = std::ranges::max_element(fits[scale.base]);
+  if (*best * 2 > shared[scale.base]) scale.to_ours = conversions[best - fits[scale.base].data()];
+  return scale;
+}
+
+void TruthScale::apply(Truth& truth) const {
+  for (std::int64_t& id : truth.ids) id = id < 0 ? -1 : id - base;
+  if (to_ours == nullptr) truth.distances.clear();
+  for (float& distance : truth.distances) distance = static_cast<float>(to_ours(distance));
+}
+
+template <class Target>
+void Recall::add(const Truth& truth, const Batch& batch, const Target& index,
+                 const SearchOptions& options) {
+  const IndexInfo& info = index.info();
+  const float scale = info.metric == Metric::cosine ? 1 : 0;  // Of 1 in 1 - cos.
+  const bool sees_ties = !ranks_by_codes(info, options);
+  std::vector<Doubt> doubts;
+  for (std::int64_t q = 0; q < batch.count(); ++q) {
+    const Wanted wanted(truth, q);
+    const bool known = !truth.distances.empty() && wanted.size() > 0;
+    const float last =
+        known ? truth.distances[wanted.last_place()] : batch.distances()[(q + 1) * truth.k - 1];
+    std::int64_t hits = 0;
+    std::int64_t strangers = 0;
+    for (std::int64_t i = q * truth.k; i < (q + 1) * truth.k && batch.ids()[i] >= 0; ++i) {
+      if (wanted.place_of(batch.ids()[i])) {
+        ++hits;
+      } else if (sees_ties && ties(batch.distances()[i], last, scale)) {
+        ++strangers;
+      }
+    }
+    strangers = std::clamp<std::int64_t>(wanted.size() - hits, 0, strangers);
+    found_ += known ? hits + strangers : hits;
+    wanted_ += wanted.size();
+    if (!known && strangers > 0) doubts.push_back({q, strangers});
+  }
+  found_ += count_ties(std::move(doubts), truth, batch, index, options, scale);
+}
+
+template void Recall::add(const Truth&, const Batch&, const Index&, const SearchOptions&);
+template void Recall::add(const Truth&, const Batch&, const Searchable&, const SearchOptions&);
+
+double Recall::value() const {
+  return wanted_ == 0 ? 1 : static_cast<double>(found_) / static_cast<double>(wanted_);
+}
+
+}  // namespace halfnn::cli

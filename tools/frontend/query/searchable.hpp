@@ -1,0 +1,60 @@
+// What `search` searches: the indexes of this process, or those of a job of many.
+#pragma once
+
+#include <cstdint>
+#include <memory_resource>
+#include <span>
+
+#include "frontend/common/options.hpp"
+
+namespace halfnn::cli {
+
+/// Thrown by a search that was given up because one beside it failed, which has the cause.
+struct Abandoned {};
+
+/// The blocks through which a file of queries passes.
+struct BlockPlan {
+  std::int64_t count = 0;
+  std::int64_t queries = 0;  ///< In each.
+  std::int64_t row_bytes = 0;
+  std::int64_t k = 0;  ///< 0 for range searches.
+};
+
+struct BlockMemory {
+  std::pmr::memory_resource* queries;
+  std::pmr::memory_resource* results = queries;
+};
+
+/// The members that an Index has too mean the same, but take no filter from their options.
+class Searchable {
+ public:
+  virtual ~Searchable() = default;
+
+  /// Of all the shards together. Lists and probes are the most of any one.
+  virtual const IndexInfo& info() const = 0;
+  virtual std::int64_t shard_count() const = 0;
+
+  /// How many searches to keep under way, each from a thread of its own.
+  virtual int overlap() const { return 1; }
+
+  /// Where those blocks are searched fastest. Asked at most once.
+  virtual BlockMemory memory_for_blocks(const BlockPlan& plan) const = 0;
+
+  /// Limits all later searches to these ids. Returns whether any row has one of them.
+  virtual bool allow(std::span<const std::int64_t> ids, bool prepare) = 0;
+
+  virtual void search(View queries, std::span<std::int64_t> ids, std::span<float> distances,
+                      const SearchOptions& options) const = 0;
+  virtual RangeNeighbors range_search(View queries, float radius,
+                                      const RangeOptions& options) const = 0;
+
+  /// The most probes of a shard that does not probe all its lists, or 0 if every shard does.
+  virtual std::int64_t partial_probes(const SearchOptions& options) const = 0;
+
+  std::int64_t probes_for(const SearchOptions& options) const {
+    const std::int64_t probes = partial_probes(options);
+    return probes == 0 ? info().lists : probes;
+  }
+};
+
+}  // namespace halfnn::cli

@@ -1,0 +1,144 @@
+#include "frontend/query/searcher.hpp"
+
+#include <atomic>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "frontend/common/console.hpp"
+#include "frontend/files/id_files.hpp"
+#include "frontend/files/inputs.hpp"
+#include "frontend/query/recall.hpp"
+
+namespace halfnn::cli {
+namespace {
+
+/// Preparing a filter costs about as much as scanning its rows for this many queries.
+constexpr std::int64_t fewest_queries_to_prepare = 4096;
+
+/// The whole file of queries decides whether to prepare, so that its blocks change no result.
+void apply_filter(const SearchCommand& command, Searchable& index, std::int64_t queries) {
+  if (command.allow.empty()) return;
+  const datasets::IdList allowed = open_ids(command.allow);
+  if (!index.allow(allowed.ids, queries >= fewest_queries_to_prepare || command.probes)) {
+    log_warning(fmt::format("{} allows no row of {}", allowed.name, command.files.front()));
+  }
+}
+
+std::string effort_text(const IndexInfo& info, const SearchOptions& options, std::int64_t probes) {
+  std::string lists =
+      fmt::format("{} of {} list{}", probes, info.lists, info.lists == 1 ? "" : "s");
+  if (!is_compressed(info)) return probes == info.lists ? "exact" : lists;
+  if (ranks_by_codes(info, options)) return lists + ", not reranked";
+  return options.recall == 1 && !options.rerank ? "exact" : lists + ", reranked";
+}
+
+class NearestSearcher final : public Searcher {
+ public:
+  NearestSearcher(const SearchCommand& command, const Common& common, Searchable& index,
+                  const datasets::Reader& queries)
+      : index_(index), base_(command.truth.base) {
+    options_.k = command.k.value_or(options_.k);
+    options_.recall = command.recall;
+    options_.probes = command.probes;
+    options_.rerank = command.rerank;
+    if (!command.truth.file.empty()) {
+      truth_ = open_truth(command.truth.file, queries, options_.k, index.info().metric, common);
+    }
+    apply_filter(command, index, queries.rows());
+  }
+
+  std::int64_t k() const override { return options_.k; }
+
+  void search(Batch& batch) const override { batch.search(index_, options_); }
+
+  void tally(const Batch& batch) override {
+    if (!truth_) return;
+    datasets::Truth own = truth_->read(batch.first(), batch.count());
+    if (!scale_) scale_ = TruthScale::find(own, batch, base_);
+    scale_->apply(own);
+    recall_.add(own, batch, index_, options_);
+  }
+
+  std::string report(Json& summary) const override {
+    const std::int64_t probes = index_.probes_for(options_);
+    const IndexInfo& info = index_.info();
+    summary.update({{"k", options_.k}, {"probes", probes}});
+    if (is_compressed(info)) summary["reranked"] = !ranks_by_codes(info, options_);
+    std::string text = effort_text(info, options_, probes);
+    if (!truth_) return text;
+    summary["recall"] = recall_.value();
+    return fmt::format("{}, recall@{} {:.4f}", text, options_.k, recall_.value());
+  }
+
+ private:
+  const Searchable& index_;
+  SearchOptions options_;
+  std::optional<datasets::TruthReader> truth_;
+  std::optional<int> base_;
+  std::optional<TruthScale> scale_;
+  Recall recall_;
+};
+
+class RangeSearcher final : public Searcher {
+ public:
+  RangeSearcher(const SearchCommand& command, Searchable& index, const datasets::Reader& queries)
+      : index_(index),
+        queries_(queries),
+        radius_(*command.radius),
+        cap_(command.max_results),
+        options_{.recall = command.recall, .probes = command.probes, .limit = command.k} {
+    if (const Metric metric = index.info().metric; radius_ < 0 && metric != Metric::ip) {
+      throw std::runtime_error(
+          fmt::format("--radius is {}, but no {} distance is negative", radius_, name_of(metric)));
+    }
+    apply_filter(command, index, queries.rows());
+  }
+
+  std::int64_t k() const override { return 0; }
+
+  void search(Batch& batch) const override try {
+    RangeOptions options = options_;
+    options.max_results = cap_ - found_;
+    batch.search(index_, radius_, options);
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::too_many_results) refuse_total();
+    throw;
+  }
+
+  void tally(const Batch& batch) override {
+    // Batches that were searched at once did not know of each other's hits.
+    if (std::ssize(batch.in_range().ids) > cap_ - found_) refuse_total();
+    found_ += std::ssize(batch.in_range().ids);
+  }
+
+  std::string report(Json& summary) const override {
+    summary.update({{"radius", radius_}, {"results", found_.load()}});
+    if (options_.limit) summary["k"] = *options_.limit;
+    return fmt::format("{} within {}", count_text(found_, "hit"), radius_);
+  }
+
+ private:
+  [[noreturn]] void refuse_total() const {
+    throw std::runtime_error(fmt::format(
+        "the queries of {} have more than {} within {}; give a smaller --radius, -k or a larger "
+        "--max-results",
+        queries_.name(), count_text(cap_, "hit"), radius_));
+  }
+
+  const Searchable& index_;
+  const datasets::Reader& queries_;
+  float radius_;
+  std::int64_t cap_;
+  RangeOptions options_;
+  std::atomic<std::int64_t> found_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Searcher> make_searcher(const SearchCommand& command, const Common& common,
+                                        Searchable& index, const datasets::Reader& queries) {
+  if (command.radius) return std::make_unique<RangeSearcher>(command, index, queries);
+  return std::make_unique<NearestSearcher>(command, common, index, queries);
+}
+
+}  // namespace halfnn::cli

@@ -1,0 +1,51 @@
+// A rank's parts of the data files, and how to index them so that all shards are alike.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "frontend/files/index_source.hpp"
+#include "mpi/ranks/job.hpp"
+#include "mpi/sharding/stripes.hpp"
+
+namespace halfnn::cli::mpi {
+
+/// The rows of one shard.
+struct Part {
+  int number;
+  Stripes stripes;
+  std::optional<std::vector<std::int64_t>> ids{};  ///< If they are not the rows' numbers.
+  std::uint64_t fingerprint = 0;  ///< Of the rows, the ids and all options that shape the index.
+};
+
+class Parts {
+ public:
+  /// All ranks together open the files, but read no row. Lists that pass the host's limit will go
+  /// beside `output`.
+  Parts(Job& job, const Recipe& recipe, const Common& common, int shards,
+        const std::string& output);
+
+  Searched shape() const { return source_->shape(); }
+
+  /// All ranks together read the shards that they number, and settle what the whole of the data
+  /// decides: the kind, and the storage, on which the order of near ties depends.
+  std::vector<Part> survey(const std::vector<int>& numbers);
+
+  Index build(const Part& part) const;
+
+ private:
+  void deal_ids(std::vector<Part>& parts) const;
+  RowSource rows_in(const Part& part) const;
+  void read_through(Part& part, std::span<int> holds) const;
+  std::uint64_t fingerprint_of(const Part& part) const;
+
+  Job& job_;
+  int shards_;
+  std::string id_file_;
+  std::optional<IndexSource> source_;
+  BuildOptions options_;
+};
+
+}  // namespace halfnn::cli::mpi
