@@ -12,7 +12,8 @@ add_library(halfnn_commands STATIC
   frontend/files/manifest.cpp frontend/files/outputs.cpp frontend/query/answer.cpp
   frontend/query/batch.cpp frontend/query/merge.cpp frontend/query/recall.cpp
   frontend/query/results.cpp frontend/query/searcher.cpp frontend/query/shards.cpp
-  frontend/query/stream.cpp)
+  frontend/query/stream.cpp
+  cli/commands/search.cpp frontend/common/index_facts.cpp)
 target_include_directories(halfnn_commands PUBLIC .)
 target_link_libraries(halfnn_commands PRIVATE CLI11::CLI11 PUBLIC
   halfnn::halfnn halfnn::datasets nlohmann_json::nlohmann_json spdlog::spdlog)

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "frontend/arguments/arguments.hpp"
 #include "frontend/common/console.hpp"
 #include "frontend/common/program.hpp"

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 
 namespace halfnn::cli {
 namespace {

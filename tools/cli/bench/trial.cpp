@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 
 namespace halfnn::cli {
 namespace {

@@ -2,8 +2,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "cli/commands/update.hpp"
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 #include "frontend/files/id_files.hpp"
 #include "frontend/files/inputs.hpp"
 

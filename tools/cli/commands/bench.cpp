@@ -6,7 +6,9 @@
 
 #include "cli/bench/figures.hpp"
 #include "cli/bench/plot.hpp"
+#include "cli/commands/commands.hpp"
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 #include "frontend/files/index_source.hpp"
 #include "frontend/files/outputs.hpp"
 

@@ -2,7 +2,9 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 #include "frontend/files/index_lock.hpp"
 #include "frontend/files/index_source.hpp"
 #include "frontend/files/outputs.hpp"

@@ -2,8 +2,10 @@
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
+#include "cli/commands/commands.hpp"
 #include "cli/commands/update.hpp"
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 
 namespace halfnn::cli {
 

@@ -3,6 +3,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "cli/commands/commands.hpp"
 #include "frontend/common/console.hpp"
 #include "frontend/files/inputs.hpp"
 #include "frontend/files/outputs.hpp"

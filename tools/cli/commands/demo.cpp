@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "cli/commands/commands.hpp"
 #include "frontend/common/console.hpp"
 #include "frontend/files/outputs.hpp"
 #include "halfnn/datasets/clustered.hpp"

@@ -1,4 +1,4 @@
-// The commands and their arguments. Each returns what `--json` prints.
+// The options of every command, as parsed from the command line.
 #pragma once
 
 #include <cstdint>
@@ -128,31 +128,5 @@ struct DemoCommand {
 
 using Command = std::variant<BuildCommand, SearchCommand, AddCommand, RemoveCommand, CompactCommand,
                              InfoCommand, ConvertCommand, BenchCommand, DemoCommand>;
-
-Json run(const BuildCommand& command, const Common& common);
-Json run(const SearchCommand& command, const Common& common);
-Json run(const AddCommand& command, const Common& common);
-Json run(const RemoveCommand& command, const Common& common);
-Json run(const CompactCommand& command, const Common& common);
-Json run(const InfoCommand& command, const Common& common);
-Json run(const ConvertCommand& command, const Common& common);
-Json run(const BenchCommand& command, const Common& common);
-Json run(const DemoCommand& command, const Common& common);
-
-/// The facts of an index, as the commands report them.
-Json describe(const IndexInfo& info);
-Json describe(const IndexInfo& all, std::int64_t shards);
-
-/// Such as "ivf-flat, 1,000,000 rows x 128 u8, 1,024 lists".
-std::string shape_text(const IndexInfo& info);
-
-inline bool is_compressed(const IndexInfo& info) { return info.code_bytes > 0; }
-
-inline bool on_gpu(const IndexInfo& info) { return info.device.starts_with("cuda"); }
-
-/// Whether such a search reports distances to the decoded rows, and not to the originals.
-inline bool ranks_by_codes(const IndexInfo& info, const SearchOptions& options) {
-  return is_compressed(info) && (options.rerank == 0 || info.originals == Originals::dropped);
-}
 
 }  // namespace halfnn::cli

@@ -1,29 +1,17 @@
-// halfnn search
 #include "frontend/query/answer.hpp"
 
 #include <nlohmann/json.hpp>
 
 #include "frontend/common/console.hpp"
-#include "frontend/files/index_source.hpp"
+#include "frontend/common/index_facts.hpp"
+#include "frontend/files/inputs.hpp"
+#include "frontend/files/manifest.hpp"
 #include "frontend/files/outputs.hpp"
 #include "frontend/query/searcher.hpp"
-#include "frontend/query/shards.hpp"
 #include "frontend/query/stream.hpp"
 
 namespace halfnn::cli {
 namespace {
-
-Shards open_searched(const SearchCommand& command, const Common& common,
-                     const datasets::Reader& queries) {
-  if (searches_data(command)) {
-    IndexSource source(exact_recipe(command), common);
-    require_width(queries, source.shape());
-    return Shards(source.build_streaming(command.output));
-  }
-  const std::string& name = command.files.front();
-  return names_shards(name) ? Shards(Manifest::read(name), common)
-                            : Shards(open_index(name, common));
-}
 
 void require_suited(const SearchCommand& command, const datasets::Reader& queries,
                     const Searchable& index) {
@@ -100,12 +88,6 @@ Json answer(const SearchCommand& command, const Common& common, const datasets::
   log_info(fmt::format("searched {}{} in {} ({} queries/s), {}", queries_text(total), where,
                        seconds_text(seconds), rate_text(rate), facts));
   return summary;
-}
-
-Json run(const SearchCommand& command, const Common& common) {
-  const datasets::Reader queries = open_queries(command, common);
-  Shards index = open_searched(command, common, queries);
-  return answer(command, common, queries, index);
 }
 
 }  // namespace halfnn::cli

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "frontend/common/options.hpp"
+#include "frontend/common/index_facts.hpp"
 
 namespace halfnn::cli {
 

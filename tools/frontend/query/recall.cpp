@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 
 namespace halfnn::cli {
 namespace {

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 #include "frontend/files/id_files.hpp"
 #include "frontend/files/inputs.hpp"
 #include "frontend/query/recall.hpp"

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 #include "frontend/files/inputs.hpp"
 
 namespace halfnn::cli {

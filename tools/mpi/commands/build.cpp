@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 #include "mpi/commands/commands.hpp"
 #include "mpi/ranks/reports.hpp"
 #include "mpi/sharding/parts.hpp"

@@ -1,10 +1,9 @@
 // halfnn-mpi search
-#include "frontend/query/answer.hpp"
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "frontend/common/console.hpp"
+#include "frontend/query/answer.hpp"
 #include "mpi/commands/commands.hpp"
 #include "mpi/exchange/cluster.hpp"
 #include "mpi/ranks/placement.hpp"

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "frontend/common/console.hpp"
+#include "frontend/common/index_facts.hpp"
 #include "frontend/files/inputs.hpp"
 #include "mpi/sharding/stripes.hpp"
 

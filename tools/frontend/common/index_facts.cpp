@@ -1,0 +1,65 @@
+#include "frontend/common/index_facts.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "frontend/common/console.hpp"
+
+namespace halfnn::cli {
+namespace {
+
+/// Such as "32-byte codes".
+std::string codes_text(const IndexInfo& info) {
+  return info.quantize ? fmt::format("{} codes", name_of(*info.quantize))
+                       : fmt::format("{}-byte codes", info.code_bytes);
+}
+
+}  // namespace
+
+Json describe(const IndexInfo& info) {
+  Json summary = {{"format", "index"},
+                  {"kind", name_of(info.kind)},
+                  {"metric", name_of(info.metric)},
+                  {"storage", name_of(info.storage)},
+                  {"rows", info.rows},
+                  {"dim", info.dim},
+                  {"next_id", info.next_id},
+                  {"lists", info.lists},
+                  {"shortest_list", info.shortest_list},
+                  {"longest_list", info.longest_list},
+                  {"seed", info.seed},
+                  {"code_bytes", info.code_bytes},
+                  {"quantize", info.quantize ? Json(name_of(*info.quantize)) : Json()},
+                  {"code_recall", info.code_recall ? Json(*info.code_recall) : Json()},
+                  {"originals", name_of(info.originals)},
+                  {"efforts", Json::array()}};
+  for (const IndexInfo::Effort& effort : info.efforts) {
+    summary["efforts"].push_back({{"k", effort.k},
+                                  {"recall", effort.recall},
+                                  {"probes", effort.probes},
+                                  {"rerank", effort.rerank}});
+  }
+  if (!info.device.empty()) {
+    summary.update({{"device", info.device},
+                    {"memory_bytes", info.memory_bytes},
+                    {"host_bytes", info.host_bytes},
+                    {"streamed", info.streamed}});
+  }
+  return summary;
+}
+
+Json describe(const IndexInfo& all, std::int64_t shards) {
+  Json summary = describe(all);
+  summary.update({{"format", "shards"}, {"shards", shards}});
+  return summary;
+}
+
+std::string shape_text(const IndexInfo& info) {
+  std::string text = fmt::format("{}, {} rows x {} {}", name_of(info.kind), count_text(info.rows),
+                                 info.dim, name_of(info.storage));
+  if (info.lists > 1) text += ", " + count_text(info.lists) + " lists";
+  if (is_compressed(info)) text += ", " + codes_text(info);
+  if (info.originals == Originals::dropped) text += ", no originals";
+  return text;
+}
+
+}  // namespace halfnn::cli
