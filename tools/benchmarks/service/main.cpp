@@ -1,5 +1,5 @@
 // Measures an index as a service uses it. docs/benchmarks.md gives the method.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <halfnn/datasets/reader.hpp>
 #include <map>

@@ -1,5 +1,5 @@
 // The timed cases.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <functional>

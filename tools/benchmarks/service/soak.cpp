@@ -1,5 +1,5 @@
 // Does everything at once to an index of steady size, and prints the memory in use as it goes.
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <atomic>

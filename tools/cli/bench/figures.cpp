@@ -1,6 +1,7 @@
 #include "cli/bench/figures.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <nlohmann/json.hpp>
 

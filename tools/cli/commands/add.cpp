@@ -1,4 +1,6 @@
 // halfnn add
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 

@@ -1,4 +1,6 @@
 // halfnn bench
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <list>
 #include <map>

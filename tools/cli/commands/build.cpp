@@ -1,4 +1,6 @@
 // halfnn build
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <nlohmann/json.hpp>
 

@@ -1,4 +1,6 @@
 // halfnn compact
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 

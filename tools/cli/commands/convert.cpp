@@ -1,4 +1,6 @@
 // halfnn convert
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>

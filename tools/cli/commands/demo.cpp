@@ -1,4 +1,6 @@
 // halfnn demo
+#include <fmt/format.h>
+
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>

@@ -1,4 +1,6 @@
 // halfnn info
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 #include <utility>
 

@@ -1,4 +1,6 @@
 // halfnn remove
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 

@@ -1,5 +1,7 @@
 #include "frontend/arguments/arguments.hpp"
 
+#include <fmt/format.h>
+
 #include <CLI/CLI.hpp>
 #include <iostream>
 #include <sstream>

@@ -1,7 +1,7 @@
 // The kinds of option: whole numbers, names, sizes and files.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <charconv>

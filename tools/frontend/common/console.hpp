@@ -1,8 +1,6 @@
 // What the user sees: log lines and a progress bar on stderr, and text on stdout.
 #pragma once
 
-#include <fmt/core.h>
-
 #include <chrono>
 #include <cstdint>
 #include <string>

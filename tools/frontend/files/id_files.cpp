@@ -1,5 +1,7 @@
 #include "frontend/files/id_files.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <stdexcept>
 #include <vector>

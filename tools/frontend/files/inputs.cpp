@@ -1,5 +1,7 @@
 #include "frontend/files/inputs.hpp"
 
+#include <fmt/format.h>
+
 #include <filesystem>
 #include <stdexcept>
 

@@ -1,5 +1,7 @@
 #include "frontend/files/manifest.hpp"
 
+#include <fmt/format.h>
+
 #include <cerrno>
 #include <charconv>
 #include <fstream>

@@ -1,5 +1,7 @@
 #include "frontend/query/answer.hpp"
 
+#include <fmt/format.h>
+
 #include <nlohmann/json.hpp>
 
 #include "frontend/common/console.hpp"

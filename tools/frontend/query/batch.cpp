@@ -1,5 +1,7 @@
 #include "frontend/query/batch.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
 

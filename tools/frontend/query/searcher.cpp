@@ -1,5 +1,7 @@
 #include "frontend/query/searcher.hpp"
 
+#include <fmt/format.h>
+
 #include <atomic>
 #include <nlohmann/json.hpp>
 #include <stdexcept>

@@ -1,5 +1,6 @@
 #include "frontend/query/shards.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

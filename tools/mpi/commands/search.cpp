@@ -1,4 +1,6 @@
 // halfnn-mpi search
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <nlohmann/json.hpp>
 

@@ -1,5 +1,7 @@
 #include "mpi/ranks/job.hpp"
 
+#include <fmt/format.h>
+
 #include <array>
 #include <optional>
 #include <sstream>

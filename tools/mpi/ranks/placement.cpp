@@ -1,5 +1,6 @@
 #include "mpi/ranks/placement.hpp"
 
+#include <fmt/format.h>
 #include <sched.h>
 
 #ifdef HALFNN_CUDA

@@ -1,5 +1,6 @@
 #include "mpi/ranks/reports.hpp"
 
+#include <fmt/format.h>
 #include <sys/resource.h>
 
 #include <nlohmann/json.hpp>

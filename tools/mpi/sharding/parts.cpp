@@ -1,5 +1,6 @@
 #include "mpi/sharding/parts.hpp"
 
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <algorithm>

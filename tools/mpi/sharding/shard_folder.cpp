@@ -1,5 +1,6 @@
 #include "mpi/sharding/shard_folder.hpp"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <fstream>
