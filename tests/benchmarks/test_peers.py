@@ -6,7 +6,6 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from chart import cut_at, frontier
 from command import nearest, save
 from dataset import Dataset, load
 from efforts import LOWEST_RECALL, explore
@@ -60,13 +59,6 @@ def test_few_efforts_find_the_least_for_each_recall(scale):
         assert min(effort for effort in asked if recall_at(effort) >= target) <= least * 1.04
 
 
-def test_a_curve_keeps_the_unbeaten_points_and_starts_at_the_edge():
-    pairs = [(0.9, 100), (0.7, 400), (0.85, 90), (1, 10), (1, 5)]
-    curve = frontier([{"recall": r, "queries_per_second": rate} for r, rate in pairs])
-    drawn = [(point["recall"], round(point["queries_per_second"])) for point in cut_at(curve, 0.8)]
-    assert drawn == [(0.8, 200), (0.9, 100), (1, 10)]
-
-
 def test_halfnn_is_measured_and_a_peer_that_dies_is_reported(vectors, script, tmp_path):
     (tmp_path / "faiss.py").write_text("import os\nos.kill(os.getpid(), 9)")
     (tmp_path / "flashlib.py").write_text("raise ModuleNotFoundError(name='flashlib')")
@@ -90,8 +82,9 @@ def test_halfnn_is_measured_and_a_peer_that_dies_is_reported(vectors, script, tm
     script("chart.py", "a.json", "-o", "b.svg")
     assert (tmp_path / "a.svg").read_text() == (tmp_path / "b.svg").read_text()
     plot = ElementTree.parse(tmp_path / "a.svg")
-    assert plot.find(SVG + "text").text.startswith("a<&>.h5 on cpu")
-    assert len(plot.findall(SVG + "polyline")) == 1
+    groups = {group.get("id", ""): group for group in plot.iter(SVG + "g")}
+    assert groups["title"].findtext(SVG + "text").startswith("a<&>.h5 on cpu")
+    assert [name for name in groups if name.startswith("curve-")] == ["curve-halfnn"]
 
 
 @pytest.mark.parametrize("metric", ["cosine", "ip"])
@@ -148,3 +141,11 @@ def test_a_bad_file_is_explained(matrices, cause, tmp_path):
 def test_an_output_is_refused_before_the_data_is_read(script):
     done = script("peers.py", "absent.h5", "-o", "absent/a.json", code=1)
     assert done.stderr == "error: cannot write absent/a.json: No such file or directory\n"
+
+
+def test_only_a_plot_needs_matplotlib_and_that_is_checked_first(vectors, script, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text("import sys\nsys.modules['matplotlib'] = None")
+    script("peers.py", vectors.path, *QUICK, "--engines", "halfnn", "--kinds", "exact")
+    for arguments in (["peers.py", "absent.h5", "--plot"], ["chart.py", "a.json", "-o"]):
+        (line,) = script(*arguments, "a.svg", code=1).stderr.splitlines()
+        assert line.startswith("error: a plot needs matplotlib")

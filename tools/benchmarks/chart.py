@@ -1,30 +1,43 @@
 """Draws the JSON of peers.py as an SVG plot, with one curve for each engine."""
 
 import argparse
+import importlib.util
+import io
 import json
-import math
-from dataclasses import dataclass
-from html import escape
+import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from efforts import LOWEST_RECALL
 from harness import InputError, check_output, rate_text, replace_file, run_script
 
+# matplotlib is imported only to draw, so that peers.py runs without it unless a plot is asked for.
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 Record = dict[str, Any]
 
-WIDTH, HEIGHT = 720, 420
-LEFT, RIGHT, TOP, BOTTOM = 68, 692, 100, 366
 COLOURS = {"halfnn": "#2f81f7", "FlashLib": "#d9730d", "Faiss": "#1f9e77"}
-# It has a background of its own, so it is legible where the page's theme is not the browser's.
-STYLE = """
-text{font:12px system-ui,"DejaVu Sans",sans-serif;fill:#59636e}
-.title{font-size:16px;font-weight:600}.title,.key{fill:#1f2328}
-.card{fill:#fff;stroke:#d1d9e0}.grid{stroke:#e6eaef}
-.curve{fill:none;stroke-width:2.5;stroke-linejoin:round}
-@media(prefers-color-scheme:dark){text{fill:#9198a1}.title,.key{fill:#f0f6fc}
-.card{fill:#0d1117;stroke:#3d444d}.grid{stroke:#262c36}}
-"""
+GREY = "#59636e"
+LONGEST_TITLE = 70
+STYLE = {
+    "figure.figsize": (7.5, 4.375),
+    "figure.constrained_layout.use": True,
+    "figure.constrained_layout.h_pad": 0.1,
+    "figure.constrained_layout.w_pad": 0.15,
+    "font.size": 9,
+    "axes.edgecolor": "#d1d9e0",
+    "axes.grid": True,
+    "grid.color": "#e6eaef",
+    "svg.fonttype": "none",  # Text stays text, and is not turned into outlines.
+    "svg.hashsalt": "halfnn",  # The ids of elements would otherwise be random.
+}
+
+
+def require_matplotlib() -> None:
+    if importlib.util.find_spec("matplotlib") is None:
+        raise InputError("a plot needs matplotlib; install it, as with 'pip install matplotlib'")
 
 
 def workload_text(report: Record) -> str:
@@ -44,7 +57,10 @@ def frontier(points: list[Record]) -> list[Record]:
 
 
 def cut_at(curve: list[Record], recall: float) -> list[Record]:
-    """From `recall` up. Where the curve crosses it, it starts at a point of the kind "edge"."""
+    """The part of the curve from `recall` up.
+
+    A curve that crosses `recall` starts there, at an interpolated point of the kind "edge".
+    """
     inside = [point for point in curve if point["recall"] >= recall]
     if len(inside) in (0, len(curve)):
         return inside or curve[-1:]
@@ -54,107 +70,85 @@ def cut_at(curve: list[Record], recall: float) -> list[Record]:
     return [{"kind": "edge", "recall": recall, "queries_per_second": rate}, *inside]
 
 
-@dataclass(frozen=True)
-class Axes:
-    recalls: list[float]
-    rates: list[float]
-
-    @classmethod
-    def around(cls, points: list[Record]) -> "Axes":
-        span = 1 - min(point["recall"] for point in points)
-        step = next(step for step in (0.01, 0.02, 0.05, 0.1, 0.2) if span <= 6 * step)
-        steps = max(2, math.ceil(span / step - 1e-9))
-        rates = [point["queries_per_second"] for point in points]
-        low, high = min(rates) / 1.1, max(rates) * 1.1
-        digits = (1, 2, 5) if high / low < 2000 else (1,)
-        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-        ticks = [digit * 10.0**power for power in powers for digit in digits]
-        low, high = max(t for t in ticks if t <= low), min(t for t in ticks if t >= high)
-        recalls = [1 - i * step for i in range(steps, -1, -1)]
-        return cls(recalls, [tick for tick in ticks if low <= tick <= high])
-
-    def x(self, recall: float) -> float:
-        return round(RIGHT - (RIGHT - LEFT) * (1 - recall) / (1 - self.recalls[0]), 1)
-
-    def y(self, rate: float) -> float:
-        share = math.log(rate / self.rates[0]) / math.log(self.rates[-1] / self.rates[0])
-        return round(BOTTOM - (BOTTOM - TOP) * share, 1)
-
-    def place(self, point: Record) -> tuple[float, float]:
-        return self.x(point["recall"]), self.y(point["queries_per_second"])
+def _curve_of(engine: Record, least_recall: float) -> list[Record]:
+    """The engine's frontier, followed by its exact search even if another point beats that."""
+    best = cut_at(frontier(engine["points"]), least_recall)
+    return best + [p for p in engine["points"] if p["kind"] == "exact" and p not in best]
 
 
-def _text(x: float, y: float, words: str, attributes: str = "") -> str:
-    words = "".join(letter if letter.isprintable() else "\ufffd" for letter in words)
-    return f'<text x="{x:g}" y="{y:g}" {attributes}>{escape(words)}</text>'
+def _literal(text: str) -> str:
+    """Escapes dollars, which would start a formula, and replaces what XML cannot hold."""
+    return "".join(letter if letter.isprintable() else "\ufffd" for letter in text).replace(
+        "$", r"\$"
+    )
 
 
-def _diamond(x: float, y: float, colour: str) -> str:
-    return f'<path d="M{x:g} {y - 6:g}l6 6-6 6-6-6z" fill="{colour}"/>'
+def _plot(axes: "Axes", points: list[Record], **style: Any) -> None:
+    rates = [point["queries_per_second"] for point in points]
+    axes.plot([point["recall"] for point in points], rates, **style)
 
 
-def _grid(axes: Axes) -> list[str]:
-    parts = []
-    for recall in axes.recalls:
-        parts.append(f'<path class="grid" d="M{axes.x(recall):g} {TOP}V{BOTTOM}"/>')
-        parts.append(_text(axes.x(recall), BOTTOM + 19, f"{recall:.2f}", 'text-anchor="middle"'))
-    for rate in axes.rates:
-        parts.append(f'<path class="grid" d="M{LEFT} {axes.y(rate):g}H{RIGHT}"/>')
-        parts.append(_text(LEFT - 8, axes.y(rate) + 4, rate_text(rate), 'text-anchor="end"'))
-    parts.append(_text((LEFT + RIGHT) / 2, BOTTOM + 40, "Recall", 'text-anchor="middle"'))
-    return [*parts, _text(20, TOP - 18, "Queries/s")]
-
-
-def _curve(axes: Axes, points: list[Record], colour: str) -> list[str]:
-    line = " ".join("{:g},{:g}".format(*axes.place(point)) for point in points)
-    parts = [f'<polyline class="curve" stroke="{colour}" points="{line}"/>']
-    for point in points:
-        x, y = axes.place(point)
-        if point["kind"] == "exact":
-            parts.append(_diamond(x, y, colour))
-        elif point["kind"] != "edge":
-            parts.append(f'<circle cx="{x:g}" cy="{y:g}" r="3" fill="{colour}"/>')
-    return parts
-
-
-def _legend(engines: list[Record]) -> list[str]:
-    parts, x, y = [], RIGHT - 50.0, TOP - 22
-    if any(point["kind"] == "exact" for engine in engines for point in engine["points"]):
-        parts += [_diamond(x + 6, y, "#818b98"), _text(x + 18, y + 4, "exact")]
-    else:
-        x = RIGHT + 16
+def _plot_engines(axes: "Axes", engines: list[Record], least_recall: float) -> None:
     on_cpu = [engine["device"].lower().startswith("cpu") for engine in engines]
-    for engine, cpu in reversed(list(zip(engines, on_cpu, strict=True))):
-        label = engine["name"] + (" (CPU)" if cpu and not all(on_cpu) else "")
-        x -= 46 + 6.5 * len(label)
-        parts.append(f'<path class="curve" stroke="{COLOURS[engine["name"]]}" d="M{x:g} {y}h18"/>')
-        parts.append(_text(x + 24, y + 4, label, 'class="key"'))
-    return parts
+    for place, engine in enumerate(engines):
+        name, curve = engine["name"], _curve_of(engine, least_recall)
+        label = f"{name} (CPU)" if on_cpu[place] and not all(on_cpu) else name
+        style = {"color": COLOURS[name], "zorder": 3 + len(engines) - place}  # The first on top.
+        _plot(axes, curve, label=label, gid=f"curve-{name}", linewidth=2, **style)
+        approximate = [point for point in curve if point["kind"] not in ("exact", "edge")]
+        _plot(axes, approximate, linestyle="", marker="o", markersize=4, **style)
+        exact = [point for point in curve if point["kind"] == "exact"]
+        _plot(axes, exact, linestyle="", marker="D", **style)
+    if any(point["kind"] == "exact" for engine in engines for point in engine["points"]):
+        _plot(axes, [], label="exact", linestyle="", marker="D", color=GREY)
 
 
-def draw(report: Record, title: str | None = None, least_recall: float = LOWEST_RECALL) -> str:
+def _label_axes(axes: "Axes") -> None:
+    """Rates get a log scale, with ticks at 1, 2 and 5 times the powers of ten where those fit."""
+    from matplotlib.ticker import LogLocator
+
+    axes.set_yscale("log")
+    low, high = axes.get_ylim()
+    axes.set_ylim(low / 1.6, high * 1.6)  # Even equal rates then have a tick in sight.
+    axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 2000 else (1,)))
+    axes.yaxis.set_major_formatter(lambda rate, _: rate_text(rate))
+    axes.minorticks_off()
+    least = min(axes.dataLim.x0, 0.98)
+    margin = (1 - least) / 50
+    axes.set(xlim=(least - margin, 1 + margin), xlabel="Recall", ylabel="Queries/s")
+
+
+def _figure(report: Record, title: str | None, least_recall: float) -> "Figure":
+    from matplotlib.figure import Figure
+
     engines = [engine for engine in report["engines"] if engine["points"]]
     if not engines:
         raise InputError("there is no measurement to draw")
-    curves = {}
-    for engine in engines:
-        best = cut_at(frontier(engine["points"]), least_recall)
-        exact = [p for p in engine["points"] if p["kind"] == "exact" and p not in best]
-        curves[engine["name"]] = best + exact
-    axes = Axes.around([point for curve in curves.values() for point in curve])
     title = title or f"{report['data']} on {engines[0]['device']}"
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{HEIGHT}" '
-        f'viewBox="0 0 {WIDTH} {HEIGHT}" role="img"><style>{STYLE}</style>',
-        f'<rect class="card" x=".5" y=".5" width="{WIDTH - 1}" height="{HEIGHT - 1}" rx="8"/>',
-        _text(20, 30, title if len(title) <= 70 else title[:69] + "\u2026", 'class="title"'),
-        _text(20, 50, workload_text(report) + ", host to host"),
-        *_grid(axes),
-        *_legend(engines),
-    ]
-    for name, curve in reversed(curves.items()):
-        parts += _curve(axes, curve, COLOURS[name])
-    return "\n".join([*parts, "</svg>\n"])
+    if len(title) > LONGEST_TITLE:
+        title = title[: LONGEST_TITLE - 1] + "\u2026"
+
+    figure = Figure()
+    axes = figure.add_subplot()
+    _plot_engines(axes, engines, least_recall)
+    _label_axes(axes)
+    figure.suptitle(_literal(title), gid="title", fontsize=12, fontweight="bold")
+    axes.set_title(_literal(f"{workload_text(report)}, host to host"), fontsize=9, color=GREY)
+    axes.legend()
+    return figure
+
+
+def draw(report: Record, title: str | None = None, least_recall: float = LOWEST_RECALL) -> str:
+    """Returns the SVG. Its text depends on the arguments and the version of matplotlib alone."""
+    require_matplotlib()
+    import matplotlib.style
+
+    svg = io.StringIO()
+    with matplotlib.style.context(STYLE, after_reset=True), warnings.catch_warnings():
+        # The viewer's fonts draw the text, so matplotlib's need not have every letter.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        _figure(report, title, least_recall).savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()
 
 
 def main() -> None:

@@ -203,6 +203,8 @@ def main() -> None:
     args = parse_arguments()
     check_output(args.output, ".json")
     check_output(args.plot, ".svg")
+    if args.plot:
+        chart.require_matplotlib()
     data = load(args.data, args.metric, args.queries)
     neighbors, source = find_truth(data, args)
     recall = Recall(data, neighbors)
