@@ -15,7 +15,7 @@ ROWS, QUERIES = np.split(np.random.default_rng(3).normal(size=(4230, 12)).astype
 
 @pytest.fixture
 def plug_in(monkeypatch):
-    """Its names. The base class is empty, so each method that is called is the plug-in's own."""
+    """The plug-in's globals. Its base class is empty, so every method called is its own."""
     base = SimpleNamespace(BaseANN=type("BaseANN", (), {}))
     monkeypatch.setitem(sys.modules, "ann_benchmarks.algorithms.base.module", base)
     return runpy.run_path(str(FOLDER / "module.py"))
@@ -29,7 +29,7 @@ def oracle(metric, rows, count):
 
 
 def answers(algorithm, count):
-    """They are the same one by one, in a prepared batch and in a plain batch."""
+    """The ids found, which must be the same singly, in a prepared batch and in a plain batch."""
     singly = [algorithm.query(query, count).tolist() for query in QUERIES]
     algorithm.prepare_batch_query(QUERIES, count)
     algorithm.run_batch_query()

@@ -106,7 +106,7 @@ def test_the_example_with_find_package(folder, tmp_path):
 
 
 def test_the_manual(folder, compiled, tmp_path):
-    """Each program in it is followed by what it prints."""
+    """Each program in docs/c.md is followed by what it prints."""
     page = (ROOT / "docs/c.md").read_text()
     examples = re.findall(r"```c\n(.*?)```.*?```text\n(.*?)```", page, re.DOTALL)
     assert 0 < len(examples) == page.count("```c\n")

@@ -34,7 +34,7 @@ def sample(tmp_path_factory):
 
 @pytest.fixture
 def index(sample, tmp_path):
-    """A copy of the sample's, to change."""
+    """A copy of the sample's index, which a test may change."""
     return shutil.copy(sample.index, tmp_path / "a.hnn")
 
 

@@ -11,7 +11,7 @@ from command import PROGRAM, error, run
 
 
 def sparse_queries(path, count):
-    """Zeros that take no room on the disk."""
+    """Writes queries of zeros as a sparse file, which takes no room on the disk."""
     np.lib.format.open_memmap(path, "w+", "u1", (count, 24))
     return path
 
@@ -20,7 +20,7 @@ def test_memory_does_not_grow_with_the_queries(sample, tmp_path):
     def peak(count):
         queries = sparse_queries(tmp_path / "queries.npy", count)
         arguments = [queries, "-o", tmp_path / "a.h5", "--probes", "1", "-k", "2", "--device=cpu"]
-        # A child's peak starts from its parent's, so a small parent stands between.
+        # A child inherits its parent's peak memory, so the small program `time` starts it.
         done = subprocess.run(
             ["time", "-f", "%M", PROGRAM, "search", sample.index, *arguments, "--quiet"],
             capture_output=True,

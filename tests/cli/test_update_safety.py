@@ -61,7 +61,7 @@ def test_updates_at_once_lose_nothing(sample, index, device, tmp_path):
     lists = [save_ids(tmp_path / f"{i}.txt", range(i, 900, 3)) for i in range(3)]
     before = sorted(os.listdir(tmp_path))
 
-    # Some queue on the first file, and the others arrive while it is being replaced.
+    # Some updates wait on the first file, and the others arrive while it is being replaced.
     with locked(index):
         adds = [start_waiting("add", name, files.pop(0), *device) for name in (index, link)]
         others = [start_waiting("remove", name, lists.pop(), *device) for name in (index, link)]

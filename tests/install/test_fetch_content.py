@@ -54,7 +54,7 @@ def command_for(out, source):
 
 
 def settings(out):
-    """But for the C compiler's, which any subproject that enables C adds."""
+    """The parent's settings, except the C compiler's, which any subproject that uses C adds."""
     cache = (out / "CMakeCache.txt").read_text()
     wanted = r"^(?:CMAKE_(?:BUILD|CXX|INSTALL|PROJECT|\w+_OUTPUT_DIRECTORY)|CPACK|BUILD_).*"
     return re.findall(wanted, cache, re.MULTILINE), (out / "CPackConfig.cmake").read_text()

@@ -31,7 +31,7 @@ def device(request):
 
 @pytest.fixture(scope="session")
 def index(device):
-    """Of `ROWS`, in 16 lists. Tests share it, so none may change it."""
+    """An index of `ROWS` in 16 lists. Tests share it, so none may change it."""
     return halfnn.Index.build(ROWS, metric="sqeuclidean", lists=16, device=device)
 
 

@@ -1,6 +1,6 @@
 """What the tests do with GPU arrays, in the words of each framework."""
 
-# About 50 ms: a call that ignored the stream would be long done.
+# These cycles take about 50 ms, by when a call that ignored the stream would be long done.
 SPIN_CYCLES = 100_000_000
 
 
@@ -21,7 +21,7 @@ class Torch:
         return array.data_ptr()
 
     def new_stream(self):
-        """It does not wait for the default stream, nor that for it."""
+        """Makes a stream that does not synchronise with the default stream."""
         return self.torch.cuda.Stream()
 
     def handle(self, stream):

@@ -12,7 +12,7 @@ import halfnn
 
 
 class OnGpu:
-    """Asking for its address fails the test."""
+    """A mock of a GPU array. Asking for its address fails the test."""
 
     device = SimpleNamespace(id=0)
 

@@ -46,7 +46,7 @@ def test_a_bad_query_fails_alone(exact):
 
 
 def test_a_full_batcher_is_busy(exact):
-    """Two calls must be in the library at once for this, so it also needs the GIL released."""
+    """Two calls must be in the library at once, so this also shows that the GIL is released."""
     batcher = halfnn.Batcher(exact, len(ROWS), max_pending=1)
     refused = threading.Event()
 

@@ -60,7 +60,7 @@ def error_on(ranks, *arguments, code=1):
 
 
 def build_on(ranks, data, folder, *options):
-    """On the CPU, where a job starts far sooner."""
+    """Builds shards on the CPU, where a job starts far sooner than on a GPU."""
     return summary_on(ranks, "build", data, "-o", folder, "--device", "cpu", *options)
 
 
@@ -75,7 +75,7 @@ def contents(folder):
 
 def children_of(job):
     for stat in Path("/proc").glob("[0-9]*/stat"):
-        with contextlib.suppress(OSError):  # It has ended since.
+        with contextlib.suppress(OSError):  # The process may have ended meanwhile.
             if int(stat.read_text().rpartition(")")[2].split()[1]) == job.pid:
                 yield stat.parent
 

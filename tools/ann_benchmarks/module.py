@@ -42,7 +42,7 @@ class Halfnn(BaseANN):  # type: ignore[misc]
         self._ids = self._index.search(queries, count, probes=self._probes)[0]
 
     def get_batch_results(self) -> Array:
-        """Without the -1 that pads short results, which the runner would take for the last row."""
+        """Leaves out the -1 that pads short results, which the runner would read as a row."""
         return self._ids[:, : len(self._index)]
 
     def get_additional(self) -> dict[str, Any]:

@@ -12,7 +12,10 @@ import halfnn
 
 
 def build_seconds(rows: object, args: argparse.Namespace, metric: str) -> float:
-    """Each index outlives the next one's build, so the device stays open and no free is timed."""
+    """The median time of a warm build.
+
+    Each index outlives the next build, so that the device stays open and no free is timed.
+    """
     built: list[halfnn.Index] = []
 
     def build() -> None:

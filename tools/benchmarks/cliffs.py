@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 
 def excess(sizes: Sequence[int], seconds: Sequence[float]) -> list[float]:
-    """Each time over the most that its neighbours explain. `sizes` rise.
+    """The ratio of each time to the most that its neighbours explain. `sizes` must rise.
 
     A time should be no more than that of the next size, grow no faster than the size, and lie on or
     below the line between its neighbours on log axes.

@@ -1,4 +1,7 @@
-"""Chooses the efforts to measure. Each may cost an engine a compilation, so they are few."""
+"""Chooses the efforts to measure: the numbers of probes, or the windows of a graph search.
+
+Each new effort may cost an engine a compilation, so they are few.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,7 +12,10 @@ RESOLUTION = 1 / 32  # An effort within this share of the least one is close eno
 
 
 def _between(low: int, high: int, recalls: dict[int, float], target: float) -> int:
-    """Misses fall about as a power of the effort, which places the target better than halving."""
+    """Guesses the effort between `low` and `high` that reaches the recall `target`.
+
+    Misses fall about as a power of the effort, so this comes closer than bisection does.
+    """
     above, wanted, below = (math.log(1.00001 - r) for r in (recalls[low], target, recalls[high]))
     share = (above - wanted) / (above - below) if recalls[high] < 1 else 0.5
     return math.ceil(low * math.pow(high / low, share))
@@ -28,7 +34,7 @@ def explore(recall_at: Callable[[int], float], efforts: range, targets: Sequence
     low = high = visit(FIRST_EFFORT)
     while recalls[high] < max(targets) and high < efforts[-1]:
         before, high = recalls[high], visit(2 * high)
-        if before > 0 and recalls[high] < before + 1e-4:  # Its precision is the limit.
+        if before > 0 and recalls[high] < before + 1e-4:  # The index's precision is the limit.
             break
     while recalls[low] >= min(LOWEST_RECALL, *targets) and low > efforts[0]:
         low = visit(low // 2)

@@ -156,7 +156,7 @@ class FlashLib:
 
         def run(effort: int) -> Matrix:
             results = search(self._queries.cuda(non_blocking=True).to(dtype), effort)
-            if not pinned:  # In the types that it gives, so that none is converted.
+            if not pinned:  # Buffers of the results' own types need no conversion.
                 pinned.extend(result.cpu().pin_memory() for result in results)
             pinned[0].copy_(results[0], non_blocking=True)
             pinned[1].copy_(results[1], non_blocking=True)

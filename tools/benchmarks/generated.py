@@ -16,7 +16,7 @@ MEAN, NOISE = 128, 2
 
 
 class GpuRows:
-    """As torch tensors on the GPU."""
+    """Generates rows as torch tensors on the GPU."""
 
     def __init__(self, dim: int) -> None:
         self._torch = torch = importlib.import_module("torch")
@@ -39,7 +39,7 @@ class GpuRows:
 
 
 class HostRows:
-    """As numpy arrays."""
+    """Generates rows as numpy arrays."""
 
     def __init__(self, dim: int) -> None:
         self._random = np.random.default_rng(1)

@@ -20,7 +20,7 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 
 def median_seconds(work: Callable[[], object], repeats: int, budget: float = 0) -> float:
-    """Of at least `repeats` calls, and of more while they take less than `budget` seconds."""
+    """The median time of `work`, called at least `repeats` times and for `budget` seconds."""
     times: list[float] = []
     while len(times) < repeats or budget > 0:
         times.append(seconds_of(work))
@@ -35,7 +35,7 @@ def positive(text: str) -> int:
 
 
 def rate_text(rate: float) -> str:
-    """Three digits, such as 14.2M."""
+    """Formats a rate with three significant digits, such as 14.2M."""
     rate = float(f"{rate:.3g}")
     unit, suffix = (1e6, "M") if rate >= 1e6 else (1e3, "k") if rate >= 1e3 else (1, "")
     return f"{rate / unit:g}{suffix}"

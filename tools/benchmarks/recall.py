@@ -4,11 +4,11 @@ import numpy as np
 from dataset import Dataset, Matrix
 from harness import InputError
 
-_BLOCK_VALUES = 2**17  # Of one step, so that its temporary arrays stay in the cache.
+_BLOCK_VALUES = 2**17  # A block of this many values keeps its temporary arrays in the cache.
 
 
 def true_distances(data: Dataset, queries: Matrix, rows: Matrix) -> Matrix:
-    """Between the queries and rows of these numbers, pair by pair. Euclidean ones are squared."""
+    """The distance from query `queries[i]` to row `rows[i]`. Euclidean distances are squared."""
     result = np.empty(len(rows))
     step = max(1, _BLOCK_VALUES // data.rows.shape[1])
     for first in range(0, len(rows), step):

@@ -11,7 +11,7 @@
 namespace halfnn::cli::mpi {
 namespace {
 
-/// The exit code if some rank has no command. The first of them says why.
+/// Returns the exit code if any rank has no command to run. The first such rank says why.
 std::optional<int> refusal(const Job& job, const Invocation& invocation) {
   int first = invocation.command ? job.size() : job.rank();
   take_least({&first, 1});

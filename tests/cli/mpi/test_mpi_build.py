@@ -20,7 +20,7 @@ def test_shards_are_index_files_that_hold_each_row_once(sample, tmp_path):
         (ids,), (distances,) = found["neighbors"], found["distances"]
         gaps = sample.rows[ids].astype(float) - sample.queries[0]
         np.testing.assert_array_equal(distances, np.float32(np.linalg.norm(gaps, axis=1)))
-        # A fair sample, of rows that are sorted and of rows that take turns.
+        # Each shard is a fair sample, whether the kinds of row are sorted or take turns.
         for kinds in (np.array(ids) // 1000, np.array(ids) % 4):
             np.testing.assert_allclose(np.bincount(kinds), [rows / 4] * 4, rtol=0.15)
         held += ids

@@ -64,7 +64,7 @@ def test_inner_product_with_tuning_queries(clusters, tmp_path):
 
 
 def test_filters_of_one_cluster_and_of_one_shard(tmp_path):
-    """With so many allowed rows in a shard that they are not simply scanned."""
+    """The filter allows so many rows in each shard that they are not simply scanned."""
     random = np.random.default_rng(6)
     rows = random.normal(size=(90_000, 8)).astype(np.float32)
     rows[70_000:] += 3

@@ -36,7 +36,7 @@ def tied(tmp_path_factory):
 
 @pytest.fixture(params=[[], ["--no-shared-memory"]], ids=["shared", "messages"])
 def passing(request):
-    """The arguments that choose how ranks pass queries and hits. Machines have only messages."""
+    """The arguments that choose shared memory, or the messages that separate machines use."""
     return request.param
 
 
@@ -208,7 +208,7 @@ def test_blocks_of_odd_sizes_and_searches_for_ties_between_them(tied, tmp_path, 
     ids=["one apart", "too large", "another segment of that id"],
 )
 def test_ranks_that_cannot_share_memory_pass_messages(tied, rank, then):
-    """Those ranks get a namespace of their own, as in a container."""
+    """The ranks that match `rank` get an IPC namespace of their own, as in a container."""
     if subprocess.run(["unshare", "--ipc", "sh", "-c", then], capture_output=True).returncode:
         pytest.skip("cannot make an IPC namespace")
     apart = f'exec unshare --ipc sh -c \'{then}; exec "$@"\' sh "$@"'

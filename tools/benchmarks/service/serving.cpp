@@ -1,4 +1,4 @@
-// The timed cases.
+// The cases of the service benchmark that time calls: latency, batcher, filters and updates.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -57,7 +57,8 @@ class Timings {
   std::vector<double> seconds_;
 };
 
-/// Against the index's own exact search. A result as near as the last true neighbour is a hit.
+/// Measures recall against the index's own exact search. A result that is as near as the last true
+/// neighbour is a hit.
 double recall_of(const Index& index, View queries, const Filter& filter = {}) {
   const Neighbors found = index.search(queries, {.filter = filter});
   const Neighbors truth = index.search(queries, {.recall = 1, .filter = filter});

@@ -20,7 +20,7 @@ namespace {
 
 constexpr int reports = 12;
 
-/// By every process on the GPU.
+/// The GPU memory that all processes together are using.
 std::size_t gpu_bytes() {
   std::size_t free = 0;
   std::size_t total = 0;

@@ -33,10 +33,10 @@ struct Matrix {
 struct Workload {
   Matrix rows;
   Matrix queries;
-  double seconds = 1;  ///< For each timed case.
+  double seconds = 1;  ///< How long each measurement runs.
 };
 
-// Each builds an index of its own with the default options, and prints its figures.
+// Each case builds an index of its own with the default options, and prints its figures.
 void latency(const Workload& work);
 void batcher(const Workload& work);
 void filters(const Workload& work);

@@ -34,7 +34,8 @@ std::string csv_field(const Json& value) {
   return field + '"';
 }
 
-/// A run with no nested value, after the facts that let the lines of several files be joined.
+/// Flattens a run into one CSV record. The facts of the data and the index come first, so that the
+/// lines of several files can be joined.
 Json csv_record(const Json& summary, const Json& run) {
   const Json& index = summary.at("index");
   Json record = {{"data", summary.at("data")},       {"rows", index.at("rows")},

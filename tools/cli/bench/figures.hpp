@@ -12,11 +12,11 @@ namespace halfnn::cli {
 Json describe_run(const Measurement& measured, std::int64_t queries,
                   const std::vector<std::string>& notes, bool exact);
 
-/// What was measured, and the names of the columns.
+/// The lines above the table: what was measured, and the names of the columns.
 std::string table_head(const Json& summary, const IndexInfo& info);
 std::string table_line(const Json& run);
 
-/// A line for each run, with a column for each stage that any of them has.
+/// Formats the summary as CSV, with a line for each run and a column for every stage of any run.
 std::string csv_of(const Json& summary);
 
 }  // namespace halfnn::cli

@@ -15,7 +15,7 @@ namespace {
 constexpr double plot_left = 68, plot_right = 684, plot_top = 100, plot_bottom = 366;
 constexpr std::size_t most_title_letters = 60;
 
-// The background is its own, so that it is legible where the page's theme is not the browser's.
+// The plot has its own background, so it is legible where the page's theme is not the browser's.
 constexpr std::string_view svg_head =
     R"(<svg xmlns="http://www.w3.org/2000/svg" width="720" height="420" viewBox="0 0 720 420">
 <style>
@@ -71,7 +71,7 @@ std::string svg_mark(double x, double y, bool exact) {
              : fmt::format("<circle class=\"run\" cx=\"{:.1f}\" cy=\"{:.1f}\" r=\"3.5\"/>\n", x, y);
 }
 
-/// Evenly spaced and round, from `least` or below up to 1.
+/// Returns round, evenly spaced ticks that run from `least` or below up to 1.
 std::vector<double> recall_ticks(double least) {
   double step = 0.1;
   for (const double finer : {0.05, 0.02, 0.01}) {
@@ -84,7 +84,8 @@ std::vector<double> recall_ticks(double least) {
   return ticks;
 }
 
-/// 1, 2 and 5 times the powers of ten, or over a wide range only the powers, around these rates.
+/// Returns ticks that enclose the rates from `least` to `most`. They are 1, 2 and 5 times the
+/// powers of ten, or only the powers if the range is wide.
 std::vector<double> rate_ticks(double least, double most) {
   const std::vector<double> digits =
       most / least < 2000 ? std::vector{1., 2., 5.} : std::vector{1.};

@@ -10,7 +10,7 @@ namespace halfnn::cli {
 namespace {
 
 constexpr double search_budget = 0.1;
-/// If twice the probes gain less recall than this, the codes are the limit.
+/// If doubling the probes gains less recall than this, the codes' precision is the limit.
 constexpr double least_gain = 1e-4;
 
 }  // namespace
@@ -54,7 +54,7 @@ std::optional<std::int64_t> Trial::fewest_probes(const Index& index, double reca
   const IndexInfo info = index.info();
   const bool lossy = is_compressed(info);
   std::int64_t too_few = 0;
-  // The codes' own curve may refuse a recall that these queries reach, so it is not asked.
+  // A compressed index may refuse a recall that these queries do reach, so start from its default.
   std::int64_t enough =
       index.probes_for(lossy ? options_for({}) : SearchOptions{.k = truth_.k, .recall = recall});
   for (double before = -1; lossy || enough < info.lists;) {
@@ -80,7 +80,7 @@ Measurement Trial::measure(const Index& index, std::optional<std::int64_t> probe
     return median_seconds([&] { batch.search(index, options); }, search_budget);
   };
   const bool on_cpu = index.info().device.starts_with("cpu");
-  if (on_cpu) options.report = &result.report;  // There, timing the stages costs nothing.
+  if (on_cpu) options.report = &result.report;  // On a CPU, timing the stages is free.
   result.pinned_seconds = time_with(pinned_);
   result.pageable_seconds = on_cpu ? result.pinned_seconds : time_with(pageable_);
   if (!on_cpu) {

@@ -16,18 +16,19 @@ struct Measurement {
   std::int64_t probes = 0;
   double recall = 0;
   double pinned_seconds = 0;
-  double pageable_seconds = 0;  ///< On a CPU, where the two are one, the same figure.
+  double pageable_seconds = 0;  ///< Equals `pinned_seconds` on a CPU, which pins nothing.
   SearchReport report;
 };
 
-/// The whole batch is one call of the public API, from host memory to host memory.
+/// Times all the queries as one call of the public API, from host memory to host memory.
 class Trial {
  public:
-  /// `base` is as in TruthArguments, and `rerank` as in SearchOptions.
+  /// `base` is the id that `truth` gives to the first row. `rerank` goes to every search.
   Trial(const datasets::Reader& queries, datasets::Truth truth, std::optional<int> base,
         std::optional<std::int64_t> rerank);
 
-  /// The fewest probes that reach `recall`, or all lists. Nothing if the codes fall short of it.
+  /// The fewest probes that reach `recall`. If none do, an uncompressed index gives the number of
+  /// its lists, and a compressed index gives nothing.
   std::optional<std::int64_t> fewest_probes(const Index& index, double recall);
 
   /// With no `probes`, measures the default search.

@@ -28,7 +28,7 @@ void require_new(const datasets::IdList& list, const Index& index, const std::st
                                        name, id_text(list, held - list.ids.begin())));
 }
 
-/// Large, since each add may move lists and measure recall again.
+/// Blocks are large, since each call of `add` may move lists and measure recall again.
 std::int64_t rows_per_block(const datasets::Reader& rows, const MemoryOptions& memory) {
   constexpr std::int64_t mebibyte = 1 << 20;
   const std::int64_t bytes = memory.host_bytes.value_or(default_host_bytes) / 4;
@@ -58,7 +58,7 @@ void add_in_blocks(Index& index, const datasets::Reader& rows, const AddOptions&
 }  // namespace
 
 Json run(const AddCommand& command, const Common& common) {
-  // With this role, a one-dimensional array is one row.
+  // With `Role::any`, a one-dimensional array is read as one row.
   const datasets::Reader rows = open_vectors(command.data, datasets::Role::any, common);
   std::optional<datasets::IdList> named;
   AddOptions options{.upsert = command.upsert};

@@ -18,14 +18,16 @@ namespace halfnn::cli {
 namespace {
 
 struct Sweep {
-  /// The probe counts to measure, each with what it stands for.
+  /// The probe counts to measure, each with its notes for the table, such as "default".
   std::map<std::int64_t, std::vector<std::string>> probes;
-  /// A compressed index also chooses how many codes to rerank, which no probe count stands for.
+  /// Whether the default search gets a run of its own. A compressed index also chooses how many
+  /// codes to rerank, so no probe count alone reproduces its default.
   bool default_apart = false;
   std::vector<double> unreachable;
 };
 
-/// The file's own truth serves only if its rows, queries and metric are the usual ones.
+/// Returns the file of ground truth, or an empty name. The data file's own /neighbors are valid
+/// only for its /train rows, its own queries and its own metric.
 std::string find_truth(const BenchCommand& command, const datasets::Reader& rows,
                        const datasets::Reader& queries) {
   const Recipe& recipe = command.recipe;
@@ -98,7 +100,7 @@ void check_bench_outputs(const BenchCommand& command) {
   }
 }
 
-/// Neither file takes its name until both are written.
+/// Writes the figures and the plot. Neither file takes its name until both are written.
 void write_bench_outputs(const BenchCommand& command, const Json& summary) {
   const std::string json = summary.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
   const Json in_utf8 = Json::parse(json);  // A file's name can be any bytes.
@@ -126,7 +128,7 @@ Json run(const BenchCommand& command, const Common& common) {
   if (queries.rows() == 0) throw std::runtime_error(queries.name() + " holds no queries");
   source.load_rows();
 
-  // The first build also starts the device. Quick ones are repeated for a warm figure.
+  // The first build also starts the device, so a quick build is repeated to get a warm figure.
   std::optional<Index> index;
   double build_seconds = seconds_of([&] { index = source.build(); });
   set_log_handler([](LogLevel /*level*/, std::string_view message) { log_debug(message); });

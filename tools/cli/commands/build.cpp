@@ -20,7 +20,7 @@ Json run(const BuildCommand& command, const Common& common) {
 
   std::optional<Index> index;
   const double building = seconds_of([&] { index = source.build_streaming(command.output); });
-  // An update that is under way would otherwise put its old rows back over these.
+  // Without the lock, an update that is under way would save its old rows over the new index.
   std::optional<IndexLock> lock;
   if (std::filesystem::exists(command.output)) lock.emplace(command.output);
   const double saving = seconds_of([&] {

@@ -26,7 +26,7 @@ Type choose_type(const ConvertCommand& command, const Reader& input, Format form
   }
   if (command.type) return *command.type;
   if (!is_text(input.format()) || is_text(format)) return input.type();
-  // Text has no type of its own.
+  // Text has no type of its own, so take the narrowest type that holds its values.
   constexpr std::array narrowest_first = {Type::u8, Type::i8, Type::i32, Type::f32};
   return input.first_that_holds(narrowest_first).value_or(Type::f64);
 }
@@ -57,7 +57,7 @@ void write_matrix(const Reader& input, const Output& output, std::string dataset
   writer->close();
 }
 
-/// Neighbours together with their distances.
+/// Writes neighbours together with their distances, as a search would.
 void write_results(const Reader& ids, const Reader& distances, const Output& output, Loss loss) {
   const auto writer = datasets::ResultWriter::open(output.destination(), ids.rows(), ids.columns(),
                                                    ids.metric().value_or(""));
@@ -86,7 +86,8 @@ Json run(const ConvertCommand& command, const Common& common) {
   const std::optional<Reader> distances = input.info().flat ? std::nullopt : input.distances();
   const bool holds_both = target.dataset.empty() && !command.type &&
                           (format == Format::hdf5 || format == Format::ibin || is_text(format));
-  // An HDF5 dataset is named alone, but an ibin file stands for all that it holds.
+  // Naming an HDF5 dataset asks for that dataset alone. Naming an ibin file asks for both its ids
+  // and its distances, so dropping the distances is a loss.
   if (distances && !holds_both && input.format() == Format::ibin && !command.lossy) {
     throw std::runtime_error(input.name() +
                              " holds distances too, which would be dropped; write a "

@@ -22,7 +22,7 @@ constexpr std::int64_t query_count = 10'000;
 constexpr std::int64_t demo_dim = 128;
 constexpr std::int64_t neighbors = 10;
 
-/// The folder that the user named, or a temporary one that goes with this object.
+/// The folder that the user named, or a temporary folder that the destructor removes.
 class Folder {
  public:
   explicit Folder(const std::string& keep) : path_(keep), temporary_(keep.empty()) {
@@ -57,7 +57,7 @@ void write_matrix(datasets::Writer& writer, const std::string& name, std::span<c
   writer.write(writer.add(name, datasets::type_of<T>(), rows, columns), values.data(), rows);
 }
 
-/// In the ann-benchmarks layout. Returns the exact index that found the true neighbours.
+/// Writes a file in the ann-benchmarks layout. Returns the exact index that found its ground truth.
 Index write_dataset(const std::string& path, const Common& common) {
   const std::vector<std::uint8_t> all =
       datasets::clustered_rows(row_count + query_count, demo_dim, 1);
@@ -90,7 +90,8 @@ Json run(const DemoCommand& command, const Common& common) {
 
   log_info(fmt::format("making demo.h5: {} clustered uint8 rows x {}, and {} queries",
                        count_text(row_count), demo_dim, count_text(query_count)));
-  // While one index lives, the device keeps its scratch, and the search below is a warm one.
+  // The device keeps its scratch memory while any index lives, so holding this index makes the
+  // timed search a warm one.
   const Index exact = write_dataset(data, common);
   set_log_handler([](LogLevel /*level*/, std::string_view message) { log_debug(message); });
 

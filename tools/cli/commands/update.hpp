@@ -15,7 +15,7 @@ class Update {
 
   Index& index() { return index_; }
 
-  /// At most once.
+  /// Replaces the file. Call it at most once, since the lock covers one replacement.
   void save() const;
 
  private:

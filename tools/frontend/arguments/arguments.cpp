@@ -15,7 +15,7 @@ namespace {
 
 constexpr int wrong_usage = 2;
 
-/// With no `group`, the options stay out of the help.
+/// Adds the options for a file's layout. If `group` is empty, they stay out of the help.
 void add_layout(CLI::App& app, Layout& layout, const std::string& suffix,
                 const std::string& group) {
   const auto header = [&layout](std::int64_t votes) { layout.header = votes > 0; };
@@ -88,12 +88,13 @@ template <class Chosen>
 constexpr bool holds_an_index =
     !std::is_same_v<Chosen, InfoCommand> && !std::is_same_v<Chosen, ConvertCommand>;
 
-/// These save the index that they open, which nobody expects to cost its originals.
+/// Add and remove save the index that they open. Nobody expects them to lose its originals, so they
+/// refuse `--originals dropped`.
 template <class Chosen>
 constexpr bool changes_rows =
     std::is_same_v<Chosen, AddCommand> || std::is_same_v<Chosen, RemoveCommand>;
 
-/// `more` declares what only one of the programs takes.
+/// Adds a subcommand. `more` declares the options that only one of the two programs takes.
 template <class Chosen>
 void add_command(CLI::App& app, Invocation& invocation, const std::string& name,
                  const std::string& help, void (*more)(CLI::App&, Chosen&) = nullptr) {

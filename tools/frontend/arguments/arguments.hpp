@@ -14,13 +14,13 @@ enum class Program : std::uint8_t { halfnn, halfnn_mpi };
 struct Invocation {
   std::optional<Command> command;
   Common common;
-  // For when there is no command.
-  std::string help;  ///< Or the version.
+  // The fields below are set only when there is no command to run.
+  std::string help;  ///< The help or the version.
   std::string error;
   int exit_code = 0;
 };
 
-/// Prints nothing.
+/// Prints nothing, so that under MPI one rank alone can `explain` a failure.
 Invocation parse_arguments(int argc, const char* const* argv, Program program);
 
 /// Prints why there is no command, and returns the exit code.

@@ -48,7 +48,7 @@ CLI::Option* add_named(CLI::App& app, const std::string& name, Value& value, Par
   return app.add_option_function<std::string>(name, assign, help)->type_name("NAME");
 }
 
-/// Bytes, or a whole number of binary units.
+/// Parses a number of bytes, or a whole number of binary units such as 512M.
 inline std::int64_t parse_size(const std::string& text) {
   std::string bytes = text;
   try {
@@ -58,7 +58,7 @@ inline std::int64_t parse_size(const std::string& text) {
       return std::stoll(bytes);
     }
   } catch (const CLI::ValidationError&) {
-    // Its message names C++ types.
+    // CLI11's message names C++ types, so a plainer one is thrown instead.
   }
   throw std::runtime_error("'" + text + "' is not a size such as 512M, 8G or 8GiB");
 }

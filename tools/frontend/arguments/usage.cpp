@@ -61,7 +61,7 @@ void add_truth(CLI::App& app, TruthArguments& truth, const std::string& help) {
              1);
 }
 
-/// To the nearest float, so that a distance as printed is within the same number as a radius.
+/// Rounds to the nearest float, so that a printed distance, given as the radius, includes its row.
 float parse_radius(const std::string& text) {
   float radius = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), radius);

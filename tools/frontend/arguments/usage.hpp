@@ -19,7 +19,7 @@ void declare(CLI::App& app, ConvertCommand& command);
 void declare(CLI::App& app, BenchCommand& command);
 void declare(CLI::App& app, DemoCommand& command);
 
-/// After `declare`: what halfnn-mpi adds, and its own examples.
+/// Adds the options and examples of halfnn-mpi. Call `declare` first.
 void declare_for_mpi(CLI::App& app, BuildCommand& command);
 void declare_for_mpi(CLI::App& app, SearchCommand& command);
 

@@ -80,7 +80,7 @@ class Console {
   std::vector<std::string> warnings_;
   bool held_ = false;
   bool shows_bar_ = false;
-  std::atomic<bool> drawn_ = false;  ///< Results are printed from another thread.
+  std::atomic<bool> drawn_ = false;  ///< The thread that prints results also clears the bar.
   Clock::time_point next_draw_ = Clock::now() + 300ms;
 };
 
@@ -89,7 +89,7 @@ Console& console() {
   return only;
 }
 
-/// Three significant digits, and no exponent.
+/// Formats a number with three significant digits and no exponent.
 std::string short_number(double value) {
   const int decimals = static_cast<int>(value < 99.95) + static_cast<int>(value < 9.995);
   return fmt::format("{:.{}f}", value, decimals);

@@ -17,8 +17,8 @@ void start_console(const Common& common);
 /// From now on, a line that was logged before is dropped, since each shard would give it again.
 void log_each_once();
 
-/// For a process that leaves the speaking to another: from now on it shows only errors, and
-/// keeps its warnings until they are taken.
+/// From now on, shows only errors, and keeps warnings for `take_warnings`. An MPI rank calls it so
+/// that only the leader writes to the terminal.
 void hold_log();
 std::vector<std::string> take_warnings();
 

@@ -9,7 +9,7 @@
 namespace halfnn::cli {
 namespace {
 
-/// Such as "32-byte codes".
+/// Names the codes of a compressed index, such as "32-byte codes".
 std::string codes_text(const IndexInfo& info) {
   return info.quantize ? fmt::format("{} codes", name_of(*info.quantize))
                        : fmt::format("{}-byte codes", info.code_bytes);

@@ -12,14 +12,14 @@ namespace halfnn::cli {
 Json describe(const IndexInfo& info);
 Json describe(const IndexInfo& all, std::int64_t shards);
 
-/// Such as "ivf-flat, 1,000,000 rows x 128 u8, 1,024 lists".
+/// Describes an index in a phrase, such as "ivf-flat, 1,000,000 rows x 128 u8, 1,024 lists".
 std::string shape_text(const IndexInfo& info);
 
 inline bool is_compressed(const IndexInfo& info) { return info.code_bytes > 0; }
 
 inline bool on_gpu(const IndexInfo& info) { return info.device.starts_with("cuda"); }
 
-/// Whether such a search reports distances to the decoded rows, and not to the originals.
+/// Whether a search with `options` reports distances to the decoded rows, not to the originals.
 inline bool ranks_by_codes(const IndexInfo& info, const SearchOptions& options) {
   return is_compressed(info) && (options.rerank == 0 || info.originals == Originals::dropped);
 }

@@ -17,7 +17,7 @@ void keep(int signal) {
 
 void handle_with(void (*handler)(int)) {
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-    // One that the caller had ignored, as nohup does, stays ignored.
+    // A signal that the parent process ignored, as nohup does, stays ignored.
     if (std::signal(signal, handler) == SIG_IGN) std::signal(signal, SIG_IGN);
   }
 }

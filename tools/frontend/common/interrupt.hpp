@@ -7,7 +7,8 @@ struct Interrupted {
   int signal;
 };
 
-/// While one lives, SIGINT, SIGTERM and SIGHUP wait for `check_interrupt`. A second one does not.
+/// While a guard lives, SIGINT, SIGTERM and SIGHUP are held for `check_interrupt`. If the same
+/// signal comes again, it ends the program at once.
 class InterruptGuard {
  public:
   InterruptGuard();

@@ -1,4 +1,5 @@
-// The options of every command, as parsed from the command line.
+// The options of every command, as parsed from the command line. An empty string stands for an
+// argument that was not given.
 #pragma once
 
 #include <cstdint>
@@ -24,7 +25,7 @@ struct Layout {
 /// How to understand the files that a command names.
 struct FileOptions {
   std::optional<datasets::Format> format;
-  Layout vectors;  ///< Of the data and the queries, unless their own says otherwise.
+  Layout vectors;  ///< Applies to the data and the queries, unless their own layout overrides it.
   Layout data;
   Layout queries;
   Layout truth;
@@ -40,7 +41,7 @@ struct Common {
   bool verbose = false;
 };
 
-/// How to index data files. Here and below, an empty string is an argument not given.
+/// How to index data files.
 struct Recipe {
   std::vector<std::string> data;
   Kind kind = Kind::automatic;
@@ -57,14 +58,14 @@ struct Recipe {
 struct BuildCommand {
   Recipe recipe;
   std::string output;
-  std::optional<int> shards{};  ///< For halfnn-mpi.
+  std::optional<int> shards{};  ///< Only halfnn-mpi takes it.
 };
 
 inline constexpr int max_shards = 65'536;
 
 struct TruthArguments {
   std::string file{};
-  std::optional<int> base{};  ///< The first row's id.
+  std::optional<int> base{};  ///< The id that the file gives to the first row: 0 or 1.
 };
 
 struct SearchCommand {
@@ -78,9 +79,9 @@ struct SearchCommand {
   std::optional<std::int64_t> rerank{};
   std::string allow{};
   std::optional<float> radius{};
-  std::int64_t max_results = RangeOptions{}.max_results;  ///< Over the whole file of queries.
-  bool replicate = false;                                 ///< For halfnn-mpi, as is the next.
-  bool no_shared_memory = false;
+  std::int64_t max_results = RangeOptions{}.max_results;  ///< Caps all queries' hits together.
+  bool replicate = false;                                 ///< Only halfnn-mpi takes it.
+  bool no_shared_memory = false;                          ///< Only halfnn-mpi takes it.
 };
 
 struct AddCommand {

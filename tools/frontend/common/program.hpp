@@ -14,7 +14,7 @@ int run_program(const std::function<int()>& body);
 
 std::string message_of(const std::exception& error);
 
-/// Only with `--json`.
+/// Prints the summary if `--json` was given.
 void print_summary(const Json& summary, const Common& common);
 
 }  // namespace halfnn::cli

@@ -24,7 +24,7 @@ bool still_names(const std::string& name, int descriptor) {
 }  // namespace
 
 IndexLock::IndexLock(const std::string& name) {
-  // The holder before may have renamed a new file into place. Then that is the one to lock.
+  // The lock's previous holder may have renamed a new file into place. If so, lock the new file.
   for (bool told = false;; ::close(descriptor_)) {
     std::error_code error;
     path_ = std::filesystem::canonical(name, error);

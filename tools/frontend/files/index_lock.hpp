@@ -16,7 +16,7 @@ class IndexLock {
   IndexLock& operator=(const IndexLock&) = delete;
   ~IndexLock();
 
-  /// Of the locked file, with no symbolic link in it that could be pointed elsewhere meanwhile.
+  /// The locked file's canonical path, which has no symbolic link that could be redirected later.
   const std::filesystem::path& path() const { return path_; }
 
  private:

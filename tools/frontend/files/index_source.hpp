@@ -20,18 +20,18 @@ class IndexSource {
   /// Holds all the rows from now on, so that builds do not read them.
   void load_rows();
 
-  /// Reads the rows a block at a time. Lists that pass the host's limit go to a temporary file, by
-  /// default beside `output` if that is not empty.
+  /// Builds an index, reading the rows a block at a time. Lists that exceed the limit on host
+  /// memory go to a temporary file, which by default lies beside `output` if one is named.
   Index build_streaming(const std::string& output);
 
-  /// The options of that build.
+  /// The options that `build_streaming` uses.
   BuildOptions streaming_options(const std::string& output) const;
 
-  /// These load the rows.
+  /// `build` and `build_exact` first load all the rows into memory.
   Index build();
-  Index build_exact();  ///< Uncompressed, whatever the recipe.
+  Index build_exact();  ///< The index is uncompressed, whatever the recipe says.
 
-  /// Spent in reading rows so far.
+  /// The time spent so far in reading rows.
   double read_seconds() const { return read_seconds_; }
 
  private:

@@ -28,7 +28,7 @@ datasets::ReadOptions read_options(const Common& common, Role role) {
 bool names_an_index(const std::string& argument) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(argument, ignored)) return false;
-  // By its name too, so that a damaged one is not taken for data of an unknown format.
+  // The extension counts too, so that a damaged index is not taken for data of an unknown format.
   return is_index_file(argument) || argument.ends_with(".hnn");
 }
 

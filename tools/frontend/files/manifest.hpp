@@ -30,15 +30,16 @@ struct Manifest {
   static Manifest read(const std::filesystem::path& folder);
   static Manifest parse(const std::filesystem::path& folder, const std::string& text);
 
-  /// Refuses a folder whose manifest cannot be written, or whose file of that name is another's.
+  /// Refuses a folder where the manifest cannot be written, or that holds another program's
+  /// manifest.json.
   static void check_writable(const std::filesystem::path& folder);
 
   std::string text() const;
 
-  /// Replaces the earlier one in one step.
+  /// Writes manifest.json, replacing any earlier manifest atomically.
   void write() const;
 
-  /// These refuse a file that is missing, or is not the one named here.
+  /// `locate`, `open` and `inspect` refuse a shard that is missing or differs from the manifest.
   std::filesystem::path locate(const Shard& shard) const;
   Index open(const Shard& shard, const Common& common) const;
   IndexInfo inspect(const Shard& shard) const;

@@ -20,7 +20,7 @@ class Output {
 
   const datasets::Destination& destination() const { return destination_; }
 
-  /// After the writer is closed.
+  /// Gives the file its name. Close the writer first.
   void commit();
 
  private:

@@ -5,13 +5,13 @@
 
 namespace halfnn::cli {
 
-/// Also checks the output, before any work is done.
+/// Opens the queries, and checks that the output can be written before any work is done.
 datasets::Reader open_queries(const SearchCommand& command, const Common& common);
 
 /// Whether the command names data files, and not an index or a folder of shards.
 bool searches_data(const SearchCommand& command);
 
-/// For an exact search of those.
+/// The recipe for an exact index of the data files that the command names.
 Recipe exact_recipe(const SearchCommand& command);
 
 /// Searches for all the queries, writes the results and returns the summary.

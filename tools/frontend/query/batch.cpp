@@ -29,7 +29,7 @@ void Batch::read(std::int64_t first) {
 }
 
 void Batch::search(const Searchable& index, float radius, const RangeOptions& options) try {
-  in_range_ = {};  // The last results may be large.
+  in_range_ = {};  // Frees the previous results first, since they may be large.
   in_range_ = index.range_search(queries_, radius, options);
 } catch (const Error& error) {
   name_bad_query(error);

@@ -1,4 +1,4 @@
-// Some queries of a file, and room for their results.
+// A batch of consecutive queries from a file, and room for their results.
 #pragma once
 
 #include <cstddef>
@@ -16,10 +16,10 @@ class Batch {
   /// For range searches `k` is 0.
   Batch(const datasets::Reader& reader, std::int64_t capacity, std::int64_t k, BlockMemory memory);
 
-  /// Takes as many queries from `first` on as there are and fit.
+  /// Reads queries from row `first` on, until the batch is full or the file ends.
   void read(std::int64_t first);
 
-  /// Of an Index or a Searchable. An error names a bad query by its row in the file.
+  /// Searches an Index or a Searchable. An error names a bad query by its row in the file.
   template <class Target>
   void search(const Target& index, const SearchOptions& options) try {
     index.search(queries_, ids_, distances_, options);
@@ -42,7 +42,7 @@ class Batch {
   }
 
  private:
-  /// Throws if `error` is about a query's values.
+  /// If `error` is about one query, throws a message that names its place in the file.
   void name_bad_query(const Error& error) const;
 
   const datasets::Reader& reader_;

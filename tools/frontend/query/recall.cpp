@@ -14,13 +14,15 @@ namespace {
 
 using datasets::Truth;
 
-/// As they are, squared, rooted, a dot product, 1 - dot for ip, and a cosine for 1 - cos.
+/// Ways to turn a file's distances into halfnn's. In order, the file holds the same distances,
+/// their squares, their roots, dot products, 1 - dot, or cosine similarities.
 constexpr std::array<TruthScale::Conversion, 6> conversions = {
     [](double x) { return x; },     [](double x) { return std::sqrt(x); },
     [](double x) { return x * x; }, [](double x) { return -x; },
     [](double x) { return x - 1; }, [](double x) { return 1 - x; }};
 
-/// Equal but for a few units in the last place of a float that is at least `scale`.
+/// Whether two distances differ only by rounding: by a few units in the last place of `ours`, or of
+/// `scale` if that is larger.
 bool ties(float ours, float other, float scale) {
   return std::abs(ours - other) <= 4e-7F * std::max(std::abs(ours), scale);
 }
@@ -48,13 +50,14 @@ class Wanted {
   std::int64_t last_ = 0;
 };
 
-/// A query with results at its last distance that are not in the truth.
+/// A query with results that are not in the ground truth but tie with its k-th distance.
 struct Doubt {
   std::int64_t query;
-  std::int64_t strangers;  ///< Their number.
+  std::int64_t unlisted;  ///< The number of such results.
 };
 
-/// How many of the strangers stand for true neighbours that lie just past k, at the same distance.
+/// Counts the unlisted results that displaced a true neighbour at the same distance. It searches
+/// their queries again with a growing k, until that neighbour appears or the tie ends.
 template <class Target>
 std::int64_t count_ties(std::vector<Doubt> doubts, const Truth& truth, const Batch& batch,
                         const Target& index, SearchOptions options, float scale) {
@@ -87,11 +90,11 @@ std::int64_t count_ties(std::vector<Doubt> doubts, const Truth& truth, const Bat
                                    wanted.place_of(id) &&
                                    std::ranges::find(returned, id) == returned.end());
         }
-        if (tied < part[i].strangers && more.k < max_k &&
+        if (tied < part[i].unlisted && more.k < max_k &&
             ties(last, more.distances_of(i).back(), scale)) {
           deeper.push_back(part[i]);
         } else {
-          total += std::min(tied, part[i].strangers);
+          total += std::min(tied, part[i].unlisted);
         }
       }
     }
@@ -141,7 +144,7 @@ template <class Target>
 void Recall::add(const Truth& truth, const Batch& batch, const Target& index,
                  const SearchOptions& options) {
   const IndexInfo& info = index.info();
-  const float scale = info.metric == Metric::cosine ? 1 : 0;  // Of 1 in 1 - cos.
+  const float scale = info.metric == Metric::cosine ? 1 : 0;  // 1 - cos is rounded as 1 is.
   const bool sees_ties = !ranks_by_codes(info, options);
   std::vector<Doubt> doubts;
   for (std::int64_t q = 0; q < batch.count(); ++q) {
@@ -150,18 +153,18 @@ void Recall::add(const Truth& truth, const Batch& batch, const Target& index,
     const float last =
         known ? truth.distances[wanted.last_place()] : batch.distances()[(q + 1) * truth.k - 1];
     std::int64_t hits = 0;
-    std::int64_t strangers = 0;
+    std::int64_t unlisted = 0;
     for (std::int64_t i = q * truth.k; i < (q + 1) * truth.k && batch.ids()[i] >= 0; ++i) {
       if (wanted.place_of(batch.ids()[i])) {
         ++hits;
       } else if (sees_ties && ties(batch.distances()[i], last, scale)) {
-        ++strangers;
+        ++unlisted;
       }
     }
-    strangers = std::clamp<std::int64_t>(wanted.size() - hits, 0, strangers);
-    found_ += known ? hits + strangers : hits;
+    unlisted = std::clamp<std::int64_t>(wanted.size() - hits, 0, unlisted);
+    found_ += known ? hits + unlisted : hits;
     wanted_ += wanted.size();
-    if (!known && strangers > 0) doubts.push_back({q, strangers});
+    if (!known && unlisted > 0) doubts.push_back({q, unlisted});
   }
   found_ += count_ties(std::move(doubts), truth, batch, index, options, scale);
 }

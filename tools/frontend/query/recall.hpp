@@ -8,7 +8,8 @@
 
 namespace halfnn::cli {
 
-/// How a file's ids and distances relate to halfnn's. Files do not say, so the results show it.
+/// How a file's ids and distances relate to halfnn's. Files do not say, so it is inferred by
+/// comparing the ground truth with results.
 struct TruthScale {
   using Conversion = double (*)(double);
 
@@ -33,7 +34,7 @@ class Recall {
   void add(const datasets::Truth& truth, const Batch& batch, const Target& index,
            const SearchOptions& options);
 
-  /// 1 if there was nothing to find.
+  /// The recall so far, which is 1 if there was nothing to find.
   double value() const;
 
  private:

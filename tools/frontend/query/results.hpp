@@ -13,15 +13,15 @@ class Results {
  public:
   virtual ~Results() = default;
 
-  /// Batches come in order.
+  /// Takes the results of a batch. Batches must come in the order of their queries.
   virtual void add(const Batch& batch) = 0;
 
   /// Until this returns, an earlier file of the same name is untouched.
   virtual void finish(Json& summary) = 0;
 };
 
-/// A file, or with no `output`, tab-separated text on stdout or arrays in the JSON summary.
-/// `k` is as for a Batch.
+/// Results go to the file `output`. If that is empty, they go to stdout as tab-separated text, or
+/// with `--json` into the summary. `k` is 0 for a range search.
 std::unique_ptr<Results> open_results(const std::string& output, const Common& common,
                                       std::int64_t queries, std::int64_t k, Metric metric);
 

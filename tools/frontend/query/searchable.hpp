@@ -9,13 +9,13 @@
 
 namespace halfnn::cli {
 
-/// Thrown by a search that was given up because one beside it failed, which has the cause.
+/// Thrown by a search that was given up because a concurrent search failed. That one has the cause.
 struct Abandoned {};
 
 /// The blocks through which a file of queries passes.
 struct BlockPlan {
   std::int64_t count = 0;
-  std::int64_t queries = 0;  ///< In each.
+  std::int64_t queries = 0;  ///< The number of queries in each block.
   std::int64_t row_bytes = 0;
   std::int64_t k = 0;  ///< 0 for range searches.
 };
@@ -25,19 +25,20 @@ struct BlockMemory {
   std::pmr::memory_resource* results = queries;
 };
 
-/// The members that an Index has too mean the same, but take no filter from their options.
+/// Members that share a name with one of Index mean the same, except that they ignore the filter in
+/// their options; `allow` sets the filter.
 class Searchable {
  public:
   virtual ~Searchable() = default;
 
-  /// Of all the shards together. Lists and probes are the most of any one.
+  /// Describes all the shards together. Counts of lists and probes are the largest of any shard.
   virtual const IndexInfo& info() const = 0;
   virtual std::int64_t shard_count() const = 0;
 
   /// How many searches to keep under way, each from a thread of its own.
   virtual int overlap() const { return 1; }
 
-  /// Where those blocks are searched fastest. Asked at most once.
+  /// The memory in which the blocks of `plan` are searched fastest. Call it at most once.
   virtual BlockMemory memory_for_blocks(const BlockPlan& plan) const = 0;
 
   /// Limits all later searches to these ids. Returns whether any row has one of them.

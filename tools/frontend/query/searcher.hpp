@@ -13,7 +13,7 @@ class Searcher {
  public:
   virtual ~Searcher() = default;
 
-  /// As for a Batch.
+  /// The number of neighbours for each query, or 0 for a range search.
   virtual std::int64_t k() const = 0;
 
   /// May be called for several batches at once.
@@ -26,7 +26,7 @@ class Searcher {
   virtual std::string report(Json& summary) const = 0;
 };
 
-/// The arguments must outlive it.
+/// Makes the kind of searcher that the command asks for. The arguments must outlive the searcher.
 std::unique_ptr<Searcher> make_searcher(const SearchCommand& command, const Common& common,
                                         Searchable& index, const datasets::Reader& queries);
 

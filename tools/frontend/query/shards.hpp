@@ -17,8 +17,8 @@ class Shards final : public Searchable {
   Shards() = default;
   explicit Shards(Index index);
 
-  /// Opens the manifest's shards, which share the limits on memory. `processes` are those that
-  /// share this machine's.
+  /// Opens the manifest's shards, which share the limits on memory. `processes` is the number of
+  /// processes that share this machine's memory.
   Shards(const Manifest& manifest, const Common& common, int processes = 1);
 
   const IndexInfo& info() const override { return info_; }
@@ -37,14 +37,14 @@ class Shards final : public Searchable {
   std::vector<Index> indexes_;
   std::vector<Filter> filters_;  ///< One for each index.
   IndexInfo info_;
-  int threads_ = 1;  ///< For merging.
+  int threads_ = 1;  ///< The number of threads that merge the shards' hits.
   mutable HitBuffer more_;
 };
 
-/// As in `Searchable::info`.
+/// Describes shards as one index. Rows and bytes are summed; lists and probes are the largest.
 IndexInfo combined(std::span<const IndexInfo> shards);
 
-/// The memory in which such an index takes its queries and gives its results fastest.
+/// The memory in which the index of `info` takes its queries and gives its results fastest.
 std::pmr::memory_resource* memory_for(const IndexInfo& info);
 
 }  // namespace halfnn::cli

@@ -28,7 +28,7 @@ IndexInfo finish_shard(const Parts& parts, const Part& part, const ShardFolder& 
   if (earlier) return *earlier;
   const Index index = parts.build(part);
   folder.save(index, shard.name);
-  // As for a shard that was kept, the facts are those of the file.
+  // Describe the saved file and not the index in memory, as for a shard that was kept.
   IndexInfo info = index.info();
   info.device.clear();
   info.originals = std::max(info.originals, Originals::file);

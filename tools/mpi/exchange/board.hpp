@@ -20,20 +20,20 @@ namespace halfnn::cli::mpi {
 
 class Board {
  public:
-  /// All ranks together, and null for all if they cannot share memory.
+  /// All ranks call this together. It returns null on every rank if they cannot share memory.
   static std::unique_ptr<Board> open(const Job& job, const BlockPlan& plan, int slots);
 
   /// Lets this rank's GPU read the queries and write its hits in place.
   void pin(int rank);
 
-  /// For the leader's blocks, once. They are all taken and used as planned.
+  /// The memory for the leader's blocks. It has room for just the planned blocks, allocated once.
   BlockMemory memory() { return {&queries_, &results_}; }
 
-  /// The leader's queries as this rank has them, if they are in one of its blocks.
+  /// Translates the leader's view of queries to this rank's addresses, if they are on the board.
   std::optional<View> queries_at(View leaders) const;
   KeyedHits results_at(KeyedHits leaders) const;
 
-  /// What `rank` has found for the block that was started `turn`-th.
+  /// The slot for the hits that `rank` finds for a block. `turn` counts blocks as they start.
   KeyedHits hits_of(int rank, std::int64_t turn) const;
 
  private:
@@ -54,15 +54,15 @@ class Board {
     std::size_t used_ = 0;
   };
 
-  /// In bytes, each a number of pages.
+  /// The sizes of the board's parts in bytes, each rounded up to whole pages.
   struct Sizes {
     Sizes(const BlockPlan& plan, int slots);
 
-    std::int64_t ids;   ///< Of one block.
-    std::int64_t slot;  ///< Its ids and keys.
+    std::int64_t ids;   ///< The ids of one block.
+    std::int64_t slot;  ///< The ids and keys of one block.
     std::int64_t queries;
     std::int64_t results;
-    std::int64_t hits;  ///< Of one rank.
+    std::int64_t hits;  ///< All the slots of one rank.
   };
 
   Board(std::unique_ptr<Segment> segment, const Sizes& sizes);

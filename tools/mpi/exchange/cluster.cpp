@@ -58,8 +58,9 @@ void Cluster::follow() try {
   throw Ended{};
 }
 
-// New blocks go out first, so that no rank runs dry. The oldest is finished once the leader has
-// searched it, or sooner if that takes long, since only then is another rank's failure heard.
+// New blocks go out first, so that no rank runs out of work. The order to finish the oldest block
+// goes out once the leader has searched it. If that takes long, the order goes out sooner, since
+// the leader hears of another rank's failure only while it finishes a block.
 void Cluster::serve() {
   constexpr std::chrono::microseconds glance{100};
   constexpr int most_glances = 500;
@@ -76,7 +77,7 @@ void Cluster::serve() {
   }
 }
 
-/// Waits for one only if none is being served.
+/// Takes the next waiting call, if any. It blocks only while no call is being served.
 bool Cluster::take_caller() {
   std::unique_lock lock(mutex_);
   called_.wait(lock, [&] { return closed_ || !waiting_.empty() || !served_.empty(); });
@@ -107,7 +108,7 @@ void Cluster::close() {
   called_.notify_one();
 }
 
-/// Breaks their promises.
+/// Breaks the promise of every pending call, so that its thread throws Abandoned.
 void Cluster::abandon_callers() {
   close();
   served_.clear();

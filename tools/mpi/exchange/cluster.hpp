@@ -40,7 +40,7 @@ class Cluster final : public Searchable {
     std::promise<void> reply;
   };
 
-  /// Returns once it has been served.
+  /// Queues the call for the main thread, and returns once it has been served.
   void make(Call& call) const;
 
   void serve();
@@ -53,9 +53,9 @@ class Cluster final : public Searchable {
   Exchange& exchange_;
   IndexInfo info_;
   std::int64_t shards_;
-  std::deque<Caller> served_;  ///< Those whose orders have gone out, oldest first.
+  std::deque<Caller> served_;  ///< The calls whose orders have gone out, oldest first.
 
-  mutable std::mutex mutex_;  ///< For the rest.
+  mutable std::mutex mutex_;  ///< Guards `waiting_` and `closed_`.
   mutable std::condition_variable called_;
   mutable std::deque<Caller> waiting_;
   bool closed_ = false;

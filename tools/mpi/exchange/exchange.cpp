@@ -103,7 +103,8 @@ void Exchange::take_queries(Block& block) {
   times_.broadcast += seconds_of([&] {
     if (!options_.replicated) {
       if (!job_.leads()) return broadcast_bytes(block.bytes, leader, Pace::busy);
-      // The leader's own copy outlives a caller who gives up, and is made meanwhile.
+      // The leader searches a copy, since a caller that gives up frees its queries. The copy is
+      // made during the broadcast.
       const std::span given(static_cast<std::byte*>(const_cast<void*>(all.data)),
                             block.bytes.size());
       std::future<void> copy = std::async([&] { std::ranges::copy(given, block.bytes.begin()); });
@@ -152,7 +153,8 @@ void Exchange::finish(Call& call) {
   blocks_.pop_front();
 }
 
-/// Every rank has searched the block by now, and none starts another before all are done here.
+/// Merges this rank's share of the queries in shared memory. Every rank has searched the block by
+/// now, and the closing barrier keeps any from reusing a slot that another still reads.
 void Exchange::merge_on_board(const Block& block) const {
   if (options_.replicated) return;
   const std::int64_t k = *block.order.k;
@@ -165,8 +167,8 @@ void Exchange::merge_on_board(const Block& block) const {
   await_all_ranks();
 }
 
-/// Every rank sends each other its hits for that one's share of the queries, so the bytes and the
-/// work of a rank stay the same however many there are.
+/// Each rank merges a share of the queries, and every other rank sends it the hits for that share.
+/// A rank's traffic and work thus stay the same however many ranks there are.
 KeyedHits Exchange::merge_share(const Block& block) {
   const std::int64_t k = *block.order.k;
   const int own = job_.rank();

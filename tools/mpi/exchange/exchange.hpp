@@ -29,8 +29,8 @@ struct Order {
 
   Step step = Step::stop;
   BlockPlan plan{};
-  View queries{};  ///< In the leader's memory, as is the next.
-  KeyedHits results{};
+  View queries{};       ///< Points into the leader's memory.
+  KeyedHits results{};  ///< Points into the leader's memory.
   KeyMeaning meaning{};
   std::optional<std::int64_t> k{};
   std::optional<double> recall{};
@@ -46,21 +46,22 @@ struct Order {
   RangeOptions range_options() const { return {recall, probes, k, max_results}; }
 };
 
-/// An order and, for the leader, what goes in and comes out.
+/// An order, with the inputs and outputs that the leader keeps for it.
 struct Call {
   Order order;
   std::vector<std::int64_t> allowed{};
   std::optional<BlockMemory> memory{};
   RangeNeighbors in_range{};
   std::int64_t answer = 0;
-  std::exception_ptr error{};  ///< One that only the leader has met.
+  std::exception_ptr error{};  ///< An error that only the leader has met.
 };
 
+/// The seconds that a rank has spent on each step.
 struct ExchangeTimes {
-  double search = 0;     ///< Of the rank's own shards.
+  double search = 0;     ///< Searching the rank's own shards.
   double broadcast = 0;  ///< Passing the queries.
   double merge = 0;      ///< Passing and merging the hits.
-  double wait = 0;       ///< For slower ranks, before a merge.
+  double wait = 0;       ///< Waiting for slower ranks before a merge.
 };
 
 class Exchange {
@@ -77,7 +78,7 @@ class Exchange {
   Exchange(Job& job, Shards& shards, const Options& options)
       : job_(job), shards_(shards), options_(options) {}
 
-  /// All ranks together. Throws Failure.
+  /// Carries out an order. All ranks call it together, and all throw Failure if one fails.
   void obey(Call& call);
 
   bool oldest_ends_within(std::chrono::microseconds time) const {
@@ -94,15 +95,15 @@ class Exchange {
     explicit Block(std::pmr::memory_resource* memory) : bytes(memory), found(memory) {}
 
     Order order;
-    std::optional<std::int64_t> turn;  ///< Among the blocks on the board, if it is one.
+    std::optional<std::int64_t> turn;  ///< Its number among the board's blocks, if it is there.
     std::pmr::vector<std::byte> bytes;
-    View queries;            ///< Those that this rank searches,
-    std::int64_t first = 0;  ///< and where they start among the order's.
+    View queries;            ///< The queries that this rank searches.
+    std::int64_t first = 0;  ///< Where this rank's queries start among the order's.
     HitBuffer found;
     KeyedHits hits{};
     RangeNeighbors in_range;
     Clock::time_point searched;
-    std::optional<Task> task;  ///< Last, so that it ends before all that it uses.
+    std::optional<Task> task;  ///< Declared last, so that it ends before the members it uses.
   };
 
   void share_memory(Call& call);
@@ -126,7 +127,7 @@ class Exchange {
   HitBuffer received_;
   HitBuffer merged_;
   std::vector<std::unique_ptr<Block>> spare_;
-  std::deque<std::unique_ptr<Block>> blocks_;  ///< Under way, oldest first.
+  std::deque<std::unique_ptr<Block>> blocks_;  ///< The blocks under way, oldest first.
 };
 
 }  // namespace halfnn::cli::mpi

@@ -11,7 +11,8 @@ namespace {
 /// What the leader tells the others of its segment.
 struct Offer {
   int id = -1;
-  /// Also stands at its start, since in another container the id may be that of another segment.
+  /// A random number that is also written at the segment's start. Ranks compare the two, since in
+  /// another container the same id may name a different segment.
   std::uint64_t token = 0;
   std::uintptr_t data = 0;
 };
@@ -34,7 +35,7 @@ std::unique_ptr<Segment> Segment::share(const Job& job, std::int64_t bytes) {
   if (job.leads()) {
     offer.id = shmget(IPC_PRIVATE, page + bytes, IPC_CREAT | 0600);
     map();
-    // Linux lets the others attach all the same.
+    // Mark the segment for removal at once. Linux still lets the other ranks attach to it.
     shmctl(offer.id, IPC_RMID, nullptr);
   }
   if (segment) {

@@ -16,14 +16,14 @@ class Segment {
  public:
   static constexpr std::int64_t page = 4096;
 
-  /// All ranks together. They get one each, or none if they cannot all share memory.
+  /// All ranks call this together. Each gets a mapping, or all get null if any cannot share memory.
   static std::unique_ptr<Segment> share(const Job& job, std::int64_t bytes);
 
   Segment(const Segment&) = delete;
   Segment& operator=(const Segment&) = delete;
   ~Segment();
 
-  /// Starts on a page.
+  /// The shared bytes, which start on a page boundary.
   std::byte* data() const { return mapping_ + page; }
 
   /// Where this rank has the byte that the leader has at `address`, or null if that lies outside.

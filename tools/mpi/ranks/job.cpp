@@ -24,7 +24,7 @@ std::optional<Error> error_of(Task& task) try {
   return Error(ErrorCode::io, message_of(error));
 }
 
-/// `own` is the error, on the rank that had it.
+/// Sends the error of rank `failed` to every rank. Only that rank's `own` is used.
 Failure shared_failure(const std::optional<Error>& own, int failed) {
   ErrorCode code = own ? own->code() : ErrorCode::io;
   std::optional<std::int64_t> row = own ? own->row() : std::nullopt;

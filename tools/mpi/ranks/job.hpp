@@ -21,18 +21,18 @@ struct Ended {};
 
 class Job {
  public:
-  /// After MPI is initialised.
+  /// MPI must already be initialised.
   Job();
 
   int rank() const { return rank_; }
   int size() const { return size_; }
   bool leads() const { return rank_ == leader; }
 
-  /// Among the ranks of this machine.
+  /// This rank's number among the ranks of its machine, and how many those are.
   int local_rank() const { return local_rank_; }
   int local_size() const { return local_size_; }
 
-  /// The numbers of this rank's shards, of so many.
+  /// The numbers of the shards that this rank holds, out of `shards` in all.
   std::vector<int> share_of(int shards) const;
   int holder_of(int shard) const { return shard % size_; }
 
@@ -42,14 +42,14 @@ class Job {
   /// soon as one fails, without waiting for the rest.
   void finish(Task& task) const;
 
-  /// Both of those, and a failure ends the job.
+  /// Starts `work` and waits for every rank to finish its own. A failure on any rank ends the job.
   void together(std::function<void()> work);
   void on_leader(const std::function<void()>& work);
 
   /// Throws Ended. Only the leader's cause is logged.
   [[noreturn]] void end(std::string_view cause) const;
 
-  /// The values of all ranks in their order, for the leader. The others get only their own.
+  /// Gives the leader the values of all ranks, joined in rank order. Other ranks get their own.
   template <class Array>
   Array gather(Array values) const {
     if (!leads()) send_array(values);
@@ -70,7 +70,7 @@ class Job {
   Worker worker_;
 };
 
-/// As MPI knows it.
+/// The name of this machine, as MPI reports it.
 std::string machine_name();
 
 }  // namespace halfnn::cli::mpi

@@ -9,7 +9,7 @@
 namespace halfnn::cli::mpi {
 namespace {
 
-/// MPI counts in `int`.
+/// Transfers `bytes` in pieces of at most 1 GiB, since MPI's counts are of type `int`.
 template <class Byte, class Start>
 void in_pieces(std::span<Byte> bytes, Pace pace, const Start& start) {
   constexpr std::size_t most = std::size_t{1} << 30U;

@@ -14,20 +14,21 @@ namespace halfnn::cli::mpi {
 /// The rank that reads the queries, writes the outputs and speaks to the user.
 inline constexpr int leader = 0;
 
-/// MPI's own waits spin, which takes a core from the search, and cannot be interrupted.
+/// How to wait for a request. MPI's own waits are not used, since they cannot be interrupted, and
+/// they spin, which takes a core from the search.
 enum class Pace : std::uint8_t {
   busy,  ///< For a transfer whose ranks are all ready. It moves only while MPI is being called.
   idle,  ///< For a wait of any length, which sleeps and so ends a little late.
 };
 
-/// Throws Interrupted if a signal is waiting.
+/// Waits until all the requests are complete. Throws Interrupted if a signal is waiting.
 void await(std::span<MPI_Request> requests, Pace pace);
 
 void broadcast_bytes(std::span<std::byte> bytes, int from, Pace pace);
 void send_bytes(std::span<const std::byte> bytes, int to, Pace pace);
 void receive_bytes(std::span<std::byte> bytes, int from, Pace pace);
 
-/// Returns once every rank has called it. It spins, so all should be about to.
+/// Returns once every rank has called it. It spins, so use it only where all arrive soon.
 void await_all_ranks();
 
 /// Replaces each value by the least that any rank has in its place.
@@ -43,7 +44,7 @@ void broadcast(T& value, int from = leader) {
   broadcast_bytes(bytes_in(value), from, Pace::idle);
 }
 
-/// Here and below, an array is a string or a vector of plain values, of any length.
+/// The `_array` functions pass a string or a vector of plain values, of any length.
 template <class Array>
 void broadcast_array(Array& values, int from = leader) {
   std::size_t size = values.size();

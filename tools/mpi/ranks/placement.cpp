@@ -14,7 +14,7 @@
 namespace halfnn::cli::mpi {
 namespace {
 
-/// With none, the library says why when it is asked for one.
+/// Returns 0 on any error. The library reports the cause if it is later asked for a GPU.
 int gpu_count() {
   int count = 0;
 #ifdef HALFNN_CUDA

@@ -13,13 +13,14 @@ namespace halfnn::cli::mpi {
 /// that was named, and the others those after it, going round. All ranks call it together.
 Common placed(Common common, const Job& job);
 
-/// Makes it the calling thread's GPU. Pinning memory would otherwise take room on the first one.
+/// Makes `device` the calling thread's GPU. Pinning memory would otherwise take room on GPU 0.
 void use_device(Device device);
 
 /// Keeps memory that is already mapped page-locked, so that a GPU uses it in place.
 using Pinned = std::shared_ptr<void>;
 
-/// If the driver refuses, there is a warning, and searches copy the memory as they do any other.
+/// Pins `bytes`. If the driver refuses, it logs a warning, and searches copy them as pageable
+/// memory.
 Pinned pinned(std::span<std::byte> bytes);
 
 }  // namespace halfnn::cli::mpi

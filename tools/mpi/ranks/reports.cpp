@@ -17,7 +17,7 @@ Json gather_json(const Job& job, const Json& own) {
   return Json::parse('[' + text);
 }
 
-/// Calls `use` with each field in which the shards of one folder differ, but for the efforts.
+/// Calls `use` with the fields in which the shards of one folder can differ, except the efforts.
 template <class Info, class Use>
 void for_each_field(Info& info, const Use& use) {
   use(info.rows, info.next_id, info.lists, info.shortest_list, info.longest_list, info.memory_bytes,

@@ -14,7 +14,8 @@ IndexInfo combined_over_ranks(const Job& job, std::span<const IndexInfo> own);
 /// An array of each rank's facts, to which its number, machine and peak host memory are added.
 Json rank_reports(const Job& job, const Json& own);
 
-/// For one of those, and for the leader alone. Such as "rank 1 on node7: 2 shards, peak ...".
+/// Formats an entry of `rank_reports`, such as "rank 1 on node7: 2 shards, peak ...". Only the
+/// leader calls it.
 std::string rank_text(const Json& report);
 
 }  // namespace halfnn::cli::mpi

@@ -13,7 +13,7 @@
 namespace halfnn::cli::mpi {
 namespace {
 
-/// In the order in which automatic storage prefers them to f32.
+/// The types narrower than f32, in the order in which automatic storage prefers them.
 constexpr std::array narrow_types = {Element::u8, Element::i8, Element::f16};
 
 std::uint64_t hash_onto(std::uint64_t before, const void* data, std::size_t bytes) {
@@ -57,7 +57,7 @@ std::vector<Part> Parts::survey(const std::vector<int>& numbers) {
   return parts;
 }
 
-// Only the leader holds all the ids, to see that none comes twice.
+// Sends each shard its ids. Only the leader reads them all, to check that none comes twice.
 void Parts::deal_ids(std::vector<Part>& parts) const {
   std::vector<std::int64_t> all;
   job_.on_leader([&] { all = open_ids_of(source_->rows(), id_file_).ids; });
@@ -90,7 +90,7 @@ RowSource Parts::rows_in(const Part& part) const {
   return {element_for(type), part.stripes.rows(), reader.columns(), read};
 }
 
-/// Hashes the rows, and clears the places of the narrow types that do not hold them.
+/// Hashes the part's rows, and clears `holds[i]` if `narrow_types[i]` cannot hold them exactly.
 void Parts::read_through(Part& part, std::span<int> holds) const {
   const RowSource rows = rows_in(part);
   const std::int64_t row_bytes = vector_bytes(source_->rows());

@@ -16,21 +16,22 @@ namespace halfnn::cli::mpi {
 struct Part {
   int number;
   Stripes stripes;
-  std::optional<std::vector<std::int64_t>> ids{};  ///< If they are not the rows' numbers.
-  std::uint64_t fingerprint = 0;  ///< Of the rows, the ids and all options that shape the index.
+  std::optional<std::vector<std::int64_t>> ids{};  ///< Absent if the ids are the rows' numbers.
+  std::uint64_t fingerprint = 0;  ///< A hash of the rows, ids and options that shape the index.
 };
 
 class Parts {
  public:
-  /// All ranks together open the files, but read no row. Lists that pass the host's limit will go
-  /// beside `output`.
+  /// All ranks together open the files, but read no row. Lists that exceed the limit on host memory
+  /// will go to a temporary file beside `output`.
   Parts(Job& job, const Recipe& recipe, const Common& common, int shards,
         const std::string& output);
 
   Searched shape() const { return source_->shape(); }
 
-  /// All ranks together read the shards that they number, and settle what the whole of the data
-  /// decides: the kind, and the storage, on which the order of near ties depends.
+  /// All ranks call this together, each with the `numbers` of its own shards. They read their rows
+  /// and agree on what depends on all the data: the kind of index, and the storage type, which
+  /// decides the order of near ties.
   std::vector<Part> survey(const std::vector<int>& numbers);
 
   Index build(const Part& part) const;

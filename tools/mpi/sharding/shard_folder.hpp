@@ -27,16 +27,16 @@ class ShardFolder {
  public:
   explicit ShardFolder(std::filesystem::path path) : path_(std::move(path)) {}
 
-  /// For the leader, before all else: makes the folder, and waits for any other build of it.
+  /// Makes the folder, and waits for any other build of it. The leader calls this first.
   void claim();
 
-  /// Checks the whole of a file with this number and fingerprint, and fills in its checksum.
+  /// Looks for an intact shard with the number and fingerprint of `name`, and sets `name.checksum`.
   std::optional<IndexInfo> find_finished(ShardName& name) const;
 
-  /// Fills in the checksum.
+  /// Writes the shard, and sets `name.checksum`.
   void save(const Index& index, ShardName& name) const;
 
-  /// For the leader: writes the manifest, and then removes the shards that it does not name.
+  /// Writes the manifest, and then removes the shards that it does not name. The leader calls this.
   void publish(const Manifest& manifest) const;
 
  private:

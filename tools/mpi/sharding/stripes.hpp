@@ -27,14 +27,14 @@ class Stripes {
   void for_each_run(std::int64_t first, std::int64_t count,
                     const std::function<void(std::int64_t, std::int64_t)>& use) const;
 
-  /// Of all its rows.
+  /// The number in the data of each of the shard's rows.
   std::vector<std::int64_t> numbers() const;
 
  private:
   std::size_t stripe_at(std::int64_t place) const;
 
-  std::vector<std::int64_t> starts_;     ///< Of each stripe in the data,
-  std::vector<std::int64_t> places_{0};  ///< and in the shard, followed by its end.
+  std::vector<std::int64_t> starts_;     ///< Where each stripe starts in the data.
+  std::vector<std::int64_t> places_{0};  ///< Where each starts in the shard, and then its end.
 };
 
 }  // namespace halfnn::cli::mpi
