@@ -1,34 +1,58 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# All that the two programs share.
-add_library(halfnn_commands STATIC
-  cli/bench/figures.cpp cli/bench/plot.cpp cli/bench/trial.cpp cli/commands/add.cpp
-  cli/commands/bench.cpp cli/commands/build.cpp cli/commands/compact.cpp cli/commands/convert.cpp
-  cli/commands/demo.cpp cli/commands/info.cpp cli/commands/remove.cpp cli/commands/update.cpp
-  frontend/arguments/arguments.cpp frontend/arguments/usage.cpp frontend/common/console.cpp
-  frontend/common/interrupt.cpp frontend/common/program.cpp frontend/files/id_files.cpp
-  frontend/files/index_lock.cpp frontend/files/index_source.cpp frontend/files/inputs.cpp
-  frontend/files/manifest.cpp frontend/files/outputs.cpp frontend/query/answer.cpp
-  frontend/query/batch.cpp frontend/query/merge.cpp frontend/query/recall.cpp
-  frontend/query/results.cpp frontend/query/searcher.cpp frontend/query/shards.cpp
-  frontend/query/stream.cpp
-  cli/commands/search.cpp frontend/common/index_facts.cpp)
-target_include_directories(halfnn_commands PUBLIC .)
-target_link_libraries(halfnn_commands PRIVATE CLI11::CLI11 PUBLIC
+# Most of a file's compile time goes to the headers of nlohmann_json, spdlog and CLI11, so a unity
+# build compiles each target here as one file.
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+add_library(halfnn_tool_headers INTERFACE)
+target_include_directories(halfnn_tool_headers INTERFACE .)
+target_link_libraries(halfnn_tool_headers INTERFACE
   halfnn::halfnn halfnn::datasets nlohmann_json::nlohmann_json spdlog::spdlog)
+
+# What halfnn and halfnn-mpi share, including all that handles each row, query or hit.
+add_library(halfnn_frontend OBJECT
+  frontend/common/console.cpp frontend/common/index_facts.cpp frontend/common/interrupt.cpp
+  frontend/common/program.cpp
+  frontend/files/id_files.cpp frontend/files/index_lock.cpp frontend/files/index_source.cpp
+  frontend/files/inputs.cpp frontend/files/manifest.cpp frontend/files/outputs.cpp
+  frontend/query/answer.cpp frontend/query/batch.cpp frontend/query/merge.cpp
+  frontend/query/recall.cpp frontend/query/results.cpp frontend/query/searcher.cpp
+  frontend/query/shards.cpp frontend/query/stream.cpp)
+target_link_libraries(halfnn_frontend PRIVATE halfnn_tool_headers)
+
+# Code that only sets work going, and is optimised less so that it compiles sooner. The linker keeps
+# the first copy of an inline function and reads archives last, so it prefers the optimised copies.
+function(add_cold_library target level)
+  add_library(${target} STATIC ${ARGN})
+  target_link_libraries(${target} PRIVATE halfnn_tool_headers)
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:${level}>)
+endfunction()
+
+add_cold_library(halfnn_arguments -O0
+  frontend/arguments/arguments.cpp frontend/arguments/usage.cpp)
+target_link_libraries(halfnn_arguments PRIVATE CLI11::CLI11)
+
+add_cold_library(halfnn_commands -O1
+  cli/bench/figures.cpp cli/bench/plot.cpp cli/bench/trial.cpp
+  cli/commands/add.cpp cli/commands/bench.cpp cli/commands/build.cpp cli/commands/compact.cpp
+  cli/commands/convert.cpp cli/commands/demo.cpp cli/commands/info.cpp cli/commands/remove.cpp
+  cli/commands/search.cpp cli/commands/update.cpp
+  cli/main.cpp)
+target_link_libraries(halfnn_commands PRIVATE halfnn_arguments)
 
 add_custom_target(halfnn_programs)
 function(add_program target name)
-  add_executable(${target} ${ARGN})
-  target_link_libraries(${target} PRIVATE halfnn_commands)
+  add_executable(${target} ${ARGN} $<TARGET_OBJECTS:halfnn_frontend>)
+  target_link_libraries(${target} PRIVATE halfnn_arguments halfnn_tool_headers)
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
   install(TARGETS ${target})
   add_dependencies(halfnn_programs ${target})
 endfunction()
 
-add_program(halfnn_cli halfnn cli/main.cpp)
+add_program(halfnn_cli halfnn)
+target_link_libraries(halfnn_cli PRIVATE halfnn_commands)
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI 3 COMPONENTS CXX)

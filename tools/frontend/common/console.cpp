@@ -40,7 +40,8 @@ class Console {
       return;
     }
     clear_bar();
-    logger_.log(level, "{}", printable(message));
+    // This overload takes no format string, which spares compiling all of fmt's formatters.
+    logger_.log(level, spdlog::string_view_t(printable(message)));
   }
 
   void log_each_once() {
