@@ -4,13 +4,13 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <halfnn/datasets/clustered.hpp>
 #include <nlohmann/json.hpp>
 #include <system_error>
 
 #include "cli/commands/commands.hpp"
 #include "frontend/common/console.hpp"
 #include "frontend/files/outputs.hpp"
-#include "halfnn/datasets/clustered.hpp"
 
 namespace halfnn::cli {
 namespace {
