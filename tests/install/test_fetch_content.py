@@ -47,10 +47,10 @@ def configure(parent, *options):
     return out
 
 
-def command_for(out, source):
+def commands_for(out, pattern):
+    """The compile command of each source whose path matches `pattern`, by that path."""
     entries = json.loads((out / "compile_commands.json").read_text())
-    (command,) = [entry["command"] for entry in entries if entry["file"].endswith(source)]
-    return command
+    return {e["file"]: e["command"] for e in entries if re.search(pattern, e["file"])}
 
 
 def settings(out):
@@ -61,7 +61,9 @@ def settings(out):
 
 
 def test_a_program_builds_and_runs(parent, url):
-    out = configure(parent, f"-DURL={url}", "-DHALFNN_CUDA=OFF", "-DCMAKE_UNITY_BUILD=ON")
+    """With no build type and one unity file for each target, the library compiles soonest."""
+    unity = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
+    out = configure(parent, f"-DURL={url}", "-DHALFNN_CUDA=OFF", "-DFAST_KERNELS=ON", *unity)
     call("cmake", "--build", out)
     assert call(out / "first_search", cwd=parent) == FIRST_SEARCH_OUTPUT
 
@@ -74,19 +76,21 @@ def test_the_parent_keeps_its_settings_and_its_spdlog(parent, url):
     alone = settings(configure(parent, *options))
     out = configure(parent, f"-DURL={url}", *options)
     assert settings(out) == alone
-    flags = re.findall(r" (-(?![Ioc])\S+)", command_for(out, "parent/main.cpp"))
-    assert flags == ["-std=gnu++20"]
-    call("ninja", "-C", out, f"{out}/_deps/halfnn-src/engine/log.cpp^")
+    (command,) = commands_for(out, r"parent/main\.cpp$").values()
+    assert re.findall(r" (-(?![Ioc])\S+)", command) == ["-std=gnu++20"]
+    (uses_spdlog,) = commands_for(out, r"halfnn-src/engine/(base/)?log\.cpp$")
+    call("ninja", "-C", out, f"{uses_spdlog}^")
 
 
 @needs_nvcc
 @pytest.mark.parametrize("when", ["before", "after"])
 def test_the_parent_keeps_its_gpu_architectures_and_can_call_the_scorer(parent, url, when):
-    def architectures(source):
-        return re.findall(r"arch=compute_(\d+)", command_for(out, source))
+    def architectures(pattern):
+        commands = commands_for(out, pattern).values()
+        return {" ".join(re.findall(r"arch=compute_(\w+)", command)) for command in commands}
 
     chosen = ["-DCMAKE_CUDA_ARCHITECTURES=75"] if when == "before" else []
     out = configure(parent, f"-DURL={url}", f"-DOWN_CUDA={when}", *chosen)
-    assert architectures("cuda/score.cu") == ["80", "86", "90"]
-    assert architectures("parent/kernel.cu") in (["75"], ["52"])  # nvcc's default; 52 in CUDA 12.
+    assert architectures(r"halfnn-src/.*\.cu$") == {"80 86 90", "90a"}
+    assert architectures(r"parent/kernel\.cu$") in ({"75"}, {"52"})  # 52 is CUDA 12's default.
     call("cmake", "--build", out, "--target", "own_kernel")

@@ -29,15 +29,22 @@ def commit_working_tree(repository):
 
 
 def like_the_development_build(scratch):
-    """The same flags and relative paths, so that ccache can reuse its objects."""
+    """Uses that build's compiler, flags and relative paths, so that ccache has its objects.
+
+    The C++ that ccache lacks, such as unity files, whose paths differ, is compiled with -O0. ccache
+    leaves that flag out of its keys, so it must not store those objects.
+    """
     cached = dict(re.findall(r"^(\w+):\w+=(.*)", CACHE.read_text(), re.MULTILINE))
     cached["HALFNN_CUDA_ARCHITECTURES"] = cached["CMAKE_CUDA_ARCHITECTURES"]
-    wanted = r"HALFNN_(CUDA.*|WERROR)|CMAKE_(\w+_COMPILER_LAUNCHER|CUDA_FLAGS|UNITY_BUILD.*)"
+    wanted = r"HALFNN_(CUDA.*|WERROR)|CMAKE_(CXX_COMPILER|\w+_LAUNCHER|CUDA_FLAGS|UNITY_BUILD.*)"
     return {
         "CMAKE_ARGS": " ".join(f"-D{k}={v}" for k, v in cached.items() if re.fullmatch(wanted, k)),
+        "SKBUILD_CMAKE_DEFINE": f"CMAKE_CXX_FLAGS_RELEASE={cached['CMAKE_CXX_FLAGS_RELEASE']} -O0",
         "SKBUILD_BUILD_DIR": "build",
         "TMPDIR": str(scratch),
         "CCACHE_BASEDIR": str(scratch),
+        "CCACHE_IGNOREOPTIONS": "-O0",
+        "CCACHE_READONLY": "1",
     }
 
 

@@ -17,6 +17,10 @@ if(URL)
 else()
   add_library(halfnn::halfnn INTERFACE IMPORTED)
 endif()
+if(FAST_KERNELS)
+  # With no optimisation at all, first_search would take a minute to train its index.
+  target_compile_options(halfnn_kernels PRIVATE -O1)
+endif()
 
 add_executable(first_search main.cpp)
 target_link_libraries(first_search PRIVATE halfnn::halfnn)
