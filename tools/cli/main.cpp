@@ -1,8 +1,9 @@
 #include <nlohmann/json.hpp>
 
-#include "arguments.hpp"
-#include "console.hpp"
-#include "program.hpp"
+#include "cli/commands/commands.hpp"
+#include "frontend/arguments/arguments.hpp"
+#include "frontend/common/console.hpp"
+#include "frontend/common/program.hpp"
 
 int main(int argc, char** argv) {
   using namespace halfnn::cli;

@@ -1,17 +1,17 @@
 #include <csignal>
 #include <nlohmann/json.hpp>
 
-#include "cli/arguments.hpp"
-#include "cli/console.hpp"
-#include "cli/interrupt.hpp"
-#include "cli/program.hpp"
-#include "commands.hpp"
-#include "placement.hpp"
+#include "frontend/arguments/arguments.hpp"
+#include "frontend/common/console.hpp"
+#include "frontend/common/interrupt.hpp"
+#include "frontend/common/program.hpp"
+#include "mpi/commands/commands.hpp"
+#include "mpi/ranks/placement.hpp"
 
 namespace halfnn::cli::mpi {
 namespace {
 
-/// The exit code if some rank has no command. The first of them says why.
+/// Returns the exit code if any rank has no command to run. The first such rank says why.
 std::optional<int> refusal(const Job& job, const Invocation& invocation) {
   int first = invocation.command ? job.size() : job.rank();
   take_least({&first, 1});

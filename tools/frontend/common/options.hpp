@@ -1,0 +1,133 @@
+// The options of every command, as parsed from the command line. An empty string stands for an
+// argument that was not given.
+#pragma once
+
+#include <cstdint>
+#include <halfnn/datasets.hpp>
+#include <halfnn/halfnn.hpp>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace halfnn::cli {
+
+using Json = nlohmann::ordered_json;
+
+/// How a file is laid out, where the file itself cannot tell.
+struct Layout {
+  bool transpose = false;
+  std::optional<bool> header;
+  std::optional<int> skip_columns;
+};
+
+/// How to understand the files that a command names.
+struct FileOptions {
+  std::optional<datasets::Format> format;
+  Layout vectors;  ///< Applies to the data and the queries, unless their own layout overrides it.
+  Layout data;
+  Layout queries;
+  Layout truth;
+};
+
+struct Common {
+  FileOptions files;
+  MemoryOptions memory;
+  Device device;
+  int threads = 0;
+  bool json = false;
+  bool quiet = false;
+  bool verbose = false;
+};
+
+/// How to index data files.
+struct Recipe {
+  std::vector<std::string> data;
+  Kind kind = Kind::automatic;
+  std::optional<Metric> metric{};
+  std::optional<Element> storage{};
+  std::optional<std::int64_t> lists{};
+  std::string tune_with{};
+  std::uint64_t seed = 0;
+  std::string ids{};
+  std::optional<std::int64_t> code_bytes{};
+  std::optional<Element> quantize{};
+};
+
+struct BuildCommand {
+  Recipe recipe;
+  std::string output;
+  std::optional<int> shards{};  ///< Only halfnn-mpi takes it.
+};
+
+inline constexpr int max_shards = 65'536;
+
+struct TruthArguments {
+  std::string file{};
+  std::optional<int> base{};  ///< The id that the file gives to the first row: 0 or 1.
+};
+
+struct SearchCommand {
+  std::vector<std::string> files;  ///< An index, or data files to search exactly; then the queries.
+  std::string output{};
+  TruthArguments truth{};
+  std::optional<Metric> metric{};
+  std::optional<std::int64_t> k{};
+  std::optional<double> recall{};
+  std::optional<std::int64_t> probes{};
+  std::optional<std::int64_t> rerank{};
+  std::string allow{};
+  std::optional<float> radius{};
+  std::int64_t max_results = RangeOptions{}.max_results;  ///< Caps all queries' hits together.
+  bool replicate = false;                                 ///< Only halfnn-mpi takes it.
+  bool no_shared_memory = false;                          ///< Only halfnn-mpi takes it.
+};
+
+struct AddCommand {
+  std::string index;
+  std::vector<std::string> data;
+  std::string ids;
+  bool upsert = false;
+};
+
+struct RemoveCommand {
+  std::string index;
+  std::string ids;
+};
+
+struct CompactCommand {
+  std::string index;
+  bool retrain = false;
+  std::optional<std::int64_t> lists;
+};
+
+struct ConvertCommand {
+  std::vector<std::string> files;  ///< The inputs, and then the output.
+  std::optional<datasets::Type> type;
+  bool lossy = false;
+};
+
+struct InfoCommand {
+  std::string file;
+};
+
+struct BenchCommand {
+  Recipe recipe;
+  std::string queries;
+  TruthArguments truth;
+  std::int64_t k = 10;
+  std::vector<std::int64_t> probes;
+  std::optional<std::int64_t> rerank;
+  std::string output;
+  std::string plot;
+};
+
+struct DemoCommand {
+  std::string keep;
+};
+
+using Command = std::variant<BuildCommand, SearchCommand, AddCommand, RemoveCommand, CompactCommand,
+                             InfoCommand, ConvertCommand, BenchCommand, DemoCommand>;
+
+}  // namespace halfnn::cli
