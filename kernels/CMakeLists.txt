@@ -45,7 +45,7 @@ add_library(halfnn_cuda OBJECT
 # This scan uses instructions that only Hopper has.
 add_library(halfnn_hopper OBJECT cuda/scan/warpgroups.cu)
 set_target_properties(halfnn_hopper PROPERTIES CUDA_ARCHITECTURES OFF)
-target_compile_options(halfnn_hopper PRIVATE -gencode=arch=compute_90a,code=sm_90a)
+target_compile_options(halfnn_hopper PRIVATE --generate-code=arch=compute_90a,code=sm_90a)
 
 foreach(target halfnn_cuda halfnn_hopper)
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)

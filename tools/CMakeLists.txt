@@ -1,10 +1,6 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# Most of a file's compile time goes to the headers of nlohmann_json, spdlog and CLI11, so a unity
-# build compiles each target here as one file.
-set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
-
 add_library(halfnn_tool_headers INTERFACE)
 target_include_directories(halfnn_tool_headers INTERFACE .)
 target_link_libraries(halfnn_tool_headers INTERFACE

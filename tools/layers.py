@@ -23,7 +23,7 @@ LAYERS = [
     *under("kernels/cuda", "plan runtime device probe scan select small edit search backend"),
     *under("engine", "include/halfnn base model io store search recall build format update api c"),
     *under("datasets", "include/halfnn/datasets include/halfnn base flat hdf5 text api"),
-    *under("tools/frontend", "common files query arguments"),
+    *under("tools/frontend", "common arguments files query"),
     *under("tools", "cli/bench cli/commands cli"),
     *under("tools", "mpi/ranks mpi/sharding mpi/exchange mpi/commands mpi benchmarks/service"),
 ]

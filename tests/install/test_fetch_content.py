@@ -61,9 +61,8 @@ def settings(out):
 
 
 def test_a_program_builds_and_runs(parent, url):
-    """With no build type and one unity file for each target, the library compiles soonest."""
-    unity = ["-DCMAKE_UNITY_BUILD=ON", "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0"]
-    out = configure(parent, f"-DURL={url}", "-DHALFNN_CUDA=OFF", "-DFAST_KERNELS=ON", *unity)
+    """With no build type, the library compiles soonest."""
+    out = configure(parent, f"-DURL={url}", "-DHALFNN_CUDA=OFF", "-DFAST_KERNELS=ON")
     call("cmake", "--build", out)
     assert call(out / "first_search", cwd=parent) == FIRST_SEARCH_OUTPUT
 
@@ -72,13 +71,13 @@ def test_a_program_builds_and_runs(parent, url):
 
 
 def test_the_parent_keeps_its_settings_and_its_spdlog(parent, url):
-    options = ["-DHALFNN_CUDA=OFF", "-DOWN_SPDLOG=ON"]
+    options = ["-DHALFNN_CUDA=OFF", "-DOWN_SPDLOG=ON", "-DCMAKE_UNITY_BUILD=OFF"]
     alone = settings(configure(parent, *options))
     out = configure(parent, f"-DURL={url}", *options)
     assert settings(out) == alone
     (command,) = commands_for(out, r"parent/main\.cpp$").values()
     assert re.findall(r" (-(?![Ioc])\S+)", command) == ["-std=gnu++20"]
-    (uses_spdlog,) = commands_for(out, r"halfnn-src/engine/(base/)?log\.cpp$")
+    (uses_spdlog,) = commands_for(out, r"halfnn-src/engine/base/log\.cpp$")
     call("ninja", "-C", out, f"{uses_spdlog}^")
 
 

@@ -135,7 +135,12 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-std::string count_text(std::int64_t count) { return fmt::format("{}", fmt::group_digits(count)); }
+std::string count_text(std::int64_t count) {
+  // fmt::group_digits would need fmt 8.1.
+  std::string text = std::to_string(count);
+  for (auto at = std::ssize(text) - 3; at > (count < 0 ? 1 : 0); at -= 3) text.insert(at, ",");
+  return text;
+}
 
 std::string count_text(std::int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count_text(count), noun, count == 1 ? "" : "s");

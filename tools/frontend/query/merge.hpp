@@ -10,14 +10,6 @@
 
 namespace halfnn::cli {
 
-/// k places for each of some queries.
-struct KeyedHits {
-  std::int64_t* ids;
-  float* keys;
-
-  KeyedHits operator+(std::int64_t places) const { return {ids + places, keys + places}; }
-};
-
 /// Room for hits, which is kept from one search to the next.
 class HitBuffer {
  public:
@@ -31,15 +23,11 @@ class HitBuffer {
   std::pmr::vector<float> keys_;
 };
 
-/// Keeps the k nearest of each query. `to` may be one of the parts. Here and below, `threads` is as
-/// on the command line.
-void merge_nearest(std::span<const KeyedHits> parts, std::int64_t queries, std::int64_t k,
-                   KeyedHits to, int threads);
-
-/// Keeps the limit and the caps of `options`, and fails as a range search would.
+/// Adds the hits of one more shard to `all`. It keeps the limit and the caps of `options`, and
+/// fails as a range search would.
 void merge_in_range(RangeNeighbors& all, RangeNeighbors more, const RangeOptions& options);
 
-/// What keys mean besides their query.
+/// What must be known of an index in order to turn its keys into distances.
 struct KeyMeaning {
   Metric metric{};
   Element storage{};
@@ -48,7 +36,7 @@ struct KeyMeaning {
     return {info.metric, ranks_by_codes(info, options) ? Element::f32 : info.storage};
   }
 
-  /// As `merge_nearest`, for the last time: the hits that it keeps get their distances.
+  /// Does a search's last merge, and turns the keys that it keeps into distances.
   void merge(std::span<const KeyedHits> parts, View queries, std::int64_t k, KeyedHits to,
              int threads) const;
 

@@ -106,7 +106,7 @@ void Shards::search(View queries, std::span<std::int64_t> ids, std::span<float> 
     if (i == 0) continue;
     const std::array parts{best, found};
     if (options.as_keys || i + 1 < indexes_.size()) {
-      merge_nearest(parts, queries.rows, options.k, best, threads_);
+      merge_hits(parts, queries.rows, options.k, best, threads_);
     } else {
       KeyMeaning::of(info_, options).merge(parts, queries, options.k, best, threads_);
     }

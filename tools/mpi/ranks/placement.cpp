@@ -1,7 +1,6 @@
 #include "mpi/ranks/placement.hpp"
 
 #include <fmt/format.h>
-#include <sched.h>
 
 #ifdef HALFNN_CUDA
 #include <cuda_runtime_api.h>
@@ -10,6 +9,8 @@
 #include <algorithm>
 
 #include "frontend/common/console.hpp"
+
+#include "kernels/parallel.hpp"
 
 namespace halfnn::cli::mpi {
 namespace {
@@ -25,10 +26,9 @@ int gpu_count() {
 
 /// The cores that the rank is bound to, or an even share if it is not bound so narrowly.
 int threads_for(int ranks) {
-  cpu_set_t allowed{};
-  sched_getaffinity(0, sizeof allowed, &allowed);
-  const int share = static_cast<int>(std::thread::hardware_concurrency()) / ranks;
-  return std::max(1, std::min(CPU_COUNT(&allowed), share));
+  const auto cores = static_cast<int>(std::thread::hardware_concurrency());
+  const int share = std::min(cores, kernels::cgroup_cores().value_or(cores)) / ranks;
+  return std::max(1, std::min(kernels::usable_cores(), share));
 }
 
 }  // namespace
