@@ -138,7 +138,7 @@ std::string printable(std::string_view text) {
 std::string count_text(std::int64_t count) {
   // fmt::group_digits would need fmt 8.1.
   std::string text = std::to_string(count);
-  for (auto at = std::ssize(text) - 3; at > (count < 0 ? 1 : 0); at -= 3) text.insert(at, ",");
+  for (auto at = std::ssize(text) - 3; at > (count < 0 ? 1 : 0); at -= 3) text.insert(at, 1, ',');
   return text;
 }
 
