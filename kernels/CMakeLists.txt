@@ -5,18 +5,21 @@ target_link_libraries(halfnn_host PRIVATE Threads::Threads)
 # The pool's threads persist, so a shared library that holds their code must never be unloaded.
 target_link_options(halfnn_host INTERFACE LINKER:-z,nodelete)
 
+# These three compile one header, each for its own instruction set, so they cannot be joined.
+add_library(halfnn_inner_loops STATIC cpu/avx2.cpp cpu/avx512.cpp cpu/portable.cpp)
+set_target_properties(halfnn_inner_loops PROPERTIES UNITY_BUILD OFF)
+
 # The planner is host arithmetic, so it is built and tested with or without CUDA.
 add_library(halfnn_kernels STATIC
-  cpu/assign.cpp cpu/avx2.cpp cpu/avx512.cpp cpu/backend.cpp cpu/batch.cpp cpu/codec.cpp cpu/lists.cpp
-  cpu/portable.cpp cpu/rerank.cpp cpu/scan.cpp cpu/score.cpp cpu/search.cpp cpu/shortlist.cpp
+  cpu/assign.cpp cpu/backend.cpp cpu/batch.cpp cpu/codec.cpp cpu/lists.cpp cpu/rerank.cpp
+  cpu/scan.cpp cpu/score.cpp cpu/search.cpp cpu/shortlist.cpp
   cuda/plan/gpu.cpp cuda/plan/plan.cpp)
-target_include_directories(halfnn_kernels PRIVATE .)
-target_link_libraries(halfnn_kernels PUBLIC halfnn_host)
-# These three compile one header, each for its own instruction set.
-set_source_files_properties(cpu/avx2.cpp cpu/avx512.cpp cpu/portable.cpp PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON)
-# This honours `omp simd` without linking an OpenMP runtime.
-target_compile_options(halfnn_kernels PRIVATE -fopenmp-simd)
+target_link_libraries(halfnn_kernels PUBLIC halfnn_host PRIVATE halfnn_inner_loops)
+foreach(target halfnn_inner_loops halfnn_kernels)
+  target_include_directories(${target} PRIVATE . include)
+  # This honours `omp simd` without linking an OpenMP runtime.
+  target_compile_options(${target} PRIVATE -fopenmp-simd)
+endforeach()
 
 if(NOT HALFNN_CUDA)
   target_sources(halfnn_kernels PRIVATE cuda/backend/absent.cpp)

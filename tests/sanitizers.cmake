@@ -9,17 +9,13 @@ function(sources_of target result)
   set(${result} ${sources} PARENT_SCOPE)
 endfunction()
 
+# The inner loops are not among these sources. They are arithmetic on tiles that instrumented code
+# has filled, and sanitizers would slow them many times over.
 sources_of(halfnn_engine engine_sources)
 sources_of(halfnn_host host_sources)
 sources_of(halfnn_kernels kernel_sources)
 list(APPEND kernel_sources ${host_sources} ${PROJECT_SOURCE_DIR}/kernels/cuda/backend/absent.cpp)
 list(REMOVE_DUPLICATES kernel_sources)
-
-# The inner loops take most of the tests' time, so only those are optimised.
-set(inner_loops ${kernel_sources})
-list(FILTER inner_loops INCLUDE REGEX "/(avx2|avx512|portable)\\.cpp$")
-set_source_files_properties(${inner_loops} PROPERTIES
-  SKIP_UNITY_BUILD_INCLUSION ON COMPILE_OPTIONS -O2)
 
 function(instrument target sanitizers level)
   target_link_libraries(${target} PRIVATE halfnn_test_headers)
@@ -31,22 +27,25 @@ function(instrument target sanitizers level)
   set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
 endfunction()
 
-function(add_instrumented_engine name sanitizers)
+function(add_instrumented_engine name kernel_sanitizers sanitizers)
   add_library(${name}_kernels OBJECT ${kernel_sources})
-  instrument(${name}_kernels ${sanitizers} -O1)
+  instrument(${name}_kernels ${kernel_sanitizers} -O2)
   add_library(${name}_engine OBJECT ${engine_sources})
   instrument(${name}_engine ${sanitizers} -O0)
 endfunction()
 
 # AddressSanitizer and UBSan need no help from the tests, so those are not compiled again.
-add_instrumented_engine(halfnn_address address,undefined)
-add_test_program(halfnn_sanitized_tests halfnn_address_engine Threads::Threads
+# UBSan's checks of pointers would triple the time that the CPU back end spends sorting.
+add_instrumented_engine(halfnn_address
+  address,signed-integer-overflow,shift,integer-divide-by-zero,unreachable address,undefined)
+add_test_program(halfnn_sanitized_tests halfnn_address_engine halfnn_inner_loops
   EXCLUDE_FROM_ALL $<TARGET_OBJECTS:halfnn_address_kernels>)
 target_link_options(halfnn_sanitized_tests PRIVATE -fsanitize=address,undefined)
 
 # ThreadSanitizer must see how the tests' own threads are ordered.
-add_instrumented_engine(halfnn_thread thread)
+add_instrumented_engine(halfnn_thread thread thread)
 add_executable(halfnn_race_tests $<TARGET_OBJECTS:halfnn_thread_kernels>
   ${support_sources} ${concurrent_tests})
 instrument(halfnn_race_tests thread -O0)
-target_link_libraries(halfnn_race_tests PRIVATE halfnn_thread_engine halfnn_datasets)
+target_link_libraries(halfnn_race_tests PRIVATE halfnn_thread_engine halfnn_inner_loops
+  halfnn_datasets)

@@ -1,6 +1,5 @@
 #include "kernels/parallel.hpp"
 
-#include <dlfcn.h>
 #include <gtest/gtest.h>
 #include <sched.h>
 #include <sys/wait.h>
@@ -16,6 +15,7 @@
 #include <vector>
 
 #include "support/files.hpp"
+#include "support/sanitizers.hpp"
 
 namespace halfnn::kernels {
 namespace {
@@ -103,7 +103,7 @@ TEST(ParallelFor, RoundsAsItsCallerDoes) {
 }
 
 TEST(ParallelFor, AForkedChildGetsThreadsOfItsOwn) {
-if (dlsym(RTLD_DEFAULT, "__sanitizer_print_stack_trace") != nullptr) {
+  if (testing::under_sanitizer()) {
     GTEST_SKIP() << "a sanitizer's own locks do not survive a fork";
   }
   // The forks come while another thread keeps the pool's mutex busy.

@@ -8,7 +8,12 @@
 
 namespace halfnn::testing {
 
-std::vector<std::string> devices() { return {"cpu", "remote", "cuda"}; }
+std::vector<std::string> devices() { return {"cpu", "cuda"}; }
+
+std::vector<std::string> with_remote(std::vector<std::string> names) {
+  names.emplace_back("remote");
+  return names;
+}
 
 std::vector<std::string> variants() {
   return {"cpu_portable", "cpu_avx2",    "cpu_avx512",  "cuda",

@@ -11,12 +11,16 @@
 
 namespace halfnn::testing {
 
-/// The best CPU code, that code behind memory that the host cannot read, and CUDA.
+/// The best CPU code, and CUDA.
 std::vector<std::string> devices();
 
 /// Each of the CPU's instruction sets, and CUDA with each of its paths forced. docs/development.md
 /// describes them.
 std::vector<std::string> variants();
+
+/// Adds the remote back end, for suites that reach the branches which the engine takes for a
+/// device.
+std::vector<std::string> with_remote(std::vector<std::string> names);
 
 /// The ordinal under which the public interface finds a back end that a test has installed.
 inline constexpr int installed_gpu = 1000;

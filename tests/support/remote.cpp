@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "base/input.hpp"
 #include "kernels/cpu.hpp"
@@ -41,10 +42,7 @@ class Arena {
     }
     if (bytes > capacity - start) throw kernels::OutOfDeviceMemory("out of remote memory");
     blocks_[start] = start + bytes;
-    if (start + bytes > used_) {
-      used_ = start + bytes;
-      protect();
-    }
+    protect();
     return {base_ + start, [this, start](std::byte* /*block*/) {
               const std::lock_guard freeing(mutex_);
               blocks_.erase(start);
@@ -71,14 +69,20 @@ class Arena {
     base_ = static_cast<std::byte*>(mapped) + margin;
   }
 
-  void protect() const {
-    mprotect(base_, used_, openers_ > 0 ? PROT_READ | PROT_WRITE : PROT_NONE);
+  /// Makes every block readable if anyone has the arena open, and otherwise none.
+  void protect() {
+    const std::int64_t end = blocks_.empty() ? 0 : blocks_.rbegin()->second;
+    if (openers_ == 0) {
+      mprotect(base_, std::exchange(readable_, 0), PROT_NONE);
+    } else if (end > readable_) {
+      mprotect(base_, readable_ = end, PROT_READ | PROT_WRITE);
+    }
   }
 
   std::byte* base_;
   std::mutex mutex_;
   std::map<std::int64_t, std::int64_t> blocks_;  ///< The end of each block, by its start.
-  std::int64_t used_ = 0;
+  std::int64_t readable_ = 0;
   int openers_ = 0;
 };
 

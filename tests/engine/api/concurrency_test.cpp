@@ -193,7 +193,7 @@ TEST_P(Concurrency, WritersTakeTurnsAndLoseNothing) {
   EXPECT_TRUE(model.is(index, rows.slice(0, 30)));
 }
 
-HALFNN_SUITE(Batching, devices());
+HALFNN_SUITE(Batching, with_remote(devices()));
 
 TEST_P(Batching, EachCallerGetsItsOwnAnswerOrItsOwnError) {
   const Bytes rows = clustered(3000, 24, 1);

@@ -10,7 +10,7 @@
 namespace halfnn::testing {
 namespace {
 
-HALFNN_SUITE(DeviceBuffers, (std::vector<std::string>{"remote", "cuda"}));
+HALFNN_SUITE(DeviceBuffers, with_remote({"cuda"}));
 
 Neighbors search_on_device(kernels::Backend& backend, const Index& index, View queries,
                            const SearchOptions& options) {
@@ -30,7 +30,9 @@ void expect_as_on_host(kernels::Backend& backend, Device device, const Vectors<T
   from_host.add(rows.slice(2500, 500).view());
   index.add(view(held.span().subspan(2500 * rows.dim), rows.dim));
   EXPECT_EQ(index.info().storage, from_host.info().storage);
-  for (const std::int64_t count : {1, 100, 400, 3000}) {
+  // The larger counts only take other paths through a GPU's kernels.
+  for (const std::int64_t count :
+       backend.name() == "remote" ? Ids{1, 100} : Ids{1, 100, 400, 3000}) {
     const View queries = view(held.span().data(), count, rows.dim);
     for (const SearchOptions& search :
          {SearchOptions{}, {.k = 300, .probes = 1}, {.filter = Filter::of_ids({})}}) {

@@ -8,7 +8,7 @@
 namespace halfnn::testing {
 namespace {
 
-HALFNN_SUITE(Range, devices());
+HALFNN_SUITE(Range, with_remote(devices()));
 
 constexpr float infinity = std::numeric_limits<float>::infinity();
 

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-HALFNN_SUITE(Saving, devices());
+HALFNN_SUITE(Saving, with_remote(devices()));
 
 TEST_P(Saving, AFileOpensOnEitherDeviceAndSavesTheSameBytes) {
   const TemporaryFolder folder;
@@ -138,7 +138,7 @@ class Damage : public ::testing::Test {
 
   TemporaryFolder folder;
   fs::path path = folder / "index.hnn";
-  Bytes rows = uniform(40'000, 64, 1);
+  Bytes rows = uniform(2000, 1280, 1);
   Index index = Index::build(rows.view(), {.lists = 4, .device = Device::cpu()});
   std::string good;
 };

@@ -10,7 +10,7 @@
 namespace halfnn::testing {
 namespace {
 
-HALFNN_SUITE(Memory, devices());
+HALFNN_SUITE(Memory, with_remote(devices()));
 
 constexpr std::int64_t least_gpu = 16 << 20;
 

@@ -7,7 +7,7 @@
 namespace halfnn::testing {
 namespace {
 
-HALFNN_SUITE(Storage, devices());
+HALFNN_SUITE(Storage, with_remote(devices()));
 
 TEST_P(Storage, AutoIsTheNarrowestThatIsExact) {
   const auto chosen = [&](Element given, float last) {

@@ -10,7 +10,7 @@
 namespace halfnn::testing {
 namespace {
 
-HALFNN_SUITE(FailedUpdates, (std::vector<std::string>{"remote", "cuda"}));
+HALFNN_SUITE(FailedUpdates, with_remote({"cuda"}));
 
 /// All that a caller can learn of an index's rows.
 struct Contents {

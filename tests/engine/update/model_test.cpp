@@ -9,18 +9,13 @@
 #include "store/fetch.hpp"
 #include "support/backends.hpp"
 #include "support/files.hpp"
+#include "support/sanitizers.hpp"
 #include "update/updates.hpp"
 
 namespace halfnn::testing {
 namespace {
 
-std::vector<std::string> variants_and_remote() {
-  std::vector<std::string> names = variants();
-  names.emplace_back("remote");
-  return names;
-}
-
-HALFNN_SUITE(History, variants_and_remote());
+HALFNN_SUITE(History, with_remote(variants()));
 
 class Walk {
  public:
@@ -146,7 +141,7 @@ class Walk {
 };
 
 TEST_P(History, AgreesWithTheModelAtEveryStep) {
-  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+  for (std::uint64_t seed = 0; seed < (under_sanitizer() ? 7 : 20); ++seed) {
     Walk walk(compute(), seed);
     for (int step = 0; step < 40; ++step) {
       ASSERT_NO_FATAL_FAILURE(walk.step()) << "seed " << seed << ", step " << step;

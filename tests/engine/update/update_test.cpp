@@ -9,7 +9,7 @@
 namespace halfnn::testing {
 namespace {
 
-HALFNN_SUITE(Updates, devices());
+HALFNN_SUITE(Updates, with_remote(devices()));
 
 Model model_of(const Floats& rows) {
   Model model(rows.dim);

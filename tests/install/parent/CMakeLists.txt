@@ -20,6 +20,7 @@ endif()
 if(FAST_KERNELS)
   # With no optimisation at all, first_search would take a minute to train its index.
   target_compile_options(halfnn_kernels PRIVATE -O1)
+  target_compile_options(halfnn_inner_loops PRIVATE -O2)
 endif()
 
 add_executable(first_search main.cpp)
