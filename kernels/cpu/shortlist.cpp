@@ -31,7 +31,7 @@ void Shortlists::offer(std::int64_t query, float best, float worst, int list, in
 std::int64_t Shortlists::finish(std::int64_t query, std::int64_t* ids, float* distances) {
   drop_the_beaten(query);
   keep_the_nearest(query);
-  std::ranges::sort(held(query), std::bind_front(&Shortlists::nearer, this));
+  std::ranges::sort(held(query), nearer());
   std::fill_n(ids, k_, -1);
   std::fill_n(distances, k_, INFINITY);
   for (const Candidate& candidate : held(query)) {
@@ -75,12 +75,8 @@ void Shortlists::keep_the_nearest(std::int64_t query) {
         query, row_at(lists, lists.table[candidate.list], candidate.row, decoded.data()));
   }
   if (std::ssize(all) <= k_) return;
-  std::ranges::nth_element(all, all.begin() + k_ - 1, std::bind_front(&Shortlists::nearer, this));
+  std::ranges::nth_element(all, all.begin() + k_ - 1, nearer());
   states_[query].size = k_;
-}
-
-bool Shortlists::nearer(const Candidate& a, const Candidate& b) const {
-  return a.key != b.key ? a.key < b.key : id_of(a) < id_of(b);
 }
 
 std::int64_t Shortlists::id_of(const Candidate& candidate) const {

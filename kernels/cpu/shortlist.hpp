@@ -52,7 +52,12 @@ class Shortlists {
   std::span<Candidate> held(std::int64_t query) const;
   void drop_the_beaten(std::int64_t query);
   void keep_the_nearest(std::int64_t query);
-  bool nearer(const Candidate& a, const Candidate& b) const;
+  /// The order of candidates that have keys. It is a lambda so that sorts inline it.
+  auto nearer() const {
+    return [this](const Candidate& a, const Candidate& b) {
+      return a.key != b.key ? a.key < b.key : id_of(a) < id_of(b);
+    };
+  }
   std::int64_t id_of(const Candidate& candidate) const;
 
   const Batch& batch_;
