@@ -137,7 +137,13 @@ inline Device to_device(halfnn_device device) {
 }
 
 inline halfnn_element from_element(Element element) {
-  return HALFNN_U8 + static_cast<int>(element);
+  switch (element) {
+    case Element::u8: return HALFNN_U8;
+    case Element::i8: return HALFNN_I8;
+    case Element::f16: return HALFNN_F16;
+    case Element::f32: return HALFNN_F32;
+  }
+  __builtin_unreachable();
 }
 
 inline halfnn_device from_device(Device device) {

@@ -80,12 +80,12 @@ class ProductCodec final : public Codec {
   void set_centres(kernels::Memory& memory, const Centroids& centroids);
   void set_routes(kernels::Memory& memory);
 
-  std::vector<float> host_words_;
-  std::vector<float> host_origins_;
+  kernels::Codebook book_;  ///< This points into the members that follow.
   kernels::Buffer table_;
   kernels::Buffer centres_;
   kernels::Buffer routes_;
-  kernels::Codebook book_;
+  std::vector<float> host_words_;
+  std::vector<float> host_origins_;
 };
 
 class ScalarCodec final : public Codec {

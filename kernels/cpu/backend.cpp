@@ -58,9 +58,19 @@ class CpuMemory final : public Memory {
   int threads_;
 };
 
-class CpuEditor final : public Editor {
+/// What the editor and the searcher compute with.
+class Processor {
  public:
-  CpuEditor(int threads, const cpu::InnerLoops& loops) : threads_(threads), loops_(loops) {}
+  Processor(int threads, const cpu::InnerLoops& loops) : threads_(threads), loops_(loops) {}
+
+ protected:
+  int threads_;
+  const cpu::InnerLoops& loops_;
+};
+
+class CpuEditor final : public Editor, Processor {
+ public:
+  using Processor::Processor;
 
   void pack(std::span<const float> values, CentroidTable table) override {
     cpu::pack_centroids(values, table);
@@ -110,15 +120,11 @@ class CpuEditor final : public Editor {
                    std::span<std::int32_t> counts) override {
     cpu::filter_rows(lists, allowed, places, counts, threads_);
   }
-
- private:
-  int threads_;
-  const cpu::InnerLoops& loops_;
 };
 
-class CpuSearcher final : public Searcher {
+class CpuSearcher final : public Searcher, Processor {
  public:
-  CpuSearcher(int threads, const cpu::InnerLoops& loops) : threads_(threads), loops_(loops) {}
+  using Processor::Processor;
 
   void rank_lists(Matrix queries, CentroidTable centroids, std::span<std::int32_t> lists) override {
     const std::int64_t per_query = std::ssize(lists) / queries.count;
@@ -145,10 +151,6 @@ class CpuSearcher final : public Searcher {
   void rerank(const SearchTask& task, const std::int64_t* addresses, int depth) override {
     cpu::rerank(task, addresses, depth, loops_, threads_);
   }
-
- private:
-  int threads_;
-  const cpu::InnerLoops& loops_;
 };
 
 class CpuBackend final : public Backend {

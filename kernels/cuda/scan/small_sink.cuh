@@ -28,8 +28,8 @@ __device__ inline void claim_small_item(WorkItem& item, const Pass& pass, const 
 template <class Score, int MostQueries>
 class SmallSink : public PlainSink {
  public:
-  using Target = SmallWork;
   static constexpr bool wants_best = true;
+  using Target = SmallWork;
   struct Shared {
     int numbers[MostQueries];
     alignas(8) int first_groups[MostQueries];

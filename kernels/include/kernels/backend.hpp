@@ -15,14 +15,14 @@ namespace halfnn::kernels {
 /// span is in host memory unless its comment says otherwise.
 class Backend {
  public:
-  virtual ~Backend() = default;
-
   /// Describes the device, as in "cpu (8 threads, avx2)".
   virtual std::string name() const = 0;
 
   virtual Memory& memory() = 0;
   virtual Editor& editor() = 0;
   virtual Searcher& searcher() = 0;
+
+  virtual ~Backend() = default;
 };
 
 }  // namespace halfnn::kernels

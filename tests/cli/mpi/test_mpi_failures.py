@@ -172,7 +172,11 @@ def test_a_killed_rank_ends_a_search(searching, output, rank):
     assert processes[0] in makers_of_shared_memory()
     os.kill(processes[rank], signal.SIGKILL)
     done = finish(searching, timeout=15)
-    assert processes[0] not in makers_of_shared_memory()
+    # mpirun does not wait for the other ranks, whose memory goes when they have died.
+    deadline = time.monotonic() + 15
+    while processes[0] in makers_of_shared_memory():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
     assert done.returncode == 128 + signal.SIGKILL
     assert f"rank {rank} " in done.stderr
     assert len(lines_of("error", done)) <= 1
