@@ -181,15 +181,16 @@ void judge_standings(const Standing* standings, const Rounding* roundings, Plain
 void take_census(const std::uint64_t* keys, Rows rows, const QueryFacts* facts, CentroidTable table,
                  Census census, cudaStream_t stream) {
   label_kernel<<<blocks_for(rows.count), threads, 0, stream>>>(keys, rows, facts, table, census);
-  if (census.means != nullptr) {
-    visit(rows.element, [&]<class T>(T) {
-      sum_kernel<T><<<blocks_for(rows.count * warp_size), threads, 0, stream>>>(
-          rows, facts, table.frame, census);
-    });
-    mean_kernel<<<blocks_for(std::int64_t{table.count} * table.dim), threads, 0, stream>>>(table,
-                                                                                           census);
-  }
   check_launch("labelling rows");
+  if (census.means == nullptr) return;
+  visit(rows.element, [&]<class T>(T) {
+    sum_kernel<T><<<blocks_for(rows.count * warp_size), threads, 0, stream>>>(rows, facts,
+                                                                              table.frame, census);
+  });
+  check_launch("summing rows");
+  mean_kernel<<<blocks_for(std::int64_t{table.count} * table.dim), threads, 0, stream>>>(table,
+                                                                                         census);
+  check_launch("averaging rows");
 }
 
 }  // namespace halfnn::kernels::gpu

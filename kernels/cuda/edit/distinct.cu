@@ -54,6 +54,7 @@ void keep_distinct(Rows rows, std::int64_t* numbers, RowSet set, cudaStream_t st
   fill_bytes(set.firsts, 0xff, set.slots, stream);
   const auto blocks = static_cast<unsigned>(ceil_div(rows.count, threads));
   enter_kernel<<<blocks, threads, 0, stream>>>(rows, set);
+  check_launch("finding repeated rows");
   mark_kernel<<<blocks, threads, 0, stream>>>(rows.count, set);
   check_launch("finding repeated rows");
   auto bytes = static_cast<std::size_t>(RowSet::spare_for(rows.count));

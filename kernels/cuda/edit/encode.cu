@@ -174,6 +174,7 @@ void encode_rows(Rows rows, const std::int32_t* labels, const Lists& lists, floa
   auto* pairs = reinterpret_cast<float2*>(residuals);
   fill_bytes(codes.data, 0, codes.bytes(), stream);
   residual_kernel<<<blocks_for(rows), threads, 0, stream>>>(rows, labels, lists, pairs);
+  check_launch("encoding rows");
   const dim3 blocks(ceil_div(rows.count, threads), lists.encoding.book().code_bytes);
   word_kernel<<<blocks, threads, 0, stream>>>(pairs, lists.encoding.book(), codes);
   check_launch("encoding rows");
