@@ -35,7 +35,7 @@ function(add_instrumented_engine name kernel_sanitizers sanitizers)
 endfunction()
 
 # AddressSanitizer and UBSan need no help from the tests, so those are not compiled again.
-# UBSan's checks of pointers would triple the time that the CPU back end spends sorting.
+# The CPU back end goes without UBSan's checks of pointers, which slow its sorts.
 add_instrumented_engine(halfnn_address
   address,signed-integer-overflow,shift,integer-divide-by-zero,unreachable address,undefined)
 add_test_program(halfnn_sanitized_tests halfnn_address_engine halfnn_inner_loops
