@@ -12,12 +12,16 @@ add_library(halfnn_engine OBJECT
   store/list_store.cpp store/live_index.cpp store/placement.cpp store/snapshot.cpp
   search/merge.cpp search/range_search.cpp search/scan.cpp search/search.cpp search/streaming.cpp
   search/task.cpp search/window.cpp
-  recall/calibrate.cpp recall/ground_truth.cpp recall/rerank_curves.cpp
+  recall/calibrate.cpp recall/copies.cpp recall/ground_truth.cpp recall/rerank_curves.cpp
+  recall/sample.cpp
+  audit/audit.cpp audit/auditor.cpp audit/estimate.cpp audit/messages.cpp audit/profile.cpp
+  audit/trial.cpp audit/watch.cpp
   build/blocks.cpp build/build.cpp build/choices.cpp build/codec_training.cpp build/feed.cpp
   build/kmeans.cpp build/training.cpp
-  format/code_sections.cpp format/index_file.cpp format/stored_index.cpp format/upkeep_sections.cpp
-  update/relocation.cpp update/rewriting.cpp update/truth_updates.cpp update/updates.cpp
-  update/upkeep.cpp
+  format/code_sections.cpp format/curve_sections.cpp format/index_file.cpp format/stored_index.cpp
+  format/upkeep_sections.cpp
+  update/fitness.cpp update/relocation.cpp update/rewriting.cpp update/spot_check.cpp
+  update/truth_updates.cpp update/updates.cpp update/upkeep.cpp
   api/batcher.cpp api/filter_state.cpp api/index.cpp api/shards.cpp)
 target_include_directories(halfnn_engine PUBLIC include .)
 # spdlog, fmt and xxHash are compiled in, so that the library needs only the C and C++ runtimes.

@@ -1,5 +1,5 @@
 # The thread pool, which the library of datasets and the programs use too.
-add_library(halfnn_host STATIC host/cores.cpp host/parallel.cpp)
+add_library(halfnn_host STATIC host/cores.cpp host/interrupt.cpp host/parallel.cpp)
 target_include_directories(halfnn_host PUBLIC include)
 target_link_libraries(halfnn_host PRIVATE Threads::Threads)
 # The pool's threads persist, so a shared library that holds their code must never be unloaded.
@@ -12,7 +12,7 @@ set_target_properties(halfnn_inner_loops PROPERTIES UNITY_BUILD OFF)
 # The planner is host arithmetic, so it is built and tested with or without CUDA.
 add_library(halfnn_kernels STATIC
   cpu/assign.cpp cpu/backend.cpp cpu/batch.cpp cpu/codec.cpp cpu/lists.cpp cpu/rerank.cpp
-  cpu/scan.cpp cpu/score.cpp cpu/search.cpp cpu/shortlist.cpp
+  cpu/scan.cpp cpu/score.cpp cpu/search.cpp cpu/shortlist.cpp cpu/ties.cpp
   cuda/plan/gpu.cpp cuda/plan/plan.cpp)
 target_link_libraries(halfnn_kernels PUBLIC halfnn_host PRIVATE halfnn_inner_loops)
 foreach(target halfnn_inner_loops halfnn_kernels)

@@ -12,7 +12,8 @@ add_library(halfnn_frontend OBJECT
   frontend/common/program.cpp
   frontend/files/id_files.cpp frontend/files/index_lock.cpp frontend/files/index_source.cpp
   frontend/files/inputs.cpp frontend/files/manifest.cpp frontend/files/outputs.cpp
-  frontend/query/answer.cpp frontend/query/batch.cpp frontend/query/merge.cpp
+  frontend/query/answer.cpp frontend/query/batch.cpp frontend/query/estimate.cpp
+  frontend/query/merge.cpp
   frontend/query/recall.cpp frontend/query/results.cpp frontend/query/searcher.cpp
   frontend/query/shards.cpp frontend/query/stream.cpp)
 target_link_libraries(halfnn_frontend PRIVATE halfnn_tool_headers)
@@ -32,8 +33,9 @@ target_link_libraries(halfnn_arguments PRIVATE CLI11::CLI11)
 add_cold_library(halfnn_commands -O1
   cli/bench/figures.cpp cli/bench/plot.cpp cli/bench/trial.cpp
   cli/commands/add.cpp cli/commands/bench.cpp cli/commands/build.cpp cli/commands/compact.cpp
-  cli/commands/convert.cpp cli/commands/demo.cpp cli/commands/info.cpp cli/commands/remove.cpp
-  cli/commands/search.cpp cli/commands/update.cpp
+  cli/commands/convert.cpp cli/commands/create.cpp cli/commands/demo.cpp cli/commands/info.cpp
+  cli/commands/measure.cpp cli/commands/remove.cpp cli/commands/search.cpp cli/commands/tune.cpp
+  cli/commands/update.cpp
   cli/main.cpp)
 target_link_libraries(halfnn_commands PRIVATE halfnn_arguments)
 

@@ -21,7 +21,8 @@ def under(top: str, names: str) -> list[str]:
 LAYERS = [
     *under("kernels", "include/kernels device/halfnn host cpu"),
     *under("kernels/cuda", "plan runtime device probe scan select small edit search backend"),
-    *under("engine", "include/halfnn base model io store search recall build format update api c"),
+    *under("engine", "include/halfnn base model io store search recall audit"),
+    *under("engine", "build format update api c"),
     *under("datasets", "include/halfnn/datasets include/halfnn base flat hdf5 text api"),
     *under("tools/frontend", "common arguments files query"),
     *under("tools", "cli/bench cli/commands cli"),

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
@@ -31,6 +33,40 @@ Vectors allocate(const Reader& reader, Type type) {
 
 Type vector_type(Type type) {
   return type == Type::u8 || type == Type::i8 || type == Type::f16 ? type : Type::f32;
+}
+
+std::optional<std::string> rounding_warning(const Reader& reader) {
+  // Rounding by less than this share of the distance between neighbours seldom changes their order.
+  constexpr double harmless_share = 3e-3;
+  if (common_type(reader.type(), Type::f32) == Type::f32) return std::nullopt;
+  const std::int64_t rows = std::min({reader.rows(), reader.block_rows(), std::int64_t{256}});
+  const std::int64_t columns = reader.columns();
+  const std::vector<double> values = reader.read<double>(0, rows);
+  std::vector<double> means(columns);
+  for (std::size_t i = 0; i < values.size(); ++i)
+    means[i % columns] += values[i] / static_cast<double>(rows);
+  double errors = 0;
+  double deviations = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    // A value that no float can hold is an error later on.
+    if (!(std::abs(values[i]) <= std::numeric_limits<float>::max())) return std::nullopt;
+    errors += std::pow(static_cast<float>(values[i]) - values[i], 2);
+    deviations += std::pow(values[i] - means[i % columns], 2);
+  }
+  if (errors > 0 && !is_float(reader.type())) {
+    return fmt::format(
+        "{} holds whole numbers above 2^24, which are rounded to float32; rows that differ only in "
+        "their low bits become equal",
+        reader.name());
+  }
+  const double spacing = std::sqrt(deviations) * std::pow(static_cast<double>(reader.rows()),
+                                                          -1.0 / static_cast<double>(columns));
+  if (deviations == 0 || std::sqrt(errors) <= harmless_share * spacing) return std::nullopt;
+  return fmt::format(
+      "{}: rounding to float32 moves a row by about {:.2g}, which is large beside the rows' spread "
+      "of {:.2g}; subtract a common centre from the rows and the queries",
+      reader.name(), std::sqrt(errors / static_cast<double>(rows)),
+      std::sqrt(deviations / static_cast<double>(rows)));
 }
 
 Vectors load_vectors(const Reader& reader, const std::function<void(double)>& progress) {

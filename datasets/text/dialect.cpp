@@ -58,6 +58,7 @@ class DialectFinder {
     };
     for (bool first = true; const auto line = lines_.next(keep_comment); first = false) {
       dialect_.delimiter = delimiter_of(*line);
+      refuse_if_too_wide(*line);
       split(*line, dialect_.delimiter, fields_);
       if (!is_heading(first)) return true;
       dialect_.header.assign(fields_.begin(), fields_.end());
@@ -66,6 +67,22 @@ class DialectFinder {
       header_line_ = lines_.place().line;
     }
     return false;
+  }
+
+  /// The fields of a line take many times its own memory, so a long one is only counted at first.
+  void refuse_if_too_wide(std::string_view line) const {
+    constexpr std::size_t long_line = 1 << 20;
+    if (options_.most_columns == 0 || options_.transpose || line.size() < long_line) return;
+    std::int64_t values = 1 - options_.skip_columns.value_or(1);
+    for (std::size_t i = 1; i < line.size(); ++i) {
+      values +=
+          static_cast<int>(line[i - 1] == dialect_.delimiter && line[i] != dialect_.delimiter);
+    }
+    if (values <= options_.most_columns) return;
+    refuse(
+        "{}: line {} has about {} values, but a vector can have at most {}; if each column is a "
+        "vector, give {}",
+        file_.name(), lines_.place().line, values, options_.most_columns, flag("transpose"));
   }
 
   bool is_heading(bool first) {

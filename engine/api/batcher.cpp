@@ -19,12 +19,12 @@ namespace engine {
 /// device is busy anyway, then searches for them all while they sleep.
 class QueryQueue {
  public:
-  QueryQueue(std::shared_ptr<LiveIndex> index, SearchOptions search, BatcherOptions options)
+  QueryQueue(std::shared_ptr<IndexState> index, SearchOptions search, BatcherOptions options)
       : index_(std::move(index)),
         search_(std::move(search)),
         options_(options),
-        compute_(index_->snapshot()->compute()),
-        dim_(index_->snapshot()->dim()) {
+        compute_(index_->live.snapshot()->compute()),
+        dim_(index_->live.snapshot()->dim()) {
     if (options.max_batch < 1 || options.max_pending < 1 || options.max_wait.count() < 0) {
       fail(ErrorCode::invalid_argument,
            "max_batch is {}, max_pending {} and max_wait {} us; the first two must be at least 1, "
@@ -129,9 +129,12 @@ class QueryQueue {
     try {
       with_public_errors([&] {
         batch.found = room_for(batch.count, k());
-        engine::search(*FilterState::scope(index_, search_.filter).part,
-                       {batch.queries.data(), element, batch.count, dim_}, search_, batch.found.ids,
-                       batch.found.distances);
+        // The batch holds other callers' queries too.
+        const kernels::Uninterrupted shared;
+        const Scope scope = FilterState::scope(index_, search_.filter);
+        scope.search({batch.queries.data(), element, batch.count, dim_}, search_,
+                     choose_effort(*scope.part, search_), batch.found.ids.data(),
+                     batch.found.distances.data());
       });
     } catch (const Error& error) {
       batch.failure = error;
@@ -140,7 +143,7 @@ class QueryQueue {
     }
   }
 
-  std::shared_ptr<LiveIndex> index_;
+  std::shared_ptr<IndexState> index_;
   SearchOptions search_;
   BatcherOptions options_;
   Compute compute_;
@@ -158,7 +161,7 @@ class QueryQueue {
 
 Batcher::Batcher(const Index& index, const SearchOptions& search, const BatcherOptions& options)
     : queue_(engine::with_public_errors(
-          [&] { return std::make_shared<engine::QueryQueue>(index.live(), search, options); })) {}
+          [&] { return std::make_shared<engine::QueryQueue>(index.state(), search, options); })) {}
 
 engine::QueryQueue& Batcher::queue() const {
   if (!queue_) engine::fail(ErrorCode::invalid_argument, "this batcher has been moved from");

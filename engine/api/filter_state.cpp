@@ -29,6 +29,7 @@ Snapshot filtered_view(const Snapshot& whole, const AllowedIds& allowed) {
   Snapshot part{.resources = whole.resources,
                 .settings = whole.settings,
                 .stores = {},
+                .upkeep = whole.upkeep,
                 .filtered = FilteredView{whole.device_bytes()}};
   Stores& stores = part.stores;
   if (whole.stores.originals) stores.originals = allowed.filtered(*whole.stores.originals);
@@ -51,7 +52,7 @@ Snapshot filtered_view(const Snapshot& whole, const AllowedIds& allowed) {
 Scope FilterState::Prepared::follow(const LiveIndex& live) {
   const std::lock_guard lock(mutex);
   const std::shared_ptr<const Snapshot> newest = live.snapshot();
-  if (whole.lock() == newest) return {newest, part};
+  if (whole.lock() == newest) return {newest, part, auditor};
 
   Snapshot next = filtered_view(*newest, allowed);
   if (next.is_approximate()) {
@@ -71,7 +72,7 @@ Scope FilterState::Prepared::follow(const LiveIndex& live) {
   }
   part = std::make_shared<const Snapshot>(std::move(next));
   whole = newest;
-  return {newest, part};
+  return {newest, part, auditor};
 }
 
 void FilterState::require_covers(const Snapshot& snapshot) const {
@@ -81,31 +82,34 @@ void FilterState::require_covers(const Snapshot& snapshot) const {
        *mask_size_, snapshot.settings.next_id - 1);
 }
 
-Filter FilterState::prepare(const std::shared_ptr<LiveIndex>& index, const Filter& filter) {
+Filter FilterState::prepare(const std::shared_ptr<IndexState>& index, const Filter& filter) {
   const FilterState* given = filter.state_.get();
   if (given == nullptr || (given->prepared_ && given->prepared_->index.lock() == index)) {
     return filter;
   }
-  const std::shared_ptr<const Snapshot> snapshot = index->snapshot();
+  const std::shared_ptr<const Snapshot> snapshot = index->live.snapshot();
   given->require_covers(*snapshot);
   auto state = std::make_shared<FilterState>(given->table_, given->mask_size_);
-  state->prepared_ = std::make_unique<Prepared>();
-  state->prepared_->index = index;
+  state->prepared_ = std::make_unique<Prepared>(index);
   state->prepared_->allowed = AllowedIds(*given->table_, snapshot->backend().memory());
-  state->prepared_->follow(*index);
+  state->prepared_->follow(index->live);
   return Filter(std::move(state));
 }
 
-Scope FilterState::scope(const std::shared_ptr<LiveIndex>& index, const Filter& filter) {
+Scope FilterState::scope(const std::shared_ptr<IndexState>& index, const Filter& filter) {
   const FilterState* state = filter.state_.get();
   if (state != nullptr && state->prepared_ && state->prepared_->index.lock() == index) {
-    return state->prepared_->follow(*index);
+    return state->prepared_->follow(index->live);
   }
-  const std::shared_ptr<const Snapshot> whole = index->snapshot();
-  if (state == nullptr) return {whole, whole};
+  const std::shared_ptr<const Snapshot> whole = index->live.snapshot();
+  if (state == nullptr) return {whole, whole, index->auditor};
   state->require_covers(*whole);
-  return {whole, std::make_shared<const Snapshot>(
-                     filtered_view(*whole, AllowedIds(*state->table_, whole->backend().memory())))};
+  // Without curves, a search for a recall scans all the allowed rows, so the auditor leaves it
+  // alone.
+  return {whole,
+          std::make_shared<const Snapshot>(
+              filtered_view(*whole, AllowedIds(*state->table_, whole->backend().memory()))),
+          index->auditor};
 }
 
 }  // namespace engine

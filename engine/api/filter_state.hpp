@@ -6,19 +6,13 @@
 #include <mutex>
 #include <optional>
 
+#include "api/index_state.hpp"
+#include "api/scope.hpp"
 #include "base/id_table.hpp"
 #include "halfnn/filter.hpp"
 #include "recall/calibrate.hpp"
-#include "store/live_index.hpp"
 
 namespace halfnn::engine {
-
-/// A snapshot of an index, and a snapshot of the rows in it that a filter allows. Any search can
-/// take `part`, and so needs to know nothing of filters.
-struct Scope {
-  std::shared_ptr<const Snapshot> whole;  ///< Keeps alive the memory that `part` borrows.
-  std::shared_ptr<const Snapshot> part;
-};
 
 /// Holds a filter's ids on both the host and the device, so that it can filter lists that lie in
 /// either. The IdTable must outlive it.
@@ -42,15 +36,19 @@ class FilterState {
   FilterState(std::shared_ptr<const IdTable> table, std::optional<std::int64_t> mask_size)
       : table_(std::move(table)), mask_size_(mask_size) {}
 
-  static Filter prepare(const std::shared_ptr<LiveIndex>& index, const Filter& filter);
+  static Filter prepare(const std::shared_ptr<IndexState>& index, const Filter& filter);
 
   /// Applies the filter to the index's newest snapshot.
-  static Scope scope(const std::shared_ptr<LiveIndex>& index, const Filter& filter);
+  static Scope scope(const std::shared_ptr<IndexState>& index, const Filter& filter);
 
  private:
   /// What a prepared filter remembers of its index.
   struct Prepared {
-    std::weak_ptr<LiveIndex> index;
+    explicit Prepared(const std::shared_ptr<IndexState>& own)
+        : index(own), auditor(own->auditor.enabled()) {}
+
+    std::weak_ptr<IndexState> index;
+    Auditor auditor;
     AllowedIds allowed;
     std::mutex mutex;  ///< Guards all the fields below.
     std::weak_ptr<const Snapshot> whole;

@@ -8,8 +8,8 @@
 #include "base/input.hpp"
 #include "build/build.hpp"
 #include "format/index_file.hpp"
+#include "halfnn/interrupt.hpp"
 #include "io/sections.hpp"
-#include "search/range_search.hpp"
 #include "search/search.hpp"
 #include "store/describe.hpp"
 #include "store/fetch.hpp"
@@ -18,62 +18,65 @@
 namespace halfnn {
 
 using engine::FilterState;
-using engine::LiveIndex;
+using engine::IndexState;
 using engine::Snapshot;
 using engine::with_public_errors;
 
 namespace {
 
-/// Checks the options and the shape of the queries.
-kernels::Matrix accept_search(const Snapshot& snapshot, View queries,
-                              const SearchOptions& options) {
-  engine::choose_effort(snapshot, options);
-  return engine::checked_queries(queries, snapshot.dim(), "query");
-}
-
-std::shared_ptr<LiveIndex> made_live(Snapshot snapshot) {
+std::shared_ptr<IndexState> made_live(Snapshot snapshot, bool audits) {
   snapshot.policy().warn_if_streamed(snapshot.stores.scanned().placement());
-  return std::make_shared<LiveIndex>(std::move(snapshot));
+  return std::make_shared<IndexState>(std::move(snapshot), audits);
 }
 
 }  // namespace
 
-const std::shared_ptr<LiveIndex>& Index::live() const {
-  if (!live_) engine::fail(ErrorCode::invalid_argument, "this index has been moved from");
-  return live_;
+const std::shared_ptr<IndexState>& Index::state() const {
+  if (!state_) engine::fail(ErrorCode::invalid_argument, "this index has been moved from");
+  return state_;
 }
 
 Index Index::build(View rows, const BuildOptions& options) {
   return with_public_errors([&] {
     const engine::Compute compute = engine::open_device(options.device, options.threads);
-    return Index(made_live(engine::build(compute, rows, options)));
+    return Index(made_live(engine::build(compute, rows, options), options.audit));
   });
 }
 
 Index Index::build(const RowSource& rows, const BuildOptions& options) {
   return with_public_errors([&] {
     const engine::Compute compute = engine::open_device(options.device, options.threads);
-    return Index(made_live(engine::build(compute, rows, options)));
+    return Index(made_live(engine::build(compute, rows, options), options.audit));
+  });
+}
+
+Index Index::create(std::int64_t dim, const BuildOptions& options) {
+  return with_public_errors([&] {
+    const engine::Compute compute = engine::open_device(options.device, options.threads);
+    Snapshot empty = engine::build(compute, View{nullptr, Element::f32, 0, dim}, options);
+    empty.upkeep.created = true;
+    return Index(made_live(std::move(empty), options.audit));
   });
 }
 
 Index Index::open(const std::filesystem::path& path, const OpenOptions& options) {
   return with_public_errors([&] {
     const auto compute = [&] { return engine::open_device(options.device, options.threads); };
-    return Index(made_live(engine::open_snapshot(path, compute, options)));
+    return Index(made_live(engine::open_snapshot(path, compute, options), options.audit));
   });
 }
 
 void Index::save(const std::filesystem::path& path, const Progress& progress) const {
-  with_public_errors([&] { engine::save_snapshot(*live()->snapshot(), path, progress); });
+  with_public_errors([&] { engine::save_snapshot(*state()->live.snapshot(), path, progress); });
 }
 
 Neighbors Index::search(View queries, const SearchOptions& options) const {
   return with_public_errors([&] {
-    const engine::Scope scope = FilterState::scope(live(), options.filter);
-    const kernels::Matrix matrix = accept_search(*scope.part, queries, options);
+    const engine::Scope scope = FilterState::scope(state(), options.filter);
+    const engine::Effort effort = engine::choose_effort(*scope.part, options);
+    const kernels::Matrix matrix = engine::checked_queries(queries, scope.part->dim(), "query");
     Neighbors hits = engine::room_for(matrix.count, options.k);
-    engine::search(*scope.part, matrix, options, hits.ids, hits.distances);
+    scope.search(matrix, options, effort, hits.ids.data(), hits.distances.data());
     return hits;
   });
 }
@@ -81,62 +84,83 @@ Neighbors Index::search(View queries, const SearchOptions& options) const {
 void Index::search(View queries, std::span<std::int64_t> ids, std::span<float> distances,
                    const SearchOptions& options) const {
   with_public_errors([&] {
-    const engine::Scope scope = FilterState::scope(live(), options.filter);
-    const kernels::Matrix matrix = accept_search(*scope.part, queries, options);
+    const engine::Scope scope = FilterState::scope(state(), options.filter);
+    const engine::Effort effort = engine::choose_effort(*scope.part, options);
+    const kernels::Matrix matrix = engine::checked_queries(queries, scope.part->dim(), "query");
     engine::require_room(matrix.count, options.k, ids, distances);
-    const std::size_t values = matrix.count * options.k;
-    engine::search(*scope.part, matrix, options, ids.first(values), distances.first(values));
+    scope.search(matrix, options, effort, ids.data(), distances.data());
   });
 }
 
 RangeNeighbors Index::range_search(View queries, float radius, const RangeOptions& options) const {
   return with_public_errors([&] {
-    return engine::range_search(*FilterState::scope(live(), options.filter).part, queries, radius,
-                                options);
+    return FilterState::scope(state(), options.filter).range_search(queries, radius, options);
   });
 }
 
+Measurement Index::measure(View queries, const SearchOptions& options) const {
+  return with_public_errors([&] {
+    const engine::Scope scope = FilterState::scope(state(), options.filter);
+    const kernels::Matrix matrix = engine::arrived(
+        scope.part->backend().memory(),
+        engine::checked_queries(queries, scope.part->dim(), "query"), options.stream);
+    Measurement measured = scope.auditor.measure(*scope.part, matrix, options);
+    measured.probes = scope.reported(measured.probes);
+    return measured;
+  });
+}
+
+void Index::tune(View queries, const TuneOptions& options) {
+  with_public_errors([&] { engine::tune(state()->live, queries, options); });
+}
+
 Filter Index::prepare(const Filter& filter) const {
-  return with_public_errors([&] { return FilterState::prepare(live(), filter); });
+  return with_public_errors([&] { return FilterState::prepare(state(), filter); });
 }
 
 std::vector<std::int64_t> Index::add(View rows, const AddOptions& options) {
-  return with_public_errors([&] { return engine::add(*live(), rows, options); });
+  return with_public_errors([&] { return engine::add(state()->live, rows, options); });
 }
 
 std::int64_t Index::remove(std::span<const std::int64_t> ids) {
-  return with_public_errors([&] { return engine::remove(*live(), ids); });
+  return with_public_errors([&] { return engine::remove(state()->live, ids); });
 }
 
 void Index::compact(const CompactOptions& options) {
-  with_public_errors([&] { engine::compact(*live(), options); });
+  with_public_errors([&] { engine::compact(state()->live, options); });
 }
 
 std::vector<float> Index::fetch(std::span<const std::int64_t> ids) const {
-  return with_public_errors([&] { return engine::fetch(*live(), ids); });
+  return with_public_errors([&] { return engine::fetch(state()->live, ids); });
 }
 
 bool Index::contains(std::int64_t id) const {
-  return with_public_errors([&] { return live()->find({&id, 1}).places.front().has_value(); });
+  return with_public_errors([&] {
+    return state()->live.find({&id, 1}).places.front().has_value();
+  });
 }
 
 std::vector<std::int64_t> Index::ids() const {
-  return with_public_errors([&] { return engine::all_ids(*live()->snapshot()); });
+  return with_public_errors([&] { return engine::all_ids(*state()->live.snapshot()); });
 }
 
 std::int64_t Index::probes_for(const SearchOptions& options) const {
   return with_public_errors([&] {
-    const engine::Scope scope = FilterState::scope(live(), options.filter);
-    const int probes = engine::choose_effort(*scope.part, options).probes;
-    return probes == scope.part->list_count() ? scope.whole->list_count() : probes;
+    const engine::Scope scope = FilterState::scope(state(), options.filter);
+    return scope.reported(scope.auditor.effort_for(*scope.part, options).probes);
   });
 }
 
-std::int64_t Index::size() const { return live()->snapshot()->rows(); }
+std::int64_t Index::size() const { return state()->live.snapshot()->rows(); }
 
-std::int64_t Index::dim() const { return live()->snapshot()->dim(); }
+std::int64_t Index::dim() const { return state()->live.snapshot()->dim(); }
 
-IndexInfo Index::info() const { return engine::describe(*live()->snapshot()); }
+IndexInfo Index::info() const {
+  const std::shared_ptr<const Snapshot> snapshot = state()->live.snapshot();
+  IndexInfo info = engine::describe(*snapshot);
+  info.audits = state()->auditor.audits(*snapshot);
+  return info;
+}
 
 bool is_index_file(const std::filesystem::path& path) {
   return engine::SectionFile::has_magic(path);
@@ -145,6 +169,8 @@ bool is_index_file(const std::filesystem::path& path) {
 IndexInfo inspect(const std::filesystem::path& path) {
   return with_public_errors([&] { return engine::inspect_file(path); });
 }
+
+void set_interrupt_check(InterruptCheck check) { kernels::set_interrupt_check(std::move(check)); }
 
 std::string_view version() { return HALFNN_VERSION; }
 

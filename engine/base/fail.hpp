@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "halfnn/error.hpp"
+#include "kernels/interrupt.hpp"
 #include "kernels/memory.hpp"
 
 namespace halfnn::engine {
@@ -24,7 +25,10 @@ template <class... Args>
 template <class Function>
 decltype(auto) with_public_errors(const Function& function) {
   try {
+    kernels::start_interrupt_clock();
     return function();
+  } catch (const kernels::Interrupted&) {
+    throw Error(ErrorCode::cancelled, "the call was interrupted");
   } catch (const kernels::OutOfDeviceMemory& error) {
     throw Error(ErrorCode::out_of_memory, error.what());
   } catch (const kernels::DeviceError& error) {

@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "halfnn/log.hpp"
 #include "halfnn/options.hpp"
+#include "kernels/interrupt.hpp"
 
 namespace halfnn::engine {
 
@@ -16,8 +17,10 @@ void log(LogLevel level, fmt::format_string<Args...> format, Args&&... args) {
   write_log(level, format_text(format, std::forward<Args>(args)...));
 }
 
+/// Reports progress, and lets the work be interrupted.
 inline void report(const Progress& progress, std::string_view stage, std::int64_t done,
                    std::int64_t total) {
+  kernels::poll_interrupt();
   if (progress) progress(stage, static_cast<double>(done) / static_cast<double>(total));
 }
 

@@ -4,34 +4,16 @@
 #include <future>
 #include <utility>
 
-#include "base/fail.hpp"
 #include "base/ids.hpp"
 #include "base/input.hpp"
-#include "base/log.hpp"
 #include "build/choices.hpp"
 #include "build/training.hpp"
 #include "recall/calibrate.hpp"
 #include "recall/ground_truth.hpp"
 #include "recall/rerank_curves.hpp"
-#include "search/search.hpp"
 
 namespace halfnn::engine {
 namespace {
-
-std::optional<kernels::Matrix> tuning_queries(const Compute& compute, const BuildOptions& options,
-                                              int dim) {
-  if (!options.tune_with) return std::nullopt;
-  const kernels::Matrix queries =
-      arrived(compute.backend->memory(), checked_queries(*options.tune_with, dim, "tuning query"),
-              options.stream);
-  require_finite(queries, "tuning query", compute.threads);
-  if (queries.count == 0) fail(ErrorCode::invalid_argument, "there are no queries to tune with");
-  if (queries.count < fewest_calibration_queries) {
-    log(LogLevel::warning, "tuning with only {} queries; recall is measured well with {} or more",
-        queries.count, fewest_calibration_queries);
-  }
-  return queries;
-}
 
 Upkeep first_upkeep(std::int64_t rows, const BuildOptions& options) {
   return {.named_kind = options.kind != Kind::automatic || options.lists || options.code_bytes,
@@ -60,6 +42,12 @@ Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& held_
                    lists_of, progress, roomy ? snapshot.compute().threads : 1);
 }
 
+Snapshot build_anew(const Compute& compute, Feed feed, const BuildOptions& options) {
+  if (options.ids) require_ids_of(feed.shape().count, *options.ids);
+  return build(std::make_shared<const Resources>(compute, options.memory), std::move(feed),
+               options);
+}
+
 }  // namespace
 
 PlacementPolicy::Placements placements_for(const PlacementPolicy& policy, std::int64_t rows,
@@ -72,11 +60,11 @@ PlacementPolicy::Placements placements_for(const PlacementPolicy& policy, std::i
 Snapshot build(const Compute& compute, View view, const BuildOptions& options) {
   const kernels::Matrix rows =
       arrived(compute.backend->memory(), checked(view, "row"), options.stream);
-  return build(std::make_shared<const Resources>(compute, options.memory), Feed(rows), options);
+  return build_anew(compute, Feed(rows), options);
 }
 
 Snapshot build(const Compute& compute, const RowSource& source, const BuildOptions& options) {
-  return build(std::make_shared<const Resources>(compute, options.memory), Feed(source), options);
+  return build_anew(compute, Feed(source), options);
 }
 
 Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
@@ -85,9 +73,10 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
   const kernels::Matrix rows = feed.shape();
   const Kind kind = choose_kind(rows.count, options);
   const std::optional<CodeRequest> codes = choose_codes(kind, rows.dim, options);
-  if (options.ids) require_ids_of(rows.count, *options.ids);
   const std::span<const std::int64_t> ids = options.ids.value_or(std::span<const std::int64_t>());
-  const auto tuning = tuning_queries(compute, options, rows.dim);
+  std::optional<kernels::Matrix> tuning;
+  if (options.tune_with)
+    tuning = checked_tuning_queries(compute, *options.tune_with, rows.dim, options.stream);
   Random random(options.seed);
   // The labels are allocated in the background, because touching that much fresh memory takes as
   // long as a GPU takes to train.
@@ -113,12 +102,7 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
               options.progress);
   blocks.reset();
 
-  if (tuning) {
-    const auto chosen =
-        sample_numbers(tuning->count, std::min(tuning->count, calibration_queries), random);
-    snapshot.recall.sample.tuning = std::make_shared<const OwnedMatrix>(
-        gather(*tuning, chosen, tuning->element, compute.threads));
-  }
+  if (tuning) snapshot.recall.sample.tuning = kept_tuning_queries(*tuning, compute.threads, random);
   for (const std::int64_t row : model.held_out) {
     if (snapshot.is_approximate())
       snapshot.recall.sample.held_out.push_back(ids.empty() ? row : ids[row]);
@@ -130,6 +114,7 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
                                          options.progress);
   }
   snapshot.recall.by_depth = measure_rerank_curves(snapshot, snapshot);
+  snapshot.upkeep.trained_work = snapshot.scanned_rows();
   if (options.memory.originals == Originals::dropped) drop_originals(snapshot);
   return snapshot;
 }

@@ -11,7 +11,7 @@ Snapshot build(const Compute& compute, View view, const BuildOptions& options);
 Snapshot build(const Compute& compute, const RowSource& source, const BuildOptions& options);
 
 /// Builds with the resources of an existing index. Of `options.memory`, only a request to drop the
-/// originals has any effect.
+/// originals has any effect. The caller has checked the ids.
 Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
                const BuildOptions& options);
 

@@ -5,7 +5,7 @@
 #include "base/log.hpp"
 #include "build/choices.hpp"
 #include "build/kmeans.hpp"
-#include "recall/calibrate.hpp"
+#include "recall/sample.hpp"
 
 namespace halfnn::engine {
 namespace {

@@ -27,7 +27,8 @@ BuildOptions to_build_options(const halfnn_build_options* options) {
                       .ids = ids_if_given(given.ids, given.id_count),
                       .stream = given.stream,
                       .code_bytes = unless_zero(given.code_bytes),
-                      .memory = to_memory(given.memory)};
+                      .memory = to_memory(given.memory),
+                      .audit = given.no_audit == 0};
   if (given.storage != HALFNN_STORAGE_AUTO) chosen.storage = to_element(given.storage);
   if (given.tune_with != nullptr) chosen.tune_with = to_view(given.tune_with, "tune_with");
   if (given.quantize != 0) chosen.quantize = to_element(given.quantize, "quantize");
@@ -63,6 +64,12 @@ halfnn_status halfnn_index_build_from(const halfnn_row_source* rows,
   });
 }
 
+halfnn_status halfnn_index_create(int64_t dim, const halfnn_build_options* options,
+                                  halfnn_index** index) {
+  return produce(index,
+                 [&] { return new halfnn_index{Index::create(dim, to_build_options(options))}; });
+}
+
 halfnn_status halfnn_index_open(const char* path, const halfnn_open_options* options,
                                 halfnn_index** index) {
   return produce(index, [&] {
@@ -73,7 +80,8 @@ halfnn_status halfnn_index_open(const char* path, const halfnn_open_options* opt
     const OpenOptions chosen{.device = to_device(given.device),
                              .threads = static_cast<int>(given.threads),
                              .progress = to_progress(given.progress),
-                             .memory = to_memory(given.memory)};
+                             .memory = to_memory(given.memory),
+                             .audit = given.no_audit == 0};
     return new halfnn_index{Index::open(text(path, "path"), chosen)};
   });
 }

@@ -13,6 +13,7 @@ namespace {
 struct InfoParts {
   std::string device_name;
   std::vector<halfnn_effort> efforts;
+  std::vector<halfnn_audit> audits;
 };
 
 using OwningInfo = Owning<halfnn_info, InfoParts>;
@@ -29,6 +30,11 @@ halfnn_info* describe(const IndexInfo& info) {
   parts.device_name = info.device;
   for (const auto& [k, recall, probes, rerank] : info.efforts) {
     parts.efforts.push_back({k, recall, probes, rerank});
+  }
+  for (const IndexInfo::Audit& one : info.audits) {
+    parts.audits.push_back({one.k, one.recall, one.measured, one.error, one.queries, one.probes,
+                            one.rerank, one.raised ? 1 : 0, one.range ? 1 : 0,
+                            one.lists_only ? 1 : 0});
   }
   static_cast<halfnn_info&>(*result) = {
       .kind = static_cast<halfnn_kind>(info.kind),
@@ -52,7 +58,9 @@ halfnn_info* describe(const IndexInfo& info) {
       .originals = static_cast<halfnn_originals>(info.originals),
       .streamed = info.streamed ? 1 : 0,
       .host_bytes = info.host_bytes,
-      .code_recall = info.code_recall.value_or(-1)};
+      .code_recall = info.code_recall.value_or(-1),
+      .audits = parts.audits.data(),
+      .audit_count = std::ssize(parts.audits)};
   return result.release();
 }
 

@@ -4,11 +4,14 @@
 #include <cstdio>
 #include <new>
 
+#include "halfnn/interrupt.hpp"
+
 namespace halfnn::c {
 namespace {
 
 static_assert(static_cast<int>(ErrorCode::invalid_argument) == HALFNN_INVALID_ARGUMENT &&
-              static_cast<int>(ErrorCode::unreachable_recall) == HALFNN_UNREACHABLE_RECALL);
+              static_cast<int>(ErrorCode::unreachable_recall) == HALFNN_UNREACHABLE_RECALL &&
+              static_cast<int>(ErrorCode::cancelled) == HALFNN_CANCELLED);
 
 // The buffer has a fixed size, so that storing a message cannot itself fail. It has room for the
 // longest path.
@@ -40,3 +43,10 @@ halfnn_status record_failure() noexcept {
 }  // namespace halfnn::c
 
 const char* halfnn_last_error() { return halfnn::c::last_error.data(); }
+
+halfnn_status halfnn_set_interrupt_check(int (*check)(void* context), void* context) {
+  return halfnn::c::guarded([&] {
+    const auto ask = [=] { return check(context) != 0; };
+    halfnn::set_interrupt_check(check == nullptr ? halfnn::InterruptCheck() : ask);
+  });
+}

@@ -60,6 +60,19 @@ halfnn_status halfnn_index_probes_for(const halfnn_index* index, int64_t k,
   return produce(probes, [&] { return value_of(index).probes_for(to_search_options(k, options)); });
 }
 
+halfnn_status halfnn_index_measure(const halfnn_index* index, const halfnn_view* queries, int64_t k,
+                                   const halfnn_search_options* options,
+                                   halfnn_measurement** measurement) {
+  return produce(measurement, [&] {
+    const Measurement one =
+        value_of(index).measure(to_view(queries, "queries"), to_search_options(k, options));
+    return new halfnn_measurement{one.recall, one.error,  one.queries,
+                                  one.probes, one.rerank, one.lists_only ? 1 : 0};
+  });
+}
+
+void halfnn_measurement_free(halfnn_measurement* measurement) { delete measurement; }
+
 halfnn_status halfnn_index_range_search(const halfnn_index* index, const halfnn_view* queries,
                                         float radius, const halfnn_range_options* options,
                                         halfnn_range_hits** hits) {

@@ -33,3 +33,12 @@ halfnn_status halfnn_index_compact(halfnn_index* index, const halfnn_compact_opt
                              .progress = to_progress(given.progress)});
   });
 }
+
+halfnn_status halfnn_index_tune(halfnn_index* index, const halfnn_view* queries,
+                                const halfnn_tune_options* options) {
+  return guarded([&] {
+    const halfnn_tune_options given = read_options(options);
+    value_of(index).tune(to_view(queries, "queries"),
+                         {.progress = to_progress(given.progress), .stream = given.stream});
+  });
+}

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "base/match.hpp"
+#include "format/curve_sections.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -68,35 +69,6 @@ GroundTruth read_ground_truth(const SectionFile& file, std::int64_t queries) {
 
 }  // namespace
 
-void write_curves(SectionWriter& file, std::span<const RecallCurve> curves) {
-  for (const RecallCurve& curve : curves) {
-    file.write(std::span(&curve.k, 1));
-    file.write(std::span(curve.means));
-    file.write(std::span(curve.errors));
-  }
-}
-
-std::vector<RecallCurve> read_curves(const SectionFile& file, std::string_view tag,
-                                     std::int64_t count, std::int64_t length) {
-  auto reader = file.section(tag, count * (8 + 8 * length));
-  std::vector<RecallCurve> curves(count,
-                                  {0, std::vector<float>(length), std::vector<float>(length)});
-  for (RecallCurve& curve : curves) {
-    reader.read(std::span(&curve.k, 1));
-    reader.read(std::span(curve.means));
-    reader.read(std::span(curve.errors));
-    if (!std::ranges::all_of(curve.means, [](float mean) { return mean >= 0 && mean <= 1; })) {
-      file.fail_corrupt("a recall is impossible");
-    }
-  }
-  const bool ascends =
-      std::ranges::adjacent_find(curves, std::greater_equal{}, &RecallCurve::k) == curves.end();
-  if (!ascends || (!curves.empty() && (curves.front().k != 1 || curves.back().k > max_k))) {
-    file.fail_corrupt("its recall curves are out of order");
-  }
-  return curves;
-}
-
 void write_codec(SectionWriter& file, const Snapshot& snapshot) {
   if (!snapshot.stores.codes) return;
   const CodecParameters& codec = snapshot.stores.codes->layout().codec()->parameters();
@@ -121,8 +93,7 @@ void write_codec(SectionWriter& file, const Snapshot& snapshot) {
       });
   file.begin("CODC");
   file.write(std::span(&record, 1));
-  file.begin("DEEP");
-  write_curves(file, curves);
+  write_curves(file, depth_curve_tags, curves);
   if (!words.empty()) {
     file.begin("BOOK");
     file.write(words);
@@ -140,8 +111,8 @@ std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int di
   const CodecRecord record = file.read_all<CodecRecord>("CODC", 1).front();
   if (!is_sound(record, kind, dim, sample)) file.fail_corrupt("its CODC section is impossible");
   StoredCodes codes{read_parameters(file, record, dim),
-                    read_curves(file, "DEEP", record.curves, record.curve_length), nullptr,
-                    record.ground_truth == 0};
+                    read_curves(file, depth_curve_tags, record.curves, record.curve_length),
+                    nullptr, record.ground_truth == 0};
   if (record.ground_truth > 0) {
     codes.ground_truth =
         std::make_shared<const GroundTruth>(read_ground_truth(file, record.ground_truth));

@@ -20,9 +20,4 @@ void write_codec(SectionWriter& file, const Snapshot& snapshot);
 std::optional<StoredCodes> read_codec(const SectionFile& file, Kind kind, int dim,
                                       const CalibrationSample& sample);
 
-/// Appends the curves to the section that the caller has begun.
-void write_curves(SectionWriter& file, std::span<const RecallCurve> curves);
-std::vector<RecallCurve> read_curves(const SectionFile& file, std::string_view tag,
-                                     std::int64_t count, std::int64_t length);
-
 }  // namespace halfnn::engine

@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/staging.hpp"
 #include "build/build.hpp"
+#include "format/curve_sections.hpp"
 #include "format/stored_index.hpp"
 #include "format/upkeep_sections.hpp"
 #include "io/mapping.hpp"
@@ -39,8 +40,7 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
     file.begin("RECH");
     file.write(std::span(snapshot.centroids.reaches()));
   }
-  file.begin("CURV");
-  write_curves(file, span_of(snapshot.recall.by_probes));
+  write_curves(file, probe_curve_tags, span_of(snapshot.recall.by_probes));
 }
 
 void write_ids(SectionWriter& file, const ListStore& store) {
@@ -73,7 +73,7 @@ void write_values(SectionWriter& file, const ListStore& store, const Progress& p
            done += std::ssize(places), store.rows());
   });
   const std::vector<std::uint64_t> all = sums.values();
-  file.begin(tags_of(store.layout()).sums, 0);
+  file.begin(tags_of(store.layout()).sums, SectionEntry::optional);
   file.write(std::span(all));
 }
 
@@ -112,7 +112,7 @@ void save_snapshot(const Snapshot& snapshot, const std::filesystem::path& path,
                    const Progress& progress) {
   SectionWriter file(path);
   write_model(file, snapshot);
-  write_upkeep(file, snapshot.upkeep, snapshot.recall.sample);
+  write_upkeep(file, snapshot);
   write_codec(file, snapshot);
   write_ids(file, snapshot.stores.primary());
   if (snapshot.stores.codes) write_values(file, *snapshot.stores.codes, progress);
@@ -156,6 +156,8 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
   if (kept) snapshot.stores.originals = read_lists(stored, placements.rows, rows, options.progress);
   if (codes) snapshot.stores.codes = read_lists(stored, placements.codes, *codes, options.progress);
   if (drops) drop_originals(snapshot);
+  resources->probed = stored.probed;
+  if (snapshot.upkeep.trained_work == 0) snapshot.upkeep.trained_work = snapshot.scanned_rows();
   return snapshot;
 }
 

@@ -6,15 +6,16 @@
 #include "base/fail.hpp"
 #include "base/ids.hpp"
 #include "base/staging.hpp"
+#include "format/curve_sections.hpp"
 #include "format/upkeep_sections.hpp"
 #include "io/mapping.hpp"
 
 namespace halfnn::engine {
 namespace {
 
-constexpr std::array<std::string_view, 18> known_sections = {
-    "META", "FRAM", "SIZE", "CENT", "RECH", "CURV", "RIDS", "ROWS", "RSUM",
-    "UPDT", "TUNE", "HELD", "CODC", "BOOK", "DEEP", "WITN", "CODE", "CSUM"};
+constexpr std::array<std::string_view, 21> known_sections = {
+    "META", "FRAM", "SIZE", "CENT", "RECH", "CURV", "RIDS", "ROWS", "RSUM", "UPDT", "TUNE",
+    "HELD", "CODC", "BOOK", "DEEP", "WITN", "CODE", "CSUM", "CFIN", "DFIN", "WORK"};
 
 }  // namespace
 
@@ -30,6 +31,7 @@ StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_s
   offsets.pop_back();
   if (scale <= 0) file.fail_corrupt("its scale is not positive");
   upkeep = read_upkeep(file, settings().kind, meta.rows);
+  probed = read_probed(file);
   sample = read_sample(file, meta.dim);
   codes = read_codec(file, settings().kind, meta.dim, sample);
   // These sections' lengths are checked first, so that a damaged row count cannot cause a huge
@@ -43,7 +45,7 @@ StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_s
     reaches = read_finite("RECH", meta.lists);
     if (std::ranges::min(reaches) < 0) file.fail_corrupt("a list's reach is negative");
   }
-  curves = read_curves(file, "CURV", meta.curves, meta.lists);
+  curves = read_curves(file, probe_curve_tags, meta.curves, meta.lists);
 }
 
 Settings StoredIndex::settings() const {

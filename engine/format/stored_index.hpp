@@ -64,6 +64,7 @@ class StoredIndex {
   std::vector<float> reaches;
   std::vector<RecallCurve> curves;
   Upkeep upkeep;
+  bool probed = false;
   CalibrationSample sample;
   std::optional<StoredCodes> codes;
 

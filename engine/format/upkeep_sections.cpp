@@ -1,18 +1,19 @@
 #include "format/upkeep_sections.hpp"
 
 #include <algorithm>
+#include <cmath>
 
-#include "recall/calibrate.hpp"
+#include "recall/sample.hpp"
 
 namespace halfnn::engine {
 namespace {
-
-constexpr std::uint32_t optional = 0;
 
 /// The UPDT section.
 struct Record {
   static constexpr std::uint32_t named_kind = 1;
   static constexpr std::uint32_t named_storage = 2;
+  static constexpr std::uint32_t created = 4;
+  static constexpr std::uint32_t probed = 8;
 
   std::uint32_t flags;
   std::int32_t named_lists;
@@ -22,9 +23,17 @@ struct Record {
 };
 static_assert(sizeof(Record) == 32);
 
+/// The WORK section.
+struct WorkRecord {
+  double trained_work;
+  std::int64_t untrained_rows;
+};
+static_assert(sizeof(WorkRecord) == 16);
+
 Upkeep read_record(const SectionFile& file, Kind kind) {
-  Record record{};
-  file.section("UPDT", sizeof(Record)).read(std::span(&record, 1));
+  const Record record = file.read_all<Record>("UPDT", 1).front();
+  const WorkRecord work =
+      file.has("WORK") ? file.read_all<WorkRecord>("WORK", 1).front() : WorkRecord{};
   const auto within = [](std::int64_t value, std::int64_t most) {
     return value >= 0 && value <= most;
   };
@@ -33,12 +42,19 @@ Upkeep read_record(const SectionFile& file, Kind kind) {
       !within(record.changed_rows, max_rows)) {
     file.fail_corrupt("its UPDT section is impossible");
   }
+  if (!std::isfinite(work.trained_work) || work.trained_work < 0 ||
+      !within(work.untrained_rows, max_rows)) {
+    file.fail_corrupt("its WORK section is impossible");
+  }
   return {(record.flags & Record::named_kind) != 0,
           (record.flags & Record::named_storage) != 0,
           record.named_lists,
           record.trained_rows,
           record.measured_rows,
-          record.changed_rows};
+          record.changed_rows,
+          (record.flags & Record::created) != 0,
+          work.trained_work,
+          work.untrained_rows};
 }
 
 /// Returns how many values of `bytes` each are left in a section. It throws unless that is a whole
@@ -80,13 +96,21 @@ std::vector<std::int64_t> read_held_out(const SectionFile& file) {
 
 }  // namespace
 
-void write_upkeep(SectionWriter& file, const Upkeep& upkeep, const CalibrationSample& sample) {
+void write_upkeep(SectionWriter& file, const Snapshot& snapshot) {
+  constexpr std::uint32_t optional = SectionEntry::optional;
+  const Upkeep& upkeep = snapshot.upkeep;
+  const CalibrationSample& sample = snapshot.recall.sample;
   const Record record{(upkeep.named_kind ? Record::named_kind : 0) |
-                          (upkeep.named_storage ? Record::named_storage : 0),
+                          (upkeep.named_storage ? Record::named_storage : 0) |
+                          (upkeep.created ? Record::created : 0) |
+                          (snapshot.resources->probed ? Record::probed : 0),
                       upkeep.named_lists, upkeep.trained_rows, upkeep.measured_rows,
                       std::min(upkeep.changed_rows, max_rows)};
   file.begin("UPDT", optional);
   file.write(std::span(&record, 1));
+  const WorkRecord work{upkeep.trained_work, std::min(upkeep.untrained_rows, max_rows)};
+  file.begin("WORK", optional);
+  file.write(std::span(&work, 1));
   if (sample.tuning) {
     const kernels::Matrix& queries = sample.tuning->matrix();
     const auto code = static_cast<std::uint32_t>(to_public(queries.element));
@@ -103,6 +127,10 @@ void write_upkeep(SectionWriter& file, const Upkeep& upkeep, const CalibrationSa
 Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows) {
   if (file.has("UPDT")) return read_record(file, kind);
   return {.named_kind = true, .trained_rows = rows, .measured_rows = rows};
+}
+
+bool read_probed(const SectionFile& file) {
+  return file.has("UPDT") && (file.read_all<Record>("UPDT", 1).front().flags & Record::probed) != 0;
 }
 
 CalibrationSample read_sample(const SectionFile& file, int dim) {

@@ -8,11 +8,14 @@
 
 namespace halfnn::engine {
 
-void write_upkeep(SectionWriter& file, const Upkeep& upkeep, const CalibrationSample& sample);
+void write_upkeep(SectionWriter& file, const Snapshot& snapshot);
 
 /// A file with no UPDT section counts as freshly built, with its kind chosen by the caller and its
 /// storage and number of lists left automatic.
 Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows);
+
+/// Whether the index had been searched with `probes` when it was saved.
+bool read_probed(const SectionFile& file);
 
 CalibrationSample read_sample(const SectionFile& file, int dim);
 

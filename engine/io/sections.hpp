@@ -23,6 +23,7 @@ inline constexpr std::uint32_t format_version = 1;
 struct SectionEntry {
   /// This flag means that a reader that does not know the section's tag must refuse the file.
   static constexpr std::uint32_t required = 1;
+  static constexpr std::uint32_t optional = 0;
 
   std::array<char, 4> tag{};
   std::uint32_t flags = 0;

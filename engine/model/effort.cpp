@@ -5,6 +5,7 @@
 #include "model/effort.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/fail.hpp"
 
@@ -50,13 +51,21 @@ std::int64_t deepest(const Measures& index, std::int64_t k) {
   return std::clamp(measured, k, max_k);
 }
 
+/// The recall of the codes that a choice of depth may count on.
+double assured_recall(const Measures& index, std::int64_t k, std::int64_t depth) {
+  const double recall = index.code_recall(k, depth);
+  if (depth >= index.rows) return recall;
+  const std::int64_t entry = std::min(depth, std::ssize(index.by_depth.front().means) - 1) - 1;
+  return std::min(recall, finer_limit(index.by_depth, k, entry).value_or(1));
+}
+
 std::optional<int> depth_for(const Measures& index, std::int64_t k, double recall) {
   std::int64_t low = k;
   std::int64_t high = deepest(index, k);
-  if (index.code_recall(k, high) < recall) return std::nullopt;
+  if (assured_recall(index, k, high) < recall) return std::nullopt;
   while (low < high) {
     const std::int64_t middle = (low + high) / 2;
-    if (index.code_recall(k, middle) >= recall) {
+    if (assured_recall(index, k, middle) >= recall) {
       high = middle;
     } else {
       low = middle + 1;
@@ -89,7 +98,7 @@ int depth_to_match(const Measures& index, std::int64_t k, int probes) {
 Effort reranking_for(const Measures& index, std::int64_t k, double recall) {
   if (recall < 1 && !index.borrows_depths && (index.lists == 1 || !index.by_probes.empty())) {
     if (const auto depth = depth_within(index, k, 1 - recall)) {
-      return {probes_at(index, k, recall / index.code_recall(k, *depth)), true, *depth};
+      return {probes_at(index, k, recall / assured_recall(index, k, *depth)), true, *depth};
     }
   }
   return {probes_at(index, k, recall)};
@@ -104,8 +113,9 @@ double Measures::code_recall(std::int64_t k, std::int64_t depth) const {
   const auto at = [](const RecallCurve& curve, std::int64_t deep) {
     return curve.means[std::clamp<std::int64_t>(deep, 1, std::ssize(curve.means) - 1) - 1];
   };
-  // The measured curves on either side of k each give a lower bound. A smaller k needs a depth that
-  // is a larger multiple of itself, and a larger k needs a greater depth outright.
+  // The measured curves on either side of k each give an estimate that errs low. A smaller k
+  // usually needs a depth that is a larger multiple of itself, and a larger k needs a greater depth
+  // outright.
   const auto below = curve_below(by_depth, k);
   const float scaled = at(*below, depth * below->k / k);
   return below->k == k || below + 1 == by_depth.end() ? scaled
@@ -130,6 +140,17 @@ Effort Measures::effort_for(const SearchOptions& options) const {
   const double ceiling = code_recall(k, std::max<std::int64_t>(k, depth));
   if (ceiling < recall) return {probes, true, depth, ceiling};
   return {probes_at(*this, k, recall / ceiling), true, depth};
+}
+
+Effort Measures::boosted(Effort effort, const SearchOptions& options, const Boost& boost) const {
+  effort.probes =
+      static_cast<int>(std::min<double>(lists, std::ceil(effort.probes * boost.probes)));
+  if (boost.depth == 1 || !may_deepen(effort, options)) return effort;
+  const double depth = std::ceil(effort.depth * boost.depth);
+  if (depth > static_cast<double>(std::clamp<std::int64_t>(16 * options.k, 4096, max_k)))
+    return {effort.probes};
+  effort.depth = static_cast<int>(depth);
+  return effort;
 }
 
 }  // namespace halfnn::engine

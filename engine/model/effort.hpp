@@ -16,6 +16,16 @@ struct Effort {
   int depth = 0;  ///< How many of the nearest codes are reranked by their originals, or 0 for none.
   /// The highest recall that the codes can give. It is set only if the wanted recall is higher.
   std::optional<double> ceiling{};
+
+  bool operator==(const Effort&) const = default;
+};
+
+/// The factors by which audits have raised an effort above what the curves give.
+struct Boost {
+  double probes = 1;
+  double depth = 1;
+
+  bool operator==(const Boost&) const = default;
 };
 
 /// The shape and the measured recall of an index, from which a search's effort is chosen.
@@ -35,6 +45,15 @@ struct Measures {
 
   /// Checks the options, and returns the effort that they call for.
   Effort effort_for(const SearchOptions& options) const;
+
+  /// Whether the rerank depth of this effort was chosen for these options, and so may be raised.
+  bool may_deepen(const Effort& effort, const SearchOptions& options) const {
+    return effort.scans_codes && has_originals && !options.rerank;
+  }
+
+  /// Raises the effort that `effort_for` gave for these options. Where a rerank would become very
+  /// deep, the search scans the originals instead.
+  Effort boosted(Effort effort, const SearchOptions& options, const Boost& boost) const;
 };
 
 }  // namespace halfnn::engine

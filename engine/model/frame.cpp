@@ -12,6 +12,8 @@ namespace {
 /// half's range, and rows 100,000 times shorter keep its full precision.
 constexpr int length_exponent = 10;
 constexpr double length_quantile = 0.995;
+/// A frame is fitted again once rows are this many times as long as those that it was fitted to.
+constexpr double most_growth = 16;
 /// Medians are slow to find, and this many rows give a good centre.
 constexpr std::int64_t centring_rows = 512;
 /// Under cosine no centred row is longer than 2, so with a scale of at most 2^14 every row fits
@@ -105,6 +107,23 @@ Frame Frame::fit(kernels::Backend& backend, Metric metric, const kernels::Matrix
 
 bool Frame::is_typical(std::span<const float> placed) {
   return std::sqrt(squares_of(placed)) < std::ldexp(1.25, length_exponent);
+}
+
+bool Frame::is_far_out(const kernels::Matrix& rows, std::int64_t i) const {
+  std::vector<float> placed(dim());
+  place(rows, i, placed);
+  return std::sqrt(squares_of(placed)) > std::ldexp(most_growth, length_exponent);
+}
+
+bool Frame::serves_as(const Frame& fitted) const {
+  // The margins of estimates grow with the square of a row's distance from the centre.
+  constexpr double farthest_centre = 2;
+  constexpr double most_shrinking = 4096;
+  const double ratio = static_cast<double>(fitted.view_.scale) / view_.scale;
+  double squares = 0;
+  for (int d = 0; d < dim(); ++d) squares += std::pow(offsets_[d] * ratio - fitted.offsets_[d], 2);
+  return ratio * most_growth >= 1 && ratio <= most_shrinking &&
+         std::sqrt(squares) <= std::ldexp(farthest_centre, length_exponent);
 }
 
 void Frame::place(const kernels::Matrix& rows, std::int64_t i, std::span<float> to) const {

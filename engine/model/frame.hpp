@@ -35,6 +35,12 @@ class Frame {
   /// rows that the frame was fitted to.
   static bool is_typical(std::span<const float> placed);
 
+  /// Whether row `i` is so long in the frame that, if it is one of many, the frame no longer fits.
+  bool is_far_out(const kernels::Matrix& rows, std::int64_t i) const;
+
+  /// Whether this frame serves about as well as `fitted` for the rows that `fitted` was fitted to.
+  bool serves_as(const Frame& fitted) const;
+
  private:
   std::vector<float> offsets_;
   kernels::Buffer memory_;

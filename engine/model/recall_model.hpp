@@ -32,6 +32,8 @@ struct CalibrationSample {
   /// The ids of a random sample of the rows that trained no centroid, in random order. A centroid
   /// leans toward the rows that trained it, so those would flatter the recall.
   std::vector<std::int64_t> held_out{};
+  /// The ids of a sample of the rows that were added since the last spot check. It is not saved.
+  std::vector<std::int64_t> recent{};
 };
 
 /// The true neighbours of the first calibration queries, which an index keeps once it has dropped

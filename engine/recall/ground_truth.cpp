@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/fail.hpp"
-#include "recall/calibrate.hpp"
+#include "recall/sample.hpp"
 #include "search/search.hpp"
 
 namespace halfnn::engine {

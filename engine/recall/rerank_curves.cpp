@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "kernels/parallel.hpp"
-#include "recall/calibrate.hpp"
+#include "recall/copies.hpp"
+#include "recall/sample.hpp"
 #include "search/scan.hpp"
 #include "search/search.hpp"
 
@@ -12,25 +13,33 @@ namespace halfnn::engine {
 namespace {
 
 constexpr std::int64_t greatest_depth = 1024;
-constexpr std::int64_t most_neighbors = 100;
+/// The true neighbours that are found for each query, which leaves room for its row's copies.
+constexpr std::int64_t most_hits = 128;
 
 /// The rank of each of a query's true neighbours among its nearest codes. A neighbour that is not
-/// among them gets `greatest_depth`.
-std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> truth,
+/// among them gets `greatest_depth`. `hits` are the query's true hits, and `others` are those of
+/// them that count. The rest take no rank.
+std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> hits,
+                                     std::span<const std::int64_t> others,
                                      std::span<const std::int64_t> by_code, std::int64_t own_id) {
-  std::vector<std::pair<std::int64_t, std::size_t>> wanted;
-  for (const std::int64_t id : truth) {
-    if (id >= 0 && id != own_id && wanted.size() < most_neighbors)
-      wanted.emplace_back(id, wanted.size());
+  constexpr std::int64_t unranked = -1;
+  std::vector<std::pair<std::int64_t, std::int64_t>> places = {{own_id, unranked}};
+  std::int64_t next = 0;
+  for (const std::int64_t id : hits) {
+    const bool counts = next < std::ssize(others) && others[next] == id;
+    places.emplace_back(id, counts ? next++ : unranked);
   }
-  std::ranges::sort(wanted);
-  std::vector<std::int32_t> ranks(wanted.size(), greatest_depth);
+  std::ranges::sort(places);
+  std::vector<std::int32_t> ranks(others.size(), greatest_depth);
   std::int32_t rank = 0;
   for (const std::int64_t id : by_code) {
-    if (id == own_id || rank == greatest_depth) continue;
-    const auto at = std::lower_bound(wanted.begin(), wanted.end(), std::pair(id, std::size_t{0}));
-    if (at != wanted.end() && at->first == id) ranks[at->second] = rank;
-    ++rank;
+    if (rank == greatest_depth) break;
+    const auto at = std::ranges::lower_bound(places, std::pair(id, unranked));
+    if (at == places.end() || at->first != id) {
+      ++rank;
+    } else if (at->second != unranked) {
+      ranks[at->second] = rank++;
+    }
   }
   return ranks;
 }
@@ -43,7 +52,7 @@ Curves measure_rerank_curves(const Snapshot& part, const Snapshot& whole) {
   const SampleQueries sample(whole, GroundTruth::most_queries);
   const Neighbors truth = part.recall.ground_truth
                               ? part.recall.ground_truth->nearest
-                              : true_neighbors(part, sample.matrix(), most_neighbors + 1);
+                              : true_neighbors(part, sample.matrix(), most_hits);
   Neighbors by_code = room_for(truth.queries, std::min(greatest_depth + 1, part.rows()));
   scan(part, *part.stores.codes,
        writing_to(by_code, task_for(part, sample.matrix(), by_code.k, part.list_count())));
@@ -51,18 +60,20 @@ Curves measure_rerank_curves(const Snapshot& part, const Snapshot& whole) {
   std::vector<std::vector<std::int32_t>> ranks(truth.queries);
   kernels::parallel_for(part.compute().threads, truth.queries, 64, [&](auto first, auto last) {
     for (auto q = first; q < last; ++q) {
-      ranks[q] = code_ranks(truth.ids_of(q), by_code.ids_of(q),
-                            sample.own_ids().empty() ? -1 : sample.own_ids()[q]);
+      const std::int64_t own_id = sample.own_ids().empty() ? -1 : sample.own_ids()[q];
+      ranks[q] = code_ranks(truth.ids_of(q), other_hits(truth, q, own_id, part.settings.metric),
+                            by_code.ids_of(q), own_id);
     }
   });
   std::vector<RecallCurve> curves;
-  for (const std::int64_t k : {std::int64_t{1}, std::int64_t{10}, most_neighbors}) {
+  for (const std::int64_t k : {1, 10, 100}) {
     std::vector<std::int32_t> counted;
     for (const std::vector<std::int32_t>& own : ranks) {
       if (std::ssize(own) >= k) counted.insert(counted.end(), own.begin(), own.begin() + k);
     }
     if (8 * std::ssize(counted) < k * truth.queries) break;
     curves.push_back(RecallCurve::measure(counted, k, k, greatest_depth + 1));
+    curves.back().measure_finer(counted, k, 1, std::max<std::int64_t>(1, k / 10));
   }
   // For a k at which removals have left too few true neighbours, the earlier curve is kept.
   const std::span<const RecallCurve> old = part.measures().by_depth;

@@ -14,7 +14,6 @@
 namespace halfnn::engine {
 namespace {
 
-constexpr std::int64_t first_k = 32;
 constexpr std::int64_t k_growth = 8;
 /// Bounds the memory for results that may yet be thrown away.
 constexpr std::int64_t most_values_at_once = 4 << 20;
@@ -67,18 +66,19 @@ class Hits {
 class Climb {
  public:
   Climb(const Snapshot& snapshot, const kernels::Matrix& queries, float radius,
-        const RangeOptions& options)
+        const RangeOptions& options, const Boost& boost)
       : snapshot_(snapshot),
         queries_(options.as_keys ? on_host(queries, copy_) : queries),
         radius_(radius),
         options_(options),
+        boost_(boost),
         last_k_(std::min(options.limit.value_or(max_k + 1), snapshot.rows())),
         hits_(queries.count) {}
 
   RangeNeighbors run() {
     std::vector<std::int64_t> open(last_k_ == 0 ? 0 : queries_.count);
     std::iota(open.begin(), open.end(), 0);
-    for (std::int64_t k = first_k; !open.empty(); k *= k_growth) {
+    for (std::int64_t k = first_range_k; !open.empty(); k *= k_growth) {
       k = std::min(k, last_k_);
       const std::int64_t step = most_values_at_once / k;
       unsettled_.clear();
@@ -92,9 +92,12 @@ class Climb {
 
  private:
   void try_k(std::span<const std::int64_t> chosen, std::int64_t k) {
-    const SearchOptions effort{std::min(k, max_k), options_.recall, options_.probes};
-    const Neighbors found = search_some(snapshot_, queries_, chosen, k,
-                                        choose_effort(snapshot_, effort), options_.as_keys);
+    const SearchOptions asked{std::min(k, max_k), options_.recall, options_.probes};
+    const Effort effort =
+        snapshot_.measures().boosted(choose_effort(snapshot_, asked), asked, boost_);
+    const OwnedMatrix copies =
+        gather(queries_, chosen, queries_.element, snapshot_.compute().threads);
+    const Neighbors found = search_on_host(snapshot_, copies.matrix(), k, effort, options_.as_keys);
     for (std::int64_t i = 0; i < found.queries; ++i) {
       const std::span<const float> distances = found.distances_of(i);
       const std::int64_t count = count_in_range(chosen[i], distances);
@@ -129,6 +132,7 @@ class Climb {
   kernels::Matrix queries_;
   float radius_;
   const RangeOptions& options_;
+  Boost boost_;
   /// The largest k to try. It is at most the number of rows, so no result is padded with id -1.
   std::int64_t last_k_;
   Hits hits_;
@@ -137,15 +141,20 @@ class Climb {
 
 }  // namespace
 
-RangeNeighbors range_search(const Snapshot& snapshot, View queries, float radius,
-                            const RangeOptions& options) {
+kernels::Matrix accept_range_search(const Snapshot& snapshot, View queries, float radius,
+                                    const RangeOptions& options) {
   check(radius, options);
   choose_effort(snapshot, {.recall = options.recall, .probes = options.probes});
   const kernels::Matrix matrix =
       arrived(snapshot.backend().memory(), checked_queries(queries, snapshot.dim(), "query"),
               options.stream);
   require_finite(matrix, "query", snapshot.compute().threads);
-  return Climb(snapshot, matrix, radius, options).run();
+  return matrix;
+}
+
+RangeNeighbors range_search(const Snapshot& snapshot, const kernels::Matrix& queries, float radius,
+                            const RangeOptions& options, const Boost& boost) {
+  return Climb(snapshot, queries, radius, options, boost).run();
 }
 
 }  // namespace halfnn::engine

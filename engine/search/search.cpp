@@ -102,15 +102,15 @@ SearchReport report_of(const kernels::Profile& profile) {
 Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options) {
   const Measures measures = snapshot.measures();
   const Effort effort = measures.effort_for(options);
-  GivenWarnings& warnings = snapshot.resources->warnings;
+  GivenNotices& notices = snapshot.resources->notices;
   if (measures.borrows_depths && effort.scans_codes && !effort.ceiling && !options.probes &&
-      warnings.first_of(Doubt::filter)) {
+      notices.first_of(Notice::filter)) {
     log(LogLevel::warning,
         "the recall of these codes was measured among all the rows, and may be lower among those "
         "that a filter allows{}",
         snapshot.has_originals() ? "; prepare the filter" : "");
   }
-  if (!effort.ceiling || (!options.recall && !warnings.first_of(Doubt::ceiling))) return effort;
+  if (!effort.ceiling || (!options.recall && !notices.first_of(Notice::ceiling))) return effort;
   const std::string message = format_text(
       "recall {} at k = {} is out of reach: these codes give at most {:.3f}; ask for less, or {}",
       options.recall.value_or(default_recall), options.k, *effort.ceiling,
@@ -122,11 +122,7 @@ Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options) {
 }
 
 Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k) {
-  const SearchOptions all = snapshot.has_originals() ? SearchOptions{.k = k, .recall = 1}
-                                                     : SearchOptions{.k = k, .probes = max_lists};
-  Neighbors found = room_for(queries.count, k);
-  search(snapshot, queries, all, found.ids, found.distances);
-  return found;
+  return search_on_host(snapshot, queries, k, {snapshot.list_count(), !snapshot.has_originals()});
 }
 
 kernels::Matrix checked_queries(View queries, int dim, std::string_view noun) {
@@ -147,37 +143,37 @@ void require_room(std::int64_t queries, std::int64_t k, std::span<const std::int
        queries, k, queries * k, ids.size(), distances.size());
 }
 
-void search(const Snapshot& snapshot, const kernels::Matrix& queries, const SearchOptions& options,
-            std::span<std::int64_t> ids, std::span<float> distances) {
+SearchBuffers arrived(const Snapshot& snapshot, const kernels::Matrix& queries,
+                      const SearchOptions& options, std::int64_t* ids, float* distances) {
+  SearchBuffers buffers{queries, {ids, distances, form_for(options.as_keys)}};
+  if (queries.count == 0) return buffers;
   kernels::Memory& memory = snapshot.backend().memory();
+  buffers.distances_device = memory.locate(distances);
+  if (buffers.distances_device != nullptr || memory.locate(ids) != nullptr) {
+    buffers.output.location = kernels::Output::Location::device;
+  }
+  buffers.queries = arrived(memory, queries, options.stream, buffers.output.on_device());
+  return buffers;
+}
+
+void search(const Snapshot& snapshot, const SearchBuffers& buffers, const SearchOptions& options,
+            const Effort& effort) {
   kernels::Profile profile;
-  const Effort effort = choose_effort(snapshot, options);
-  SearchTask task = task_for(snapshot, queries, options.k, effort.probes);
-  task.output.form = form_for(options.as_keys);
+  SearchTask task = task_for(snapshot, buffers.queries, options.k, effort.probes);
+  task.output = buffers.output;
   if (options.report != nullptr) task.profile = &profile;
-  if (queries.count > 0) {
-    task.output.ids = ids.data();
-    task.output.distances = distances.data();
-    if (memory.locate(ids.data()) != nullptr || memory.locate(distances.data()) != nullptr) {
-      task.output.location = kernels::Output::Location::device;
-    }
-    task.queries = arrived(memory, queries, options.stream, task.output.on_device());
-    if (task.output.on_device() && (snapshot.rows() == 0 || may_come_short(snapshot, task))) {
-      // The host must check these results for missing hits, or write them itself for an empty
-      // index.
-      copy_results(memory, search_to_host(snapshot, task, effort), task.output);
-    } else {
-      search_until_full(snapshot, task, effort);
-    }
+  if (task.output.on_device() && (snapshot.rows() == 0 || may_come_short(snapshot, task))) {
+    // The host must check these results for missing hits, or write them itself for an empty index.
+    copy_results(snapshot.backend().memory(), search_to_host(snapshot, task, effort), task.output);
+  } else if (task.queries.count > 0) {
+    search_until_full(snapshot, task, effort);
   }
   if (options.report != nullptr) *options.report = report_of(profile);
 }
 
-Neighbors search_some(const Snapshot& snapshot, const kernels::Matrix& queries,
-                      std::span<const std::int64_t> chosen, std::int64_t k, const Effort& effort,
-                      bool as_keys) {
-  const OwnedMatrix copies = gather(queries, chosen, queries.element, snapshot.compute().threads);
-  SearchTask task = task_for(snapshot, copies.matrix(), k, effort.probes);
+Neighbors search_on_host(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k,
+                         const Effort& effort, bool as_keys) {
+  SearchTask task = task_for(snapshot, queries, k, effort.probes);
   task.output.form = form_for(as_keys);
   return search_to_host(snapshot, task, effort);
 }

@@ -13,7 +13,7 @@ namespace halfnn::engine {
 Effort choose_effort(const Snapshot& snapshot, const SearchOptions& options);
 
 /// Finds each query's k nearest rows by exact search. If the originals were dropped, it searches
-/// the decoded rows.
+/// the decoded rows. There must be a query, and the queries must be in host memory.
 Neighbors true_neighbors(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k);
 
 /// Checks the shape of the queries against an index of dimension `dim`.
@@ -23,16 +23,26 @@ kernels::Matrix checked_queries(View queries, int dim, std::string_view noun);
 void require_room(std::int64_t queries, std::int64_t k, std::span<const std::int64_t> ids,
                   std::span<const float> distances);
 
-/// The caller has checked the shape of `queries`, and that each buffer holds k values per query.
-/// The queries and either buffer may be on the device. The filter in `options` is ignored, because
-/// the caller has already applied it to `snapshot`.
-void search(const Snapshot& snapshot, const kernels::Matrix& queries, const SearchOptions& options,
-            std::span<std::int64_t> ids, std::span<float> distances);
+/// The buffers of a search, once the work on the caller's stream has finished.
+struct SearchBuffers {
+  kernels::Matrix queries;
+  kernels::Output output;
+  kernels::DeviceMemory* distances_device = nullptr;  ///< Null if the distances are on the host.
+};
 
-/// Searches for the `chosen` queries only. The snapshot must not be empty, and `queries` must have
-/// come from `arrived`.
-Neighbors search_some(const Snapshot& snapshot, const kernels::Matrix& queries,
-                      std::span<const std::int64_t> chosen, std::int64_t k, const Effort& effort,
-                      bool as_keys);
+/// Finds out where the buffers lie, and waits for the caller's stream.
+///
+/// The caller has checked the shape of `queries`, and that each buffer holds k values per query.
+/// The queries and either buffer may be on the device.
+SearchBuffers arrived(const Snapshot& snapshot, const kernels::Matrix& queries,
+                      const SearchOptions& options, std::int64_t* ids, float* distances);
+
+/// The filter in `options` is ignored, because the caller has already applied it to `snapshot`.
+void search(const Snapshot& snapshot, const SearchBuffers& buffers, const SearchOptions& options,
+            const Effort& effort);
+
+/// Searches for queries in host memory, which have been checked. There must be at least one.
+Neighbors search_on_host(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k,
+                         const Effort& effort, bool as_keys = false);
 
 }  // namespace halfnn::engine

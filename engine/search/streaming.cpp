@@ -120,10 +120,10 @@ void turn_keys_to_distances(const SearchTask& task, int threads) {
       });
 }
 
-class Stream {
+class StreamedScan {
  public:
-  Stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& task,
-         StreamWindows& windows)
+  StreamedScan(const Snapshot& snapshot, const ListStore& store, const SearchTask& task,
+               StreamWindows& windows)
       : compute_(snapshot.compute()),
         store_(store),
         task_(task),
@@ -141,6 +141,7 @@ class Stream {
       std::unique_ptr<Turn> next = start(number, current.get());
       timed("wait for lists", [&] { current->loaded.get(); });
       search(*current);
+      kernels::poll_interrupt();
       current = std::move(next);
     }
     turn_keys_to_distances(task_, compute_.threads);
@@ -184,7 +185,7 @@ class Stream {
     if (!task_.probes_all()) turn->chosen = chosen_in(turn->window, visitors_, task_.queries.count);
     turn->chosen_memory =
         compute_.backend->memory().allocate(4 * std::ssize(turn->chosen), "scratch");
-    turn->loaded = std::async(std::launch::async, &Stream::load, this, turn.get(),
+    turn->loaded = std::async(std::launch::async, &StreamedScan::load, this, turn.get(),
                               previous == nullptr ? std::shared_future<void>() : previous->loaded);
     return turn;
   }
@@ -257,7 +258,7 @@ void stream(const Snapshot& snapshot, const ListStore& store, const SearchTask& 
                    std::int64_t{32 << 20} / (task.probes_all() ? 1 : task.probes())}));
   for (std::int64_t first = 0; first < task.queries.count; first += part) {
     const SearchTask some = task.part(first, std::min(part, task.queries.count - first));
-    Stream(snapshot, store, some, windows).run();
+    StreamedScan(snapshot, store, some, windows).run();
   }
 }
 

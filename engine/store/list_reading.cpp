@@ -60,6 +60,23 @@ std::vector<std::int32_t> ListStore::live_places(int list) const {
   return places;
 }
 
+std::vector<Place> ListStore::places_of(std::span<const std::int64_t> numbers) const {
+  const std::vector<std::int32_t> live = sizes();
+  std::vector<std::int64_t> starts(live.size());
+  std::exclusive_scan(live.begin(), live.end(), starts.begin(), std::int64_t{0});
+  std::vector<std::vector<std::int32_t>> kept(live.size());
+  std::vector<Place> places;
+  places.reserve(numbers.size());
+  for (const std::int64_t number : numbers) {
+    const auto list =
+        static_cast<int>(std::ranges::upper_bound(starts, number) - starts.begin() - 1);
+    const auto entry = static_cast<std::int32_t>(number - starts[list]);
+    if (lists_[list].removed > 0 && kept[list].empty()) kept[list] = live_places(list);
+    places.push_back({list, kept[list].empty() ? entry : kept[list][entry]});
+  }
+  return places;
+}
+
 void ListStore::for_each_block(std::int64_t most,
                                const std::function<void(std::span<const Place>)>& use) const {
   std::vector<std::int32_t> allowed_places(allowed_ ? rows() : 0);

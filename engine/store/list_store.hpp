@@ -73,13 +73,17 @@ class ListStore {
   /// memory, and cannot be changed or filtered again.
   ListStore filtered(kernels::IdSet allowed) const;
 
-  /// Copies the rows of a `filtered` view into a new store of one list.
+  /// Copies the rows into a new store of one list. None may be removed, as in a `filtered` view.
   ListStore gathered() const;
 
   /// Calls `use` with the places of all live rows, list by list and at most `most` at a time.
   void for_each_block(std::int64_t most,
                       const std::function<void(std::span<const Place>)>& use) const;
   std::vector<std::int32_t> live_places(int list) const;
+
+  /// The places of the live rows that have these numbers in the order of `for_each_block`. The
+  /// store must not be a `filtered` view.
+  std::vector<Place> places_of(std::span<const std::int64_t> numbers) const;
 
   /// Throws if any of the `count` rows from `place` on lies in a damaged part of a mapped index
   /// file. Any code that reads rows must call this first.

@@ -17,15 +17,21 @@ struct StreamWindows {
   kernels::Buffer staging;  ///< Pinned memory, for rows that a GPU cannot copy from where they lie.
 };
 
-/// A reason why the codes of an index may miss a recall.
-enum class Doubt : std::uint8_t { ceiling, filter, drift };
+/// Something that an index tells its user only once.
+enum class Notice : std::uint8_t {
+  ceiling,     ///< The codes cannot reach the default recall.
+  filter,      ///< The recall of the codes was not measured among the allowed rows.
+  drift,       ///< New rows do not suit the codes.
+  outgrown,    ///< Retraining would help, but the index may not do it by itself.
+  lists_only,  ///< Audits cannot see what the codes lose.
+  failed_audit,
+};
 
-/// Remembers which warnings an index has given, so that it gives each only once.
-class GivenWarnings {
+class GivenNotices {
  public:
-  /// Returns true the first time that it is called with a doubt, and false ever after.
-  bool first_of(Doubt doubt) {
-    const unsigned bit = 1U << static_cast<unsigned>(doubt);
+  /// Returns true the first time that it is called with a notice, and false ever after.
+  bool first_of(Notice notice) {
+    const unsigned bit = 1U << static_cast<unsigned>(notice);
     return (given_.fetch_or(bit) & bit) == 0;
   }
 
@@ -40,7 +46,11 @@ struct Resources {
   Compute compute;
   PlacementPolicy policy;
   mutable StreamWindows windows;
-  mutable GivenWarnings warnings;
+  mutable GivenNotices notices;
+  /// Whether a caller has searched the index's lists with `probes`, and so relies on their number.
+  mutable std::atomic<bool> probed = false;
+  /// After retraining has failed, the index does not try again before this `Upkeep::revision`.
+  mutable std::atomic<std::int64_t> next_training = 0;
 };
 
 }  // namespace halfnn::engine

@@ -26,6 +26,25 @@ Measures Snapshot::measures() const {
           .borrows_depths = filtered && filtered->borrows_rerank_curves};
 }
 
+double Snapshot::scanned_rows() const {
+  const std::span<const RecallCurve> curves = span_of(recall.by_probes);
+  if (curves.empty() || rows() == 0) return static_cast<double>(rows());
+  // The last probe counts only for the part of it that the recall needs, so that the figure does
+  // not jump.
+  const std::vector<float>& means = curves[std::min<std::size_t>(1, curves.size() - 1)].means;
+  const auto last = std::lower_bound(means.begin(), means.end() - 1, default_recall);
+  double probes = 1;
+  if (last != means.begin() && *last > last[-1]) {
+    probes = static_cast<double>(last - means.begin()) +
+             (default_recall - last[-1]) / (*last - last[-1]);
+  }
+  // A query meets a list about as often as the list has rows.
+  double squares = 0;
+  for (const double size : stores.primary().sizes()) squares += size * size;
+  const auto all = static_cast<double>(rows());
+  return std::min(all, probes * squares / all);
+}
+
 std::int64_t Snapshot::device_bytes() const {
   std::int64_t bytes = 0;
   for (const ListStore* store : stores.all()) {

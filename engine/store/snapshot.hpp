@@ -46,6 +46,19 @@ struct Upkeep {
   std::int64_t trained_rows = 0;   ///< The index's size when it was last trained.
   std::int64_t measured_rows = 0;  ///< The index's size when its recall was last measured.
   std::int64_t changed_rows = 0;   ///< The rows added or removed since recall was last measured.
+  /// Whether the index began empty in `Index::create`, and so chooses its kind anew as it grows.
+  bool created = false;
+  double trained_work = 0;          ///< The `scanned_rows` of the index when it was last trained.
+  std::int64_t untrained_rows = 0;  ///< The rows added or removed since it was last trained.
+  /// Counts the rows that have changed since the index was built or opened. A change that may bear
+  /// on the recall of every query, such as retraining, counts as all the rows.
+  std::int64_t revision = 0;
+
+  void count_changes(std::int64_t rows, std::int64_t weighted) {
+    untrained_rows += rows;
+    changed_rows += weighted;
+    revision += weighted;
+  }
 };
 
 /// Marks a snapshot that holds only the rows that a filter allows, and borrows their memory.
@@ -80,6 +93,9 @@ struct Snapshot {
   bool is_approximate() const { return list_count() > 1 || stores.codes; }
 
   Measures measures() const;
+
+  /// About how many rows a search with the default options scans for a query that is like the rows.
+  double scanned_rows() const;
 
   /// The bytes of the lists that lie on the device, without their spare room.
   std::int64_t device_bytes() const;

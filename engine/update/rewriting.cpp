@@ -18,21 +18,10 @@ using Writer = LiveIndex::Writer;
 
 /// A source that reads the live rows of `lists`, in the order of `read_ids`.
 RowSource source_of(const ListStore& lists) {
-  const std::vector<std::int32_t> sizes = lists.sizes();
-  std::vector<std::int64_t> ends(sizes.begin(), sizes.end());
-  std::partial_sum(ends.begin(), ends.end(), ends.begin());
-  const auto read = [&lists, ends](std::int64_t first, std::int64_t count, void* to) {
-    std::vector<Place> places;
-    auto list = static_cast<int>(std::ranges::upper_bound(ends, first) - ends.begin());
-    for (std::int64_t row = first; row < first + count; ++list) {
-      const bool whole = lists.list(list).removed == 0;
-      const auto live = whole ? std::vector<std::int32_t>() : lists.live_places(list);
-      for (; row < std::min(ends[list], first + count); ++row) {
-        const auto i = static_cast<std::int32_t>(row - (list == 0 ? 0 : ends[list - 1]));
-        places.push_back({list, whole ? i : live[i]});
-      }
-    }
-    lists.read_rows(places, static_cast<std::byte*>(to));
+  const auto read = [&lists](std::int64_t first, std::int64_t count, void* to) {
+    std::vector<std::int64_t> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), first);
+    lists.read_rows(lists.places_of(numbers), static_cast<std::byte*>(to));
   };
   return {to_public(lists.layout().decoded_element()), lists.rows(), lists.view().dim, read};
 }
@@ -62,19 +51,38 @@ ListStore rewritten(const Snapshot& snapshot, const ListStore& old, const Placem
   return fresh;
 }
 
-}  // namespace
+/// Builds from the snapshot's live rows, with the options that do not depend on them.
+Snapshot build_from(const Snapshot& old, BuildOptions options) {
+  const ListStore& lists = old.stores.primary();
+  const kernels::Lists& held = lists.view();
+  kernels::Memory& memory = old.backend().memory();
+  const bool is_dense =
+      held.rows > 0 && held.rows == old.rows() && held.stride() == held.row_bytes();
+  if (!lists.on_device() || memory.on_host() || !is_dense || !has_room_for_copies(old, 3)) {
+    const std::vector<std::int64_t> ids = lists.read_ids();
+    const RowSource source = source_of(lists);
+    options.ids = ids;
+    return build(old.resources, Feed(source), options);
+  }
+  // The rows stay on the GPU, which is many times as quick as reading them through the host.
+  const ListStore joined = lists.gathered();
+  const kernels::List& all = joined.list(0);
+  std::vector<std::int64_t> ids(all.size);
+  memory.copy(ids.data(), all.ids, std::ssize(std::as_bytes(std::span(ids))));
+  options.ids = ids;
+  return build(old.resources,
+               Feed(kernels::Matrix{all.rows, held.decoded_element(), all.size, held.dim,
+                                    memory.locate(all.rows)}),
+               options);
+}
 
-void rebuild(Writer& writer, Kind kind, std::int64_t lists, const Progress& progress) {
-  const Snapshot& old = writer.current();
+Snapshot rebuilt(const Snapshot& old, Shape shape, const Progress& progress) {
   const kernels::Lists& held = old.stores.primary().view();
-  const std::vector<std::int64_t> ids = old.stores.primary().read_ids();
-  const RowSource source = source_of(old.stores.primary());
   BuildOptions options{.metric = old.settings.metric,
-                       .kind = kind,
+                       .kind = shape.kind,
                        .seed = old.settings.seed,
-                       .progress = progress,
-                       .ids = ids};
-  if (lists != 0) options.lists = lists;
+                       .progress = progress};
+  if (shape.lists != 0) options.lists = shape.lists;
   if (old.upkeep.named_storage) options.storage = to_public(held.decoded_element());
   if (old.recall.sample.tuning) options.tune_with = view_of(old.recall.sample.tuning->matrix());
   if (old.stores.codes) {
@@ -83,10 +91,26 @@ void rebuild(Writer& writer, Kind kind, std::int64_t lists, const Progress& prog
         [&](const ProductParameters& product) { options.code_bytes = product.code_bytes; },
         [&](const ScalarParameters&) { options.quantize = Element::i8; });
   }
-  Snapshot next = build(old.resources, Feed(source), options);
+  Snapshot next = build_from(old, options);
   next.settings.next_id = old.settings.next_id;
-  next.upkeep.named_kind = old.upkeep.named_kind || lists != 0;
-  writer.replace(std::move(next));
+  next.upkeep.named_kind = old.upkeep.named_kind;
+  next.upkeep.named_lists = old.upkeep.named_lists;
+  next.upkeep.created = old.upkeep.created;
+  next.upkeep.revision = old.upkeep.revision + old.rows();
+  return next;
+}
+
+}  // namespace
+
+void rebuild(Writer& writer, Shape shape) { writer.replace(rebuilt(writer.current(), shape, {})); }
+
+bool has_room_for_copies(const Snapshot& snapshot, int copies) {
+  const auto& [originals, codes] = snapshot.stores;
+  const PlacementPolicy::Placements wanted = placements_for(
+      snapshot.policy(), copies * snapshot.rows(), originals ? &originals->layout() : nullptr,
+      codes ? &codes->layout() : nullptr);
+  return (!originals || wanted.rows.place <= originals->placement().place) &&
+         (!codes || wanted.codes.place <= codes->placement().place);
 }
 
 void accommodate(Writer& writer, kernels::Element storage, std::int64_t more) {
@@ -133,13 +157,16 @@ void retrain(Writer& writer, const CompactOptions& options) {
     fail(ErrorCode::invalid_argument,
          "the index has dropped its original rows, and cannot be trained again without them");
   }
-  if (options.lists) {
-    require_list_count(*options.lists);
-    return rebuild(writer, std::max(old.settings.kind, Kind::ivf_flat), *options.lists,
-                   options.progress);
+  if (!options.lists) {
+    const Kind kind = old.upkeep.named_kind ? old.settings.kind : Kind::automatic;
+    return writer.replace(rebuilt(old, {kind, old.upkeep.named_lists}, options.progress));
   }
-  rebuild(writer, old.upkeep.named_kind ? old.settings.kind : Kind::automatic,
-          old.upkeep.named_lists, options.progress);
+  require_list_count(*options.lists);
+  Snapshot next =
+      rebuilt(old, {std::max(old.settings.kind, Kind::ivf_flat), *options.lists}, options.progress);
+  next.upkeep.named_kind = true;
+  next.upkeep.named_lists = static_cast<std::int32_t>(*options.lists);
+  writer.replace(std::move(next));
 }
 
 }  // namespace halfnn::engine

@@ -7,8 +7,19 @@
 
 namespace halfnn::engine {
 
-/// Builds the index again from its live rows. If `lists` is 0, the build chooses the number.
-void rebuild(LiveIndex::Writer& writer, Kind kind, std::int64_t lists, const Progress& progress);
+/// What a rebuild is to make.
+struct Shape {
+  Kind kind = Kind::automatic;
+  std::int64_t lists = 0;  ///< If this is 0, the build chooses the number.
+};
+
+/// Builds the index again from its live rows. The index still remembers which choices its user
+/// named, whatever the shape is.
+void rebuild(LiveIndex::Writer& writer, Shape shape);
+
+/// Whether the memory that the index may take would hold its lists where they are, if they were
+/// this many times as large.
+bool has_room_for_copies(const Snapshot& snapshot, int copies);
 
 /// Readies the lists for `more` rows. It converts them to `storage`, which must hold every row
 /// exactly, and moves them out of any memory that they would outgrow.

@@ -5,11 +5,13 @@
 
 #include "base/fail.hpp"
 #include "base/ids.hpp"
+#include "base/log.hpp"
 #include "build/build.hpp"
-#include "recall/calibrate.hpp"
+#include "recall/sample.hpp"
 #include "search/search.hpp"
 #include "update/relocation.hpp"
 #include "update/rewriting.hpp"
+#include "update/spot_check.hpp"
 #include "update/truth_updates.hpp"
 #include "update/upkeep.hpp"
 
@@ -54,7 +56,7 @@ kernels::Element storage_for(const Snapshot& snapshot, const kernels::Matrix& ro
   return widened_storage(rows, held, threads);
 }
 
-void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
+Done insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
             std::span<const std::int64_t> ids, bool upsert) {
   const Compute compute = writer.current().compute();
   Blocks blocks(compute, Feed(rows),
@@ -73,14 +75,21 @@ void insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
       next.stores.primary(), writer.keeps_places() ? labels : std::span<const std::int32_t>());
   Random random(next.settings.seed + ids.front() + next.upkeep.changed_rows);
   if (!next.recall.sample.tuning && next.is_approximate()) {
-    admit_held_out(next.recall.sample.held_out, ids, next.rows(), random);
+    // A row that replaces another takes over its id's place in the sample, or out of it.
+    std::vector<std::int64_t> fresh(ids.begin(), ids.end());
+    if (!replaced.empty())
+      std::erase_if(fresh, [&](std::int64_t id) { return writer.find(id).has_value(); });
+    admit_held_out(next.recall.sample.held_out, fresh, next.rows(), random);
+    note_recent(next, ids, random);
   }
   append_rows(*compute.backend, next.stores.all(), blocks, labels, ids, {});
   update_ground_truth(next, ids, rows);
   next.centroids = std::move(centroids);
   next.settings.next_id = next_id_after(ids, next.settings.next_id);
-  next.upkeep.changed_rows += weight_of(next, rows);
+  const Done done{rows.count, weight_of(next, rows)};
+  next.upkeep.count_changes(rows.count, done.weight);
   writer.commit(std::move(next), {ids, places}, replaced);
+  return done;
 }
 
 }  // namespace
@@ -103,8 +112,7 @@ std::vector<std::int64_t> add(LiveIndex& index, View view, const AddOptions& opt
   }
   if (!options.upsert) require_new(writer, ids);
   accommodate(writer, storage_for(writer.current(), rows), rows.count);
-  insert(writer, rows, ids, options.upsert);
-  tidy(writer);
+  tidy(writer, insert(writer, rows, ids, options.upsert));
   return ids;
 }
 
@@ -118,11 +126,37 @@ std::int64_t remove(LiveIndex& index, std::span<const std::int64_t> ids) {
   const std::vector<Place> places = places_of(writer, distinct);
   if (places.empty()) return 0;
   Snapshot next = writer.current();
-  next.upkeep.changed_rows += std::ssize(places);
+  next.upkeep.count_changes(std::ssize(places), std::ssize(places));
+  if (!next.recall.sample.tuning) {
+    std::erase_if(next.recall.sample.held_out,
+                  [&](std::int64_t id) { return std::ranges::binary_search(distinct, id); });
+  }
   update_ground_truth(next, distinct);
   writer.commit(std::move(next), {.erased = distinct}, places);
-  tidy(writer);
+  tidy(writer, {.weight = std::ssize(places)});
   return std::ssize(places);
+}
+
+void tune(LiveIndex& index, View view, const TuneOptions& options) {
+  LiveIndex::Writer writer(index);
+  Snapshot next = writer.current();
+  const kernels::Matrix queries =
+      checked_tuning_queries(next.compute(), view, next.dim(), options.stream);
+  if (!next.has_originals()) {
+    write_log(
+        LogLevel::warning,
+        "the original rows were dropped, so only the probes are tuned; the recall of the codes "
+        "stays as it was last measured, and cannot be measured again");
+  }
+  Random random(next.settings.seed);
+  next.recall.sample = {.tuning = kept_tuning_queries(queries, next.compute().threads, random)};
+  next.recall.ground_truth = nullptr;
+  next = measured_again(std::move(next), options.progress);
+  // The lists are as fit as they were, though other queries scan another number of their rows.
+  if (const double before = writer.current().scanned_rows(); before > 0) {
+    next.upkeep.trained_work *= next.scanned_rows() / before;
+  }
+  writer.commit(std::move(next), {});
 }
 
 void compact(LiveIndex& index, const CompactOptions& options) {

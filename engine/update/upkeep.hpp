@@ -1,4 +1,4 @@
-// Maintains an index's memory use and its measured recall as its rows change.
+// Maintains an index's memory use, its measured recall and its speed as its rows change.
 #pragma once
 
 #include "store/live_index.hpp"
@@ -6,12 +6,22 @@
 namespace halfnn::engine {
 
 /// How many changes these added rows count as, toward measuring recall again. Rows outside the
-/// range that the codes were trained on count for more, and many of them cause a warning.
+/// range that the frame or the codes were trained on count for more, and many that do not suit the
+/// codes cause a warning.
 std::int64_t weight_of(const Snapshot& snapshot, const kernels::Matrix& added);
 
-/// Runs after each update. It frees memory that is mostly waste, and measures recall again after
-/// enough change. The update has already happened, so a lack of memory or a damaged file is only
-/// logged.
-void tidy(LiveIndex::Writer& writer);
+/// Returns the snapshot with its curves measured anew.
+Snapshot measured_again(Snapshot snapshot, const Progress& progress = {});
+
+/// What an update has done.
+struct Done {
+  std::int64_t added = 0;
+  std::int64_t weight = 0;  ///< How much it has added to `Upkeep::changed_rows`.
+};
+
+/// Runs after each update. It frees memory that is mostly waste, measures recall again after enough
+/// change, and trains the index again if that would make it quicker. The update has already
+/// happened, so a lack of memory, a damaged file or an interrupt is only logged.
+void tidy(LiveIndex::Writer& writer, Done done);
 
 }  // namespace halfnn::engine

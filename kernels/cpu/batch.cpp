@@ -32,9 +32,10 @@ Batch::Batch(const SearchTask& task, const InnerLoops& loops, int threads)
   // This is far more than a float's own rounding error, which leaves room for the error of
   // normalising.
   constexpr double float_rounding = 0x1p-16;
-  margins_ = all_fit && loops.estimate_unsigned != nullptr
-                 ? Margins::for_integers(lists_.frame)
-                 : Margins::for_floats(lists_.frame, lists_.dim, float_rounding);
+  margins_ =
+      all_fit && loops.estimate_unsigned != nullptr
+          ? Margins::for_integers(lists_.frame)
+          : Margins::for_floats(lists_.frame, ranking_.takes_root(), lists_.dim, float_rounding);
   words_.resize(count() * row_words());
   parallel_for(threads, count(), grain, [&](std::int64_t first, std::int64_t last) {
     std::vector<float> framed(width_);

@@ -29,6 +29,11 @@ class Batch {
   std::int32_t start(std::int64_t query) const { return starts_[query]; }
   float margin(std::int64_t query) const { return margins_.of(facts_[query]); }
 
+  /// Whether the query is equally far from every row, as a zero query is under cosine and ip.
+  bool ties_with_all(std::int64_t query) const {
+    return ranking_.metric != Metric::l2 && facts_[query].squares == 0;
+  }
+
   /// Computes the key of a row directly, with no estimate.
   std::uint32_t key(std::int64_t query, const std::byte* row) const;
   float distance(std::int64_t query, std::uint32_t key) const {

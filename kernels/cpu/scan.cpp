@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "cpu/codec.hpp"
 
@@ -28,9 +29,10 @@ Estimator estimator_for(const Batch& batch) {
 
 }  // namespace
 
-Scanner::Scanner(const Batch& batch, Shortlists& shortlists)
+Scanner::Scanner(const Batch& batch, Shortlists& shortlists, Ties& ties)
     : batch_(batch),
       shortlists_(shortlists),
+      ties_(ties),
       tile_rows_(tile_rows(batch)),
       estimator_(estimator_for(batch)),
       tile_words_(std::int64_t{tile_rows_} * batch.row_words() + line_words),
@@ -61,11 +63,16 @@ void Scanner::scan(const WorkItem& item) {
   const auto first_row = [&](int turn) {
     return static_cast<int>(turn * step % tiles * tile_rows_);
   };
-  pack_panels(item.queries);
+  take_queries(item);
+  if (queries_.empty()) return;
+  pack_panels();
 
   for (int turn = item.first_turn; turn < item.last_turn; ++turn) {
+    if (ties_.are_many(equal_scores_, list)) ties_.find_surplus(item.list);
     const int first = first_row(turn);
-    const int count = load_tile(list, first, std::min(tile_rows_, list.size - first));
+    const int count =
+        load_tile(list, ties_.surplus(item.list), first, std::min(tile_rows_, list.size - first));
+    if (count == 0) continue;
     prefetch_tile(list, first_row(turn + 1));
 
     const Tile tile{aligned(tile_words_), multipliers_.data(), biases_.data(), count,
@@ -74,14 +81,30 @@ void Scanner::scan(const WorkItem& item) {
       const int passed = estimator_(tile, panel, passers_.data());
       for (const Passer& passer : std::span(passers_).first(passed)) {
         const std::int64_t place = panel.least - least_.data() + passer.lane;
-        if (passer.row < count && place < std::ssize(item.queries)) offer(item, place, passer);
+        if (passer.row < count && place < std::ssize(queries_)) hold(item.list, place, passer);
       }
     }
   }
+  for (std::int64_t place = 0; place < std::ssize(queries_); ++place) {
+    if (pending_[place].count > 0) offer_pending(item.list, place);
+  }
 }
 
-void Scanner::pack_panels(std::span<const int> queries) {
-  const int count = static_cast<int>(queries.size());
+void Scanner::take_queries(const WorkItem& item) {
+  queries_.clear();
+  for (const int query : item.queries) {
+    if (!batch_.ties_with_all(query)) {
+      queries_.push_back(query);
+    } else if (item.first_turn == 0) {
+      shortlists_.offer(query, item.list, ties_.first_rows(item.list));
+    }
+  }
+  pending_.resize(std::max(pending_.size(), queries_.size()));
+  equal_scores_ = 0;
+}
+
+void Scanner::pack_panels() {
+  const int count = static_cast<int>(queries_.size());
   const int vector = batch_.loops().lanes;
   const std::int64_t row_words = batch_.row_words();
   const bool alone = !batch_.in_bytes() && count <= vector / 4;
@@ -96,7 +119,7 @@ void Scanner::pack_panels(std::span<const int> queries) {
     panels_.push_back({words, &starts_[first], &least_[first], lanes});
     for (int lane = 0; lane < lanes; ++lane) {
       // Spare lanes repeat the last query. Their bound is infinite, and `scan` ignores them.
-      const int query = queries[std::min(first + lane, count - 1)];
+      const int query = queries_[std::min(first + lane, count - 1)];
       const std::uint32_t* own = batch_.words(query);
       for (std::int64_t word = 0; word < row_words; ++word) words[word * lanes + lane] = own[word];
       starts_[first + lane] = batch_.start(query);
@@ -105,16 +128,16 @@ void Scanner::pack_panels(std::span<const int> queries) {
   }
 }
 
-int Scanner::load_tile(const List& list, int first, int entries) {
+int Scanner::load_tile(const List& list, const std::uint8_t* surplus, int first, int entries) {
   int count = 0;
-  if (list.is_plain()) {
+  if (list.is_plain() && surplus == nullptr) {
     count = entries;
     std::iota(places_.begin(), places_.begin() + count, first);
     load_rows(list, 0, count);
   } else {
     for (int i = first; i < first + entries; ++i) {
       places_[count] = list.place_of(i);
-      count += static_cast<int>(places_[count] >= 0);
+      count += static_cast<int>(places_[count] >= 0 && (surplus == nullptr || surplus[i] == 0));
     }
     for (int i = 0; i < count; ++i) load_rows(list, i, 1);
   }
@@ -161,13 +184,20 @@ void Scanner::prefetch_tile(const List& list, int first) const {
   for (const int place : std::span(list.allowed_places + first, count)) prefetch(place, stride);
 }
 
-void Scanner::offer(const WorkItem& item, std::int64_t place, const Passer& passer) {
+void Scanner::hold(int list, std::int64_t place, const Passer& passer) {
   const float extent = extents_[passer.row];
   const float best = extent == INFINITY ? INFINITY : passer.score;
-  if (best < least_[place]) return;
-  const int query = item.queries[place];
-  shortlists_.offer(query, best, batch_.margins().worst(best, extent), item.list,
-                    places_[passer.row]);
+  Pending& pending = pending_[place];
+  equal_scores_ += static_cast<int>(std::exchange(pending.last_score, best) == best);
+  pending.offers[pending.count] = {best, batch_.margins().worst(best, extent), places_[passer.row]};
+  pending.count += static_cast<int>(!(best < least_[place]));
+  if (pending.count == std::ssize(pending.offers)) offer_pending(list, place);
+}
+
+void Scanner::offer_pending(int list, std::int64_t place) {
+  Pending& pending = pending_[place];
+  const int query = queries_[place];
+  shortlists_.offer(query, list, std::span(pending.offers).first(std::exchange(pending.count, 0)));
   least_[place] = shortlists_.least(query);
 }
 

@@ -1,11 +1,13 @@
 // Estimates the scores of some rows of one list, for some of the queries that probe it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <vector>
 
 #include "cpu/shortlist.hpp"
+#include "cpu/ties.hpp"
 
 namespace halfnn::kernels::cpu {
 
@@ -21,7 +23,7 @@ struct WorkItem {
 /// Scanner, which holds its buffers.
 class Scanner {
  public:
-  Scanner(const Batch& batch, Shortlists& shortlists);
+  Scanner(const Batch& batch, Shortlists& shortlists, Ties& ties);
 
   /// Tiles and work items are sized so that a tile of rows stays in the first-level cache, while
   /// the item's queries stream past it from the second.
@@ -31,21 +33,37 @@ class Scanner {
   void scan(const WorkItem& item);
 
  private:
+  /// The rows that have passed for one query, which are offered together to save locking.
+  struct Pending {
+    std::array<Offer, 8> offers{};
+    int count = 0;
+    float last_score = 0;
+  };
+
   /// Rounds a buffer's start up to a cache line, so that no vector straddles two.
   static std::uint32_t* aligned(std::vector<std::uint32_t>& buffer);
 
-  void pack_panels(std::span<const int> queries);
-  /// Loads those of the entries that are not removed into the tile, and returns their number.
-  int load_tile(const List& list, int first, int entries);
+  /// Keeps the item's queries that need a scan, and settles the others.
+  void take_queries(const WorkItem& item);
+  void pack_panels();
+  /// Loads those of the entries that are neither removed nor marked in `surplus` into the tile, and
+  /// returns their number.
+  int load_tile(const List& list, const std::uint8_t* surplus, int first, int entries);
   /// Fills the tile from `at` on with consecutive rows.
   void load_rows(const List& list, int at, int count);
   void prefetch_tile(const List& list, int first) const;
-  void offer(const WorkItem& item, std::int64_t place, const Passer& passer);
+  void hold(int list, std::int64_t place, const Passer& passer);
+  void offer_pending(int list, std::int64_t place);
 
   const Batch& batch_;
   Shortlists& shortlists_;
+  Ties& ties_;
   int tile_rows_;
   Estimator estimator_;
+  std::vector<int> queries_;
+  std::vector<Pending> pending_;
+  /// How often in this item a query has passed two rows in turn with the same score.
+  std::int64_t equal_scores_ = 0;
   std::vector<Panel> panels_;
   std::vector<std::uint32_t> panel_words_;
   std::vector<std::int32_t> starts_;

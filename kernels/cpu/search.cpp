@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <memory>
 #include <utility>
 #include <vector>
 
 #include "cpu/scan.hpp"
 #include "cpu/score.hpp"
+#include "kernels/interrupt.hpp"
 #include "kernels/parallel.hpp"
 #include "kernels/visitors.hpp"
 
@@ -28,13 +30,14 @@ Visitors visitors_of(const SearchTask& task, const InnerLoops& loops, int thread
 }
 
 /// Threads share out the lists, not the queries, so that each list is read once for all of them.
-void scan_lists(const Batch& batch, const Visitors& visitors, Shortlists& shortlists, int threads) {
+void scan_lists(const Batch& batch, const Visitors& visitors, Shortlists& shortlists, Ties& ties,
+                int threads) {
   const Lists& lists = batch.lists();
   const int tile_rows = Scanner::tile_rows(batch);
   const std::int64_t most = Scanner::item_queries(batch);
   // Consecutive work items of a list take different queries, so that threads seldom contend for a
-  // shortlist.
-  const int item_turns = std::max(64, ceil_div(lists.longest, tile_rows) / (8 * threads));
+  // shortlist. An item is short enough for an interrupt to be noticed soon.
+  const int item_turns = std::clamp(ceil_div(lists.longest, tile_rows) / (8 * threads), 64, 256);
   std::vector<std::int64_t> first_items(lists.count + 1);
   std::int64_t work = 0;
   for (int list = 0; list < lists.count; ++list) {
@@ -48,9 +51,13 @@ void scan_lists(const Batch& batch, const Visitors& visitors, Shortlists& shortl
   std::atomic<std::int64_t> ticket = 0;
   const std::int64_t workers = std::clamp<std::int64_t>(work / work_per_thread, 1, threads);
   parallel_for(threads, workers, 1, [&](std::int64_t /*first*/, std::int64_t /*last*/) {
-    Scanner scanner(batch, shortlists);
+    // A worker that fails takes the remaining tickets with it, so that the others stop too.
+    const auto take_all = [&](std::atomic<std::int64_t>* next) { *next = first_items.back(); };
+    const std::unique_ptr<std::atomic<std::int64_t>, decltype(take_all)> ending(&ticket, take_all);
+    Scanner scanner(batch, shortlists, ties);
     int list = 0;
     for (std::int64_t item = ticket++; item < first_items.back(); item = ticket++) {
+      if (work > work_per_thread) poll_interrupt();
       while (first_items[list + 1] <= item) ++list;
       const std::span<const int> queries = visitors.of(list);
       const std::int64_t across = ceil_div(std::ssize(queries), most);
@@ -76,7 +83,8 @@ void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) 
   const Visitors visitors = visitors_of(task, loops, threads);
   finished("score");
   Shortlists shortlists(batch, task.k);
-  scan_lists(batch, visitors, shortlists, threads);
+  Ties ties(batch, task.k);
+  scan_lists(batch, visitors, shortlists, ties, threads);
   finished("scan");
 
   std::atomic<std::int64_t> survivors = 0;

@@ -18,25 +18,28 @@ std::int64_t Shortlists::capacity_for(int k, const Lists& lists) {
   return std::min<std::int64_t>(2 * k + 12, lists.rows + 1);
 }
 
-void Shortlists::offer(std::int64_t query, float best, float worst, int list, int row) {
+void Shortlists::offer(std::int64_t query, int list, std::span<const Offer> offers) {
   State& state = states_[query];
   const std::lock_guard lock(state.mutex);
-  ++state.offered;
-  candidates_[query * capacity_ + state.size++] = {best, worst, list, row, Candidate::no_key};
-  if (state.size < capacity_) return;
-  drop_the_beaten(query);
-  if (state.size > capacity_ * 3 / 4) keep_the_nearest(query);
+  state.offered += std::ssize(offers);
+  for (const Offer& one : offers) {
+    candidates_[query * capacity_ + state.size] = {one.best, one.worst, list, one.row,
+                                                   Candidate::no_key};
+    if (++state.size < capacity_) continue;
+    drop_the_beaten(query, 1 + k_ / 8);
+    if (state.size > capacity_ * 3 / 4) keep_the_nearest(query);
+  }
 }
 
 std::int64_t Shortlists::finish(std::int64_t query, std::int64_t* ids, float* distances) {
-  drop_the_beaten(query);
-  keep_the_nearest(query);
-  std::ranges::sort(held(query), nearer());
-  std::fill_n(ids, k_, -1);
-  std::fill_n(distances, k_, INFINITY);
-  for (const Candidate& candidate : held(query)) {
-    *ids++ = id_of(candidate);
-    *distances++ = batch_.distance(query, candidate.key);
+  drop_the_beaten(query, k_ / 32);
+  compute_keys(query);
+  const std::span<Candidate> all = held(query);
+  std::ranges::sort(all, nearer());
+  for (int i = 0; i < k_; ++i) {
+    const bool found = i < std::ssize(all);
+    ids[i] = found ? id_of(all[i]) : -1;
+    distances[i] = found ? batch_.distance(query, all[i].key) : INFINITY;
   }
   return states_[query].offered;
 }
@@ -45,18 +48,43 @@ std::span<Shortlists::Candidate> Shortlists::held(std::int64_t query) const {
   return {&candidates_[query * capacity_], static_cast<std::size_t>(states_[query].size)};
 }
 
-void Shortlists::drop_the_beaten(std::int64_t query) {
-  State& state = states_[query];
-  if (state.size <= k_) return;
-  const std::span<Candidate> all = held(query);
+// Counting has no branch that depends on the data, so a bisection is several times as quick as a
+// partition. Ties and outliers can stall it, and then the partition is done after all.
+float Shortlists::kth_worst(std::span<Candidate> all, int slack) const {
+  constexpr int most_passes = 10;
+  float low = INFINITY;
+  float high = -INFINITY;
+  for (const Candidate& one : all) {
+    low = std::min(low, one.worst);
+    high = std::max(high, one.worst);
+  }
+  for (int pass = 0; pass < most_passes; ++pass) {
+    // Scores are densest at the low end.
+    const float middle = low + (high - low) * (pass == 0 ? 0.25F : 0.5F);
+    int reaching = 0;
+    for (const Candidate& one : all) reaching += static_cast<int>(one.worst >= middle);
+    if (reaching >= k_ && reaching <= k_ + slack) return middle;
+    (reaching < k_ ? high : low) = middle;
+  }
   std::ranges::nth_element(all, all.begin() + k_ - 1, std::greater{}, &Candidate::worst);
-  const float bound = std::max(least(query), all[k_ - 1].worst - batch_.margin(query));
-  state.least.store(bound, std::memory_order_relaxed);
-  const auto beaten = [&](const Candidate& one) { return one.best < bound; };
-  state.size = static_cast<int>(std::remove_if(all.begin(), all.end(), beaten) - all.begin());
+  return all[k_ - 1].worst;
 }
 
-void Shortlists::keep_the_nearest(std::int64_t query) {
+void Shortlists::drop_the_beaten(std::int64_t query, int slack) {
+  State& state = states_[query];
+  if (state.size <= k_ + slack) return;
+  const std::span<Candidate> all = held(query);
+  const float bound = std::max(least(query), kth_worst(all, slack) - batch_.margin(query));
+  state.least.store(bound, std::memory_order_relaxed);
+  int kept = 0;
+  for (const Candidate one : all) {
+    all[kept] = one;
+    kept += static_cast<int>(!(one.best < bound));
+  }
+  state.size = kept;
+}
+
+void Shortlists::compute_keys(std::int64_t query) {
   const Lists& lists = batch_.lists();
   const std::span<Candidate> all = held(query);
   const auto row_of = [&](const Candidate& candidate) {
@@ -74,6 +102,11 @@ void Shortlists::keep_the_nearest(std::int64_t query) {
     candidate.key = batch_.key(
         query, row_at(lists, lists.table[candidate.list], candidate.row, decoded.data()));
   }
+}
+
+void Shortlists::keep_the_nearest(std::int64_t query) {
+  compute_keys(query);
+  const std::span<Candidate> all = held(query);
   if (std::ssize(all) <= k_) return;
   std::ranges::nth_element(all, all.begin() + k_ - 1, nearer());
   states_[query].size = k_;

@@ -12,6 +12,13 @@
 
 namespace halfnn::kernels::cpu {
 
+/// A row of some list, with the best and the worst that its score can be.
+struct Offer {
+  float best;
+  float worst;
+  int row;
+};
+
 /// A shortlist gathers about 2k rows and then drops those that k others surely beat, which costs
 /// constant time per row. Rows are computed directly only at the end, or when too many are too
 /// close to call. Any thread may offer rows, in any order, and the result is the same.
@@ -26,7 +33,7 @@ class Shortlists {
     return states_[query].least.load(std::memory_order_relaxed);
   }
 
-  void offer(std::int64_t query, float best, float worst, int list, int row);
+  void offer(std::int64_t query, int list, std::span<const Offer> offers);
 
   /// Writes the query's k results, once all rows have been offered. Returns how many rows were
   /// offered.
@@ -50,7 +57,11 @@ class Shortlists {
   };
 
   std::span<Candidate> held(std::int64_t query) const;
-  void drop_the_beaten(std::int64_t query);
+  /// Returns a worst score that k candidates reach, and that at most `slack` more exceed. It may
+  /// reorder the candidates, which must be more than k.
+  float kth_worst(std::span<Candidate> all, int slack) const;
+  void drop_the_beaten(std::int64_t query, int slack);
+  void compute_keys(std::int64_t query);
   void keep_the_nearest(std::int64_t query);
   /// The order of candidates that have keys. It is a lambda so that sorts inline it.
   auto nearer() const {

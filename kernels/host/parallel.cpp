@@ -14,6 +14,8 @@
 #include <thread>
 #include <vector>
 
+#include "kernels/interrupt.hpp"
+
 namespace halfnn::kernels {
 namespace {
 
@@ -29,6 +31,7 @@ class Loop {
   void work() noexcept {
     for (auto first = next_.fetch_add(grain_); first < count_; first = next_.fetch_add(grain_)) {
       try {
+        poll_interrupt();
         body_(first, std::min(first + grain_, count_));
       } catch (...) {
         // Ranges are taken in order, so every earlier one has started and may yet fail too.
@@ -158,6 +161,7 @@ ThreadPool& shared_pool() {
 void run_in_pool(int threads, std::int64_t count, std::int64_t grain, LoopBody body) {
   if (count <= grain || (threads = resolve_threads(threads)) == 1) {
     for (std::int64_t first = 0; first < count; first += grain) {
+      if (first > 0) poll_interrupt();
       body(first, std::min(first + grain, count));
     }
     return;

@@ -57,8 +57,12 @@ Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOpt
   const std::size_t values = queries.rows * options.k;
   Neighbors found{queries.rows, options.k, std::vector<std::int64_t>(values, 0x5a5a5a5a5a),
                   std::vector<float>(values, -7)};
-  engine::search(snapshot, engine::checked_queries(queries, snapshot.dim(), "query"), options,
-                 found.ids, found.distances);
+  const engine::Effort effort = engine::choose_effort(snapshot, options);
+  const kernels::Matrix matrix = engine::checked_queries(queries, snapshot.dim(), "query");
+  engine::search(
+      snapshot,
+      engine::arrived(snapshot, matrix, options, found.ids.data(), found.distances.data()), options,
+      effort);
   return found;
 }
 

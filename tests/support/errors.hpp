@@ -3,6 +3,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <functional>
 #include <halfnn/halfnn.hpp>
 #include <memory>
@@ -29,14 +30,25 @@ inline ::testing::AssertionResult fails(ErrorCode code, std::string_view words,
   return ::testing::AssertionFailure() << "nothing was thrown";
 }
 
-inline std::vector<std::string> warnings_of(const std::function<void()>& work) {
-  std::vector<std::string> warnings;
+inline std::vector<std::string> messages_of(LogLevel wanted, const std::function<void()>& work) {
+  std::vector<std::string> messages;
   set_log_handler([&](LogLevel level, std::string_view message) {
-    if (level == LogLevel::warning) warnings.emplace_back(message);
+    if (level == wanted) messages.emplace_back(message);
   });
   const std::shared_ptr<void> restore(nullptr, [](void* /*none*/) { set_log_handler({}); });
   work();
-  return warnings;
+  return messages;
+}
+
+inline std::vector<std::string> warnings_of(const std::function<void()>& work) {
+  return messages_of(LogLevel::warning, work);
+}
+
+/// How many of the messages that `work` logs at the level of information have these words.
+inline std::int64_t times_told(std::string_view words, const std::function<void()>& work) {
+  return std::ranges::count_if(messages_of(LogLevel::info, work), [&](const std::string& message) {
+    return message.find(words) != std::string::npos;
+  });
 }
 
 /// Whether `work` logs just one warning, with these words in it.

@@ -8,6 +8,15 @@
 
 namespace halfnn::testing {
 
+Floats Topics::draw(std::int64_t count, double spread) {
+  Floats made = normal(count, centres_.dim, random_(), spread);
+  for (auto value = made.values.begin(); value != made.values.end();) {
+    for (const float centre : centres_.row(static_cast<std::int64_t>(random_() % centres_.rows())))
+      *value++ += centre;
+  }
+  return made;
+}
+
 Typed::Typed(Element element, Floats values) : element_(element), floats_(std::move(values)) {
   kernels::visit(engine::to_kernels(element), [&]<class T>(T) {
     using Traits = kernels::Traits<T>;

@@ -64,6 +64,20 @@ inline Floats normal(std::int64_t rows, std::int64_t dim, std::uint64_t seed, do
   return made;
 }
 
+/// Clusters around random centres, as embeddings of texts on some topics are. Queries on other
+/// topics lie between the clusters, and need far more probes than the rows do.
+class Topics {
+ public:
+  Topics(std::int64_t topics, std::int64_t dim, std::uint64_t seed)
+      : centres_(normal(topics, dim, seed)), random_(seed) {}
+
+  Floats draw(std::int64_t count, double spread = 0.5);
+
+ private:
+  Floats centres_;
+  std::mt19937_64 random_;
+};
+
 /// Vectors of an element type that is chosen at run time, and their values as floats.
 class Typed {
  public:

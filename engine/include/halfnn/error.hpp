@@ -22,6 +22,7 @@ enum class ErrorCode : std::uint8_t {
   busy,                  ///< A batcher's queue is full. The call may be made again.
   too_many_results,      ///< A range search found more rows than its cap allows.
   unreachable_recall,    ///< The codes alone cannot give the recall that was asked for.
+  cancelled = 100,       ///< The thread's interrupt check asked to stop.
 };
 
 /// After any error but a GPU fault, every index has the rows that it had and stays usable.

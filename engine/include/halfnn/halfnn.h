@@ -36,7 +36,7 @@ enum {
   HALFNN_BUSY,                ///< A batcher's queue is full. The call may be made again.
   HALFNN_TOO_MANY_RESULTS,    ///< A range search found more rows than its cap allows.
   HALFNN_UNREACHABLE_RECALL,  ///< The codes alone cannot give the recall that was asked for.
-  HALFNN_CANCELLED = 100,     ///< A progress callback or a row source asked to stop.
+  HALFNN_CANCELLED = 100,     ///< A callback or a row source asked to stop.
   HALFNN_INTERNAL             ///< Any other failure.
 };
 
@@ -153,6 +153,9 @@ typedef struct halfnn_build_options {
   int64_t code_bytes;
   int64_t quantize;  ///< HALFNN_I8 to scan lossy copies of the rows. Not for IVF-PQ.
   halfnn_memory memory;
+  /// If this is not 0, the index does not audit its recall on the queries that it is given. Effort
+  /// then comes from the curves alone, and results are repeatable.
+  int64_t no_audit;
 } halfnn_build_options;
 
 typedef struct halfnn_open_options {
@@ -161,6 +164,7 @@ typedef struct halfnn_open_options {
   halfnn_progress progress;
   int64_t threads;
   halfnn_memory memory;
+  int64_t no_audit;  ///< See `halfnn_build_options`.
 } halfnn_open_options;
 
 typedef struct halfnn_save_options {
@@ -173,6 +177,9 @@ halfnn_status halfnn_index_build(const halfnn_view* rows, const halfnn_build_opt
 /// Builds the index that `halfnn_index_build` would, from rows that need not fit in memory.
 halfnn_status halfnn_index_build_from(const halfnn_row_source* rows,
                                       const halfnn_build_options* options, halfnn_index** index);
+/// Makes an empty index, which chooses its kind and its number of lists anew as it grows.
+halfnn_status halfnn_index_create(int64_t dim, const halfnn_build_options* options,
+                                  halfnn_index** index);
 halfnn_status halfnn_index_open(const char* path, const halfnn_open_options* options,
                                 halfnn_index** index);
 halfnn_status halfnn_index_save(const halfnn_index* index, const char* path,
@@ -191,6 +198,20 @@ typedef struct halfnn_effort {
   /// index has dropped them.
   int64_t rerank;
 } halfnn_effort;
+
+/// What the latest audit of the searches for `k` neighbours at `recall` found.
+typedef struct halfnn_audit {
+  int64_t k;  ///< For range searches this is their limit, or 0 if they have none.
+  double recall;
+  double measured;  ///< The recall of the audited queries, with the effort below.
+  double error;     ///< The standard error of `measured`.
+  int64_t queries;  ///< How many queries were audited.
+  int64_t probes;
+  int64_t rerank;
+  int64_t raised;      ///< 1 if this effort is above what the curves give.
+  int64_t range;       ///< 1 if the searches were range searches.
+  int64_t lists_only;  ///< See `halfnn_measurement`.
+} halfnn_audit;
 
 /// Describes an index. The library allocates this and every other struct that has a `_free`
 /// function, and a later release may add fields at their ends.
@@ -222,6 +243,8 @@ typedef struct halfnn_info {
   /// The highest recall at k = 10 that the codes give without reranking, or -1 if there is no such
   /// figure.
   double code_recall;
+  const halfnn_audit* audits;  ///< The audits of searches without a filter. A file holds none.
+  int64_t audit_count;
 } halfnn_info;
 
 typedef struct halfnn_ids {
@@ -301,7 +324,8 @@ halfnn_status halfnn_index_search(const halfnn_index* index, const halfnn_view* 
                                   const halfnn_search_options* options, int64_t* ids,
                                   float* distances, int64_t capacity);
 
-/// Gives the number of lists per query that a search with this k and these options probes first.
+/// Gives the number of lists per query that a search with this k and these options would now probe
+/// first.
 halfnn_status halfnn_index_probes_for(const halfnn_index* index, int64_t k,
                                       const halfnn_search_options* options, int64_t* probes);
 
@@ -309,6 +333,36 @@ halfnn_status halfnn_index_range_search(const halfnn_index* index, const halfnn_
                                         float radius, const halfnn_range_options* options,
                                         halfnn_range_hits** hits);
 void halfnn_range_hits_free(halfnn_range_hits* hits);
+
+// Measuring recall
+
+typedef struct halfnn_measurement {
+  double recall;
+  double error;     ///< The standard error of `recall`, for other queries like these.
+  int64_t queries;  ///< How many of the queries were searched exactly.
+  int64_t probes;
+  int64_t rerank;
+  /// 1 if the originals were dropped. The recall is then against an exact search of the decoded
+  /// rows, and leaves out what the codes lose.
+  int64_t lists_only;
+} halfnn_measurement;
+
+typedef struct halfnn_tune_options {
+  size_t size;
+  halfnn_progress progress;
+  halfnn_stream stream;
+} halfnn_tune_options;
+
+/// Measures the recall that a search would now give, by searching up to 10,000 of the queries
+/// exactly.
+halfnn_status halfnn_index_measure(const halfnn_index* index, const halfnn_view* queries, int64_t k,
+                                   const halfnn_search_options* options,
+                                   halfnn_measurement** measurement);
+void halfnn_measurement_free(halfnn_measurement* measurement);
+
+/// Measures the curves on these queries from now on, as `tune_with` does in a build.
+halfnn_status halfnn_index_tune(halfnn_index* index, const halfnn_view* queries,
+                                const halfnn_tune_options* options);
 
 // Joining the single queries of many threads into batches
 
@@ -382,6 +436,13 @@ halfnn_status halfnn_keep_messages(void);
 /// Removes and returns the oldest kept message, or null if there is none. The text stays valid
 /// until this thread takes another. `level` may be null.
 const char* halfnn_next_message(halfnn_log_level* level);
+
+// Stopping long calls
+
+/// Sets the check for the calls that this thread makes from now on, or turns it off with null. A
+/// long call asks the check on this thread, about 25 times a second, and fails with
+/// HALFNN_CANCELLED if the answer is not 0. An update that has already taken effect succeeds.
+halfnn_status halfnn_set_interrupt_check(int (*check)(void* context), void* context);
 
 // Host memory that a GPU copies at full speed. Without a GPU it is ordinary memory.
 

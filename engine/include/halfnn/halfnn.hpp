@@ -5,6 +5,7 @@
 #include "halfnn/error.hpp"
 #include "halfnn/filter.hpp"
 #include "halfnn/index.hpp"
+#include "halfnn/interrupt.hpp"
 #include "halfnn/log.hpp"
 #include "halfnn/memory.hpp"
 #include "halfnn/options.hpp"

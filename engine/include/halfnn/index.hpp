@@ -16,7 +16,7 @@
 namespace halfnn {
 
 namespace engine {
-class LiveIndex;
+struct IndexState;
 }
 
 /// k hits per query, nearest first and ties to the lower id. Where the index holds fewer than k
@@ -49,8 +49,20 @@ struct RangeNeighbors {
   }
 };
 
+/// The recall of a search on some queries, against an exact search.
+struct Measurement {
+  double recall = 0;
+  double error = 0;          ///< The standard error of `recall`, for other queries like these.
+  std::int64_t queries = 0;  ///< How many of the queries were searched exactly.
+  std::int64_t probes = 0;
+  std::int64_t rerank = 0;  ///< See `IndexInfo::Effort::rerank`.
+  /// Whether the originals were dropped. The recall is then against an exact search of the decoded
+  /// rows, and leaves out what the codes lose.
+  bool lists_only = false;
+};
+
 struct IndexInfo {
-  /// The probes that a search for `k` neighbours at `recall` uses.
+  /// The probes that the curves give a search for `k` neighbours at `recall`.
   struct Effort {
     std::int64_t k = 0;
     double recall = 0;
@@ -58,6 +70,20 @@ struct IndexInfo {
     /// The number of codes that are reranked. It is 0 if the search scans the originals, or if the
     /// index has dropped them.
     std::int64_t rerank = 0;
+  };
+
+  /// What the latest audit of the searches for `k` neighbours at `recall` found.
+  struct Audit {
+    std::int64_t k = 0;  ///< For range searches this is their limit, or 0 if they have none.
+    double recall = 0;
+    double measured = 0;       ///< The recall of the audited queries, with the effort below.
+    double error = 0;          ///< The standard error of `measured`.
+    std::int64_t queries = 0;  ///< How many queries were audited.
+    std::int64_t probes = 0;
+    std::int64_t rerank = 0;  ///< See `Effort::rerank`.
+    bool raised = false;      ///< Whether this effort is above what the curves give.
+    bool range = false;       ///< Whether the searches were range searches.
+    bool lists_only = false;  ///< See `Measurement::lists_only`.
   };
 
   Kind kind = Kind::exact;
@@ -89,6 +115,8 @@ struct IndexInfo {
   std::int64_t host_bytes = 0;
   /// For a compressed index, the most recall at k = 10 that its codes give without reranking.
   std::optional<double> code_recall{};
+  /// The audits of searches without a filter. A file holds none.
+  std::vector<Audit> audits{};
 };
 
 /// Any number of threads may call any members at once, except to move or destroy the index. An
@@ -101,6 +129,10 @@ class HALFNN_API Index {
 
   /// Builds the index that a View of these rows would give, but they need not fit in memory.
   static Index build(const RowSource& rows, const BuildOptions& options = {});
+
+  /// Makes an empty index. Unless `options` name them, it chooses its kind and its number of lists
+  /// anew as it grows, and trains itself on the rows that are added.
+  static Index create(std::int64_t dim, const BuildOptions& options = {});
 
   static Index open(const std::filesystem::path& path, const OpenOptions& options = {});
 
@@ -127,6 +159,14 @@ class HALFNN_API Index {
   /// them measured. The copy follows this index's updates. Any other index treats it as unprepared.
   Filter prepare(const Filter& filter) const;
 
+  /// Measures the recall that `search` would now give on these queries, by searching up to 10,000
+  /// of them exactly. Later searches are not affected.
+  Measurement measure(View queries, const SearchOptions& options = {}) const;
+
+  /// Measures the curves on these queries from now on, as `BuildOptions::tune_with` does. The index
+  /// keeps up to 4,096 of them, and saves them in its file.
+  void tune(View queries, const TuneOptions& options = {});
+
   /// Returns the rows' ids. Storage that was chosen automatically widens if it must.
   std::vector<std::int64_t> add(View rows, const AddOptions& options = {});
 
@@ -147,7 +187,7 @@ class HALFNN_API Index {
   /// The ids of all the rows, in ascending order.
   std::vector<std::int64_t> ids() const;
 
-  /// The number of lists per query that a search with these options probes first.
+  /// The number of lists per query that a search with these options would now probe first.
   std::int64_t probes_for(const SearchOptions& options) const;
 
   std::int64_t size() const;
@@ -157,11 +197,11 @@ class HALFNN_API Index {
  private:
   friend class Batcher;
 
-  explicit Index(std::shared_ptr<engine::LiveIndex> live) : live_(std::move(live)) {}
+  explicit Index(std::shared_ptr<engine::IndexState> state) : state_(std::move(state)) {}
 
-  const std::shared_ptr<engine::LiveIndex>& live() const;
+  const std::shared_ptr<engine::IndexState>& state() const;
 
-  std::shared_ptr<engine::LiveIndex> live_;
+  std::shared_ptr<engine::IndexState> state_;
 };
 
 /// Whether a file starts as an index does. Throws if it cannot be read.

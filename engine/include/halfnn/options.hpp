@@ -115,6 +115,10 @@ struct BuildOptions {
   /// Scan lossy copies of the rows in this type, which must be i8. Not for IVF-PQ.
   std::optional<Element> quantize{};
   MemoryOptions memory{};
+  /// Whether the index checks its recall on the queries that it is given, and works harder where
+  /// they need it. Without audits, effort comes from the curves alone and results are repeatable.
+  /// An index file does not record this choice.
+  bool audit = true;
 };
 
 struct AddOptions {
@@ -136,11 +140,17 @@ struct CompactOptions {
   Progress progress{};
 };
 
+struct TuneOptions {
+  Progress progress{};
+  Stream stream = nullptr;
+};
+
 struct OpenOptions {
   Device device{};
   int threads = 0;
   Progress progress{};
   MemoryOptions memory{};
+  bool audit = true;  ///< See `BuildOptions::audit`.
 };
 
 /// What a search did.
@@ -171,6 +181,9 @@ struct SearchOptions {
   std::optional<std::int64_t> rerank{};
   /// Report keys in place of distances, to merge the hits of several indexes. See shards.hpp.
   bool as_keys = false;
+  /// Audit these queries before the call returns, however few they are, as is done for 1,000 or
+  /// more. This suits a program that makes only a few calls.
+  bool audit_at_once = false;
 };
 
 struct RangeOptions {
@@ -183,7 +196,8 @@ struct RangeOptions {
   std::int64_t max_results = 100'000'000;
   Filter filter{};
   Stream stream = nullptr;
-  bool as_keys = false;  ///< See `SearchOptions::as_keys`. The radius is still a distance.
+  bool as_keys = false;        ///< See `SearchOptions::as_keys`. The radius is still a distance.
+  bool audit_at_once = false;  ///< See `SearchOptions::audit_at_once`.
 };
 
 }  // namespace halfnn

@@ -19,7 +19,7 @@ from ._errors import (
 )
 from ._filter import Filter
 from ._index import Index, RangeNeighbors
-from ._info import Effort, IndexInfo, inspect
+from ._info import Audit, Effort, IndexInfo, Measurement, inspect
 from ._library import VERSION, include_dir
 from ._memory import pinned_empty
 
@@ -27,6 +27,7 @@ __version__ = VERSION
 
 __all__ = [
     "ArgumentTypeError",
+    "Audit",
     "BadValueError",
     "Batcher",
     "BusyError",
@@ -39,6 +40,7 @@ __all__ = [
     "Index",
     "IndexInfo",
     "InvalidArgumentError",
+    "Measurement",
     "MissingFileError",
     "NewerIndexError",
     "NotFoundError",

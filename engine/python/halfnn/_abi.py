@@ -22,6 +22,7 @@ DEVICE_AUTO, CPU, CUDA = range(3)
 NO_WAIT = -1
 NO_RERANK = -1
 MAX_K = 100_000
+MAX_DIM = 16_384
 
 
 def _fields(**types: Any) -> list[tuple[str, Any]]:
@@ -41,6 +42,7 @@ class View(Structure):
 
 
 READ = CFUNCTYPE(c_int, c_void_p, c_int64, c_int64, c_void_p)
+INTERRUPT_CHECK = CFUNCTYPE(c_int, c_void_p)
 
 
 class RowSource(Structure):
@@ -75,11 +77,14 @@ class BuildOptions(Options):
         code_bytes=c_int64,
         quantize=c_int64,
         memory=Memory,
+        no_audit=c_int64,
     )
 
 
 class OpenOptions(Options):
-    _fields_ = _fields(device=Device, progress=c_void_p * 2, threads=c_int64, memory=Memory)
+    _fields_ = _fields(
+        device=Device, progress=c_void_p * 2, threads=c_int64, memory=Memory, no_audit=c_int64
+    )
 
 
 class SearchOptions(Options):
@@ -111,8 +116,38 @@ class CompactOptions(Options):
     _fields_ = _fields(retrain=c_int64, lists=c_int64)
 
 
+class TuneOptions(Options):
+    _fields_ = _fields(progress=c_void_p * 2, stream=c_void_p)
+
+
 class Effort(Structure):
     _fields_ = _fields(k=c_int64, recall=c_double, probes=c_int64, rerank=c_int64)
+
+
+class Audit(Structure):
+    _fields_ = _fields(
+        k=c_int64,
+        recall=c_double,
+        measured=c_double,
+        error=c_double,
+        queries=c_int64,
+        probes=c_int64,
+        rerank=c_int64,
+        raised=c_int64,
+        range=c_int64,
+        lists_only=c_int64,
+    )
+
+
+class Measurement(Structure):
+    _fields_ = _fields(
+        recall=c_double,
+        error=c_double,
+        queries=c_int64,
+        probes=c_int64,
+        rerank=c_int64,
+        lists_only=c_int64,
+    )
 
 
 class Info(Structure):
@@ -139,6 +174,8 @@ class Info(Structure):
         streamed=c_int64,
         host_bytes=c_int64,
         code_recall=c_double,
+        audits=POINTER(Audit),
+        audit_count=c_int64,
     )
 
 
@@ -167,6 +204,7 @@ PARAMETERS: dict[str, list[Any]] = {
     "originals_name": [c_int32, c_void_p],
     "index_build": [_view, POINTER(BuildOptions), c_void_p],
     "index_build_from": [POINTER(RowSource), POINTER(BuildOptions), c_void_p],
+    "index_create": [c_int64, POINTER(BuildOptions), c_void_p],
     "index_open": [c_char_p, POINTER(OpenOptions), c_void_p],
     "index_save": [c_void_p, c_char_p, c_void_p],
     "index_info": [c_void_p, c_void_p],
@@ -179,6 +217,8 @@ PARAMETERS: dict[str, list[Any]] = {
     "filter_of_mask": [c_void_p, c_int64, c_void_p],
     "index_prepare": [c_void_p, c_void_p, c_void_p],
     "index_search": [c_void_p, _view, c_int64, _search, c_void_p, c_void_p, c_int64],
+    "index_measure": [c_void_p, _view, c_int64, _search, c_void_p],
+    "index_tune": [c_void_p, _view, POINTER(TuneOptions)],
     "index_range_search": [c_void_p, _view, c_float, POINTER(RangeOptions), c_void_p],
     "batcher_create": [c_void_p, c_int64, _search, POINTER(BatcherOptions), c_void_p],
     "batcher_search": [c_void_p, _view, c_void_p, c_void_p, c_int64],
@@ -186,6 +226,7 @@ PARAMETERS: dict[str, list[Any]] = {
     "index_remove": [c_void_p, c_void_p, c_int64, c_void_p],
     "index_compact": [c_void_p, POINTER(CompactOptions)],
     "keep_messages": [],
+    "set_interrupt_check": [INTERRUPT_CHECK, c_void_p],
     "pinned_alloc": [c_size_t, c_void_p],
 }
-FREED = ["index", "info", "ids", "filter", "range_hits", "batcher", "pinned"]
+FREED = ["index", "info", "ids", "filter", "range_hits", "measurement", "batcher", "pinned"]

@@ -51,11 +51,7 @@ class Batcher(Resource):
             raise _scalars.wrong_type("index", index, "an Index")
         self._k = _scalars.neighbours(k)
         allowed = choose_filter(None, None, filter)
-        search = _abi.SearchOptions(
-            filter=allowed and allowed.address,
-            rerank=_scalars.rerank_count(rerank),
-            **_scalars.effort(recall, probes),
-        )
+        search = _scalars.search_options(recall, probes, rerank, allowed)
         options = _abi.BatcherOptions(
             max_batch=_scalars.count_or_zero("max_batch", max_batch),
             max_pending=_scalars.count_or_zero("max_pending", max_pending),

@@ -21,6 +21,10 @@ def address(array: NDArray[Any]) -> int:
     return array.ctypes.data
 
 
+def is_sparse(values: object) -> bool:
+    return hasattr(type(values), "toarray") and hasattr(values, "nnz")
+
+
 def to_numpy(name: str, values: Array, stream: Stream | None = None) -> NDArray[Any]:
     if type(values) is np.ndarray:
         return values
@@ -29,6 +33,8 @@ def to_numpy(name: str, values: Array, stream: Stream | None = None) -> NDArray[
             return gpu.download(values)
     if is_tensor(values):
         return tensor_to_numpy(values)
+    if is_sparse(values):
+        raise ArgumentTypeError(f"{name} is a sparse matrix; make it dense with toarray()")
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise InvalidArgumentError(f"{name} has masked values; fill or drop them")
     try:

@@ -10,7 +10,7 @@ from . import _abi, _host, _row_source, _scalars
 from ._errors import InvalidArgumentError
 from ._filter import Filter, Ids, choose_filter
 from ._gpu import Array, gpu_of
-from ._info import IndexInfo, describe
+from ._info import IndexInfo, Measurement, copy_of, describe
 from ._library import Handle, Resource, ask, call
 from ._memory import borrow
 from ._operands import Operands
@@ -29,18 +29,43 @@ def _id_fields(ids: NDArray[np.int64] | None) -> dict[str, int]:
     return {} if ids is None else {"ids": _host.address(ids), "id_count": ids.size}
 
 
+def _build_options(
+    kind: str,
+    metric: str,
+    lists: int | None,
+    storage: str,
+    seed: int,
+    threads: int,
+    code_bytes: int | None,
+    quantize: str | None,
+    audit: bool,
+) -> _abi.BuildOptions:
+    return _abi.BuildOptions(
+        metric=choice("metric", metric),
+        kind=choice("kind", kind),
+        storage=choice("storage", storage),
+        threads=_scalars.thread_count(threads),
+        lists=count_or_zero("lists", lists),
+        seed=_scalars.integer("seed", seed, 0, 2**64 - 1),
+        code_bytes=count_or_zero("code_bytes", code_bytes),
+        quantize=_scalars.quantized_type(quantize),
+        no_audit=not flag("audit", audit),
+    )
+
+
 class Index(Resource):
     """Any number of threads may call any methods at once, and the GIL is released meanwhile.
 
     An update happens whole or not at all. A search or save sees the index as it was when it began.
     """
 
-    __slots__ = ("_dim", "_gpu")
+    __slots__ = ("_dim", "_gpu", "_warned")
 
     def __init__(self, handle: Handle) -> None:
         if not isinstance(handle, Handle):
-            raise TypeError("make an Index with Index.build or Index.open")
+            raise TypeError("make an Index with Index.build, Index.create or Index.open")
         self._held = handle
+        self._warned = False  # Whether the index has warned that its rows were rounded.
         info = self.info()
         self._dim = info.dim
         self._gpu = _scalars.device_named(info.device).gpu
@@ -66,11 +91,13 @@ class Index(Resource):
         gpu_memory: int | None = None,
         host_memory: int | None = None,
         temp_dir: PathLike | None = None,
+        audit: bool = True,
     ) -> "Index":
         """Trains on `rows` and copies them. With `device="auto"`, rows on a GPU choose that GPU.
 
         A matrix that is not in memory, such as an h5py Dataset, is read a slice of rows at a time.
-        `gpu_memory` and `host_memory` are in bytes.
+        `gpu_memory` and `host_memory` are in bytes. With `audit=False`, the index does not check
+        its recall on the queries that it is given, and its results are repeatable.
         """
         place = _scalars.device_named(device)
         if place.type == _abi.DEVICE_AUTO and (gpu := gpu_of(rows, None)):
@@ -82,26 +109,55 @@ class Index(Resource):
                 f"rows has the shape ({view.dim},); give a matrix with one vector in each row"
             )
         given_ids = _host.row_ids(ids, operands.named)
-        options = _abi.BuildOptions(
-            metric=choice("metric", metric),
-            kind=choice("kind", kind),
-            storage=choice("storage", storage),
-            threads=_scalars.thread_count(threads),
-            device=place,
-            lists=count_or_zero("lists", lists),
-            seed=_scalars.integer("seed", seed, 0, 2**64 - 1),
-            stream=operands.stream(),
-            code_bytes=count_or_zero("code_bytes", code_bytes),
-            quantize=_scalars.quantized_type(quantize),
-            memory=_scalars.memory(originals, gpu_memory, host_memory, temp_dir),
-            **_id_fields(given_ids),
+        options = _build_options(
+            kind, metric, lists, storage, seed, threads, code_bytes, quantize, audit
         )
+        options.device = place
+        options.stream = operands.stream()
+        options.memory = _scalars.memory(originals, gpu_memory, host_memory, temp_dir)
+        if given_ids is not None:
+            options.ids, options.id_count = _host.address(given_ids), given_ids.size
         tuning = Operands(None, stream)
         if tune_with is not None:
             options.tune_with = ctypes.pointer(tuning.vectors("tune_with", tune_with))
         if view is None:
             return cls(_row_source.build(rows, options, keep=(given_ids, tuning)))
-        return cls(Handle("index", "index_build", view, options))
+        index = cls(Handle("index", "index_build", view, options))
+        index._warned = operands.warn_of_rounding()
+        return index
+
+    @classmethod
+    def create(
+        cls,
+        dim: int,
+        *,
+        kind: str = "auto",
+        metric: str = "euclidean",
+        lists: int | None = None,
+        device: str = "auto",
+        storage: str = "auto",
+        tune_with: Array | None = None,
+        seed: int = 0,
+        threads: int = 0,
+        code_bytes: int | None = None,
+        quantize: str | None = None,
+        originals: str = "auto",
+        gpu_memory: int | None = None,
+        host_memory: int | None = None,
+        temp_dir: PathLike | None = None,
+        audit: bool = True,
+    ) -> "Index":
+        """Makes an empty index, which chooses any unnamed kind and lists anew as it grows."""
+        dim = _scalars.integer("dim", dim, 1, _abi.MAX_DIM)
+        options = _build_options(
+            kind, metric, lists, storage, seed, threads, code_bytes, quantize, audit
+        )
+        options.device = _scalars.device_named(device)
+        options.memory = _scalars.memory(originals, gpu_memory, host_memory, temp_dir)
+        tuning = Operands(None, None)
+        if tune_with is not None:
+            options.tune_with = ctypes.pointer(tuning.vectors("tune_with", tune_with))
+        return cls(Handle("index", "index_create", dim, options))
 
     @classmethod
     def open(
@@ -114,8 +170,10 @@ class Index(Resource):
         gpu_memory: int | None = None,
         host_memory: int | None = None,
         temp_dir: PathLike | None = None,
+        audit: bool = True,
     ) -> "Index":
         options = _abi.OpenOptions(
+            no_audit=not flag("audit", audit),
             device=_scalars.device_named(device),
             threads=_scalars.thread_count(threads),
             memory=_scalars.memory(originals, gpu_memory, host_memory, temp_dir),
@@ -153,12 +211,7 @@ class Index(Resource):
         allowed = choose_filter(allow_ids, allow_mask, filter, operands.named)
         view = operands.vectors("queries", queries)
         results, addresses = operands.results(out, view.rows, k)
-        options = _abi.SearchOptions(
-            filter=allowed and allowed.address,
-            stream=operands.stream(),
-            rerank=_scalars.rerank_count(rerank),
-            **effort(recall, probes),
-        )
+        options = _scalars.search_options(recall, probes, rerank, allowed, operands.stream())
         call("index_search", self._handle, view, k, options, *addresses, view.rows * k)
         operands.finish()
         return results
@@ -199,6 +252,34 @@ class Index(Resource):
         operands.finish()
         return results
 
+    def measure(
+        self,
+        queries: Array,
+        k: int = 10,
+        *,
+        probes: int | None = None,
+        recall: float | None = None,
+        rerank: int | None = None,
+        allow_ids: Ids | None = None,
+        allow_mask: ArrayLike | None = None,
+        filter: Filter | None = None,
+        stream: object = None,
+    ) -> Measurement:
+        """The recall that `search` would now give, measured on up to 10,000 of the queries."""
+        k = _scalars.neighbours(k)
+        operands = Operands(self._gpu, stream)
+        allowed = choose_filter(allow_ids, allow_mask, filter, operands.named)
+        view = operands.vectors("queries", queries)
+        options = _scalars.search_options(recall, probes, rerank, allowed, operands.stream())
+        owner = Handle("measurement", "index_measure", self._handle, view, k, options)
+        return copy_of(Measurement, _abi.Measurement.from_address(owner.address))
+
+    def tune(self, queries: Array, *, stream: object = None) -> None:
+        """Measures the curves on these queries from now on. The index's file keeps up to 4,096."""
+        operands = Operands(self._gpu, stream)
+        view = operands.vectors("queries", queries)
+        call("index_tune", self._handle, view, _abi.TuneOptions(stream=operands.stream()))
+
     def prepare(
         self, *, allow_ids: Ids | None = None, allow_mask: ArrayLike | None = None
     ) -> Filter:
@@ -220,6 +301,7 @@ class Index(Resource):
         )
         added = np.empty(view.rows, np.int64)
         call("index_add", self._handle, view, options, _host.address(added))
+        self._warned = self._warned or operands.warn_of_rounding()
         return added
 
     def upsert(self, rows: Array, ids: Ids, *, stream: object = None) -> NDArray[np.int64]:

@@ -1,8 +1,8 @@
 """What an index or its file holds."""
 
 import ctypes
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple, TypeVar
 
 from . import _abi
 from ._library import Handle, ask
@@ -10,12 +10,42 @@ from ._scalars import PathLike, reading
 
 
 class Effort(NamedTuple):
-    """The probes that a search for `k` neighbours at `recall` uses."""
+    """The probes that the curves give a search for `k` neighbours at `recall`."""
 
     k: int
     recall: float
     probes: int
     rerank: int  # This is 0 if the index scans its original rows, or has dropped them.
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """The recall of a search on some queries, against an exact search."""
+
+    recall: float
+    error: float  # The standard error of `recall`, for other queries like these.
+    queries: int  # How many of the queries were searched exactly.
+    probes: int
+    rerank: int
+    # Whether the originals were dropped. The recall is then against an exact search of the decoded
+    # rows, and leaves out what the codes lose.
+    lists_only: bool
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What the latest audit of the searches for `k` neighbours at `recall` found."""
+
+    k: int  # For range searches this is their limit, or 0 if they have none.
+    recall: float
+    measured: float  # The recall of the audited queries, with the effort below.
+    error: float  # The standard error of `measured`.
+    queries: int
+    probes: int
+    rerank: int
+    raised: bool  # Whether this effort is above what the curves give.
+    range: bool  # Whether the searches were range searches.
+    lists_only: bool  # See `Measurement`.
 
 
 @dataclass(frozen=True)
@@ -42,10 +72,24 @@ class IndexInfo:
     streamed: bool  # Whether the lists that searches scan lie off the device.
     host_bytes: int  # The size of the lists that lie off the device, in host memory or mapped.
     code_recall: float | None  # The best recall at k = 10 that the codes give without reranking.
+    audits: tuple[Audit, ...] = ()  # The audits of searches without a filter. A file holds none.
 
 
 def _name(what: str, number: int) -> str:
     return (ask(ctypes.c_char_p, what + "_name", number).value or b"").decode()
+
+
+Record = TypeVar("Record", Audit, Measurement)
+
+
+def copy_of(kind: type[Record], struct: ctypes.Structure) -> Record:
+    """Copies a C struct whose fields have the same names."""
+    values: dict[str, Any] = {
+        field.name: bool(value) if field.type is bool else value
+        for field in fields(kind)
+        for value in [getattr(struct, field.name)]
+    }
+    return kind(**values)
 
 
 def describe(function: str, subject: Handle | bytes) -> IndexInfo:
@@ -76,6 +120,7 @@ def describe(function: str, subject: Handle | bytes) -> IndexInfo:
         streamed=bool(info.streamed),
         host_bytes=info.host_bytes,
         code_recall=info.code_recall if info.code_recall >= 0 else None,
+        audits=tuple(copy_of(Audit, audit) for audit in info.audits[: info.audit_count]),
     )
 
 

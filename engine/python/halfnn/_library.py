@@ -1,5 +1,6 @@
 """Loads the library and calls it."""
 
+import atexit
 import ctypes
 import logging
 import os
@@ -7,7 +8,7 @@ import weakref
 from pathlib import Path
 from typing import Any, TypeVar
 
-from . import _abi
+from . import _abi, _signals
 from ._errors import BY_STATUS, Error, InvalidArgumentError
 
 _FOLDER = Path(__file__).resolve().parent
@@ -56,6 +57,10 @@ def call(name: str, *arguments: Any) -> None:
     level = ctypes.c_int32()
     while (message := _next_message(level)) is not None:
         _LOGGER.log(_LEVELS[level.value], "%s", _readable(message))
+    if _signals.raised and _signals.on_main_thread():
+        error = _signals.raised[0]
+        _signals.raised.clear()
+        raise error
     if status:
         raise BY_STATUS.get(status, Error)(_readable(failure))
 
@@ -129,3 +134,7 @@ def include_dir() -> Path:
 
 
 call("keep_messages")
+if _signals.on_main_thread():
+    _INTERRUPT_CHECK = _signals.interrupt_check()
+    call("set_interrupt_check", _INTERRUPT_CHECK, None)
+    atexit.register(call, "set_interrupt_check", _abi.INTERRUPT_CHECK(), None)

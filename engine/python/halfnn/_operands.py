@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _host
-from ._abi import ELEMENTS, View
+from . import _host, _rounding
+from ._abi import ELEMENTS, MAX_DIM, View
 from ._errors import ArgumentTypeError, InvalidArgumentError
 from ._gpu import Array, Gpu, Stream, dtype_name, gpu_of, is_tensor, tensor_to_numpy
 from ._scalars import wrong_type
@@ -18,6 +18,10 @@ def _rows_and_dim(name: str, shape: tuple[int, ...]) -> tuple[int, int]:
     if len(shape) not in (1, 2):
         raise InvalidArgumentError(
             f"{name} has the shape {shape}; give a matrix with one vector in each row"
+        )
+    if shape[-1] > MAX_DIM:
+        raise InvalidArgumentError(
+            f"{name} has the shape {shape}; the dimension must be from 1 to {MAX_DIM}"
         )
     return shape[0] if len(shape) == 2 else 1, shape[-1]
 
@@ -35,6 +39,7 @@ class Operands:
         self.named = None if stream is None else Stream(stream)
         self.gpu: Gpu | None = None  # Where the caller's GPU arrays are.
         self.single = False  # Whether the caller gave one vector, with no axis for rows.
+        self._given: Array = None  # The last vectors, before any conversion.
         self._kept: list[Array] = []
         self._uploads: list[tuple[NDArray[Any], Array]] = []
 
@@ -57,6 +62,7 @@ class Operands:
         gpu = self._locate(name, values)
         if gpu and gpu.ordinal == self.reach:
             shape = _rows_and_dim(name, tuple(values.shape))
+            self._given = values
             given = dtype_name(values)
             dtype = _host.readable_type(name, given)
             with gpu.scope():
@@ -66,13 +72,22 @@ class Operands:
                     _host.vectors(name, gpu.download(values))
             view = View(gpu.address(array), ELEMENTS[dtype], *shape)
         else:
-            array = _host.numbers(name, values, self.named)
+            self._given = array = _host.numbers(name, values, self.named)
             shape = _rows_and_dim(name, array.shape)
             array = _host.vectors(name, array)
             view = View(_host.address(array), _host.ELEMENT_OF[array.dtype], *shape)
         self._kept.append(array)
         self.single = array.ndim == 1
         return view
+
+    def warn_of_rounding(self) -> bool:
+        """Warns if the last vectors suffer from being rounded, and returns whether it did."""
+        given = self._given
+        if dtype_name(given) not in _rounding.ROUNDED_TYPES:
+            return False
+        rows = 1 if self.single else len(given)
+        sample = _host.to_numpy("rows", given[:: rows // _rounding.SAMPLED_ROWS + 1], self.named)
+        return _rounding.warn_if_harmful(sample, rows)
 
     def results(self, out: Any, queries: int, k: int) -> tuple[tuple[Array, Array], list[int]]:
         """The arrays for a search's ids and distances, and the addresses to write them to."""

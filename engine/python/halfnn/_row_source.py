@@ -7,8 +7,9 @@ from queue import SimpleQueue
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from . import _abi, _host, _scalars
+from . import _abi, _host, _rounding, _scalars
 from ._errors import InvalidArgumentError
 from ._gpu import gpu_of, is_tensor
 from ._library import Handle
@@ -20,7 +21,9 @@ def is_read_in_blocks(rows: Any) -> bool:
     """Whether making one readable array of `rows` could load more than memory holds."""
     if isinstance(rows, np.ndarray):
         return isinstance(rows, np.memmap) and rows.ndim == 2 and not _host.is_readable(rows)
-    if is_tensor(rows) or gpu_of(rows, None) or not hasattr(rows, "__getitem__"):
+    if is_tensor(rows) or gpu_of(rows, None) or _host.is_sparse(rows):
+        return False
+    if not hasattr(rows, "__getitem__"):
         return False
     try:
         np.dtype(rows.dtype)
@@ -29,7 +32,8 @@ def is_read_in_blocks(rows: Any) -> bool:
         return False
 
 
-def _copy_rows(rows: Any, source: _abi.RowSource, first: int, count: int, to: int) -> None:
+def _copy_rows(rows: Any, source: _abi.RowSource, first: int, count: int, to: int) -> NDArray[Any]:
+    """Writes a block to `to`, and returns it as it was given."""
     name = f"rows[{first}:{first + count}]"
     given = _host.to_numpy(name, rows[first : first + count])
     if given.shape != (count, source.dim):
@@ -40,6 +44,7 @@ def _copy_rows(rows: Any, source: _abi.RowSource, first: int, count: int, to: in
     if _host.ELEMENT_OF[block.dtype] != source.element:
         raise InvalidArgumentError(f"{name} holds {given.dtype}, but rows.dtype is {rows.dtype}")
     ctypes.memmove(to, _host.address(block), block.nbytes)
+    return given
 
 
 def build(rows: Any, options: _abi.BuildOptions, keep: object) -> Handle:
@@ -72,8 +77,12 @@ def build(rows: Any, options: _abi.BuildOptions, keep: object) -> Handle:
     thread = threading.Thread(target=run, args=(keep,), name="halfnn build")
     try:
         thread.start()
+        is_first = True
         while request := requests.get():
-            _copy_rows(rows, source, *request)
+            block = _copy_rows(rows, source, *request)
+            if is_first:
+                _rounding.warn_if_harmful(block[: _rounding.SAMPLED_ROWS], source.rows)
+                is_first = False
             replies.put(_GO_ON)
     finally:
         replies.put(_STOP)

@@ -9,9 +9,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._abi import ELEMENTS, MAX_K, NO_RERANK, Device, Memory
+from ._abi import ELEMENTS, MAX_K, NO_RERANK, Device, Memory, SearchOptions
 from ._errors import ArgumentTypeError, FileError, InvalidArgumentError, MissingFileError
-from ._library import ask
+from ._library import Handle, ask
 
 INT64_MAX = 2**63 - 1
 BOOLS = (bool, np.bool_)
@@ -132,3 +132,18 @@ def reading(path: PathLike) -> Iterator[bytes]:
         if os.path.exists(name):
             raise
         raise MissingFileError(*error.args) from None
+
+
+def search_options(
+    recall: float | None,
+    probes: int | None,
+    rerank: int | None,
+    allowed: Handle | None,
+    stream: int = 0,
+) -> SearchOptions:
+    return SearchOptions(
+        filter=allowed and allowed.address,
+        stream=stream,
+        rerank=rerank_count(rerank),
+        **effort(recall, probes),
+    )

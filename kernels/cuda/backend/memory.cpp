@@ -1,4 +1,5 @@
 // Allocates a GPU's memory, and carries rows to and from it.
+#include <cstring>
 #include <string>
 #include <tuple>
 
@@ -27,7 +28,19 @@ void CudaMemory::copy_all(std::span<const Transfer> transfers) {
 }
 
 void CudaMemory::gather(std::span<const std::byte* const> from, std::int64_t bytes, std::byte* to) {
+  // Up to this many bytes, the kernel's reading and writing the mailbox is quicker than two copies.
+  constexpr std::int64_t most_mailed = 64 << 10;
   context_.run("gather", [&](Workspace& workspace, cudaStream_t stream) {
+    if (const std::int64_t total = std::ssize(from) * bytes;
+        total > 0 && total <= most_mailed && from.size() <= Mailbox::most_results) {
+      Mailbox& mailbox = workspace.mailbox();
+      std::memcpy(mailbox.ids.data(), from.data(), from.size_bytes());
+      gather_bytes(reinterpret_cast<const std::byte* const*>(mailbox.ids.data()), std::ssize(from),
+                   bytes, mailbox.queries.data(), stream);
+      wait(stream);
+      std::memcpy(to, mailbox.queries.data(), total);
+      return;
+    }
     const std::int64_t part = rows_per_chore(std::ssize(from), bytes + 8);
     const auto [addresses, dense] = workspace.carve([&](Carver& carver) {
       return std::tuple{carver.take<const std::byte*>(part), carver.take<std::byte>(part * bytes)};

@@ -24,7 +24,8 @@ struct Comparison {
                                               [](const Quantizer&) { return 0.0F; });
     const Margins margins = is_integral(operands.element)
                                 ? Margins::for_integers(lists.frame)
-                                : Margins::for_floats(lists.frame, lists.dim, half_rounding, slack);
+                                : Margins::for_floats(lists.frame, ranking.takes_root(), lists.dim,
+                                                      half_rounding, slack);
     return {queries, operands, facts, lists, ranking, margins};
   }
 

@@ -11,6 +11,7 @@
 #include "cuda/search/retry.hpp"
 #include "cuda/search/scratch.hpp"
 #include "cuda/select/selection.hpp"
+#include "kernels/interrupt.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -269,6 +270,7 @@ Scratch reserve_scratch(const SearchTask& task, Workspace& workspace, Gpu gpu) {
 void search_in_batches(const SearchTask& task, Workspace& workspace, const Gpu& gpu) {
   const Scratch scratch = reserve_scratch(task, workspace, gpu);
   for (std::int64_t first = 0; first < task.queries.count; first += scratch.queries.count) {
+    if (first > 0) poll_interrupt();
     const std::int64_t count = std::min(scratch.queries.count, task.queries.count - first);
     Batch(task.part(first, count), scratch, workspace, gpu).run();
   }

@@ -82,31 +82,48 @@ struct Margins {
   float low = 0;
   float high = 0;
   bool in_frame = false;
-  double per_extent = 0;   ///< The factor of a query's extent in its margin.
-  double per_squares = 0;  ///< The factor of a query's squared length in its margin.
-  double per_length = 0;   ///< The factor of a query's length in its margin.
-  double fixed = 0;        ///< The constant term of a query's margin.
+  double per_extent = 0;      ///< The factor of a query's extent in its margin.
+  double per_squares = 0;     ///< The factor of a query's squared length in its margin.
+  double per_length = 0;      ///< The factor of a query's length in its margin.
+  double fixed = 0;           ///< The constant term of a query's margin.
+  double per_multiplier = 0;  ///< The factor of a query's multiplier in its margin.
+  /// A query whose squared length reaches this may have distances that overflow. Those all tie, so
+  /// no estimate can rule out a row.
+  double overflowing_squares = INFINITY;
 
   /// The margins for products in the frame, whose elements have a relative rounding error of at
-  /// most `unit`. A row may also be displaced by a distance of up to `slack`.
-  static Margins for_floats(const Frame& frame, int dim, double unit, double slack = 0) {
+  /// most `unit`. A row may also be displaced by a distance of up to `slack`. `takes_root` tells
+  /// whether l2 distances are ranked by their roots.
+  static Margins for_floats(const Frame& frame, bool takes_root, int dim, double unit,
+                            double slack = 0) {
     const double share = unit / 4;
     const double relative = 2 * unit + share + (dim + 64) * 0x1p-21;
     const double normalising = frame.metric == Metric::cosine ? frame.scale * 0x1p-22 : 0;
     const double absolute = 0x1p-25 * std::sqrt(dim) + normalising + slack;
+    // Distances that differ by less than the smallest float may tie.
+    const double underflow = 0x1p-149 * frame.scale;
     if (frame.metric == Metric::ip) {
       const auto spread = static_cast<float>(relative * Frame::query_length);
       // Rows tie if their whole products, centre included, round to one float.
-      const double tie = std::ldexp(1.0, frame.offsets_exponent - 23);
-      return {-spread, spread, true, 0, 0, 0, (4 * absolute + tie) * Frame::query_length};
+      const double centre = std::ldexp(1.0, frame.offsets_exponent);
+      const double overflowing_length = 0x1p127 * frame.scale / (largest_half + centre);
+      return {.low = -spread,
+              .high = spread,
+              .in_frame = true,
+              .fixed = (4 * absolute + centre * 0x1p-23) * Frame::query_length,
+              .per_multiplier = underflow,
+              .overflowing_squares = overflowing_length * overflowing_length};
     }
-    return {static_cast<float>(-(1 + relative) / 2),
-            static_cast<float>(-(1 - relative) / 2),
-            true,
-            relative,
-            0,
-            0,
-            6 * absolute * absolute / share};
+    const double farthest = 2.0 * largest_half;
+    const bool overflows =
+        frame.metric == Metric::l2 && farthest / frame.scale >= (takes_root ? 0x1p127 : 0x1p63);
+    return {.low = static_cast<float>(-(1 + relative) / 2),
+            .high = static_cast<float>(-(1 - relative) / 2),
+            .in_frame = true,
+            .per_extent = relative,
+            .fixed =
+                6 * absolute * absolute / share + underflow * (takes_root ? farthest : frame.scale),
+            .overflowing_squares = overflows ? 0 : INFINITY};
   }
 
   /// The margins for exact products of bytes that are finished in float. Under l2 a row's extent is
@@ -124,8 +141,9 @@ struct Margins {
       return static_cast<float>(per_squares * query.squares +
                                 per_length * std::sqrt(query.squares));
     }
-    if (query.extent == INFINITY) return INFINITY;
-    return static_cast<float>(per_extent * query.extent + fixed);
+    if (query.extent == INFINITY || query.squares >= overflowing_squares) return INFINITY;
+    return static_cast<float>(per_extent * query.extent + per_multiplier * query.multiplier +
+                              fixed);
   }
 
   /// Returns a row's worst possible score, given its best.

@@ -41,7 +41,8 @@ void run_in_pool(int threads, std::int64_t count, std::int64_t grain, LoopBody b
 ///
 /// The caller works too, and the pool's threads join in when they are free. So a single range wakes
 /// no thread, loops may nest or run side by side, and a loop ends even if no thread can be started.
-/// The threads persist between loops, and a forked child starts a pool of its own.
+/// The threads persist between loops, and a forked child starts a pool of its own. The caller
+/// polls its interrupt check between ranges.
 template <class Body>
 void parallel_for(int threads, std::int64_t count, std::int64_t grain, const Body& body) {
   run_in_pool(threads, count, grain, LoopBody(body));

@@ -58,6 +58,28 @@ TEST_P(Concurrency, SearchesEqualLoneOnes) {
   });
 }
 
+TEST_P(Concurrency, AuditsGoOnBesideSearchesOfEverySizeAndUpdates) {
+  Topics known(32, 16, 1);
+  Index index =
+      Index::build(known.draw(2000, 0.3).view(), {.kind = Kind::ivf_flat, .device = device()});
+  const Floats more = known.draw(40, 0.3);
+  const Floats queries = Topics(500, 16, 2).draw(1000, 0.1);
+  const Batcher batcher(index);
+  on_threads(5, [&](int thread) {
+    for (std::int64_t turn = 0; turn < 4; ++turn) {
+      if (thread == 0) index.add(more.view());
+      if (thread == 1) index.search(queries.view());
+      for (std::int64_t q = 0; q < 80; ++q) {
+        const Floats some = queries.slice(10 * q + turn, thread == 2 ? 1 : 3);
+        thread == 2 ? batcher.search(some.view()) : index.search(some.view());
+      }
+      EXPECT_LE(index.info().audits.size(), 1);
+    }
+  });
+  EXPECT_GE(recall_of(index.search(queries.view()), index.search(queries.view(), {.recall = 1})),
+            0.94);
+}
+
 /// Each update moves all of 64 marked rows, which lie in many lists, to a new generation. A reader
 /// must find every one of them once, and all of one generation.
 class Generations {

@@ -37,7 +37,7 @@ class Walk {
   }
 
   void step() {
-    const std::shared_ptr<const engine::Snapshot> before = index_->snapshot();
+    const std::shared_ptr<const engine::Snapshot> before = index_->live.snapshot();
     const Model was = model_;
     switch (below(12)) {
       case 0:
@@ -47,14 +47,14 @@ class Walk {
       case 4:
       case 5:
       case 6: remove(); break;
-      case 7: engine::compact(*index_, {.retrain = below(3) == 0}); break;
+      case 7: engine::compact(index_->live, {.retrain = below(3) == 0}); break;
       case 8: reopen(); break;
       case 9: prepare(); break;
       case 10: fractions_ = fractions_ || below(6) == 0; break;
-      default: ASSERT_EQ(engine::fetch(*index_, model_.ids()), model_.rows().values);
+      default: ASSERT_EQ(engine::fetch(index_->live, model_.ids()), model_.rows().values);
     }
     check(*before, was, "the snapshot from before");
-    check(*index_->snapshot(), model_, "the index");
+    check(*index_->live.snapshot(), model_, "the index");
     check(*engine::FilterState::scope(index_, filter_).part, model_.only(allowed_), "the filter");
   }
 
@@ -81,12 +81,12 @@ class Walk {
   }
 
   void adopt(engine::Snapshot snapshot) {
-    index_ = std::make_shared<engine::LiveIndex>(std::move(snapshot));
+    index_ = std::make_shared<engine::IndexState>(std::move(snapshot), true);
   }
 
   void add() {
     const Floats rows = draw(up_to_bits(11));
-    const Ids ids = engine::add(*index_, rows.view(), {});
+    const Ids ids = engine::add(index_->live, rows.view(), {});
     EXPECT_EQ(ids, counted(next_id_, rows.rows()));
     model_.put(rows, ids);
     next_id_ += rows.rows();
@@ -95,18 +95,18 @@ class Walk {
   void upsert() {
     const Ids ids = some_ids(up_to_bits(8));
     const Floats rows = draw(std::ssize(ids));
-    engine::add(*index_, rows.view(), {.ids = ids, .upsert = true});
+    engine::add(index_->live, rows.view(), {.ids = ids, .upsert = true});
     model_.put(rows, ids);
     for (const std::int64_t id : ids) next_id_ = std::max(next_id_, id + 1);
   }
 
   void remove() {
     const Ids ids = some_ids(up_to_bits(9));
-    EXPECT_EQ(engine::remove(*index_, ids), model_.remove(ids));
+    EXPECT_EQ(engine::remove(index_->live, ids), model_.remove(ids));
   }
 
   void reopen() {
-    engine::save_snapshot(*index_->snapshot(), folder_ / "index", {});
+    engine::save_snapshot(*index_->live.snapshot(), folder_ / "index", {});
     adopt(engine::open_snapshot(folder_ / "index", [&] { return compute_; }, {.memory = memory_}));
   }
 
@@ -134,7 +134,7 @@ class Walk {
   MemoryOptions memory_;
   Model model_;
   std::int64_t next_id_ = 0;
-  std::shared_ptr<engine::LiveIndex> index_;
+  std::shared_ptr<engine::IndexState> index_;
   Ids allowed_;
   Filter filter_ = Filter::of_ids({});
   TemporaryFolder folder_;

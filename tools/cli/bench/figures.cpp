@@ -59,7 +59,7 @@ Json csv_record(const Json& summary, const Json& run) {
 
 }  // namespace
 
-Json describe_run(const Measurement& measured, std::int64_t queries,
+Json describe_run(const Timing& measured, std::int64_t queries,
                   const std::vector<std::string>& notes, bool exact) {
   Json stages = Json::object();
   for (const SearchReport::Stage& stage : measured.report.stages) {

@@ -9,7 +9,7 @@
 namespace halfnn::cli {
 
 /// One entry of the summary's "runs".
-Json describe_run(const Measurement& measured, std::int64_t queries,
+Json describe_run(const Timing& measured, std::int64_t queries,
                   const std::vector<std::string>& notes, bool exact);
 
 /// The lines above the table: what was measured, and the names of the columns.

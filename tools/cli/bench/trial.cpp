@@ -71,8 +71,8 @@ std::optional<std::int64_t> Trial::fewest_probes(const Index& index, double reca
   return enough;
 }
 
-Measurement Trial::measure(const Index& index, std::optional<std::int64_t> probes) {
-  Measurement result;
+Timing Trial::measure(const Index& index, std::optional<std::int64_t> probes) {
+  Timing result;
   SearchOptions options = options_for(probes);
   result.probes = index.probes_for(options);
   result.recall = recall_at(index, probes);  // Warms the search up too.

@@ -12,7 +12,7 @@ namespace halfnn::cli {
 /// The median time of `work`, which is repeated for about `budget` seconds and at least once.
 double median_seconds(const std::function<void()>& work, double budget);
 
-struct Measurement {
+struct Timing {
   std::int64_t probes = 0;
   double recall = 0;
   double pinned_seconds = 0;
@@ -32,7 +32,7 @@ class Trial {
   std::optional<std::int64_t> fewest_probes(const Index& index, double recall);
 
   /// With no `probes`, measures the default search.
-  Measurement measure(const Index& index, std::optional<std::int64_t> probes);
+  Timing measure(const Index& index, std::optional<std::int64_t> probes);
 
  private:
   SearchOptions options_for(std::optional<std::int64_t> probes) const;

@@ -6,7 +6,10 @@
 namespace halfnn::cli {
 
 Json run(const BuildCommand& command, const Common& common);
+Json run(const CreateCommand& command, const Common& common);
 Json run(const SearchCommand& command, const Common& common);
+Json run(const MeasureCommand& command, const Common& common);
+Json run(const TuneCommand& command, const Common& common);
 Json run(const AddCommand& command, const Common& common);
 Json run(const RemoveCommand& command, const Common& common);
 Json run(const CompactCommand& command, const Common& common);

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/commands/commands.hpp"
+#include "frontend/common/index_facts.hpp"
 #include "frontend/files/index_source.hpp"
 #include "frontend/query/answer.hpp"
 #include "frontend/query/shards.hpp"
@@ -26,7 +27,9 @@ Shards open_searched(const SearchCommand& command, const Common& common,
 Json run(const SearchCommand& command, const Common& common) {
   const datasets::Reader queries = open_queries(command, common);
   Shards index = open_searched(command, common, queries);
-  return answer(command, common, queries, index);
+  Json summary = answer(command, common, queries, index);
+  summary["audits"] = describe(index.audits());
+  return summary;
 }
 
 }  // namespace halfnn::cli

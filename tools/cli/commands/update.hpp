@@ -1,4 +1,4 @@
-// What add, remove and compact share.
+// What add, remove, compact and tune share.
 #pragma once
 
 #include <string>

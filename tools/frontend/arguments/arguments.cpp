@@ -88,11 +88,16 @@ template <class Chosen>
 constexpr bool holds_an_index =
     !std::is_same_v<Chosen, InfoCommand> && !std::is_same_v<Chosen, ConvertCommand>;
 
-/// Add and remove save the index that they open. Nobody expects them to lose its originals, so they
-/// refuse `--originals dropped`.
+/// Add, remove and tune save the index that they open. Nobody expects them to lose its originals,
+/// so they refuse `--originals dropped`.
 template <class Chosen>
-constexpr bool changes_rows =
-    std::is_same_v<Chosen, AddCommand> || std::is_same_v<Chosen, RemoveCommand>;
+constexpr bool keeps_originals =
+    std::is_same_v<Chosen, AddCommand> || std::is_same_v<Chosen, TuneCommand> ||
+    std::is_same_v<Chosen, RemoveCommand>;
+
+template <class Chosen>
+constexpr bool asks_for_recall =
+    std::is_same_v<Chosen, SearchCommand> || std::is_same_v<Chosen, MeasureCommand>;
 
 /// Adds a subcommand. `more` declares the options that only one of the two programs takes.
 template <class Chosen>
@@ -102,9 +107,14 @@ void add_command(CLI::App& app, Invocation& invocation, const std::string& name,
   CLI::App& own = *app.add_subcommand(name, help);
   declare(own, *command);
   if (more != nullptr) more(own, *command);
+  if constexpr (asks_for_recall<Chosen>) {
+    own.add_flag_callback(
+        "--no-audit", [&invocation] { invocation.common.audit = false; },
+        "Take the effort from the index's curves, and do not check it");
+  }
   if constexpr (reads_vectors<Chosen>) add_file_options(own, invocation.common.files);
   if constexpr (holds_an_index<Chosen>) {
-    add_memory_options(own, invocation.common.memory, !changes_rows<Chosen>);
+    add_memory_options(own, invocation.common.memory, !keeps_originals<Chosen>);
   }
   add_common(own, invocation.common);
   own.callback([command, &invocation] { invocation.command = *command; });
@@ -113,7 +123,10 @@ void add_command(CLI::App& app, Invocation& invocation, const std::string& name,
 void add_commands(CLI::App& app, Invocation& invocation) {
   app.name("halfnn")->description("Nearest-neighbour search on GPUs and CPUs.");
   add_command<BuildCommand>(app, invocation, "build", "Index the rows of a data file");
+  add_command<CreateCommand>(app, invocation, "create", "Make an empty index, to add rows to");
   add_command<SearchCommand>(app, invocation, "search", "Find the nearest rows of each query");
+  add_command<MeasureCommand>(app, invocation, "measure", "Measure an index's recall on queries");
+  add_command<TuneCommand>(app, invocation, "tune", "Fit an index's effort to your queries");
   add_command<AddCommand>(app, invocation, "add", "Add rows to an index, or replace them");
   add_command<RemoveCommand>(app, invocation, "remove", "Remove rows from an index by id");
   add_command<CompactCommand>(app, invocation, "compact", "Rewrite an index, or train it anew");

@@ -31,6 +31,26 @@ void add_rerank(CLI::App& app, std::optional<std::int64_t>& rerank) {
                            "Codes to rank again by their rows; 0 for none (default: as needed)", 0);
 }
 
+/// Adds the options that set how hard a search works.
+template <class Options>
+void add_effort(CLI::App& app, Options& options) {
+  const auto a_share = [](const std::string& text) {
+    const double value = std::strtod(text.c_str(), nullptr);
+    return value > 0 && value <= 1 ? "" : "'" + text + "' is not a number above 0 and at most 1";
+  };
+  CLI::Option* recall =
+      app.add_option("--recall", options.recall, "Mean recall wanted (default: 0.95)")
+          ->check(a_share)
+          ->type_name("R");
+  add_number<std::int64_t>(app, "--probes", options.probes, "Lists to search per query", 1)
+      ->excludes(recall);
+  add_rerank(app, options.rerank);
+}
+
+void add_allow(CLI::App& app, std::string& allow) {
+  add_file(app, "--allow", allow, "Search only the rows with these ids")->type_name("IDS");
+}
+
 Element parse_quantize(const std::string& name) {
   if (name == name_of(Element::i8)) return Element::i8;
   throw std::runtime_error("the type '" + name + "' is not supported; the only choice is i8");
@@ -87,6 +107,17 @@ void declare(CLI::App& app, BuildCommand& command) {
   halfnn build huge.u8bin -o huge.hnn --kind ivf-pq --code-bytes 32)");
 }
 
+void declare(CLI::App& app, CreateCommand& command) {
+  add_file(app, "INDEX", command.index, "The index to write, which must not exist")->required();
+  add_number<std::int64_t>(app, "--dim", command.dim, "The values in each row", 1, max_dim)
+      ->required();
+  add_recipe(app, command.recipe);
+  app.footer(R"(The index chooses its kind and its lists anew as 'halfnn add' makes it grow.
+
+Examples:
+  halfnn create texts.hnn --dim 384 --metric cosine)");
+}
+
 void declare(CLI::App& app, SearchCommand& command) {
   add_file(app, "FILES", command.files,
            "INDEX QUERIES or SHARDS QUERIES; or DATA... QUERIES for an exact search")
@@ -95,20 +126,10 @@ void declare(CLI::App& app, SearchCommand& command) {
   add_k(app, command.k);
   add_file(app, "-o,--output", command.output,
            "Results as .h5, .npy, .ivecs, .ibin, .csv or .tsv (default: stdout)");
-  const auto a_share = [](const std::string& text) {
-    const double value = std::strtod(text.c_str(), nullptr);
-    return value > 0 && value <= 1 ? "" : "'" + text + "' is not a number above 0 and at most 1";
-  };
-  CLI::Option* recall =
-      app.add_option("--recall", command.recall, "Mean recall wanted (default: 0.95)")
-          ->check(a_share)
-          ->type_name("R");
-  add_number<std::int64_t>(app, "--probes", command.probes, "Lists to search per query", 1)
-      ->excludes(recall);
-  add_rerank(app, command.rerank);
+  add_effort(app, command);
   add_truth(app, command.truth, "Report recall against these true neighbours");
   add_metric(app, command.metric);
-  add_file(app, "--allow", command.allow, "Search only the rows with these ids")->type_name("IDS");
+  add_allow(app, command.allow);
   CLI::Option* radius = add_named(app, "--radius", command.radius, parse_radius,
                                   "Find all rows at most this far; with -k, the nearest of them")
                             ->type_name("R")
@@ -122,6 +143,29 @@ void declare(CLI::App& app, SearchCommand& command) {
   halfnn search photos.hnn queries.h5 --allow in-stock.txt
   halfnn search photos.hnn queries.h5 --radius 250 -o near.h5
   halfnn search photos.h5 queries.h5 -k 100 -o truth.h5    # exact, with no index)");
+}
+
+void declare(CLI::App& app, MeasureCommand& command) {
+  add_file(app, "INDEX", command.index, "The index to measure")->required();
+  add_file(app, "QUERIES", command.queries, "Up to 10,000 of these are searched exactly")
+      ->required();
+  add_k(app, command.search.k);
+  add_effort(app, command.search);
+  add_allow(app, command.allow);
+  app.footer(R"(Examples:
+  halfnn measure texts.hnn questions.npy --recall 0.99
+  halfnn measure texts.hnn questions.npy --probes 32 --json
+  halfnn measure texts.hnn questions.npy --no-audit    # what the curves alone give)");
+}
+
+void declare(CLI::App& app, TuneCommand& command) {
+  add_changed_index(app, command.index);
+  add_file(app, "QUERIES", command.queries,
+           "Queries like those to come; the index keeps up to 4,096")
+      ->required();
+  app.footer(R"(Examples:
+  halfnn tune texts.hnn questions.npy
+  halfnn tune photos.hnn photos.h5:/test)");
 }
 
 void declare(CLI::App& app, AddCommand& command) {

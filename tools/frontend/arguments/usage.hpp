@@ -10,7 +10,10 @@ class App;
 namespace halfnn::cli {
 
 void declare(CLI::App& app, BuildCommand& command);
+void declare(CLI::App& app, CreateCommand& command);
 void declare(CLI::App& app, SearchCommand& command);
+void declare(CLI::App& app, MeasureCommand& command);
+void declare(CLI::App& app, TuneCommand& command);
 void declare(CLI::App& app, AddCommand& command);
 void declare(CLI::App& app, RemoveCommand& command);
 void declare(CLI::App& app, CompactCommand& command);

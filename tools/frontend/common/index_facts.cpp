@@ -55,6 +55,23 @@ Json describe(const IndexInfo& all, std::int64_t shards) {
   return summary;
 }
 
+Json describe(const std::vector<IndexInfo::Audit>& audits) {
+  Json all = Json::array();
+  for (const IndexInfo::Audit& audit : audits) {
+    all.push_back({{"k", audit.k},
+                   {"recall", audit.recall},
+                   {"measured", audit.measured},
+                   {"error", audit.error},
+                   {"queries", audit.queries},
+                   {"probes", audit.probes},
+                   {"rerank", audit.rerank},
+                   {"raised", audit.raised},
+                   {"range", audit.range},
+                   {"lists_only", audit.lists_only}});
+  }
+  return all;
+}
+
 std::string shape_text(const IndexInfo& info) {
   std::string text = fmt::format("{}, {} rows x {} {}", name_of(info.kind), count_text(info.rows),
                                  info.dim, name_of(info.storage));

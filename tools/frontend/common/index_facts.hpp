@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "frontend/common/options.hpp"
 
@@ -11,6 +12,7 @@ namespace halfnn::cli {
 /// The facts of an index, as the commands report them.
 Json describe(const IndexInfo& info);
 Json describe(const IndexInfo& all, std::int64_t shards);
+Json describe(const std::vector<IndexInfo::Audit>& audits);
 
 /// Describes an index in a phrase, such as "ivf-flat, 1,000,000 rows x 128 u8, 1,024 lists".
 std::string shape_text(const IndexInfo& info);

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <csignal>
+#include <halfnn/interrupt.hpp>
 #include <initializer_list>
 
 namespace halfnn::cli {
@@ -34,6 +35,13 @@ InterruptGuard::~InterruptGuard() {
 
 void check_interrupt() {
   if (waiting != 0) throw Interrupted{waiting};
+}
+
+void check_interrupt_in_calls() {
+  set_interrupt_check([] {
+    check_interrupt();
+    return false;
+  });
 }
 
 void interrupt_work() { waiting = SIGTERM; }

@@ -20,6 +20,9 @@ class InterruptGuard {
 /// Throws Interrupted if a signal is waiting.
 void check_interrupt();
 
+/// Makes this thread's long calls of the library do `check_interrupt` as they go.
+void check_interrupt_in_calls();
+
 /// Stops the work of other threads at their next check, as a signal would.
 void interrupt_work();
 

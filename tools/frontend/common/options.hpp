@@ -36,6 +36,7 @@ struct Common {
   MemoryOptions memory;
   Device device;
   int threads = 0;
+  bool audit = true;
   bool json = false;
   bool quiet = false;
   bool verbose = false;
@@ -63,6 +64,12 @@ struct BuildCommand {
 
 inline constexpr int max_shards = 65'536;
 
+struct CreateCommand {
+  std::string index;
+  std::int64_t dim = 0;
+  Recipe recipe;  ///< It names no data.
+};
+
 struct TruthArguments {
   std::string file{};
   std::optional<int> base{};  ///< The id that the file gives to the first row: 0 or 1.
@@ -82,6 +89,18 @@ struct SearchCommand {
   std::int64_t max_results = RangeOptions{}.max_results;  ///< Caps all queries' hits together.
   bool replicate = false;                                 ///< Only halfnn-mpi takes it.
   bool no_shared_memory = false;                          ///< Only halfnn-mpi takes it.
+};
+
+struct MeasureCommand {
+  std::string index;
+  std::string queries;
+  SearchOptions search;
+  std::string allow;
+};
+
+struct TuneCommand {
+  std::string index;
+  std::string queries;
 };
 
 struct AddCommand {
@@ -127,7 +146,8 @@ struct DemoCommand {
   std::string keep;
 };
 
-using Command = std::variant<BuildCommand, SearchCommand, AddCommand, RemoveCommand, CompactCommand,
-                             InfoCommand, ConvertCommand, BenchCommand, DemoCommand>;
+using Command = std::variant<BuildCommand, CreateCommand, SearchCommand, MeasureCommand,
+                             TuneCommand, AddCommand, RemoveCommand, CompactCommand, InfoCommand,
+                             ConvertCommand, BenchCommand, DemoCommand>;
 
 }  // namespace halfnn::cli

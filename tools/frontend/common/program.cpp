@@ -12,6 +12,7 @@ namespace halfnn::cli {
 int run_program(const std::function<int()>& body) {
   // Past a file size limit, a write then fails as on a full disk, and temporary files are removed.
   std::signal(SIGXFSZ, SIG_IGN);
+  check_interrupt_in_calls();
   try {
     return body();
   } catch (const Interrupted& interruption) {

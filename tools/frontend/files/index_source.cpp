@@ -7,26 +7,27 @@
 
 namespace halfnn::cli {
 
+BuildOptions build_options(const Recipe& recipe, const Common& common) {
+  return {.metric = recipe.metric.value_or(Metric::euclidean),
+          .kind = recipe.kind,
+          .storage = recipe.storage,
+          .lists = recipe.lists,
+          .seed = recipe.seed,
+          .device = common.device,
+          .threads = common.threads,
+          .progress = show_progress,
+          .code_bytes = recipe.code_bytes,
+          .quantize = recipe.quantize,
+          .memory = common.memory};
+}
+
 IndexSource::IndexSource(const Recipe& recipe, const Common& common, int shards)
     : reader_(open_vectors(recipe.data, datasets::Role::rows, common, shards)),
-      options_{.metric = recipe.metric ? *recipe.metric
-                                       : metric_named_by(reader_).value_or(Metric::euclidean),
-               .kind = recipe.kind,
-               .storage = recipe.storage,
-               .lists = recipe.lists,
-               .seed = recipe.seed,
-               .device = common.device,
-               .threads = common.threads,
-               .progress = show_progress,
-               .code_bytes = recipe.code_bytes,
-               .quantize = recipe.quantize,
-               .memory = common.memory} {
+      options_(build_options(recipe, common)) {
+  if (!recipe.metric) options_.metric = metric_named_by(reader_).value_or(Metric::euclidean);
   if (!recipe.ids.empty()) ids_ = open_ids_of(reader_, recipe.ids).ids;
   if (recipe.tune_with.empty()) return;
-  const datasets::Reader queries =
-      open_vectors({recipe.tune_with}, datasets::Role::queries, common);
-  require_width(queries, shape());
-  options_.tune_with = view_of(tuning_.emplace(load_all(queries)));
+  options_.tune_with = view_of(tuning_.emplace(load_queries(recipe.tune_with, shape(), common)));
 }
 
 void IndexSource::load_rows() {

@@ -8,6 +8,9 @@
 
 namespace halfnn::cli {
 
+/// The options that a recipe gives without reading any file.
+BuildOptions build_options(const Recipe& recipe, const Common& common);
+
 class IndexSource {
  public:
   /// Checks what it can without reading any row. The rows must fit in `shards` indexes.

@@ -33,15 +33,19 @@ bool names_an_index(const std::string& argument) {
 }
 
 Index open_index(const std::filesystem::path& path, const Common& common) {
-  return Index::open(path, {common.device, common.threads, show_progress, common.memory});
+  return Index::open(path,
+                     {common.device, common.threads, show_progress, common.memory, common.audit});
 }
 
-Reader open_matrix(const std::vector<std::string>& files, Role role, const Common& common) {
+Reader open_matrix(const std::vector<std::string>& files, Role role, const Common& common,
+                   std::int64_t most_columns) {
   for (const std::string& file : files) {
     if (!names_an_index(file)) continue;
     throw std::runtime_error(file + " is an index, where a data file of vectors is needed");
   }
-  Reader reader(files, read_options(common, role));
+  datasets::ReadOptions options = read_options(common, role);
+  options.most_columns = most_columns;
+  Reader reader(files, options);
   for (const std::string& warning : reader.warnings()) log_warning(warning);
   log_debug(fmt::format("{} is {} x {} {}", reader.name(), reader.rows(), reader.columns(),
                         name_of(reader.type())));
@@ -50,9 +54,13 @@ Reader open_matrix(const std::vector<std::string>& files, Role role, const Commo
 
 Reader open_vectors(const std::vector<std::string>& files, Role role, const Common& common,
                     int shards) {
-  Reader reader = open_matrix(files, role, common);
+  Reader reader = open_matrix(files, role, common, max_dim);
   const std::int64_t most = max_rows * shards;
-  if (reader.columns() >= 1 && reader.columns() <= max_dim && reader.rows() <= most) return reader;
+  if (reader.columns() >= 1 && reader.columns() <= max_dim && reader.rows() <= most) {
+    const auto warning = role == Role::queries ? std::nullopt : datasets::rounding_warning(reader);
+    if (warning) log_warning(*warning);
+    return reader;
+  }
   const bool sideways = reader.columns() > max_dim && reader.rows() <= max_dim;
   throw std::runtime_error(fmt::format(
       "{} is {} x {}; halfnn takes up to {} vectors, one per row, of 1 to {} values{}",
@@ -141,6 +149,13 @@ View rows_of(View vectors, std::int64_t first, std::int64_t count) {
 
 datasets::Vectors load_all(const Reader& reader) {
   return datasets::load_vectors(reader, [](double done) { show_progress("reading", done); });
+}
+
+datasets::Vectors load_queries(const std::string& file, const Searched& searched,
+                               const Common& common) {
+  const Reader queries = open_vectors({file}, Role::queries, common);
+  require_width(queries, searched);
+  return load_all(queries);
 }
 
 std::int64_t vector_bytes(const Reader& reader) {

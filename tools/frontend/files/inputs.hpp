@@ -22,10 +22,10 @@ Index open_index(const std::filesystem::path& path, const Common& common);
 
 /// Opens data files as one matrix, and logs the reader's warnings.
 datasets::Reader open_matrix(const std::vector<std::string>& files, datasets::Role role,
-                             const Common& common);
+                             const Common& common, std::int64_t most_columns = 0);
 
 /// Opens data files as `open_matrix` does, and refuses a shape that `shards` indexes cannot hold
-/// before any row is read.
+/// before any row is read. It warns if rows will suffer from being rounded to float32.
 datasets::Reader open_vectors(const std::vector<std::string>& files, datasets::Role role,
                               const Common& common, int shards = 1);
 
@@ -58,6 +58,10 @@ View rows_of(View vectors, std::int64_t first, std::int64_t count);
 
 /// Reads every row into memory, and shows the progress.
 datasets::Vectors load_all(const datasets::Reader& reader);
+
+/// Opens a file of queries, checks their dimension and reads them all.
+datasets::Vectors load_queries(const std::string& file, const Searched& searched,
+                               const Common& common);
 
 /// The bytes of a row, in the type in which the library is given it.
 std::int64_t vector_bytes(const datasets::Reader& reader);

@@ -10,6 +10,7 @@
 #include "frontend/common/index_facts.hpp"
 #include "frontend/files/id_files.hpp"
 #include "frontend/files/inputs.hpp"
+#include "frontend/query/estimate.hpp"
 #include "frontend/query/recall.hpp"
 
 namespace halfnn::cli {
@@ -35,6 +36,21 @@ std::string effort_text(const IndexInfo& info, const SearchOptions& options, std
   return options.recall == 1 && !options.rerank ? "exact" : lists + ", reranked";
 }
 
+/// Whether a search that probes so many lists finds what the exact search of an estimate would.
+bool finds_all(const IndexInfo& info, const SearchOptions& options, std::int64_t probes) {
+  return probes == info.lists &&
+         (!is_compressed(info) ||
+          (options.recall == 1 && !ranks_by_codes(info, options) && !options.rerank));
+}
+
+/// Adds an estimate of recall to the summary, and returns it for the closing line.
+std::string report_estimate(const Measurement& measured, std::string_view name, Json& summary) {
+  summary.update(
+      {{"estimated_recall", measured.recall}, {"estimated_recall_error", measured.error}});
+  if (measured.lists_only) summary["lists_only"] = true;
+  return fmt::format(", estimated {} {}", name, recall_text(measured));
+}
+
 class NearestSearcher final : public Searcher {
  public:
   NearestSearcher(const SearchCommand& command, const Common& common, Searchable& index,
@@ -46,8 +62,11 @@ class NearestSearcher final : public Searcher {
     options_.rerank = command.rerank;
     if (!command.truth.file.empty()) {
       truth_ = open_truth(command.truth.file, queries, options_.k, index.info().metric, common);
+    } else if (common.audit) {
+      estimate_.emplace(queries.rows(), options_.k);
     }
     apply_filter(command, index, queries.rows());
+    is_exact_ = finds_all(index.info(), options_, index.probes_for(options_));
   }
 
   std::int64_t k() const override { return options_.k; }
@@ -55,6 +74,7 @@ class NearestSearcher final : public Searcher {
   void search(Batch& batch) const override { batch.search(index_, options_); }
 
   void tally(const Batch& batch) override {
+    if (estimate_) estimate_->add(batch);
     if (!truth_) return;
     datasets::Truth own = truth_->read(batch.first(), batch.count());
     if (!scale_) scale_ = TruthScale::find(own, batch, base_);
@@ -68,6 +88,13 @@ class NearestSearcher final : public Searcher {
     summary.update({{"k", options_.k}, {"probes", probes}});
     if (is_compressed(info)) summary["reranked"] = !ranks_by_codes(info, options_);
     std::string text = effort_text(info, options_, probes);
+    if (estimate_ && is_exact_) {
+      report_estimate({.recall = 1}, "", summary);
+    } else if (estimate_) {
+      const bool by_ids = ranks_by_codes(info, options_) && info.originals != Originals::dropped;
+      text += report_estimate(estimate_->finish(index_, by_ids, std::nullopt),
+                              fmt::format("recall@{}", options_.k), summary);
+    }
     if (!truth_) return text;
     summary["recall"] = recall_.value();
     return fmt::format("{}, recall@{} {:.4f}", text, options_.k, recall_.value());
@@ -80,11 +107,14 @@ class NearestSearcher final : public Searcher {
   std::optional<int> base_;
   std::optional<TruthScale> scale_;
   Recall recall_;
+  std::optional<RecallEstimate> estimate_;
+  bool is_exact_ = false;
 };
 
 class RangeSearcher final : public Searcher {
  public:
-  RangeSearcher(const SearchCommand& command, Searchable& index, const datasets::Reader& queries)
+  RangeSearcher(const SearchCommand& command, const Common& common, Searchable& index,
+                const datasets::Reader& queries)
       : index_(index),
         queries_(queries),
         radius_(*command.radius),
@@ -95,6 +125,12 @@ class RangeSearcher final : public Searcher {
           fmt::format("--radius is {}, but no {} distance is negative", radius_, name_of(metric)));
     }
     apply_filter(command, index, queries.rows());
+    // The estimate looks at only this many of each query's nearest hits.
+    constexpr std::int64_t most_hits = 4096;
+    if (common.audit)
+      estimate_.emplace(queries.rows(), std::min(command.k.value_or(most_hits), most_hits));
+    const SearchOptions nearest{.k = 1, .recall = command.recall, .probes = command.probes};
+    is_exact_ = finds_all(index.info(), nearest, index.probes_for(nearest));
   }
 
   std::int64_t k() const override { return 0; }
@@ -112,12 +148,19 @@ class RangeSearcher final : public Searcher {
     // Batches that were searched at once did not know of each other's hits.
     if (std::ssize(batch.in_range().ids) > cap_ - found_) refuse_total();
     found_ += std::ssize(batch.in_range().ids);
+    if (estimate_) estimate_->add(batch);
   }
 
   std::string report(Json& summary) const override {
     summary.update({{"radius", radius_}, {"results", found_.load()}});
     if (options_.limit) summary["k"] = *options_.limit;
-    return fmt::format("{} within {}", count_text(found_, "hit"), radius_);
+    std::string text = fmt::format("{} within {}", count_text(found_, "hit"), radius_);
+    if (estimate_ && is_exact_) {
+      report_estimate({.recall = 1}, "", summary);
+    } else if (estimate_) {
+      text += report_estimate(estimate_->finish(index_, false, radius_), "recall", summary);
+    }
+    return text;
   }
 
  private:
@@ -134,13 +177,15 @@ class RangeSearcher final : public Searcher {
   std::int64_t cap_;
   RangeOptions options_;
   std::atomic<std::int64_t> found_ = 0;
+  std::optional<RecallEstimate> estimate_;
+  bool is_exact_ = false;
 };
 
 }  // namespace
 
 std::unique_ptr<Searcher> make_searcher(const SearchCommand& command, const Common& common,
                                         Searchable& index, const datasets::Reader& queries) {
-  if (command.radius) return std::make_unique<RangeSearcher>(command, index, queries);
+  if (command.radius) return std::make_unique<RangeSearcher>(command, common, index, queries);
   return std::make_unique<NearestSearcher>(command, common, index, queries);
 }
 

@@ -97,6 +97,7 @@ void Shards::search(View queries, std::span<std::int64_t> ids, std::span<float> 
     return;
   }
   SearchOptions own = options;
+  own.audit_at_once = true;
   own.as_keys = options.as_keys || indexes_.size() > 1;
   const KeyedHits best{ids.data(), distances.data()};
   for (std::size_t i = 0; i < indexes_.size(); ++i) {
@@ -116,6 +117,7 @@ void Shards::search(View queries, std::span<std::int64_t> ids, std::span<float> 
 RangeNeighbors Shards::range_search(View queries, float radius, const RangeOptions& options) const {
   if (indexes_.empty()) return {std::vector<std::int64_t>(queries.rows + 1), {}, {}};
   RangeOptions own = options;
+  own.audit_at_once = true;
   own.as_keys = options.as_keys || indexes_.size() > 1;
   RangeNeighbors all;
   for (std::size_t i = 0; i < indexes_.size(); ++i) {
@@ -135,6 +137,13 @@ std::int64_t Shards::partial_probes(const SearchOptions& options) const {
     if (probes < indexes_[i].info().lists) most = std::max(most, probes);
   }
   return most;
+}
+
+std::vector<IndexInfo::Audit> Shards::audits() const {
+  std::vector<IndexInfo::Audit> all;
+  for (const Index& index : indexes_)
+    std::ranges::copy(index.info().audits, std::back_inserter(all));
+  return all;
 }
 
 IndexInfo combined(std::span<const IndexInfo> shards) {

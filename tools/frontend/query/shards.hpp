@@ -11,7 +11,8 @@
 
 namespace halfnn::cli {
 
-/// Takes one search at a time. With no index it finds nothing, and its `info` is blank.
+/// Takes one search at a time, and audits even a small one before it returns, since a file may have
+/// few queries. With no index it finds nothing, and its `info` is blank.
 class Shards final : public Searchable {
  public:
   Shards() = default;
@@ -30,6 +31,9 @@ class Shards final : public Searchable {
   RangeNeighbors range_search(View queries, float radius,
                               const RangeOptions& options) const override;
   std::int64_t partial_probes(const SearchOptions& options) const override;
+
+  /// The audits of each shard in turn.
+  std::vector<IndexInfo::Audit> audits() const;
 
  private:
   Shards(std::vector<Index> indexes, int threads);

@@ -25,6 +25,7 @@ Task Worker::start(std::function<void()> work) {
 }
 
 void Worker::serve(const std::stop_token& stop) {
+  check_interrupt_in_calls();
   std::unique_lock lock(mutex_);
   while (arrived_.wait(lock, stop, [&] { return !waiting_.empty(); })) {
     std::packaged_task<void()> next = std::move(waiting_.front());

@@ -27,6 +27,9 @@ struct ReadOptions {
   std::optional<int> skip_columns{};  ///< Leading columns of text that hold ids or labels.
   std::string group{};                ///< An HDF5 group in which to look first for the usual name.
   int threads = 0;                    ///< The threads that one read uses; 0 means one per core.
+  /// The widest matrix that the caller can use, or 0 for any. Very wide text is then refused before
+  /// it is parsed. The caller must still check the width.
+  std::int64_t most_columns = 0;
 };
 
 struct MatrixInfo {

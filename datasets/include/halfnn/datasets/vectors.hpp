@@ -26,4 +26,8 @@ HALFNN_DATASETS_API Type vector_type(Type type);
 HALFNN_DATASETS_API Vectors load_vectors(const Reader& reader,
                                          const std::function<void(double)>& progress = {});
 
+/// Returns a warning if reading the rows as `vector_type` rounds whole numbers, or moves the rows
+/// by much beside the distances between them. It reads only the first rows.
+HALFNN_DATASETS_API std::optional<std::string> rounding_warning(const Reader& reader);
+
 }  // namespace halfnn::datasets

@@ -1,0 +1,44 @@
+// What one call searches, and the steps that every way of searching shares.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "audit/auditor.hpp"
+
+namespace halfnn::engine {
+
+/// A snapshot of an index, and a snapshot of the rows in it that a filter allows. Any search can
+/// take `part`, and so needs to know nothing of filters.
+struct Scope {
+  std::shared_ptr<const Snapshot> whole;  ///< Keeps alive the memory that `part` borrows.
+  std::shared_ptr<const Snapshot> part;
+  Auditor& auditor;  ///< The auditor of the index or of the filter, which outlives the call.
+
+  /// Each buffer holds k values per query, and `effort` is what `choose_effort` gave for `part`.
+  void search(const kernels::Matrix& queries, const SearchOptions& options, const Effort& effort,
+              std::int64_t* ids, float* distances) const {
+    note_probes(options.probes);
+    auditor.search(*part, arrived(*part, queries, options, ids, distances), options, effort);
+  }
+
+  RangeNeighbors range_search(View queries, float radius, const RangeOptions& options) const {
+    const kernels::Matrix matrix = accept_range_search(*part, queries, radius, options);
+    note_probes(options.probes);
+    return auditor.range_search(*part, matrix, radius, options);
+  }
+
+  /// The probes of an effort as callers see them. The few rows of a filter may have been gathered
+  /// in one list, and searching that is searching every list.
+  std::int64_t reported(std::int64_t probes) const {
+    return probes == part->list_count() ? whole->list_count() : probes;
+  }
+
+ private:
+  void note_probes(const std::optional<std::int64_t>& probes) const {
+    std::atomic<bool>& probed = whole->resources->probed;
+    if (probes && whole->list_count() > 1 && !probed) probed = true;
+  }
+};
+
+}  // namespace halfnn::engine

@@ -1,0 +1,16 @@
+// What audits tell the user.
+#pragma once
+
+#include "audit/audit.hpp"
+
+namespace halfnn::engine {
+
+void tell_of_boost(const Request& request, const Finding& finding, bool rows_changed);
+
+void tell_of_reach(const Request& request, const Finding& finding);
+
+/// These two log only the first time that they are called for an index.
+void tell_of_limits(const Snapshot& snapshot);
+void tell_of_failure(const Snapshot& snapshot, const Error& error);
+
+}  // namespace halfnn::engine

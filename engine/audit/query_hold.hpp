@@ -1,0 +1,58 @@
+// The queries of small calls, which are held until there are enough to audit.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <span>
+#include <vector>
+
+#include "audit/profile.hpp"
+
+namespace halfnn::engine {
+
+/// The queries are audited at each of a few sizes, until the verdict is clear. They are held as
+/// floats, which keep the values of every element type.
+class QueryHold {
+ public:
+  /// How many more queries of this dimension the hold takes.
+  std::int64_t room(int dim) const { return size_at(sizes.size() - 1, dim) - count(dim); }
+
+  /// Adds as many of the queries as there is room for. They are floats in host memory.
+  void add(const kernels::Matrix& queries, std::span<const Features> features) {
+    const std::int64_t taken = std::min(queries.count, room(queries.dim));
+    const auto* first = reinterpret_cast<const float*>(queries.row(0));
+    values_.insert(values_.end(), first, first + taken * queries.dim);
+    features_.insert(features_.end(), features.begin(), features.begin() + taken);
+  }
+
+  /// Whether the hold has reached the size of its next audit.
+  bool is_ready(int dim) const { return count(dim) >= size_at(audits_, dim); }
+
+  kernels::Matrix queries(int dim) const {
+    return {values_.data(), kernels::Element::f32, count(dim), dim};
+  }
+  std::span<const Features> features() const { return features_; }
+
+  /// Waits for the next size that the hold has not yet reached. It must have room.
+  void wait_for_more(int dim) {
+    while (is_ready(dim)) ++audits_;
+  }
+
+  /// Forgets the features so far, whose distances an effort that is now outdated has found.
+  void forget_features() { features_.clear(); }
+
+ private:
+  static constexpr std::array<std::int64_t, 3> sizes = {256, 640, 1280};
+  static constexpr std::int64_t most_values = 4 << 20;
+
+  static std::int64_t size_at(std::size_t audit, int dim) {
+    return std::min(sizes[audit], most_values / dim);
+  }
+  std::int64_t count(int dim) const { return std::ssize(values_) / dim; }
+
+  std::vector<float> values_;
+  std::vector<Features> features_;
+  std::size_t audits_ = 0;
+};
+
+}  // namespace halfnn::engine

@@ -1,0 +1,120 @@
+#include "audit/trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/sampling.hpp"
+#include "search/search.hpp"
+
+namespace halfnn::engine {
+namespace {
+
+/// The most hits that a trial holds at once, and that it finds for its whole sample.
+constexpr std::int64_t most_held_hits = 4 << 20;
+constexpr std::int64_t most_sampled_hits = 16 << 20;
+/// A range search is tried on only this many of each query's nearest hits.
+constexpr std::int64_t most_hits_in_range = 4096;
+
+Request bounded(Request request) {
+  if (request.radius && (request.k == 0 || request.k > most_hits_in_range))
+    request.k = most_hits_in_range;
+  return request;
+}
+
+}  // namespace
+
+Trial::Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
+             std::int64_t most)
+    : snapshot_(snapshot),
+      queries_(queries),
+      request_(bounded(request)),
+      by_ids_(snapshot.stores.codes && snapshot.has_originals() && request.rerank == 0) {
+  Random random(snapshot.settings.seed);
+  numbers_ = sample_numbers(
+      queries.count, std::min({queries.count, most, most_sampled_hits / request_.k}), random);
+}
+
+template <class Use>
+void Trial::search_from(std::int64_t first, const Request& request, const Boost& boost,
+                        const Use& use) const {
+  const SearchOptions options = request.search_options();
+  const Measures measures = snapshot_.measures();
+  const std::int64_t count = sample_.matrix().count;
+  for (const std::int64_t step = most_held_hits / request.k; first < count; first += step) {
+    const kernels::Matrix part = sample_.matrix().slice(first, std::min(step, count - first));
+    const auto use_all = [&](const auto& hits) {
+      for (std::int64_t q = 0; q < part.count; ++q) {
+        const std::span ids = hits.ids_of(q);
+        const auto held = std::ranges::find(ids, -1) - ids.begin();
+        use(first + q, ids.first(held), hits.distances_of(q).first(held));
+      }
+    };
+    if (request.radius) {
+      use_all(range_search(snapshot_, part, *request.radius,
+                           {request.recall, request.probes, request.k}, boost));
+    } else {
+      use_all(search_on_host(snapshot_, part, request.k,
+                             measures.boosted(measures.effort_for(options), options, boost)));
+    }
+  }
+}
+
+void Trial::grow_to(std::int64_t size) {
+  const std::int64_t first = this->size();
+  size = std::min(size, std::ssize(numbers_));
+  if (size <= first) return;
+  sample_ = gather(queries_, std::span(numbers_).first(size), queries_.element,
+                   snapshot_.compute().threads);
+  Request exact{.k = request_.k, .radius = request_.radius};
+  if (snapshot_.has_originals()) {
+    exact.recall = 1;
+  } else {
+    exact.probes = max_lists;
+  }
+  search_from(first, exact, {}, [&](std::int64_t /*q*/, auto ids, auto distances) {
+    Truth& truth = truths_.emplace_back(Truth{std::ssize(ids), ids.empty() ? 0 : distances.back()});
+    if (!by_ids_) return;
+    truth.ids.assign(ids.begin(), ids.end());
+    std::ranges::sort(truth.ids);
+  });
+  score_from(first, {}, unboosted_);
+}
+
+void Trial::score_from(std::int64_t first, const Boost& boost, Tally& tally) const {
+  search_from(first, request_, boost, [&](std::int64_t q, auto ids, auto distances) {
+    const Truth& truth = truths_[q];
+    // A rerank and a scan may round one distance differently in its last place.
+    const float farthest = std::nextafter(truth.farthest, INFINITY);
+    const auto is_true = [&](std::int64_t id) { return std::ranges::binary_search(truth.ids, id); };
+    tally.add(by_ids_ ? std::ranges::count_if(ids, is_true)
+                      : std::ranges::upper_bound(distances, farthest) - distances.begin(),
+              truth.wanted);
+  });
+}
+
+Estimate Trial::with(const Boost& boost) const {
+  if (boost == Boost{}) return unboosted();
+  Tally tally;
+  score_from(0, boost, tally);
+  return tally.estimate();
+}
+
+Effort Trial::effort_with(const Boost& boost) const {
+  const SearchOptions options = request_.search_options();
+  const Measures measures = snapshot_.measures();
+  return measures.boosted(measures.effort_for(options), options, boost);
+}
+
+bool Trial::may_deepen(const Boost& boost) const {
+  return snapshot_.measures().may_deepen(effort_with(boost), request_.search_options());
+}
+
+double Trial::goal() const {
+  const double recall = request_.wanted_recall();
+  if (snapshot_.has_originals()) return recall;
+  const std::int64_t k = request_.search_options().k;
+  const double ceiling = snapshot_.measures().code_recall(k, k);
+  return ceiling < recall ? recall : recall / ceiling;
+}
+
+}  // namespace halfnn::engine

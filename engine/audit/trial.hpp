@@ -1,0 +1,62 @@
+// A random sample of some queries with their true hits, on which any effort can be tried.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "audit/estimate.hpp"
+#include "audit/request.hpp"
+
+namespace halfnn::engine {
+
+class Trial {
+ public:
+  /// The sample starts empty, and can grow to `most` queries, or fewer if k is large. The snapshot
+  /// and the queries' values must outlive the trial, and the queries must have come from `arrived`.
+  Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
+        std::int64_t most);
+
+  std::int64_t size() const { return std::ssize(truths_); }
+  bool is_complete() const { return truths_.size() == numbers_.size(); }
+
+  /// Finds the true hits of more queries, until the sample has `size` or is complete.
+  void grow_to(std::int64_t size);
+
+  /// The recall that the curves' effort gives on the sample.
+  Estimate unboosted() const { return unboosted_.estimate(); }
+  Estimate with(const Boost& boost) const;
+
+  Effort effort_with(const Boost& boost) const;
+  bool may_deepen(const Boost& boost) const;
+
+  /// The recall that the trial should find. If the originals were dropped, the true hits are those
+  /// among the decoded rows. The goal is then higher than was asked, to allow for what the curves
+  /// say that the codes lose.
+  double goal() const;
+
+ private:
+  struct Truth {
+    std::int64_t wanted = 0;
+    float farthest = 0;
+    /// The sorted ids of the true hits. They are kept only if the search reports distances to the
+    /// decoded rows, which cannot be compared with `farthest`.
+    std::vector<std::int64_t> ids{};
+  };
+
+  /// Calls `use` with each query's number, ids and distances, for the queries from `first` on.
+  template <class Use>
+  void search_from(std::int64_t first, const Request& request, const Boost& boost,
+                   const Use& use) const;
+  void score_from(std::int64_t first, const Boost& boost, Tally& tally) const;
+
+  const Snapshot& snapshot_;
+  kernels::Matrix queries_;
+  Request request_;
+  bool by_ids_;
+  std::vector<std::int64_t> numbers_;
+  OwnedMatrix sample_;
+  std::vector<Truth> truths_;
+  Tally unboosted_;
+};
+
+}  // namespace halfnn::engine

@@ -1,0 +1,84 @@
+// Follows the searches of one request, and decides when to audit them.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "audit/audit.hpp"
+#include "audit/profile.hpp"
+#include "audit/query_hold.hpp"
+
+namespace halfnn::engine {
+
+/// A batch of this many queries is audited, if it needs to be, before its call returns.
+inline constexpr std::int64_t large_batch = 1000;
+
+/// One call of a search.
+struct WatchedCall {
+  const Snapshot& snapshot;
+  const Request& request;
+  const kernels::Matrix& queries;  ///< These have come from `arrived`, and are at least one.
+  int unboosted_probes;
+  bool is_large;
+  /// Does the caller's search. It is called a second time if an audit then changes the boost.
+  std::function<Answers(const Boost&)> search;
+};
+
+/// An audit is due at first, when a 64th of the rows have changed, when the queries differ from the
+/// profile of those last audited, and now and then in case they have changed unnoticed. A large
+/// batch is then audited by itself. The queries of smaller ones are held until there are enough.
+///
+/// Any number of threads may use a watch at once. No lock is held during a search or an audit.
+class Watch {
+ public:
+  void run(const WatchedCall& call);
+
+  /// The finding that searches now follow, if there has been an audit.
+  std::optional<Finding> finding() const;
+
+ private:
+  enum class Reason : std::uint8_t { first, rows, queries, routine };
+
+  /// What a call is to do, as decided when it begins.
+  struct Turn {
+    std::uint64_t number;
+    Boost boost;
+    std::optional<Reason> due;
+    std::shared_ptr<const Profile> profile;
+  };
+
+  Turn begin(const WatchedCall& call);
+  void run_large(const WatchedCall& call, const Turn& turn);
+  void run_small(const WatchedCall& call, const Turn& turn);
+  /// Adds to the counts of the small calls, and returns whether the queries have changed.
+  bool notices_change(const Turn& turn, const Profile::Counts& counts);
+  void hold(const WatchedCall& call, const Answers& answers);
+  /// Makes searches follow a finding.
+  void adopt(const WatchedCall& call, const Finding& finding, Reason reason);
+  /// Ends an audit, and starts to watch for a change from these features.
+  void settle(const WatchedCall& call, std::span<const Features> features);
+
+  mutable std::mutex mutex_;  ///< Guards all the fields below.
+  std::optional<Finding> finding_;
+  std::shared_ptr<const Profile> profile_;
+  std::int64_t audited_revision_ = 0;
+  std::uint64_t calls_ = 0;
+  std::uint64_t audited_call_ = 0;
+  /// How many queries routine audits may search exactly. Each call adds a little. Audits that a
+  /// change of queries set off in vain are paid for too, and may run up a debt.
+  double allowance_ = 0;
+  bool told_of_boost_ = false;
+  bool told_of_reach_ = false;
+
+  // The last block of sampled queries from small calls, and the last few blocks together.
+  Profile::Counts block_;
+  Profile::Counts blocks_;
+  std::optional<Reason> holding_for_;
+  QueryHold held_;
+  bool auditing_held_ = false;
+};
+
+}  // namespace halfnn::engine

@@ -1,0 +1,79 @@
+// The arithmetic on which audits rest.
+#include <gtest/gtest.h>
+
+#include "audit/estimate.hpp"
+#include "audit/profile.hpp"
+#include "base/input.hpp"
+#include "support/vectors.hpp"
+
+namespace halfnn::testing {
+namespace {
+
+using engine::Verdict;
+
+TEST(Tally, GivesTheMeanAndAnErrorThatAllowsForUnseenMisses) {
+  engine::Tally tally;
+  for (const int found : {10, 10, 8, 6}) tally.add(found, 10);
+  EXPECT_DOUBLE_EQ(tally.estimate().mean, 0.85);
+  EXPECT_NEAR(tally.estimate().error, std::sqrt(0.11 + 0.5) / 4, 1e-12);
+}
+
+TEST(Tally, TakesTheWorseOfTheMeansOverHitsAndOverQueries) {
+  for (const auto& [few, many, worse] : {std::tuple(1, 49, 0.5), std::tuple(0, 99, 0.5)}) {
+    engine::Tally tally;
+    tally.add(few, 1);
+    tally.add(many, 99);
+    tally.add(0, 0);
+    EXPECT_DOUBLE_EQ(tally.estimate().mean, worse);
+    EXPECT_EQ(tally.estimate().queries, 3);
+  }
+}
+
+TEST(Estimate, NeedsEvidenceForEitherVerdictUntilTheSampleIsComplete) {
+  EXPECT_EQ(engine::Estimate({0.955, 0.005}).judged_by(0.95, false), Verdict::reached);
+  EXPECT_EQ(engine::Estimate({0.90, 0.005}).judged_by(0.95, false), Verdict::missed);
+  EXPECT_EQ(engine::Estimate({0.938, 0.005}).judged_by(0.95, false), Verdict::unclear);
+  EXPECT_EQ(engine::Estimate({0.938, 0.005}).judged_by(0.95, true), Verdict::missed);
+  EXPECT_EQ(engine::Estimate({0.944, 0.005}).judged_by(0.95, true), Verdict::reached);
+}
+
+/// The features of queries whose columns are much alike, and whose one hit is this far.
+std::vector<engine::Features> features_of(std::int64_t count, std::uint64_t seed, float shift = 0,
+                                          std::int64_t far_ones = 0) {
+  Floats queries = normal(count, 24, seed, 0.3);
+  const Floats shared = normal(count, 1, seed + 1000);
+  for (std::size_t i = 0; i < queries.values.size(); ++i) {
+    queries.values[i] += shared.values[i / 24] + (i % 2 == 0 ? shift : -shift);
+  }
+  Floats distances = normal(count, 1, seed + 2000, 1, 10);
+  std::fill_n(distances.values.begin(), far_ones, 20);
+  return engine::sample_features(engine::checked(queries.view(), "query"),
+                                 {.distances = distances.values.data(), .k = 1}, count, 0);
+}
+
+TEST(Profile, SeldomTakesChanceForAChangeEvenWithCorrelatedColumns) {
+  int alarms = 0;
+  for (std::uint64_t seed = 0; seed < 900; seed += 30) {
+    const engine::Profile profile(features_of(256, seed));
+    for (std::uint64_t other = 1; other < 30; ++other) {
+      alarms += static_cast<int>(profile.differs(profile.count(features_of(128, seed + other))));
+    }
+  }
+  EXPECT_LE(alarms, 1);
+}
+
+TEST(Profile, NoticesAShiftOfTheColumnsOrATenthOfFarQueries) {
+  const engine::Profile profile(features_of(512, 1));
+  EXPECT_TRUE(profile.differs(profile.count(features_of(128, 2, 0.8F))));
+  EXPECT_TRUE(profile.differs(profile.count(features_of(128, 2, 0, 13))));
+}
+
+TEST(Profile, OfOneRepeatedQueryNoticesAnyOther) {
+  const std::vector repeated(256, features_of(1, 1).front());
+  const engine::Profile profile(repeated);
+  EXPECT_FALSE(profile.differs(profile.count(repeated)));
+  EXPECT_TRUE(profile.differs(profile.count(std::vector(128, features_of(1, 2).front()))));
+}
+
+}  // namespace
+}  // namespace halfnn::testing
