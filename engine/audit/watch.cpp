@@ -181,7 +181,9 @@ void Watch::adopt(const WatchedCall& call, const Finding& finding, Reason reason
   }
   finding_ = finding;
   const bool tells_of_boost = finding.boost != Boost{} && !std::exchange(told_of_boost_, true);
-  const bool tells_of_reach = finding.out_of_reach && !std::exchange(told_of_reach_, true);
+  // If the curves set a ceiling, the search has warned of that already.
+  const bool tells_of_reach =
+      finding.out_of_reach && !finding.effort.ceiling && !std::exchange(told_of_reach_, true);
   lock.unlock();
   if (tells_of_boost) tell_of_boost(call.request, finding, reason == Reason::rows);
   if (tells_of_reach) tell_of_reach(call.request, finding);

@@ -1,6 +1,7 @@
 #include "recall/rerank_curves.hpp"
 
 #include <algorithm>
+#include <bitset>
 #include <utility>
 
 #include "kernels/parallel.hpp"
@@ -30,11 +31,17 @@ std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> hits,
     places.emplace_back(id, counts ? next++ : unranked);
   }
   std::ranges::sort(places);
+  // Most of the codes belong to none of these rows, which their ids' low bits show at once.
+  std::bitset<4096> possible;
+  for (const auto& place : places)
+    possible.set(static_cast<std::size_t>(place.first) % possible.size());
   std::vector<std::int32_t> ranks(others.size(), greatest_depth);
   std::int32_t rank = 0;
   for (const std::int64_t id : by_code) {
     if (rank == greatest_depth) break;
-    const auto at = std::ranges::lower_bound(places, std::pair(id, unranked));
+    const auto at = possible[static_cast<std::size_t>(id) % possible.size()]
+                        ? std::ranges::lower_bound(places, std::pair(id, unranked))
+                        : places.end();
     if (at == places.end() || at->first != id) {
       ++rank;
     } else if (at->second != unranked) {

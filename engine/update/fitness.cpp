@@ -98,7 +98,9 @@ std::optional<Training> training_for_drift(const Snapshot& snapshot) {
 }
 
 std::optional<Training> training_for_frame(const Snapshot& snapshot) {
-  if (!snapshot.has_originals() || snapshot.rows() < frame_sample_rows) return std::nullopt;
+  const bool may_train = snapshot.settings.kind == Kind::exact ? snapshot.has_originals()
+                                                               : keeps_its_lists_fit(snapshot);
+  if (!may_train || snapshot.rows() < frame_sample_rows) return std::nullopt;
   const ListStore& lists = *snapshot.stores.originals;
   Random random(snapshot.settings.seed);
   const OwnedMatrix sample = sample_rows(lists, frame_sample_rows, random);

@@ -10,7 +10,26 @@ namespace {
 
 struct Avx512 {
   using Floats [[gnu::vector_size(64)]] = float;
+  using Doubles [[gnu::vector_size(64)]] = double;
 
+  // The masked forms spare g++ 12 a false warning about the undefined input of the plain ones.
+  static constexpr __mmask16 all = 0xffff;
+
+  HALFNN_TARGET static Floats widen(const std::uint8_t* values) {
+    return _mm512_maskz_cvtepi32_ps(all, _mm512_maskz_cvtepu8_epi32(all, _mm_loadu_epi8(values)));
+  }
+  HALFNN_TARGET static Floats widen(const std::int8_t* values) {
+    return _mm512_maskz_cvtepi32_ps(all, _mm512_maskz_cvtepi8_epi32(all, _mm_loadu_epi8(values)));
+  }
+  HALFNN_TARGET static Floats widen(const Half* values) {
+    return _mm512_maskz_cvtph_ps(all, _mm256_loadu_epi16(values));
+  }
+  HALFNN_TARGET static Doubles half_in_doubles(Floats values, int half) {
+    const __m512d pairs = _mm512_castps_pd(values);
+    const __m256d own = half == 0 ? _mm512_maskz_extractf64x4_pd(0xff, pairs, 0)
+                                  : _mm512_maskz_extractf64x4_pd(0xff, pairs, 1);
+    return _mm512_maskz_cvtps_pd(0xff, _mm256_castpd_ps(own));
+  }
   HALFNN_TARGET static Floats fused(Floats a, Floats b, Floats c) {
     return _mm512_fmadd_ps(a, b, c);
   }

@@ -32,6 +32,15 @@ struct Loops {
     return vector;
   }
 
+  template <class T>
+  HALFNN_TARGET static Floats widened(const T* values) {
+    if constexpr (std::is_same_v<T, float>) {
+      return load<Floats>(values);
+    } else {
+      return Isa::widen(values);
+    }
+  }
+
   /// This many vectors of centroids are scored together, which is as many as let the sums of a
   /// query block stay in registers.
   static constexpr int centroid_vectors = lanes == 16 ? 4 : 2;
@@ -87,11 +96,10 @@ struct Loops {
   HALFNN_TARGET static void frame_as(const std::byte* row, int width, float multiplier,
                                      const float* offsets, float* framed) {
     const T* values = reinterpret_cast<const T*>(row);
-    for (int chunk = 0; chunk < width; chunk += chunk_elements) {
-#pragma omp simd
-      for (int d = chunk; d < chunk + chunk_elements; ++d) {
-        framed[d] = std::fma(Traits<T>::widen(values[d]), multiplier, offsets[d]);
-      }
+    const Floats multipliers = multiplier - Floats{};
+    for (int d = 0; d < width; d += lanes) {
+      const Floats own = Isa::fused(widened(values + d), multipliers, load<Floats>(offsets + d));
+      std::memcpy(framed + d, &own, sizeof own);
     }
   }
 
@@ -103,25 +111,35 @@ struct Loops {
   template <class T, bool Differences>
   HALFNN_TARGET static DirectSums direct_as(const std::byte* row, int width, const float* query) {
     const T* values = reinterpret_cast<const T*>(row);
-    std::array<double, chunk_elements> cross{};
-    std::array<double, chunk_elements> squares{};
+    // Column d is summed in place d % chunk_elements, so every instruction set adds in one order.
+    using Doubles = typename Isa::Doubles;
+    constexpr int parts = 2 * chunk_elements / lanes;
+    Doubles cross[parts]{};
+    Doubles squares[parts]{};
     for (int chunk = 0; chunk < width; chunk += chunk_elements) {
-#pragma omp simd
-      for (int i = 0; i < chunk_elements; ++i) {
-        const double x = Traits<T>::widen(values[chunk + i]);
-        const double q = query[chunk + i];
-        cross[i] += Differences ? (q - x) * (q - x) : q * x;
-        if (!Differences) squares[i] += x * x;
+#pragma GCC unroll 8
+      for (int part = 0; part < parts; ++part) {
+        const int first = chunk + part / 2 * lanes;
+        const Doubles x = Isa::half_in_doubles(widened(values + first), part % 2);
+        const Doubles q = Isa::half_in_doubles(load<Floats>(query + first), part % 2);
+        cross[part] += Differences ? (q - x) * (q - x) : q * x;
+        if (!Differences) squares[part] += x * x;
       }
     }
-#pragma GCC unroll 4
-    for (int half = chunk_elements / 2; half > 0; half /= 2) {
-      for (int i = 0; i < half; ++i) {
-        cross[i] += cross[i + half];
-        squares[i] += squares[i + half];
-      }
-    }
-    return {cross[0], squares[0]};
+    return {sum_of<parts>(cross), Differences ? 0 : sum_of<parts>(squares)};
+  }
+
+  /// Adds the upper half of the values to the lower half, until one is left.
+  template <int Parts>
+  HALFNN_TARGET static double sum_of(typename Isa::Doubles* parts) {
+#pragma GCC unroll 8
+    for (int i = Parts - 1; i > 0; --i)
+      parts[i - std::bit_floor(static_cast<unsigned>(i))] += parts[i];
+    auto last = parts[0];
+#pragma GCC unroll 8
+    for (int i = lanes / 2 - 1; i > 0; --i)
+      last[i - std::bit_floor(static_cast<unsigned>(i))] += last[i];
+    return last[0];
   }
 
   static DirectSums direct(const std::byte* row, Element element, int width, const float* query,

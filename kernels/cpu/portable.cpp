@@ -6,11 +6,45 @@ namespace {
 
 struct Portable {
   using Floats [[gnu::vector_size(16)]] = float;
+  using Doubles [[gnu::vector_size(16)]] = double;
+
+  template <class T>
+  static Floats widen(const T* values) {
+    Floats wide;
+    for (int i = 0; i < 4; ++i) wide[i] = Traits<T>::widen(values[i]);
+    return wide;
+  }
+
+  static Doubles half_in_doubles(Floats values, int half) {
+    return Doubles{values[2 * half], values[2 * half + 1]};
+  }
 
   /// Computes a * b + c with one rounding, as the GPU's scorer does.
   static Floats fused(Floats a, Floats b, Floats c) {
+#ifndef __FP_FAST_FMAF
+    if (Floats sums; fused_in_doubles(a, b, c, sums)) [[likely]]
+      return sums;
+#endif
     for (int i = 0; i < 4; ++i) c[i] = std::fma(a[i], b[i], c[i]);
     return c;
+  }
+
+  /// Without an instruction for it, `std::fma` is a slow call. The product is exact in a double, so
+  /// rounding the double sum to a float is right too, unless that sum lies halfway between two
+  /// floats or the result is subnormal. This returns false if either may be so.
+  static bool fused_in_doubles(Floats a, Floats b, Floats c, Floats& sums) {
+    using Wide [[gnu::vector_size(32)]] = double;
+    using WideWords [[gnu::vector_size(32)]] = std::uint64_t;
+    using Words [[gnu::vector_size(16)]] = std::uint32_t;
+    using Pair [[gnu::vector_size(16)]] = std::uint64_t;
+    const Wide exact = __builtin_convertvector(a, Wide) * __builtin_convertvector(b, Wide) +
+                       __builtin_convertvector(c, Wide);
+    sums = __builtin_convertvector(exact, Floats);
+    const Words dropped = __builtin_convertvector(reinterpret_cast<WideWords>(exact), Words) << 3U;
+    const Words magnitude = reinterpret_cast<Words>(sums) << 1U;
+    const auto doubtful =
+        reinterpret_cast<Pair>((dropped == 0x80000000U) | (magnitude - 1 < 0x01000000U));
+    return (doubtful[0] | doubtful[1]) == 0;
   }
 
   /// A bit for each lane where `a < b` does not hold.

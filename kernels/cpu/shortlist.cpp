@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numeric>
 
 #include "cpu/codec.hpp"
 
@@ -35,7 +36,7 @@ std::int64_t Shortlists::finish(std::int64_t query, std::int64_t* ids, float* di
   drop_the_beaten(query, k_ / 32);
   compute_keys(query);
   const std::span<Candidate> all = held(query);
-  std::ranges::sort(all, nearer());
+  sort_nearest_first(all);
   for (int i = 0; i < k_; ++i) {
     const bool found = i < std::ssize(all);
     ids[i] = found ? id_of(all[i]) : -1;
@@ -82,6 +83,32 @@ void Shortlists::drop_the_beaten(std::int64_t query, int slack) {
     kept += static_cast<int>(!(one.best < bound));
   }
   state.size = kept;
+}
+
+// The keys of a query's hits are spread fairly evenly, so one pass into as many buckets as there
+// are hits leaves little to compare.
+void Shortlists::sort_nearest_first(std::span<Candidate> all) const {
+  constexpr std::size_t fewest_for_buckets = 24;
+  if (all.size() < fewest_for_buckets) return std::sort(all.begin(), all.end(), nearer());
+  // The lowest key is left out of the range, since a query that is a row has one far below the
+  // rest.
+  const auto [nearest, farthest] = std::ranges::minmax(all, {}, &Candidate::key);
+  std::uint32_t low = farthest.key;
+  for (const Candidate& one : all) low = std::min(low, one.key == nearest.key ? low : one.key);
+  const std::uint64_t scale =
+      (std::uint64_t{all.size()} << 32U) / (std::uint64_t{farthest.key - low} + 1);
+  const auto bucket_of = [&](const Candidate& one) {
+    return (std::max(one.key, low) - low) * scale >> 32U;
+  };
+  const std::vector<Candidate> unsorted(all.begin(), all.end());
+  std::vector<int> starts(all.size() + 1);
+  for (const Candidate& one : unsorted) ++starts[bucket_of(one)];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  for (const Candidate& one : unsorted) all[--starts[bucket_of(one)]] = one;
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    if (starts[i + 1] - starts[i] > 1)
+      std::sort(all.begin() + starts[i], all.begin() + starts[i + 1], nearer());
+  }
 }
 
 void Shortlists::compute_keys(std::int64_t query) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <thread>
 #include <vector>
 
 #include "cpu/batch.hpp"
@@ -49,8 +50,20 @@ class Shortlists {
     std::uint32_t key;
   };
 
+  /// Unlocking a `std::mutex` waits for the stores before it, which here often miss the cache.
+  class SpinLock {
+   public:
+    void lock() {
+      while (held_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+    }
+    void unlock() { held_.store(false, std::memory_order_release); }
+
+   private:
+    std::atomic<bool> held_ = false;
+  };
+
   struct alignas(64) State {
-    std::mutex mutex;
+    SpinLock mutex;
     std::atomic<float> least = -INFINITY;
     int size = 0;
     std::int64_t offered = 0;
@@ -61,6 +74,7 @@ class Shortlists {
   /// reorder the candidates, which must be more than k.
   float kth_worst(std::span<Candidate> all, int slack) const;
   void drop_the_beaten(std::int64_t query, int slack);
+  void sort_nearest_first(std::span<Candidate> all) const;
   void compute_keys(std::int64_t query);
   void keep_the_nearest(std::int64_t query);
   /// The order of candidates that have keys. It is a lambda so that sorts inline it.

@@ -43,7 +43,7 @@ def bench(tmp_path):
         assert done.returncode == 0, done.stderr
         assert os.listdir(tmp_path) == ["data.h5"]
         lines = done.stdout.splitlines()
-        if case != "soak":
+        if case in ("latency", "batcher", "filters", "updates"):
             index = r"(cpu|cuda).*: 1000 rows, 1 of 1 lists, recall 1\.000"
             assert re.fullmatch(index, lines.pop(0))
         return lines
@@ -98,7 +98,34 @@ def test_every_job_of_the_soak_makes_progress(bench):
     assert (calls[-1] > 0).all()
 
 
+def test_recall_is_whole_for_every_request_on_an_exact_index(bench):
+    got = "curves 1.000 with 1 probes, first batch 1.000 with 1, single queries 1.000 with 1"
+    requests = [(k, asked) for k in (1, 10, 100) for asked in (0.9, 0.95, 0.99)]
+    assert bench("recall") == [f"k {k}, asked {asked}: {got}" for k, asked in requests]
+
+
+def test_audits_are_timed_on_a_first_batch_and_on_streams(bench):
+    first, *streams = bench("audits")
+    median, most, _ = numbers(
+        "first batch of 10000: # us and at most #, against # us without audits", first
+    )
+    assert 0 < median <= most
+    ratios = "# us without audits; with them # times as long, and # times at the 99th percentile"
+    for batch, line in zip((1, 100, 1000, 10_000), streams[:4], strict=True):
+        assert min(numbers(f"batch of {batch} in host memory: {ratios}", line)) > 0
+
+
+def test_growth_compares_with_a_build(bench):
+    compared, adds = bench("growth")
+    assert numbers("1000 rows: 1 lists against 1, and a search takes # times as long", compared) > [
+        0
+    ]
+    costs = "# ms in all, of which 0 ms is upkeep, or 0.0 builds of # ms"
+    check_times(*numbers(f"adds: {TIMES}; {costs}", adds)[:3])
+
+
 def test_an_unknown_case_gets_the_usage():
     done = subprocess.run([BENCH, "a.h5", "other", "1"], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (2, "")
-    assert done.stderr == f"usage: {BENCH} FILE latency|batcher|filters|updates|soak SECONDS\n"
+    cases = "latency|batcher|filters|updates|soak|recall|audits|growth"
+    assert done.stderr == f"usage: {BENCH} FILE {cases} SECONDS [QUERIES]\n"

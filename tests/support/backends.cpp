@@ -1,5 +1,8 @@
 #include "backends.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "base/input.hpp"
 #include "kernels/cpu.hpp"
 #include "kernels/cuda.hpp"
@@ -51,6 +54,11 @@ void BackendTest::SetUp() {
   if (GetParam() == "cpu_avx512") simd = Simd::avx512;
   if (simd > kernels::best_simd()) GTEST_SKIP() << "this processor lacks the instructions";
   compute_.backend = kernels::make_cpu_backend(compute_.threads, simd);
+}
+
+std::uint64_t BackendTest::cpu_number() const {
+  constexpr std::array names = {"cpu_portable", "cpu_avx2", "cpu_avx512"};
+  return std::ranges::find(names, GetParam()) - names.begin();
 }
 
 Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOptions& options) {

@@ -33,6 +33,10 @@ class BackendTest : public ::testing::TestWithParam<std::string> {
   kernels::Backend& backend() const { return *compute_.backend; }
   bool on_gpu() const { return GetParam().starts_with("cuda"); }
 
+  /// Tells the back ends that run on the CPU apart, from 0 to 3. A slow test gives each of them its
+  /// own share of the seeds, and gives a GPU them all.
+  std::uint64_t cpu_number() const;
+
   bool off_host() const { return !backend().memory().on_host(); }
 
   /// The device of the public API that comes closest.

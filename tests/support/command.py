@@ -85,6 +85,14 @@ def nearest(rows, queries, k):
     return ids, np.take_along_axis(squared, ids, 1)
 
 
+def topics(seed, topic_count, count, spread):
+    """Rows of 16 floats around random centres. Queries on other topics need many more probes."""
+    random = np.random.default_rng(seed)
+    centres = random.normal(size=(topic_count, 16))
+    noise = spread * random.normal(size=(count, 16))
+    return (centres[random.integers(topic_count, size=count)] + noise).astype(np.float32)
+
+
 def save_ids(path, ids):
     path.write_text("".join(f"{id}\n" for id in ids))
     return path

@@ -156,13 +156,13 @@ TEST_P(Audits, RangeSearchGetsItsRecall) {
   const auto share_found = [&](const Index& index) {
     const auto hits = [&](double recall) {
       return static_cast<double>(
-          index.range_search(queries.view(), 4.2F, {.recall = recall}).ids.size());
+          index.range_search(queries.view(), 3.3F, {.recall = recall}).ids.size());
     };
-    return hits(0.95) / hits(1);
+    return hits(0.99) / hits(1);
   };
-  EXPECT_LT(share_found(corpus.index(device(), {.audit = false})), 0.9);
+  EXPECT_LT(share_found(corpus.index(device(), {.audit = false})), 0.98);
   const Index index = corpus.index(device());
-  EXPECT_GE(share_found(index), 0.94);
+  EXPECT_GE(share_found(index), 0.98);
   EXPECT_TRUE(index.info().audits.at(0).range);
 }
 
@@ -298,7 +298,7 @@ TEST_P(AuditsOnADevice, AnAuditThatRunsOutOfMemoryDoesNotFailTheSearch) {
   const Index index = corpus.index(Device::cuda(installed_gpu), {.threads = 1});
   const Floats queries = corpus.hard(1000);
   const Neighbors expected = index.search(queries.view(), {.probes = index.probes_for({})});
-  failing->fail_after(3);
+  failing->fail_after(1);
   EXPECT_TRUE(warns_once("an audit of recall failed",
                          [&] { EXPECT_TRUE(same(index.search(queries.view()), expected)); }));
 }

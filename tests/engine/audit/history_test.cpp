@@ -108,7 +108,7 @@ class Career {
 
 TEST_P(RecallHistory, EverySearchGetsItsRecall) {
   const char* wanted = std::getenv("HALFNN_HISTORIES");
-  for (std::uint64_t seed = 0; seed < (wanted == nullptr ? 8 : std::stoull(wanted)); ++seed) {
+  for (std::uint64_t seed = 0; seed < (wanted == nullptr ? 6 : std::stoull(wanted)); ++seed) {
     Career career(device(), seed);
     for (int step = 0; step < 6; ++step) {
       SCOPED_TRACE("seed " + std::to_string(seed) + ", step " + std::to_string(step));

@@ -78,7 +78,9 @@ TEST_P(Property, AnySearchEqualsTheOracle) {
       if (!result) RC_FAIL(result.message());
     }
   };
-  ::setenv("RC_PARAMS", "seed=1 max_success=400", 0);  // Set it yourself to try other cases.
+  const std::string cases = on_gpu() ? "seed=1 max_success=400"
+                                     : "max_success=150 seed=" + std::to_string(1 + cpu_number());
+  ::setenv("RC_PARAMS", cases.c_str(), 0);  // Set it yourself to try other cases.
   EXPECT_TRUE(rc::check(property));
 }
 

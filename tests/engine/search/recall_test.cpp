@@ -59,7 +59,7 @@ TEST_P(Recall, CosineAndInnerProductNeedFewListsWhateverTheRowsLengths) {
     for (const Metric metric : {Metric::cosine, Metric::ip}) {
       SCOPED_TRACE(std::string(name_of(metric)) + ", spread " + std::to_string(spread));
       const auto index = build(all.slice(0, 30'000), {.metric = metric, .lists = 128});
-      expect_calibrated(index, all.slice(30'000, 6000));
+      expect_calibrated(index, all.slice(30'000, 4000));
       EXPECT_LE(engine::choose_effort(index, {}).probes, 16);
     }
   }

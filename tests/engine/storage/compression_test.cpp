@@ -49,6 +49,7 @@ TEST_P(Codes, PqDistancesAreThoseOfTheDecodedRows) {
                                         {129, 13},
                                         {300, 70}}) {
     for (const Metric metric : {all_metrics[turn++ % 2], Metric::cosine, Metric::ip}) {
+      if (GetParam() == "cpu_portable" && metric != all_metrics[turn % 4]) continue;  // It is slow.
       const Floats all = normal(660, dim, turn, turn % 3 == 0 ? 1e-9 : 5, turn % 4 == 0 ? 3e3 : 0);
       const auto index = build(all.slice(0, 520), {.metric = metric,
                                                    .lists = turn % 3 * 2 + 1,

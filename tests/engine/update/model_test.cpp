@@ -9,7 +9,6 @@
 #include "store/fetch.hpp"
 #include "support/backends.hpp"
 #include "support/files.hpp"
-#include "support/sanitizers.hpp"
 #include "update/updates.hpp"
 
 namespace halfnn::testing {
@@ -141,7 +140,8 @@ class Walk {
 };
 
 TEST_P(History, AgreesWithTheModelAtEveryStep) {
-  for (std::uint64_t seed = 0; seed < (under_sanitizer() ? 7 : 20); ++seed) {
+  const std::uint64_t first = on_gpu() ? 0 : 7 * cpu_number();
+  for (std::uint64_t seed = first; seed < first + (on_gpu() ? 28 : 7); ++seed) {
     Walk walk(compute(), seed);
     for (int step = 0; step < 40; ++step) {
       ASSERT_NO_FATAL_FAILURE(walk.step()) << "seed " << seed << ", step " << step;

@@ -23,18 +23,20 @@ Matrix load(const std::string& file, datasets::Role role) {
 }
 
 int run(std::span<char*> arguments) {
-  const std::map<std::string, void (*)(const Workload&)> cases = {{"latency", latency},
-                                                                  {"batcher", batcher},
-                                                                  {"filters", filters},
-                                                                  {"updates", updates},
-                                                                  {"soak", soak}};
-  if (arguments.size() != 4 || !cases.contains(arguments[2])) {
-    fmt::print(stderr, "usage: {} FILE latency|batcher|filters|updates|soak SECONDS\n",
+  const std::map<std::string, void (*)(const Workload&)> cases = {
+      {"latency", latency}, {"batcher", batcher}, {"filters", filters}, {"updates", updates},
+      {"soak", soak},       {"recall", recall},   {"audits", audits},   {"growth", growth}};
+  if (arguments.size() < 4 || arguments.size() > 5 || !cases.contains(arguments[2])) {
+    fmt::print(stderr,
+               "usage: {} FILE latency|batcher|filters|updates|soak|recall|audits|growth SECONDS "
+               "[QUERIES]\n",
                arguments[0]);
     return 2;
   }
+  const bool angular = datasets::Reader(arguments[1]).metric() == "angular";
   cases.at(arguments[2])({load(arguments[1], datasets::Role::rows),
-                          load(arguments[1], datasets::Role::queries), std::stod(arguments[3])});
+                          load(arguments[arguments.size() == 5 ? 4 : 1], datasets::Role::queries),
+                          std::stod(arguments[3]), angular ? Metric::cosine : Metric::euclidean});
   return 0;
 }
 

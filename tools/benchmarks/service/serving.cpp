@@ -8,69 +8,13 @@
 #include <random>
 #include <thread>
 
-#include "benchmarks/service/workload.hpp"
+#include "benchmarks/service/timings.hpp"
 
 namespace halfnn::benchmarks {
 namespace {
 
-constexpr std::int64_t k = 10;
-constexpr std::int64_t large_batch = 10'000;
-
-class Timings {
- public:
-  /// Calls `work` with 0, 1 and so on: for a fifth of `seconds` untimed, and then for `seconds`.
-  static Timings of(double seconds, const std::function<void(std::int64_t)>& work) {
-    std::int64_t turn = 0;
-    for (const auto start = Clock::now(); seconds_since(start) < seconds / 5;) work(turn++);
-    Timings timings;
-    const auto start = Clock::now();
-    do {
-      timings.time([&] { work(turn++); });
-    } while (seconds_since(start) < seconds);
-    return timings;
-  }
-
-  void time(const std::function<void()>& work) {
-    const auto start = Clock::now();
-    work();
-    seconds_.push_back(seconds_since(start));
-  }
-
-  void join(const Timings& other) {
-    seconds_.insert(seconds_.end(), other.seconds_.begin(), other.seconds_.end());
-  }
-
-  double calls() const { return static_cast<double>(seconds_.size()); }
-  double total() const { return std::accumulate(seconds_.begin(), seconds_.end(), 0.0); }
-
-  double quantile(double share) {
-    std::ranges::sort(seconds_);
-    return seconds_[static_cast<std::size_t>(share * (calls() - 1))];
-  }
-
-  std::string summary() {
-    return fmt::format("median {:.1f} us, 99th percentile {:.1f} us, longest {:.0f} us",
-                       1e6 * quantile(0.5), 1e6 * quantile(0.99), 1e6 * quantile(1));
-  }
-
- private:
-  std::vector<double> seconds_;
-};
-
-/// Measures recall against the index's own exact search. A result that is as near as the last true
-/// neighbour is a hit.
-double recall_of(const Index& index, View queries, const Filter& filter = {}) {
-  const Neighbors found = index.search(queries, {.filter = filter});
-  const Neighbors truth = index.search(queries, {.recall = 1, .filter = filter});
-  std::int64_t hits = 0;
-  for (std::int64_t i = 0; i < std::ssize(found.ids); ++i) {
-    hits += static_cast<int>(found.distances[i] <= truth.distances_of(i / k).back());
-  }
-  return static_cast<double>(hits) / static_cast<double>(found.ids.size());
-}
-
 Index built(const Workload& work) {
-  Index index = Index::build(work.rows.all());
+  Index index = Index::build(work.rows.all(), {.metric = work.metric});
   fmt::print("{}: {} rows, {} of {} lists, recall {:.3f}\n", index.info().device, index.size(),
              index.probes_for({}), index.info().lists, recall_of(index, work.queries.all()));
   return index;
@@ -150,7 +94,7 @@ void filters(const Workload& work) {
         "{}% allowed: prepared in {:.1f} ms, {} probes, recall {:.3f}, {:.2f}M queries/s; "
         "unprepared {:.2f}M\n",
         100 * share, 1e3 * preparing, index.probes_for({.filter = prepared}),
-        recall_of(index, queries, prepared), rate(prepared), rate(plain));
+        recall_of(index, queries, {.filter = prepared}), rate(prepared), rate(plain));
   }
 }
 
