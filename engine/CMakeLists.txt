@@ -14,8 +14,8 @@ add_library(halfnn_engine OBJECT
   search/task.cpp search/window.cpp
   recall/calibrate.cpp recall/copies.cpp recall/ground_truth.cpp recall/rerank_curves.cpp
   recall/sample.cpp
-  audit/audit.cpp audit/auditor.cpp audit/estimate.cpp audit/messages.cpp audit/profile.cpp
-  audit/trial.cpp audit/watch.cpp
+  audit/audit.cpp audit/auditor.cpp audit/estimate.cpp audit/features.cpp audit/messages.cpp
+  audit/probe_ranks.cpp audit/profile.cpp audit/trial.cpp audit/watch.cpp
   build/blocks.cpp build/build.cpp build/choices.cpp build/codec_training.cpp build/feed.cpp
   build/kmeans.cpp build/training.cpp
   format/code_sections.cpp format/curve_sections.cpp format/index_file.cpp format/stored_index.cpp

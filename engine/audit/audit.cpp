@@ -60,10 +60,10 @@ class BoostFit {
 
   /// Looks between an attempt that failed and one that succeeded, for one with less to spare.
   Attempt narrowed(Attempt low, Attempt high) const {
-    constexpr int most_tries = 2;
-    for (int i = 0; i < most_tries && high.misses() < 0.85 * aim(); ++i) {
+    const int most_tries = trial_.searches() ? 3 : 12;
+    for (int i = 0; i < most_tries && (!trial_.searches() || high.misses() < 0.85 * aim()); ++i) {
       const double fall = std::log(std::max(low.misses() / high.misses(), 1.01));
-      const double share = std::clamp(std::log(low.misses() / aim()) / fall, 0.2, 0.9);
+      const double share = std::clamp(std::log(low.misses() / aim()) / fall, 0.35, 0.8);
       const auto between = [&](double from, double to) {
         return from * std::pow(to / from, share);
       };
@@ -93,6 +93,8 @@ Finding audit(const Snapshot& snapshot, const kernels::Matrix& queries, const Re
     trial.grow_to(size);
     verdict = trial.unboosted().judged_by(goal, trial.is_complete() && !plan.more_to_come);
   }
+  // A larger sample lets the boost have less to spare, which a large batch soon repays.
+  if (verdict == Verdict::missed) trial.grow_to(queries.count / 16);
   Finding finding{verdict, trial.effort_with({}), trial.unboosted()};
   if (verdict != Verdict::missed) return finding;
 

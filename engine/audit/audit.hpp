@@ -7,7 +7,7 @@ namespace halfnn::engine {
 
 /// An audit of a large batch starts with this many of its queries. At k = 10, that usually shows
 /// that a recall of 0.95 is reached.
-inline constexpr std::int64_t usual_first_sample = 384;
+inline constexpr std::int64_t usual_first_sample = 256;
 
 /// What an audit has found.
 struct Finding {

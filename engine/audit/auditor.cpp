@@ -46,9 +46,11 @@ void Auditor::search(const Snapshot& snapshot, const SearchBuffers& buffers,
   if (buffers.queries.count == 0 || !covers(snapshot, request, effort)) {
     return engine::search(snapshot, buffers, options, effort);
   }
-  const auto search_with = [&](const Boost& boost) {
-    engine::search(snapshot, buffers, options, snapshot.measures().boosted(effort, options, boost));
-    return Answers{buffers.output.distances, buffers.distances_device, options.as_keys, options.k};
+  const auto search_with = [&](const Boost& boost, kernels::Onlooker* onlooker) {
+    SearchBuffers watched = buffers;
+    watched.output.onlooker = onlooker;
+    engine::search(snapshot, watched, options, snapshot.measures().boosted(effort, options, boost));
+    return Answers{buffers.output.distances, buffers.distances_device, options.as_keys};
   };
   watch_for(request)->run({snapshot, request, buffers.queries, effort.probes,
                            options.audit_at_once || buffers.queries.count >= large_batch,
@@ -63,7 +65,7 @@ RangeNeighbors Auditor::range_search(const Snapshot& snapshot, const kernels::Ma
     return engine::range_search(snapshot, queries, radius, options, {});
   }
   RangeNeighbors hits;
-  const auto search_with = [&](const Boost& boost) {
+  const auto search_with = [&](const Boost& boost, kernels::Onlooker* /*none*/) {
     hits = {};
     hits = engine::range_search(snapshot, queries, radius, options, boost);
     return Answers{
@@ -87,7 +89,7 @@ Measurement Auditor::measure(const Snapshot& snapshot, const kernels::Matrix& qu
     const bool is_large = options.audit_at_once || queries.count >= large_batch;
     boost = is_large ? audit(snapshot, queries, request).boost : boost_for(request);
   }
-  Trial trial(snapshot, queries, request, most_measured);
+  Trial trial(snapshot, queries, request, most_measured, Trial::Method::searches);
   trial.grow_to(most_measured);
   const Estimate recall = trial.with(boost);
   const Effort effort = trial.effort_with(boost);

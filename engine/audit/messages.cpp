@@ -18,6 +18,12 @@ std::string effort_text(const Effort& effort, bool has_codes) {
 
 }  // namespace
 
+void tell_of_audit(const Request& request, const Finding& finding) {
+  log(LogLevel::debug, "audited {} queries for {}: {:.3f} with {}", finding.recall.queries,
+      request_text(request), finding.recall.mean,
+      effort_text(finding.effort, finding.unboosted_effort.scans_codes));
+}
+
 void tell_of_boost(const Request& request, const Finding& finding, bool rows_changed) {
   const bool has_codes = finding.unboosted_effort.scans_codes;
   log(LogLevel::info,

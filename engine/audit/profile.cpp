@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
+#include <numeric>
+#include <utility>
 
 namespace halfnn::engine {
 namespace {
@@ -19,67 +20,7 @@ double surprise_of(double chi_squared, double freedom) {
   return (std::cbrt(chi_squared / freedom) - 1 + spread) / std::sqrt(spread);
 }
 
-/// Makes the pieces at these addresses readable on the host. If they are on a device, they are
-/// copied to `spare` and the addresses are changed.
-void bring_to_host(std::span<const std::byte*> pieces, std::int64_t bytes,
-                   kernels::DeviceMemory* device, std::vector<std::byte>& spare) {
-  if (device == nullptr) {
-    for (const std::byte* piece : pieces) __builtin_prefetch(piece);
-    return;
-  }
-  spare.resize(pieces.size() * bytes);
-  device->gather(pieces, bytes, spare.data());
-  for (std::size_t i = 0; i < pieces.size(); ++i) pieces[i] = &spare[i * bytes];
-}
-
-std::uint32_t mark_of(const void* distance, bool as_keys) {
-  float value = 0;
-  std::memcpy(&value, distance, sizeof value);
-  return as_keys ? kernels::bits_as<std::uint32_t>(value) : kernels::ordered_bits(value);
-}
-
 }  // namespace
-
-std::vector<Features> sample_features(const kernels::Matrix& queries, const Answers& answers,
-                                      std::int64_t count, std::uint64_t turn) {
-  // The columns are taken from the middle, since those at the ends are often padding or borders.
-  const int width = std::min(queries.dim, Features::most_columns);
-  const std::int64_t size = size_of(queries.element);
-  const std::int64_t skipped = (queries.dim - width) / 2 / 16 * 16 * size;
-  const bool in_range = !answers.offsets.empty();
-  std::vector<Features> sample(count);
-  std::vector<const std::byte*> pieces(in_range ? count : 3 * count);
-  const std::span columns = std::span(pieces).first(count);
-  const std::span distances = std::span(pieces).subspan(count);
-  const double stretch = static_cast<double>(queries.count) / static_cast<double>(count);
-  for (std::int64_t i = 0; i < count; ++i) {
-    const double place = (static_cast<double>(i) + evenly(turn + i)) * stretch;
-    const std::int64_t q = std::min(static_cast<std::int64_t>(place), queries.count - 1);
-    columns[i] = queries.row(q) + skipped;
-    if (in_range) {
-      const std::int64_t hits = answers.offsets[q + 1] - answers.offsets[q];
-      sample[i].marks = {
-          hits == 0 ? ~0U : mark_of(answers.distances + answers.offsets[q], answers.as_keys),
-          static_cast<std::uint32_t>(hits)};
-    } else {
-      distances[2 * i] = reinterpret_cast<const std::byte*>(answers.distances + q * answers.k);
-      distances[2 * i + 1] = distances[2 * i] + (answers.k - 1) * sizeof(float);
-    }
-  }
-  std::array<std::vector<std::byte>, 2> spare;
-  bring_to_host(columns, width * size, queries.device, spare[0]);
-  bring_to_host(distances, sizeof(float), answers.device, spare[1]);
-  kernels::visit(queries.element, [&]<class T>(T) {
-    for (std::int64_t i = 0; i < count; ++i) {
-      const auto* values = reinterpret_cast<const T*>(columns[i]);
-      for (int d = 0; d < width; ++d) sample[i].columns[d] = kernels::Traits<T>::widen(values[d]);
-    }
-  });
-  for (std::size_t i = 0; i < distances.size(); ++i) {
-    sample[i / 2].marks[i % 2] = mark_of(distances[i], answers.as_keys);
-  }
-  return sample;
-}
 
 Profile::Counts& Profile::Counts::operator+=(const Counts& more) {
   queries += more.queries;
@@ -90,12 +31,12 @@ Profile::Counts& Profile::Counts::operator+=(const Counts& more) {
   return *this;
 }
 
-Profile::Profile(std::span<const Features> sample) {
-  const auto size = static_cast<double>(sample.size());
-  std::vector<std::uint32_t> marks(sample.size());
+Profile::Profile(const Features& sample) {
+  const auto size = static_cast<double>(sample.marks.size());
+  std::vector<std::uint32_t> marks(sample.marks.size());
   for (std::size_t mark = 0; mark < edges_.size(); ++mark) {
-    std::ranges::transform(sample, marks.begin(),
-                           [&](const Features& one) { return one.marks[mark]; });
+    std::ranges::transform(sample.marks, marks.begin(),
+                           [&](const Features::Marks& one) { return one[mark]; });
     std::ranges::sort(marks);
     std::ranges::transform(quantiles, edges_[mark].begin(), [&](double share) {
       return marks[static_cast<std::size_t>(share * (size - 1))];
@@ -103,46 +44,56 @@ Profile::Profile(std::span<const Features> sample) {
     // The lowest bin holds only what lies below the whole sample.
     edges_[mark].front() -= static_cast<std::uint32_t>(edges_[mark].front() > 0);
   }
-  std::array<double, Features::most_columns> sums{};
-  for (const Features& one : sample) {
-    for (std::size_t d = 0; d < sums.size(); ++d) sums[d] += one.columns[d];
+  std::array<double, columns> sums{};
+  for (const Features::Columns& one : sample.columns) {
+    for (std::size_t d = 0; d < columns; ++d) sums[d] += one[d];
   }
   std::ranges::transform(sums, means_.begin(),
                          [&](double sum) { return static_cast<float>(sum / size); });
-  own_ = count(sample);
+  own_ = count_columns(sample);
+  count_marks(sample, own_);
 
-  std::array<float, Features::most_columns> shares{};
-  for (std::size_t d = 0; d < shares.size(); ++d) {
+  Features::Columns shares{};
+  for (std::size_t d = 0; d < columns; ++d) {
     shares[d] = static_cast<float>(own_.above[d] / size);
     variance_ += shares[d] * (1 - shares[d]);
   }
   // The mean squared product of two independent queries is the trace of the squared covariance.
-  for (std::size_t i = 0; i < sample.size(); ++i) {
-    const Features& partner = sample[static_cast<std::size_t>(evenly(i + 1) * size)];
-    float product = 0;
-    for (std::size_t d = 0; d < shares.size(); ++d) {
-      const auto centred = [&](const Features& one) {
-        return static_cast<float>(one.columns[d] > means_[d]) - shares[d];
-      };
-      product += centred(sample[i]) * centred(partner);
+  for (std::size_t i = 0; i < sample.columns.size(); ++i) {
+    const Features::Columns& one = sample.columns[i];
+    const Features::Columns& partner =
+        sample.columns[static_cast<std::size_t>(evenly(i + 1) * size)];
+    Features::Columns terms{};
+    for (std::size_t d = 0; d < columns; ++d) {
+      terms[d] = (static_cast<float>(one[d] > means_[d]) - shares[d]) *
+                 (static_cast<float>(partner[d] > means_[d]) - shares[d]);
     }
+    const float product = std::reduce(terms.begin(), terms.end());
     squared_covariance_ += product * product / size;
   }
 }
 
-Profile::Counts Profile::count(std::span<const Features> sample) const {
-  Counts counts{static_cast<std::int32_t>(sample.size())};
-  for (const Features& one : sample) {
-    for (std::size_t mark = 0; mark < edges_.size(); ++mark) {
-      int bin = 0;
-      for (const std::uint32_t edge : edges_[mark]) bin += static_cast<int>(one.marks[mark] > edge);
-      ++counts.bins[mark][bin];
-    }
-    for (std::size_t d = 0; d < means_.size(); ++d) {
-      counts.above[d] += static_cast<int>(one.columns[d] > means_[d]);
-    }
+Profile::Counts Profile::count_columns(const Features& sample) const {
+  Counts counts{static_cast<std::int32_t>(sample.columns.size())};
+  for (const Features::Columns& one : sample.columns) {
+    for (std::size_t d = 0; d < columns; ++d)
+      counts.above[d] += static_cast<int>(one[d] > means_[d]);
   }
   return counts;
+}
+
+void Profile::count_marks(const Features& sample, Counts& counts) const {
+  for (std::size_t mark = 0; mark < edges_.size(); ++mark) {
+    std::array<std::int32_t, quantiles.size()> beyond{};
+    for (const Features::Marks& one : sample.marks) {
+      for (std::size_t i = 0; i < beyond.size(); ++i)
+        beyond[i] += static_cast<int>(one[mark] > edges_[mark][i]);
+    }
+    auto left = static_cast<std::int32_t>(sample.marks.size());
+    for (std::size_t i = 0; i < beyond.size(); ++i)
+      counts.bins[mark][i] = std::exchange(left, beyond[i]) - beyond[i];
+    counts.bins[mark].back() = left;
+  }
 }
 
 bool Profile::differs(const Counts& other) const {

@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
+#include <iterator>
 #include <vector>
 
-#include "audit/profile.hpp"
+#include "audit/features.hpp"
 
 namespace halfnn::engine {
 
@@ -18,11 +18,12 @@ class QueryHold {
   std::int64_t room(int dim) const { return size_at(sizes.size() - 1, dim) - count(dim); }
 
   /// Adds as many of the queries as there is room for. They are floats in host memory.
-  void add(const kernels::Matrix& queries, std::span<const Features> features) {
+  void add(const kernels::Matrix& queries, const Features& features) {
     const std::int64_t taken = std::min(queries.count, room(queries.dim));
     const auto* first = reinterpret_cast<const float*>(queries.row(0));
     values_.insert(values_.end(), first, first + taken * queries.dim);
-    features_.insert(features_.end(), features.begin(), features.begin() + taken);
+    std::copy_n(features.columns.begin(), taken, std::back_inserter(features_.columns));
+    std::copy_n(features.marks.begin(), taken, std::back_inserter(features_.marks));
   }
 
   /// Whether the hold has reached the size of its next audit.
@@ -31,7 +32,7 @@ class QueryHold {
   kernels::Matrix queries(int dim) const {
     return {values_.data(), kernels::Element::f32, count(dim), dim};
   }
-  std::span<const Features> features() const { return features_; }
+  const Features& features() const { return features_; }
 
   /// Waits for the next size that the hold has not yet reached. It must have room.
   void wait_for_more(int dim) {
@@ -39,7 +40,7 @@ class QueryHold {
   }
 
   /// Forgets the features so far, whose distances an effort that is now outdated has found.
-  void forget_features() { features_.clear(); }
+  void forget_features() { features_ = {}; }
 
  private:
   static constexpr std::array<std::int64_t, 3> sizes = {256, 640, 1280};
@@ -51,7 +52,7 @@ class QueryHold {
   std::int64_t count(int dim) const { return std::ssize(values_) / dim; }
 
   std::vector<float> values_;
-  std::vector<Features> features_;
+  Features features_;
   std::size_t audits_ = 0;
 };
 

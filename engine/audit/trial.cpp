@@ -24,11 +24,13 @@ Request bounded(Request request) {
 }  // namespace
 
 Trial::Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
-             std::int64_t most)
+             std::int64_t most, Method method)
     : snapshot_(snapshot),
       queries_(queries),
       request_(bounded(request)),
       by_ids_(snapshot.stores.codes && snapshot.has_originals() && request.rerank == 0) {
+  if (method == Method::quickest && ProbeRanks::apply_to(snapshot, request, effort_with({})))
+    ranks_.emplace(request.k);
   Random random(snapshot.settings.seed);
   numbers_ = sample_numbers(
       queries.count, std::min({queries.count, most, most_sampled_hits / request_.k}), random);
@@ -60,11 +62,14 @@ void Trial::search_from(std::int64_t first, const Request& request, const Boost&
 }
 
 void Trial::grow_to(std::int64_t size) {
-  const std::int64_t first = this->size();
+  std::int64_t first = this->size();
   size = std::min(size, std::ssize(numbers_));
   if (size <= first) return;
   sample_ = gather(queries_, std::span(numbers_).first(size), queries_.element,
                    snapshot_.compute().threads);
+  if (ranks_ && ranks_->add(snapshot_, sample_.matrix().slice(first, size - first))) return;
+  ranks_.reset();
+  first = std::ssize(truths_);
   Request exact{.k = request_.k, .radius = request_.radius};
   if (snapshot_.has_originals()) {
     exact.recall = 1;
@@ -93,7 +98,8 @@ void Trial::score_from(std::int64_t first, const Boost& boost, Tally& tally) con
 }
 
 Estimate Trial::with(const Boost& boost) const {
-  if (boost == Boost{}) return unboosted();
+  if (ranks_) return ranks_->recall_of(effort_with(boost).probes);
+  if (boost == Boost{}) return unboosted_.estimate();
   Tally tally;
   score_from(0, boost, tally);
   return tally.estimate();

@@ -2,29 +2,35 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
-#include "audit/estimate.hpp"
-#include "audit/request.hpp"
+#include "audit/probe_ranks.hpp"
 
 namespace halfnn::engine {
 
 class Trial {
  public:
+  /// The `quickest` way to find a recall is by ProbeRanks, where they apply.
+  enum class Method : std::uint8_t { quickest, searches };
+
   /// The sample starts empty, and can grow to `most` queries, or fewer if k is large. The snapshot
   /// and the queries' values must outlive the trial, and the queries must have come from `arrived`.
   Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
-        std::int64_t most);
+        std::int64_t most, Method method = Method::quickest);
 
-  std::int64_t size() const { return std::ssize(truths_); }
-  bool is_complete() const { return truths_.size() == numbers_.size(); }
+  std::int64_t size() const { return sample_.matrix().count; }
+  bool is_complete() const { return size() == std::ssize(numbers_); }
 
   /// Finds the true hits of more queries, until the sample has `size` or is complete.
   void grow_to(std::int64_t size);
 
   /// The recall that the curves' effort gives on the sample.
-  Estimate unboosted() const { return unboosted_.estimate(); }
+  Estimate unboosted() const { return with({}); }
   Estimate with(const Boost& boost) const;
+
+  /// Whether each call of `with` has to search the sample.
+  bool searches() const { return !ranks_; }
 
   Effort effort_with(const Boost& boost) const;
   bool may_deepen(const Boost& boost) const;
@@ -55,6 +61,8 @@ class Trial {
   bool by_ids_;
   std::vector<std::int64_t> numbers_;
   OwnedMatrix sample_;
+  std::optional<ProbeRanks> ranks_;
+  // These two are used if there are no ranks.
   std::vector<Truth> truths_;
   Tally unboosted_;
 };

@@ -13,7 +13,7 @@ namespace {
 /// The share of the searches' time that routine audits may take.
 constexpr double routine_share = 0.01;
 /// Routine audits are at least this many calls apart, which keeps them out of the 99th percentile.
-constexpr std::uint64_t fewest_calls_apart = 256;
+constexpr std::uint64_t fewest_calls_apart = 512;
 /// Past this debt, a change in the queries of small calls waits for the next routine audit. That
 /// bounds the cost of a stream in which no two batches are alike.
 constexpr double deepest_debt = 8192;
@@ -24,8 +24,8 @@ constexpr std::int64_t block_queries = 128;
 /// The number of a large batch's queries that are compared with the profile. The more work the
 /// search does, the more it can afford.
 std::int64_t compared_queries(const WatchedCall& call) {
-  constexpr double bytes_per_query = 2e8;
-  constexpr double most = 1024;
+  constexpr double bytes_per_query = 4e8;
+  constexpr double most = FeatureReader::most_queries / 4.0;
   const kernels::Lists& lists = call.snapshot.stores.scanned().view();
   const double scanned_bytes = static_cast<double>(call.queries.count) * call.unboosted_probes *
                                lists.mean_size() * static_cast<double>(lists.row_bytes());
@@ -33,6 +33,16 @@ std::int64_t compared_queries(const WatchedCall& call) {
       call.snapshot.backend().memory().on_host() ? most : scanned_bytes / bytes_per_query;
   return std::min(call.queries.count,
                   static_cast<std::int64_t>(std::clamp<double>(affordable, block_queries, most)));
+}
+
+/// Does the caller's search, and counts the features of a sample of its queries.
+Answers search_and_count(const WatchedCall& call, const Boost& boost, const Profile& profile,
+                         std::int64_t sampled, std::uint64_t turn, Profile::Counts& counts) {
+  FeatureReader reader(call.queries, call.request.k, sampled, turn,
+                       [&](const Features& sample) { counts = profile.count_columns(sample); });
+  const Answers answers = call.search(boost, reader.onlooker());
+  profile.count_marks(reader.finish(answers), counts);
+  return answers;
 }
 
 /// Audits the queries, or returns nothing if that fails in a way that need not fail the search.
@@ -93,32 +103,38 @@ void Watch::run_large(const WatchedCall& call, const Turn& turn) {
   const std::int64_t compared = compared_queries(call);
   std::optional<Answers> answers;
   if (!turn.due) {
-    answers = call.search(turn.boost);
-    const auto sample = sample_features(call.queries, *answers, compared, turn.number);
-    if (!turn.profile->differs(turn.profile->count(sample))) return;
+    Profile::Counts counts;
+    answers = search_and_count(call, turn.boost, *turn.profile, compared, turn.number, counts);
+    if (!turn.profile->differs(counts)) return;
   }
-  // A routine audit of a boost takes a larger sample, which lets the boost have less to spare.
+  // A routine audit of a boost takes a large sample, which lets the boost have little to spare.
   const bool refines = turn.due == Reason::routine && turn.boost != Boost{};
   const std::optional<Finding> finding =
-      try_audit(call, call.queries, {usual_first_sample * (refines ? 4 : 1)});
+      try_audit(call, call.queries, {usual_first_sample * (refines ? 8 : 1)});
   const Boost boost = finding ? finding->boost : turn.boost;
-  if (!answers || boost != turn.boost) answers = call.search(boost);
+  FeatureReader reader(call.queries, call.request.k, std::min(call.queries.count, 4 * compared), 0);
+  if (!answers || boost != turn.boost) answers = call.search(boost, reader.onlooker());
   if (finding) adopt(call, *finding, turn.due.value_or(Reason::queries));
-  settle(call,
-         sample_features(call.queries, *answers, std::min(call.queries.count, 4 * compared), 0));
+  settle(call, reader.finish(*answers));
 }
 
 void Watch::run_small(const WatchedCall& call, const Turn& turn) {
-  const Answers answers = call.search(turn.boost);
-  if (!turn.due) {
-    const double share = sampled_share * static_cast<double>(call.queries.count);
-    const std::int64_t count =
-        std::min(block_queries, static_cast<std::int64_t>(share + evenly(turn.number)));
-    if (count == 0) return;
-    const auto sample = sample_features(call.queries, answers, count, turn.number);
-    if (!notices_change(turn, turn.profile->count(sample))) return;
+  if (turn.due) {
+    FeatureReader reader(call.queries, call.request.k, call.queries.count, 0);
+    return hold(call, reader.finish(call.search(turn.boost, reader.onlooker())));
   }
-  hold(call, answers);
+  const double share = sampled_share * static_cast<double>(call.queries.count);
+  const std::int64_t count =
+      std::min(block_queries, static_cast<std::int64_t>(share + evenly(turn.number)));
+  if (count == 0) {
+    call.search(turn.boost, nullptr);
+    return;
+  }
+  Profile::Counts counts;
+  const Answers answers =
+      search_and_count(call, turn.boost, *turn.profile, count, turn.number, counts);
+  if (notices_change(turn, counts))
+    hold(call, FeatureReader(call.queries, call.request.k, call.queries.count, 0).finish(answers));
 }
 
 bool Watch::notices_change(const Turn& turn, const Profile::Counts& counts) {
@@ -134,12 +150,11 @@ bool Watch::notices_change(const Turn& turn, const Profile::Counts& counts) {
   return holding_for_.has_value();
 }
 
-void Watch::hold(const WatchedCall& call, const Answers& answers) {
+void Watch::hold(const WatchedCall& call, const Features& features) {
   const int dim = call.queries.dim;
   std::vector<std::int64_t> all(call.queries.count);
   std::iota(all.begin(), all.end(), 0);
   const OwnedMatrix floats = gather(call.queries, all, kernels::Element::f32, 1);
-  const auto features = sample_features(floats.matrix(), answers, call.queries.count, 0);
 
   std::unique_lock lock(mutex_);
   if (!holding_for_ || auditing_held_) return;
@@ -185,12 +200,13 @@ void Watch::adopt(const WatchedCall& call, const Finding& finding, Reason reason
   const bool tells_of_reach =
       finding.out_of_reach && !finding.effort.ceiling && !std::exchange(told_of_reach_, true);
   lock.unlock();
+  tell_of_audit(call.request, finding);
   if (tells_of_boost) tell_of_boost(call.request, finding, reason == Reason::rows);
   if (tells_of_reach) tell_of_reach(call.request, finding);
   tell_of_limits(call.snapshot);
 }
 
-void Watch::settle(const WatchedCall& call, std::span<const Features> features) {
+void Watch::settle(const WatchedCall& call, const Features& features) {
   auto profile = std::make_shared<const Profile>(features);
   const std::lock_guard lock(mutex_);
   profile_ = std::move(profile);

@@ -24,7 +24,7 @@ struct WatchedCall {
   int unboosted_probes;
   bool is_large;
   /// Does the caller's search. It is called a second time if an audit then changes the boost.
-  std::function<Answers(const Boost&)> search;
+  std::function<Answers(const Boost&, kernels::Onlooker*)> search;
 };
 
 /// An audit is due at first, when a 64th of the rows have changed, when the queries differ from the
@@ -55,11 +55,12 @@ class Watch {
   void run_small(const WatchedCall& call, const Turn& turn);
   /// Adds to the counts of the small calls, and returns whether the queries have changed.
   bool notices_change(const Turn& turn, const Profile::Counts& counts);
-  void hold(const WatchedCall& call, const Answers& answers);
+  /// Holds the call's queries, and audits those held if they are enough.
+  void hold(const WatchedCall& call, const Features& features);
   /// Makes searches follow a finding.
   void adopt(const WatchedCall& call, const Finding& finding, Reason reason);
   /// Ends an audit, and starts to watch for a change from these features.
-  void settle(const WatchedCall& call, std::span<const Features> features);
+  void settle(const WatchedCall& call, const Features& features);
 
   mutable std::mutex mutex_;  ///< Guards all the fields below.
   std::optional<Finding> finding_;

@@ -33,13 +33,8 @@ Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& held_
     return lists;
   };
   const CalibrationSample& sample = snapshot.recall.sample;
-  // With a GPU, most of the time is spent on the host, so the curves are measured in parallel if
-  // memory allows.
-  const bool roomy = !snapshot.backend().memory().on_host() &&
-                     snapshot.stores.primary().on_device() &&
-                     !snapshot.policy().options().gpu_bytes;
   return calibrate(snapshot, sample.tuning ? sample.tuning->matrix() : held_out, sample.held_out,
-                   lists_of, progress, roomy ? snapshot.compute().threads : 1);
+                   lists_of, progress);
 }
 
 Snapshot build_anew(const Compute& compute, Feed feed, const BuildOptions& options) {

@@ -66,7 +66,7 @@ std::vector<std::int32_t> find_lists(const Snapshot& whole, std::span<const std:
 
 Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
                  std::span<const std::int64_t> own_ids, const ListsOf& lists_of,
-                 const Progress& progress, int searches_at_once) {
+                 const Progress& progress) {
   const std::int64_t neighbors = snapshot.rows() - (own_ids.empty() ? 0 : 1);
   // Curves that are measured on the same queries share one exact search.
   struct Search {
@@ -85,6 +85,12 @@ Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
     if (wanted.k >= neighbors) break;
   }
 
+  // With a GPU, most of the time is spent on the host, so the curves are measured in parallel if
+  // memory allows.
+  const bool roomy = !snapshot.backend().memory().on_host() &&
+                     snapshot.stores.primary().on_device() &&
+                     !snapshot.policy().options().gpu_bytes;
+  const int searches_at_once = roomy ? snapshot.compute().threads : 1;
   report(progress, "measuring recall", 0, 1);
   kernels::parallel_for(searches_at_once, std::ssize(searches), 1, [&](auto i, auto /*next*/) {
     const Search& search = searches[i];

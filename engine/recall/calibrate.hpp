@@ -19,7 +19,7 @@ using ListsOf = std::function<std::vector<std::int32_t>(std::span<const std::int
 /// copies do not count as neighbours. The queries are in random order.
 Curves calibrate(const Snapshot& snapshot, const kernels::Matrix& queries,
                  std::span<const std::int64_t> own_ids, const ListsOf& lists_of,
-                 const Progress& progress, int searches_at_once = 1);
+                 const Progress& progress);
 
 /// Measures recall against probes for `part`, which is either `whole` or a filtered view of it. It
 /// uses up to `queries` of the tuning queries or held-out rows of `whole`.

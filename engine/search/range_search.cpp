@@ -97,7 +97,8 @@ class Climb {
         snapshot_.measures().boosted(choose_effort(snapshot_, asked), asked, boost_);
     const OwnedMatrix copies =
         gather(queries_, chosen, queries_.element, snapshot_.compute().threads);
-    const Neighbors found = search_on_host(snapshot_, copies.matrix(), k, effort, options_.as_keys);
+    const Neighbors found =
+        search_on_host(snapshot_, copies.matrix(), k, effort, form_for(options_.as_keys));
     for (std::int64_t i = 0; i < found.queries; ++i) {
       const std::span<const float> distances = found.distances_of(i);
       const std::int64_t count = count_in_range(chosen[i], distances);

@@ -85,10 +85,6 @@ Neighbors search_to_host(const Snapshot& snapshot, const SearchTask& task, const
   return found;
 }
 
-kernels::OutputForm form_for(bool as_keys) {
-  return as_keys ? kernels::OutputForm::keys : kernels::OutputForm::distances;
-}
-
 SearchReport report_of(const kernels::Profile& profile) {
   SearchReport report{{}, profile.survivors, profile.retried, profile.scratch_bytes};
   for (const auto& stage : profile.stages) {
@@ -172,9 +168,9 @@ void search(const Snapshot& snapshot, const SearchBuffers& buffers, const Search
 }
 
 Neighbors search_on_host(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k,
-                         const Effort& effort, bool as_keys) {
+                         const Effort& effort, kernels::OutputForm form) {
   SearchTask task = task_for(snapshot, queries, k, effort.probes);
-  task.output.form = form_for(as_keys);
+  task.output.form = form;
   return search_to_host(snapshot, task, effort);
 }
 

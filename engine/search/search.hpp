@@ -23,6 +23,10 @@ kernels::Matrix checked_queries(View queries, int dim, std::string_view noun);
 void require_room(std::int64_t queries, std::int64_t k, std::span<const std::int64_t> ids,
                   std::span<const float> distances);
 
+constexpr kernels::OutputForm form_for(bool as_keys) {
+  return as_keys ? kernels::OutputForm::keys : kernels::OutputForm::distances;
+}
+
 /// The buffers of a search, once the work on the caller's stream has finished.
 struct SearchBuffers {
   kernels::Matrix queries;
@@ -43,6 +47,7 @@ void search(const Snapshot& snapshot, const SearchBuffers& buffers, const Search
 
 /// Searches for queries in host memory, which have been checked. There must be at least one.
 Neighbors search_on_host(const Snapshot& snapshot, const kernels::Matrix& queries, std::int64_t k,
-                         const Effort& effort, bool as_keys = false);
+                         const Effort& effort,
+                         kernels::OutputForm form = kernels::OutputForm::distances);
 
 }  // namespace halfnn::engine

@@ -25,7 +25,7 @@ double sure_shortfall(const Snapshot& snapshot, const SampleQueries& sample) {
 }  // namespace
 
 std::int64_t rows_between_spot_checks(const Upkeep& upkeep) {
-  return std::max<std::int64_t>(upkeep.measured_rows / 32, most_recent);
+  return std::max<std::int64_t>(upkeep.measured_rows / 16, most_recent);
 }
 
 void note_recent(Snapshot& snapshot, std::span<const std::int64_t> ids, Random& random) {

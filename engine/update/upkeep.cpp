@@ -48,10 +48,16 @@ void keep_fit(Writer& writer, Done done) {
   drop_waste(writer);
 
   const Upkeep upkeep = writer.current().upkeep;
-  const std::int64_t step = rows_between_spot_checks(upkeep);
-  const bool is_stale = 4 * upkeep.changed_rows > upkeep.measured_rows;
-  if (!is_stale && upkeep.changed_rows / step == (upkeep.changed_rows - done.weight) / step) return;
-  if (is_stale && train_again(writer, training_for_frame(writer.current()))) return;
+  const auto crossed = [&](std::int64_t step) {
+    return upkeep.changed_rows / step != (upkeep.changed_rows - done.weight) / step;
+  };
+  // Growth alone brings neighbours nearer, so the curves err on the safe side and may serve longer.
+  const bool only_grew = writer.current().rows() - upkeep.measured_rows == upkeep.changed_rows;
+  const bool is_stale = (only_grew ? 1 : 4) * upkeep.changed_rows > upkeep.measured_rows;
+  const bool at_a_quarter = crossed(upkeep.measured_rows / 4 + 1);
+  if (!is_stale && !at_a_quarter && !crossed(rows_between_spot_checks(upkeep))) return;
+  if ((is_stale || at_a_quarter) && train_again(writer, training_for_frame(writer.current())))
+    return;
   Snapshot next = writer.current();
   if (is_stale || fails_spot_check(next)) next = measured_again(std::move(next));
   next.recall.sample.recent.clear();

@@ -112,7 +112,10 @@ def test_audits_are_timed_on_a_first_batch_and_on_streams(bench):
     assert 0 < median <= most
     ratios = "# us without audits; with them # times as long, and # times at the 99th percentile"
     for batch, line in zip((1, 100, 1000, 10_000), streams[:4], strict=True):
-        assert min(numbers(f"batch of {batch} in host memory: {ratios}", line)) > 0
+        assert (
+            min(numbers(f"batch of {batch} in host memory: {ratios}; 0 audits in # calls", line))
+            > 0
+        )
 
 
 def test_growth_compares_with_a_build(bench):

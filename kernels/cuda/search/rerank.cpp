@@ -58,7 +58,7 @@ void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
     select_best(comparison, s.survivors, false, s.results, &workspace.signals()->overflowed,
                 {stream});
   }
-  delivery.finish(stream, timer);
+  delivery.finish(workspace, timer);
   timer.report();
 }
 

@@ -148,6 +148,8 @@ bool search_small(const SearchTask& task, Workspace& workspace, const Gpu& gpu) 
     copy(task.output.ids, results.ids, count * task.k, stream);
     copy(task.output.distances, results.distances, count * task.k, stream);
   }
+  Onlooker* onlooker = task.output.onlooker;
+  if (onlooker != nullptr) onlooker->take_turn();
   wait(stream);
   workspace.counters_are_zero();
   timer.report();
@@ -160,6 +162,9 @@ bool search_small(const SearchTask& task, Workspace& workspace, const Gpu& gpu) 
   if (!task.output.on_device()) {
     std::copy_n(results.ids, count * task.k, task.output.ids);
     std::copy_n(results.distances, count * task.k, task.output.distances);
+  } else if (onlooker != nullptr) {
+    for (const std::int64_t place : onlooker->places)
+      onlooker->distances.push_back(results.distances[place]);
   }
   return true;
 }

@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <limits>
 #include <span>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -59,6 +61,24 @@ struct GivenLists {
 
 using ProbeSource = std::variant<EveryList, NearestLists, GivenLists>;
 
+/// Lets a caller use the host while a GPU searches, and see some of the distances without another
+/// trip to the GPU. A back end may ignore it, in whole or in part.
+struct Onlooker {
+  static constexpr std::int64_t most_places = 8192;
+
+  /// Is called at most once, when the GPU has all its work. It may set `places`, and may not
+  /// search.
+  std::function<void()> meanwhile;
+  /// The places among the output's distances that the caller will read.
+  std::vector<std::int64_t> places{};
+  /// The distances at those places. They are filled in only if the output is on the device.
+  std::vector<float> distances{};
+
+  void take_turn() {
+    if (meanwhile) std::exchange(meanwhile, nullptr)();
+  }
+};
+
 /// Where a search writes its hits. Each array has room for k values for each query.
 struct Output {
   /// `device` means that at least one of the arrays is not in host memory.
@@ -68,6 +88,7 @@ struct Output {
   float* distances = nullptr;
   OutputForm form = OutputForm::distances;
   Location location = Location::host;
+  Onlooker* onlooker = nullptr;
 
   constexpr bool on_device() const { return location == Location::device; }
 };
@@ -103,6 +124,7 @@ struct SearchTask {
   SearchTask part(std::int64_t first, std::int64_t count) const {
     SearchTask some = *this;
     some.queries = queries.slice(first, count);
+    if (count != queries.count) some.output.onlooker = nullptr;
     some.output.ids += first * k;
     some.output.distances += first * k;
     if (auto* named = std::get_if<GivenLists>(&some.source)) named->lists += first * named->count;

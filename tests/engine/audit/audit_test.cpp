@@ -111,6 +111,15 @@ TEST_P(Audits, EachLargeBatchGetsItsRecallWhateverCameBefore) {
   }
 }
 
+TEST_P(Audits, TiesAreNoEvidenceOfAShortfall) {
+  Corpus corpus;
+  const Index index = corpus.index(device(), {.metric = Metric::cosine});
+  Floats queries = corpus.easy(1000);
+  std::fill_n(queries.values.begin(), 300 * Corpus::dim, 0);
+  index.search(queries.view());
+  EXPECT_FALSE(index.info().audits.at(0).raised);
+}
+
 TEST_P(Audits, AFewQueriesCanBeAuditedAtOnce) {
   Corpus corpus;
   EXPECT_GE(recall_on(corpus.index(device()), corpus.hard(60), {.audit_at_once = true}), 0.94);

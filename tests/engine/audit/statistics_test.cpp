@@ -38,8 +38,8 @@ TEST(Estimate, NeedsEvidenceForEitherVerdictUntilTheSampleIsComplete) {
 }
 
 /// The features of queries whose columns are much alike, and whose one hit is this far.
-std::vector<engine::Features> features_of(std::int64_t count, std::uint64_t seed, float shift = 0,
-                                          std::int64_t far_ones = 0) {
+engine::Features features_of(std::int64_t count, std::uint64_t seed, float shift = 0,
+                             std::int64_t far_ones = 0) {
   Floats queries = normal(count, 24, seed, 0.3);
   const Floats shared = normal(count, 1, seed + 1000);
   for (std::size_t i = 0; i < queries.values.size(); ++i) {
@@ -47,8 +47,14 @@ std::vector<engine::Features> features_of(std::int64_t count, std::uint64_t seed
   }
   Floats distances = normal(count, 1, seed + 2000, 1, 10);
   std::fill_n(distances.values.begin(), far_ones, 20);
-  return engine::sample_features(engine::checked(queries.view(), "query"),
-                                 {.distances = distances.values.data(), .k = 1}, count, 0);
+  return engine::FeatureReader(engine::checked(queries.view(), "query"), 1, count, 0)
+      .finish({distances.values.data()});
+}
+
+bool notices(const engine::Profile& profile, const engine::Features& sample) {
+  engine::Profile::Counts counts = profile.count_columns(sample);
+  profile.count_marks(sample, counts);
+  return profile.differs(counts);
 }
 
 TEST(Profile, SeldomTakesChanceForAChangeEvenWithCorrelatedColumns) {
@@ -56,7 +62,7 @@ TEST(Profile, SeldomTakesChanceForAChangeEvenWithCorrelatedColumns) {
   for (std::uint64_t seed = 0; seed < 900; seed += 30) {
     const engine::Profile profile(features_of(256, seed));
     for (std::uint64_t other = 1; other < 30; ++other) {
-      alarms += static_cast<int>(profile.differs(profile.count(features_of(128, seed + other))));
+      alarms += static_cast<int>(notices(profile, features_of(128, seed + other)));
     }
   }
   EXPECT_LE(alarms, 1);
@@ -64,15 +70,19 @@ TEST(Profile, SeldomTakesChanceForAChangeEvenWithCorrelatedColumns) {
 
 TEST(Profile, NoticesAShiftOfTheColumnsOrATenthOfFarQueries) {
   const engine::Profile profile(features_of(512, 1));
-  EXPECT_TRUE(profile.differs(profile.count(features_of(128, 2, 0.8F))));
-  EXPECT_TRUE(profile.differs(profile.count(features_of(128, 2, 0, 13))));
+  EXPECT_TRUE(notices(profile, features_of(128, 2, 0.8F)));
+  EXPECT_TRUE(notices(profile, features_of(128, 2, 0, 13)));
 }
 
 TEST(Profile, OfOneRepeatedQueryNoticesAnyOther) {
-  const std::vector repeated(256, features_of(1, 1).front());
-  const engine::Profile profile(repeated);
-  EXPECT_FALSE(profile.differs(profile.count(repeated)));
-  EXPECT_TRUE(profile.differs(profile.count(std::vector(128, features_of(1, 2).front()))));
+  const auto repeated = [](std::uint64_t seed) {
+    const engine::Features one = features_of(1, seed);
+    return engine::Features{std::vector(256, one.columns.front()),
+                            std::vector(256, one.marks.front())};
+  };
+  const engine::Profile profile(repeated(1));
+  EXPECT_FALSE(notices(profile, repeated(1)));
+  EXPECT_TRUE(notices(profile, repeated(2)));
 }
 
 }  // namespace

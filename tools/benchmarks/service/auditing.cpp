@@ -58,6 +58,10 @@ void time_stream(const Workload& work, const Index& index, std::int64_t batch, b
   const Caller caller(work.queries, batch, on_gpu);
   std::int64_t turn = 0;
   while (turn * batch < 4000) caller.search(index, turn++, {});
+  std::int64_t audit_count = 0;
+  set_log_handler([&](LogLevel /*level*/, std::string_view message) {
+    audit_count += static_cast<int>(message.starts_with("audited"));
+  });
   Timings audited;
   Timings plain;
   for (int round = 0; round < rounds; ++round) {
@@ -70,11 +74,13 @@ void time_stream(const Workload& work, const Index& index, std::int64_t batch, b
     for (std::int64_t again = first; again < turn; ++again)
       plain.time([&] { caller.search(index, again, named); });
   }
+  set_log_handler({});
   fmt::print(
       "batch of {} in {} memory: {:.1f} us without audits; with them {:.3f} times as long, and "
-      "{:.2f} times at the 99th percentile\n",
+      "{:.2f} times at the 99th percentile; {} audits in {} calls\n",
       batch, on_gpu ? "GPU" : "host", 1e6 * plain.total() / plain.calls(),
-      audited.total() / plain.total(), audited.quantile(0.99) / plain.quantile(0.99));
+      audited.total() / plain.total(), audited.quantile(0.99) / plain.quantile(0.99), audit_count,
+      audited.calls());
 }
 
 void time_first_batch(const Workload& work) {
