@@ -81,6 +81,18 @@ class BoostFit {
   double goal_;
 };
 
+/// Whether an audit of a batch should stop short of a clear verdict. A recall near the edge of the
+/// tolerance takes thousands of queries to place, and on a large index a few more probes are far
+/// cheaper than those. The error must be small enough that no real shortfall can hide in it.
+bool has_cost_enough(const Snapshot& snapshot, const Estimate& recall, std::int64_t batch) {
+  constexpr double cheap_bytes = 5e10;
+  constexpr double largest_error = 0.006;
+  const double bytes = static_cast<double>(snapshot.rows()) *
+                       static_cast<double>(snapshot.stores.primary().view().row_bytes());
+  return recall.error <= largest_error && 16 * recall.queries >= batch &&
+         bytes * static_cast<double>(recall.queries) > cheap_bytes;
+}
+
 }  // namespace
 
 Finding audit(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
@@ -89,9 +101,14 @@ Finding audit(const Snapshot& snapshot, const kernels::Matrix& queries, const Re
   double goal = trial.goal();
   Verdict verdict = Verdict::unclear;
   for (std::int64_t size = plan.first_sample; verdict == Verdict::unclear && !trial.is_complete();
-       size *= 2) {
+       size += 3 * size / 2) {
     trial.grow_to(size);
     verdict = trial.unboosted().judged_by(goal, trial.is_complete() && !plan.more_to_come);
+    if (verdict == Verdict::unclear && !plan.more_to_come &&
+        has_cost_enough(snapshot, trial.unboosted(), queries.count)) {
+      verdict =
+          trial.unboosted().mean < goal - recall_tolerance / 2 ? Verdict::missed : Verdict::reached;
+    }
   }
   // A larger sample lets the boost have less to spare, which a large batch soon repays.
   if (verdict == Verdict::missed) trial.grow_to(queries.count / 16);

@@ -24,7 +24,7 @@ struct Finding {
 
 /// How an audit samples its queries.
 struct AuditPlan {
-  /// The sample starts at this size, and doubles while the verdict is unclear.
+  /// The sample starts at this size, and grows while the verdict is unclear.
   std::int64_t first_sample = usual_first_sample;
   /// Whether the caller can bring more queries, and so accepts an unclear verdict.
   bool more_to_come = false;

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
-#include "base/sampling.hpp"
 #include "search/search.hpp"
 
 namespace halfnn::engine {
@@ -21,6 +21,16 @@ Request bounded(Request request) {
   return request;
 }
 
+/// Returns `count` distinct numbers below `total`. Any first part of them is spread evenly, whether
+/// the queries are sorted or repeat a pattern, since they are a golden share of `total` apart.
+std::vector<std::int64_t> spread_numbers(std::int64_t total, std::int64_t count) {
+  auto step = static_cast<std::int64_t>(0.618034 * static_cast<double>(total));
+  while (std::gcd(step, total) > 1) ++step;
+  std::vector<std::int64_t> numbers(count);
+  for (std::int64_t i = 0; i < count; ++i) numbers[i] = i * step % total;
+  return numbers;
+}
+
 }  // namespace
 
 Trial::Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
@@ -28,12 +38,10 @@ Trial::Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Req
     : snapshot_(snapshot),
       queries_(queries),
       request_(bounded(request)),
-      by_ids_(snapshot.stores.codes && snapshot.has_originals() && request.rerank == 0) {
+      by_ids_(snapshot.stores.codes && snapshot.has_originals() && request.rerank == 0),
+      most_(std::min({queries.count, most, most_sampled_hits / request_.k})) {
   if (method == Method::quickest && ProbeRanks::apply_to(snapshot, request, effort_with({})))
     ranks_.emplace(request.k);
-  Random random(snapshot.settings.seed);
-  numbers_ = sample_numbers(
-      queries.count, std::min({queries.count, most, most_sampled_hits / request_.k}), random);
 }
 
 template <class Use>
@@ -63,9 +71,9 @@ void Trial::search_from(std::int64_t first, const Request& request, const Boost&
 
 void Trial::grow_to(std::int64_t size) {
   std::int64_t first = this->size();
-  size = std::min(size, std::ssize(numbers_));
+  size = std::min(size, most_);
   if (size <= first) return;
-  sample_ = gather(queries_, std::span(numbers_).first(size), queries_.element,
+  sample_ = gather(queries_, spread_numbers(queries_.count, size), queries_.element,
                    snapshot_.compute().threads);
   if (ranks_ && ranks_->add(snapshot_, sample_.matrix().slice(first, size - first))) return;
   ranks_.reset();

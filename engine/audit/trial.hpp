@@ -1,4 +1,4 @@
-// A random sample of some queries with their true hits, on which any effort can be tried.
+// A sample of some queries with their true hits, on which any effort can be tried.
 #pragma once
 
 #include <cstdint>
@@ -20,7 +20,7 @@ class Trial {
         std::int64_t most, Method method = Method::quickest);
 
   std::int64_t size() const { return sample_.matrix().count; }
-  bool is_complete() const { return size() == std::ssize(numbers_); }
+  bool is_complete() const { return size() == most_; }
 
   /// Finds the true hits of more queries, until the sample has `size` or is complete.
   void grow_to(std::int64_t size);
@@ -59,7 +59,7 @@ class Trial {
   kernels::Matrix queries_;
   Request request_;
   bool by_ids_;
-  std::vector<std::int64_t> numbers_;
+  std::int64_t most_;
   OwnedMatrix sample_;
   std::optional<ProbeRanks> ranks_;
   // These two are used if there are no ranks.

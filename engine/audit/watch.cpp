@@ -11,7 +11,7 @@ namespace halfnn::engine {
 namespace {
 
 /// The share of the searches' time that routine audits may take.
-constexpr double routine_share = 0.01;
+constexpr double routine_share = 0.005;
 /// Routine audits are at least this many calls apart, which keeps them out of the 99th percentile.
 constexpr std::uint64_t fewest_calls_apart = 512;
 /// Past this debt, a change in the queries of small calls waits for the next routine audit. That
