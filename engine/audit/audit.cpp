@@ -81,23 +81,24 @@ class BoostFit {
   double goal_;
 };
 
+std::int64_t bytes_of_rows(const Snapshot& snapshot) {
+  return snapshot.rows() * snapshot.stores.primary().view().row_bytes();
+}
+
 /// Whether an audit of a batch should stop short of a clear verdict. A recall near the edge of the
 /// tolerance takes thousands of queries to place, and on a large index a few more probes are far
 /// cheaper than those. The error must be small enough that no real shortfall can hide in it.
 bool has_cost_enough(const Snapshot& snapshot, const Estimate& recall, std::int64_t batch) {
   constexpr double cheap_bytes = 5e10;
   constexpr double largest_error = 0.006;
-  const double bytes = static_cast<double>(snapshot.rows()) *
-                       static_cast<double>(snapshot.stores.primary().view().row_bytes());
+  const auto bytes = static_cast<double>(bytes_of_rows(snapshot));
   return recall.error <= largest_error && 16 * recall.queries >= batch &&
          bytes * static_cast<double>(recall.queries) > cheap_bytes;
 }
 
-}  // namespace
-
-Finding audit(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
-              const AuditPlan& plan) {
-  Trial trial(snapshot, queries, request, most_audited);
+Finding audit_by(Trial::Method method, const Snapshot& snapshot, const kernels::Matrix& queries,
+                 const Request& request, const AuditPlan& plan) {
+  Trial trial(snapshot, queries, request, most_audited, method);
   double goal = trial.goal();
   Verdict verdict = Verdict::unclear;
   for (std::int64_t size = plan.first_sample; verdict == Verdict::unclear && !trial.is_complete();
@@ -130,6 +131,19 @@ Finding audit(const Snapshot& snapshot, const kernels::Matrix& queries, const Re
   finding.effort = trial.effort_with(fitted.boost);
   finding.recall = fitted.recall;
   return finding;
+}
+
+}  // namespace
+
+Finding audit(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
+              const AuditPlan& plan) {
+  if (bytes_of_rows(snapshot) * (snapshot.stores.primary().on_device() ? 1 : 4) >
+      plan.most_exact_bytes) {
+    const Finding finding = audit_by(Trial::Method::deeper, snapshot, queries, request, plan);
+    // With a larger boost, the deeper search is itself too likely to have missed true hits.
+    if (finding.boost.probes <= 5 && finding.boost.depth <= 3) return finding;
+  }
+  return audit_by(Trial::Method::ranks, snapshot, queries, request, plan);
 }
 
 }  // namespace halfnn::engine

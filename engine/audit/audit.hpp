@@ -28,6 +28,9 @@ struct AuditPlan {
   std::int64_t first_sample = usual_first_sample;
   /// Whether the caller can bring more queries, and so accepts an unclear verdict.
   bool more_to_come = false;
+  /// If the rows take more bytes than this, a much deeper search stands in for the exact one. Rows
+  /// that lie off the device count four times.
+  std::int64_t most_exact_bytes = std::int64_t{4} << 30;
 };
 
 /// Tests the curves' effort, whatever earlier audits found. If that misses the recall, it finds a

@@ -89,7 +89,7 @@ Measurement Auditor::measure(const Snapshot& snapshot, const kernels::Matrix& qu
     const bool is_large = options.audit_at_once || queries.count >= large_batch;
     boost = is_large ? audit(snapshot, queries, request).boost : boost_for(request);
   }
-  Trial trial(snapshot, queries, request, most_measured, Trial::Method::searches);
+  Trial trial(snapshot, queries, request, most_measured, Trial::Method::plain);
   trial.grow_to(most_measured);
   const Estimate recall = trial.with(boost);
   const Effort effort = trial.effort_with(boost);

@@ -18,8 +18,8 @@ bool ProbeRanks::apply_to(const Snapshot& snapshot, const Request& request, cons
 bool ProbeRanks::add(const Snapshot& snapshot, const kernels::Matrix& queries) {
   // A tie matters only if the row is also missed, so this many cost far less recall than that.
   constexpr double most_tied = 0.005;
-  const Neighbors found = search_on_host(snapshot, queries, k_ + 1, {snapshot.list_count()},
-                                         kernels::OutputForm::addresses);
+  const Neighbors found =
+      search_on_host(snapshot, queries, k_ + 1, {truth_probes_}, kernels::OutputForm::addresses);
   const std::size_t first = ranks_.size();
   for (std::int64_t q = 0; q < queries.count; ++q) {
     const std::span keys = found.distances_of(q);

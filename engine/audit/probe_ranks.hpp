@@ -16,7 +16,8 @@ class ProbeRanks {
   /// Whether ranks tell the recall of this request, with this effort or any higher one.
   static bool apply_to(const Snapshot& snapshot, const Request& request, const Effort& effort);
 
-  explicit ProbeRanks(std::int64_t k) : k_(k) {}
+  /// The true neighbours are found with `truth_probes`.
+  ProbeRanks(std::int64_t k, int truth_probes) : k_(k), truth_probes_(truth_probes) {}
 
   /// Adds queries that are in host memory. Returns false if ties have made the ranks unreliable,
   /// since a row in another list can then stand in for a true neighbour.
@@ -26,6 +27,7 @@ class ProbeRanks {
 
  private:
   std::int64_t k_;
+  int truth_probes_;
   /// For each true neighbour of each query, how many lists the query probes before that row's.
   std::vector<std::int32_t> ranks_;
   std::int64_t tied_ = 0;

@@ -40,15 +40,31 @@ Trial::Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Req
       request_(bounded(request)),
       by_ids_(snapshot.stores.codes && snapshot.has_originals() && request.rerank == 0),
       most_(std::min({queries.count, most, most_sampled_hits / request_.k})) {
-  if (method == Method::quickest && ProbeRanks::apply_to(snapshot, request, effort_with({})))
-    ranks_.emplace(request.k);
+  choose_truth(method);
+  if (method != Method::plain && ProbeRanks::apply_to(snapshot, request, effort_with({}))) {
+    ranks_.emplace(request.k, effort_of(truth_request_, truth_boost_).probes);
+  }
+}
+
+void Trial::choose_truth(Method method) {
+  truth_request_ = {.k = request_.k, .radius = request_.radius};
+  if (method == Method::deeper) {
+    truth_request_.recall = request_.recall;
+    const Effort usual = effort_of(truth_request_, {});
+    // The rerank stays within the depth past which a search would scan the originals.
+    const double deepest = static_cast<double>(deepest_rerank(request_.search_options().k) - 1);
+    truth_boost_ = {std::max(32.0, 512.0 / usual.probes),
+                    std::clamp(deepest / std::max(1, usual.depth), 1.0, 16.0)};
+  } else if (snapshot_.has_originals()) {
+    truth_request_.recall = 1;
+  } else {
+    truth_request_.probes = max_lists;
+  }
 }
 
 template <class Use>
 void Trial::search_from(std::int64_t first, const Request& request, const Boost& boost,
                         const Use& use) const {
-  const SearchOptions options = request.search_options();
-  const Measures measures = snapshot_.measures();
   const std::int64_t count = sample_.matrix().count;
   for (const std::int64_t step = most_held_hits / request.k; first < count; first += step) {
     const kernels::Matrix part = sample_.matrix().slice(first, std::min(step, count - first));
@@ -63,8 +79,7 @@ void Trial::search_from(std::int64_t first, const Request& request, const Boost&
       use_all(range_search(snapshot_, part, *request.radius,
                            {request.recall, request.probes, request.k}, boost));
     } else {
-      use_all(search_on_host(snapshot_, part, request.k,
-                             measures.boosted(measures.effort_for(options), options, boost)));
+      use_all(search_on_host(snapshot_, part, request.k, effort_of(request, boost)));
     }
   }
 }
@@ -78,18 +93,14 @@ void Trial::grow_to(std::int64_t size) {
   if (ranks_ && ranks_->add(snapshot_, sample_.matrix().slice(first, size - first))) return;
   ranks_.reset();
   first = std::ssize(truths_);
-  Request exact{.k = request_.k, .radius = request_.radius};
-  if (snapshot_.has_originals()) {
-    exact.recall = 1;
-  } else {
-    exact.probes = max_lists;
-  }
-  search_from(first, exact, {}, [&](std::int64_t /*q*/, auto ids, auto distances) {
-    Truth& truth = truths_.emplace_back(Truth{std::ssize(ids), ids.empty() ? 0 : distances.back()});
-    if (!by_ids_) return;
-    truth.ids.assign(ids.begin(), ids.end());
-    std::ranges::sort(truth.ids);
-  });
+  search_from(
+      first, truth_request_, truth_boost_, [&](std::int64_t /*q*/, auto ids, auto distances) {
+        Truth& truth =
+            truths_.emplace_back(Truth{std::ssize(ids), ids.empty() ? 0 : distances.back()});
+        if (!by_ids_) return;
+        truth.ids.assign(ids.begin(), ids.end());
+        std::ranges::sort(truth.ids);
+      });
   score_from(first, {}, unboosted_);
 }
 
@@ -113,8 +124,8 @@ Estimate Trial::with(const Boost& boost) const {
   return tally.estimate();
 }
 
-Effort Trial::effort_with(const Boost& boost) const {
-  const SearchOptions options = request_.search_options();
+Effort Trial::effort_of(const Request& request, const Boost& boost) const {
+  const SearchOptions options = request.search_options();
   const Measures measures = snapshot_.measures();
   return measures.boosted(measures.effort_for(options), options, boost);
 }

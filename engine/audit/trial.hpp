@@ -11,13 +11,16 @@ namespace halfnn::engine {
 
 class Trial {
  public:
-  /// The `quickest` way to find a recall is by ProbeRanks, where they apply.
-  enum class Method : std::uint8_t { quickest, searches };
+  enum class Method : std::uint8_t {
+    plain,   ///< The true hits come from an exact search, and each effort is tried by a search.
+    ranks,   ///< The same, but efforts are tried by ProbeRanks where those apply.
+    deeper,  ///< As `ranks`, but the true hits come from a search with many times the effort.
+  };
 
   /// The sample starts empty, and can grow to `most` queries, or fewer if k is large. The snapshot
   /// and the queries' values must outlive the trial, and the queries must have come from `arrived`.
   Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
-        std::int64_t most, Method method = Method::quickest);
+        std::int64_t most, Method method = Method::ranks);
 
   std::int64_t size() const { return sample_.matrix().count; }
   bool is_complete() const { return size() == most_; }
@@ -32,7 +35,7 @@ class Trial {
   /// Whether each call of `with` has to search the sample.
   bool searches() const { return !ranks_; }
 
-  Effort effort_with(const Boost& boost) const;
+  Effort effort_with(const Boost& boost) const { return effort_of(request_, boost); }
   bool may_deepen(const Boost& boost) const;
 
   /// The recall that the trial should find. If the originals were dropped, the true hits are those
@@ -53,6 +56,8 @@ class Trial {
   template <class Use>
   void search_from(std::int64_t first, const Request& request, const Boost& boost,
                    const Use& use) const;
+  Effort effort_of(const Request& request, const Boost& boost) const;
+  void choose_truth(Method method);
   void score_from(std::int64_t first, const Boost& boost, Tally& tally) const;
 
   const Snapshot& snapshot_;
@@ -60,6 +65,9 @@ class Trial {
   Request request_;
   bool by_ids_;
   std::int64_t most_;
+  // These two give the search that finds the true hits.
+  Request truth_request_;
+  Boost truth_boost_;
   OwnedMatrix sample_;
   std::optional<ProbeRanks> ranks_;
   // These two are used if there are no ranks.

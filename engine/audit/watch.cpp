@@ -1,6 +1,7 @@
 #include "audit/watch.hpp"
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <utility>
 
@@ -36,12 +37,15 @@ std::int64_t compared_queries(const WatchedCall& call) {
 }
 
 /// Does the caller's search, and counts the features of a sample of its queries.
-Answers search_and_count(const WatchedCall& call, const Boost& boost, const Profile& profile,
-                         std::int64_t sampled, std::uint64_t turn, Profile::Counts& counts) {
-  FeatureReader reader(call.queries, call.request.k, sampled, turn,
-                       [&](const Features& sample) { counts = profile.count_columns(sample); });
+Answers search_and_count(const WatchedCall& call, const Boost& boost,
+                         const std::shared_future<Profile>& profile, std::int64_t sampled,
+                         std::uint64_t turn, Profile::Counts& counts) {
+  FeatureReader reader(call.queries, call.request.k, sampled, turn, [&](const Features& sample) {
+    counts = profile.get().count_columns(sample);
+  });
   const Answers answers = call.search(boost, reader.onlooker());
-  profile.count_marks(reader.finish(answers), counts);
+  const Features sample = reader.finish(answers);
+  profile.get().count_marks(sample, counts);
   return answers;
 }
 
@@ -82,12 +86,13 @@ Watch::Turn Watch::begin(const WatchedCall& call) {
   constexpr std::int64_t least_queries = 32;
   const Snapshot& snapshot = call.snapshot;
   const std::lock_guard lock(mutex_);
-  Turn turn{calls_++, finding_ ? finding_->boost : Boost{}, holding_for_, profile_};
+  Turn turn{calls_++, finding_ ? finding_->boost : Boost{}, holding_for_, profile_,
+            profile_number_};
   const double exact_cost = 3 + snapshot.list_count() / (call.unboosted_probes * turn.boost.probes);
   allowance_ +=
       routine_share * static_cast<double>(std::max(call.queries.count, least_queries)) / exact_cost;
   if (turn.due) return turn;
-  if (!profile_) {
+  if (!profile_.valid()) {
     turn.due = Reason::first;
   } else if (64 * (snapshot.upkeep.revision - audited_revision_) >= snapshot.rows()) {
     turn.due = Reason::rows;
@@ -104,8 +109,8 @@ void Watch::run_large(const WatchedCall& call, const Turn& turn) {
   std::optional<Answers> answers;
   if (!turn.due) {
     Profile::Counts counts;
-    answers = search_and_count(call, turn.boost, *turn.profile, compared, turn.number, counts);
-    if (!turn.profile->differs(counts)) return;
+    answers = search_and_count(call, turn.boost, turn.profile, compared, turn.number, counts);
+    if (!turn.profile.get().differs(counts)) return;
   }
   // A routine audit of a boost takes a large sample, which lets the boost have little to spare.
   const bool refines = turn.due == Reason::routine && turn.boost != Boost{};
@@ -132,19 +137,20 @@ void Watch::run_small(const WatchedCall& call, const Turn& turn) {
   }
   Profile::Counts counts;
   const Answers answers =
-      search_and_count(call, turn.boost, *turn.profile, count, turn.number, counts);
+      search_and_count(call, turn.boost, turn.profile, count, turn.number, counts);
   if (notices_change(turn, counts))
     hold(call, FeatureReader(call.queries, call.request.k, call.queries.count, 0).finish(answers));
 }
 
 bool Watch::notices_change(const Turn& turn, const Profile::Counts& counts) {
   const std::lock_guard lock(mutex_);
-  if (turn.profile != profile_ || holding_for_) return false;
+  if (turn.profile_number != profile_number_ || holding_for_) return false;
   block_ += counts;
   if (block_.queries < block_queries) return false;
   // One block shows a large change soon, and several show a smaller one.
   blocks_ += block_;
-  const bool changed = profile_->differs(std::exchange(block_, {})) || profile_->differs(blocks_);
+  const Profile& profile = turn.profile.get();
+  const bool changed = profile.differs(std::exchange(block_, {})) || profile.differs(blocks_);
   if (changed || blocks_.queries >= 4 * block_queries) blocks_ = {};
   if (changed && allowance_ > -deepest_debt) holding_for_ = Reason::queries;
   return holding_for_.has_value();
@@ -206,10 +212,13 @@ void Watch::adopt(const WatchedCall& call, const Finding& finding, Reason reason
   tell_of_limits(call.snapshot);
 }
 
-void Watch::settle(const WatchedCall& call, const Features& features) {
-  auto profile = std::make_shared<const Profile>(features);
+void Watch::settle(const WatchedCall& call, Features features) {
+  auto profile = std::async(std::launch::deferred, [own = std::move(features)]() mutable {
+    return Profile(std::exchange(own, {}));
+  });
   const std::lock_guard lock(mutex_);
   profile_ = std::move(profile);
+  ++profile_number_;
   audited_revision_ = call.snapshot.upkeep.revision;
   audited_call_ = calls_;
   allowance_ = std::min(allowance_, 0.0);

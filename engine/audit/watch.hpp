@@ -2,7 +2,7 @@
 #pragma once
 
 #include <functional>
-#include <memory>
+#include <future>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -47,7 +47,8 @@ class Watch {
     std::uint64_t number;
     Boost boost;
     std::optional<Reason> due;
-    std::shared_ptr<const Profile> profile;
+    std::shared_future<Profile> profile;
+    std::uint64_t profile_number;
   };
 
   Turn begin(const WatchedCall& call);
@@ -60,11 +61,13 @@ class Watch {
   /// Makes searches follow a finding.
   void adopt(const WatchedCall& call, const Finding& finding, Reason reason);
   /// Ends an audit, and starts to watch for a change from these features.
-  void settle(const WatchedCall& call, const Features& features);
+  void settle(const WatchedCall& call, Features features);
 
   mutable std::mutex mutex_;  ///< Guards all the fields below.
   std::optional<Finding> finding_;
-  std::shared_ptr<const Profile> profile_;
+  /// The profile is computed at its first use, which on a GPU is while a later search runs.
+  std::shared_future<Profile> profile_;
+  std::uint64_t profile_number_ = 0;
   std::int64_t audited_revision_ = 0;
   std::uint64_t calls_ = 0;
   std::uint64_t audited_call_ = 0;

@@ -147,8 +147,7 @@ Effort Measures::boosted(Effort effort, const SearchOptions& options, const Boos
       static_cast<int>(std::min<double>(lists, std::ceil(effort.probes * boost.probes)));
   if (boost.depth == 1 || !may_deepen(effort, options)) return effort;
   const double depth = std::ceil(effort.depth * boost.depth);
-  if (depth > static_cast<double>(std::clamp<std::int64_t>(16 * options.k, 4096, max_k)))
-    return {effort.probes};
+  if (depth > static_cast<double>(deepest_rerank(options.k))) return {effort.probes};
   effort.depth = static_cast<int>(depth);
   return effort;
 }

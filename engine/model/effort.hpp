@@ -1,6 +1,7 @@
 // Chooses how hard a search works, from the recall that was measured.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -28,6 +29,11 @@ struct Boost {
   bool operator==(const Boost&) const = default;
 };
 
+/// A boost reranks at most this many codes. Beyond that, scanning the originals is about as quick.
+constexpr std::int64_t deepest_rerank(std::int64_t k) {
+  return std::clamp<std::int64_t>(16 * k, 4096, max_k);
+}
+
 /// The shape and the measured recall of an index, from which a search's effort is chosen.
 struct Measures {
   int lists = 1;
@@ -51,8 +57,8 @@ struct Measures {
     return effort.scans_codes && has_originals && !options.rerank;
   }
 
-  /// Raises the effort that `effort_for` gave for these options. Where a rerank would become very
-  /// deep, the search scans the originals instead.
+  /// Raises the effort that `effort_for` gave for these options. Past `deepest_rerank`, the
+  /// search scans the originals instead.
   Effort boosted(Effort effort, const SearchOptions& options, const Boost& boost) const;
 };
 

@@ -1,6 +1,7 @@
 // Searches get the recall that they ask for, on queries that are unlike the rows.
 #include <halfnn/halfnn.hpp>
 
+#include "audit/auditor.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/failing.hpp"
@@ -118,6 +119,26 @@ TEST_P(Audits, TiesAreNoEvidenceOfAShortfall) {
   std::fill_n(queries.values.begin(), 300 * Corpus::dim, 0);
   index.search(queries.view());
   EXPECT_FALSE(index.info().audits.at(0).raised);
+}
+
+TEST_P(Audits, ADeeperSearchStandsInForTheExactOneOnAHugeIndex) {
+  Corpus corpus;
+  for (BuildOptions options : std::vector<BuildOptions>{{}, {.quantize = Element::i8}}) {
+    options.lists = 750;
+    const engine::Snapshot index = build(corpus.rows, options);
+    for (const std::int64_t hard : {150, 1000}) {
+      Floats queries = corpus.easy(1000 - hard);
+      queries.add(corpus.hard(hard).values);
+      const engine::Finding finding =
+          engine::audit(index, engine::checked(queries.view(), "query"), {.k = 3, .recall = 0.99},
+                        {.most_exact_bytes = 0});
+      const Neighbors found = engine::search_on_host(
+          index, engine::checked(queries.view(), "query"), 3, finding.effort);
+      EXPECT_GE(recall_of(found, search(index, queries.view(), {.k = 3, .recall = 1})), 0.98)
+          << hard;
+      EXPECT_LT(finding.effort.probes, 200);
+    }
+  }
 }
 
 TEST_P(Audits, AFewQueriesCanBeAuditedAtOnce) {
