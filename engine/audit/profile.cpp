@@ -20,6 +20,13 @@ double surprise_of(double chi_squared, double freedom) {
   return (std::cbrt(chi_squared / freedom) - 1 + spread) / std::sqrt(spread);
 }
 
+std::vector<std::uint32_t> values_of(const Features& sample, std::size_t mark) {
+  std::vector<std::uint32_t> values(sample.marks.size());
+  std::ranges::transform(sample.marks, values.begin(),
+                         [&](const Features::Marks& one) { return one[mark]; });
+  return values;
+}
+
 }  // namespace
 
 Profile::Counts& Profile::Counts::operator+=(const Counts& more) {
@@ -33,23 +40,14 @@ Profile::Counts& Profile::Counts::operator+=(const Counts& more) {
 
 Profile::Profile(const Features& sample) {
   const auto size = static_cast<double>(sample.marks.size());
-  std::vector<std::uint32_t> marks(sample.marks.size());
-  for (std::size_t mark = 0; mark < edges_.size(); ++mark) {
-    std::ranges::transform(sample.marks, marks.begin(),
-                           [&](const Features::Marks& one) { return one[mark]; });
-    std::ranges::sort(marks);
-    std::ranges::transform(quantiles, edges_[mark].begin(), [&](double share) {
-      return marks[static_cast<std::size_t>(share * (size - 1))];
-    });
-    // The lowest bin holds only what lies below the whole sample.
-    edges_[mark].front() -= static_cast<std::uint32_t>(edges_[mark].front() > 0);
-  }
   std::array<double, columns> sums{};
   for (const Features::Columns& one : sample.columns) {
     for (std::size_t d = 0; d < columns; ++d) sums[d] += one[d];
   }
   std::ranges::transform(sums, means_.begin(),
                          [&](double sum) { return static_cast<float>(sum / size); });
+  for (std::size_t mark = 0; mark < marks; ++mark)
+    set_edges(mark, mark + 1 < marks ? values_of(sample, mark) : reaches_of(sample));
   own_ = count_columns(sample);
   count_marks(sample, own_);
 
@@ -79,29 +77,52 @@ Profile::Counts Profile::count_columns(const Features& sample) const {
     for (std::size_t d = 0; d < columns; ++d)
       counts.above[d] += static_cast<int>(one[d] > means_[d]);
   }
+  count_in_bins(marks - 1, reaches_of(sample), counts);
   return counts;
 }
 
 void Profile::count_marks(const Features& sample, Counts& counts) const {
-  for (std::size_t mark = 0; mark < edges_.size(); ++mark) {
-    std::array<std::int32_t, quantiles.size()> beyond{};
-    for (const Features::Marks& one : sample.marks) {
-      for (std::size_t i = 0; i < beyond.size(); ++i)
-        beyond[i] += static_cast<int>(one[mark] > edges_[mark][i]);
-    }
-    auto left = static_cast<std::int32_t>(sample.marks.size());
-    for (std::size_t i = 0; i < beyond.size(); ++i)
-      counts.bins[mark][i] = std::exchange(left, beyond[i]) - beyond[i];
-    counts.bins[mark].back() = left;
+  for (std::size_t mark = 0; mark + 1 < marks; ++mark)
+    count_in_bins(mark, values_of(sample, mark), counts);
+}
+
+std::vector<std::uint32_t> Profile::reaches_of(const Features& sample) const {
+  std::vector<std::uint32_t> reaches(sample.columns.size());
+  std::ranges::transform(sample.columns, reaches.begin(), [&](Features::Columns one) {
+    for (std::size_t d = 0; d < columns; ++d) one[d] = std::abs(one[d] - means_[d]);
+    return kernels::ordered_bits(std::reduce(one.begin(), one.end()));
+  });
+  return reaches;
+}
+
+void Profile::set_edges(std::size_t mark, std::vector<std::uint32_t> values) {
+  std::ranges::sort(values);
+  std::ranges::transform(quantiles, edges_[mark].begin(), [&](double share) {
+    return values[static_cast<std::size_t>(share * static_cast<double>(values.size() - 1))];
+  });
+  // The lowest bin holds only what lies below the whole sample.
+  edges_[mark].front() -= static_cast<std::uint32_t>(edges_[mark].front() > 0);
+}
+
+void Profile::count_in_bins(std::size_t mark, std::span<const std::uint32_t> values,
+                            Counts& counts) const {
+  auto left = static_cast<std::int32_t>(values.size());
+  for (std::size_t i = 0; i < quantiles.size(); ++i) {
+    std::int32_t beyond = 0;
+    for (const std::uint32_t value : values) beyond += static_cast<int>(value > edges_[mark][i]);
+    counts.bins[mark][i] = std::exchange(left, beyond) - beyond;
   }
+  counts.bins[mark].back() = left;
 }
 
 bool Profile::differs(const Counts& other) const {
-  return std::max({surprise_of_marks(other, 0), surprise_of_marks(other, 1),
-                   surprise_of_columns(other)}) > most_surprise;
+  double surprise = surprise_of_columns(other);
+  for (std::size_t mark = 0; mark < marks; ++mark)
+    surprise = std::max(surprise, surprise_of_marks(other, mark));
+  return surprise > most_surprise;
 }
 
-double Profile::surprise_of_marks(const Counts& other, int mark) const {
+double Profile::surprise_of_marks(const Counts& other, std::size_t mark) const {
   const double here = own_.queries;
   const double there = other.queries;
   double sum = 0;

@@ -4,6 +4,8 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
+#include <vector>
 
 #include "audit/features.hpp"
 
@@ -12,6 +14,8 @@ namespace halfnn::engine {
 class Profile {
  public:
   static constexpr std::size_t columns = Features::Columns().size();
+  /// A query's reach, which is the distance of its columns from their means, is a further mark.
+  static constexpr std::size_t marks = Features::Marks().size() + 1;
   /// Each mark is sorted into bins by these quantiles. Hard queries tend to be the farthest, so the
   /// bins are narrow at the ends, and the outermost hold what lies beyond the profile's sample.
   static constexpr std::array quantiles = {0.0, 0.03, 0.25, 0.5, 0.75, 0.9, 0.97, 1.0};
@@ -19,7 +23,7 @@ class Profile {
   /// How many queries of a sample fall in each bin, and how many exceed each column's mean.
   struct Counts {
     std::int32_t queries = 0;
-    std::array<std::array<std::int32_t, quantiles.size() + 1>, 2> bins{};
+    std::array<std::array<std::int32_t, quantiles.size() + 1>, marks> bins{};
     std::array<std::int32_t, columns> above{};
 
     Counts& operator+=(const Counts& more);
@@ -36,10 +40,13 @@ class Profile {
   bool differs(const Counts& other) const;
 
  private:
-  double surprise_of_marks(const Counts& other, int mark) const;
+  std::vector<std::uint32_t> reaches_of(const Features& sample) const;
+  void set_edges(std::size_t mark, std::vector<std::uint32_t> values);
+  void count_in_bins(std::size_t mark, std::span<const std::uint32_t> values, Counts& counts) const;
+  double surprise_of_marks(const Counts& other, std::size_t mark) const;
   double surprise_of_columns(const Counts& other) const;
 
-  std::array<std::array<std::uint32_t, quantiles.size()>, 2> edges_{};
+  std::array<std::array<std::uint32_t, quantiles.size()>, marks> edges_{};
   std::array<float, columns> means_{};
   Counts own_;
   /// The trace of the covariance of the columns' bits, and the trace of its square. Together they

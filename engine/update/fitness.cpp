@@ -12,6 +12,7 @@ namespace {
 /// An index is trained again each time that it grows this many times over. All its trainings
 /// together then cost about one and a half times the last.
 constexpr std::int64_t growth_between_trainings = 3;
+constexpr std::string_view grown = "it has grown";
 
 /// The number of lists that the index must keep, or 0 if it may choose.
 std::int64_t fixed_lists(const Snapshot& snapshot) {
@@ -55,7 +56,6 @@ bool has_outgrown_its_kind(const Snapshot& snapshot) {
 }
 
 std::optional<Training> training_for_growth(const Snapshot& snapshot, std::int64_t added) {
-  constexpr std::string_view grown = "it has grown";
   // Centroids gain little from being trained on more rows each than this.
   constexpr std::int64_t enough_per_list = 128;
   const Upkeep& upkeep = snapshot.upkeep;
@@ -94,6 +94,8 @@ std::optional<Training> training_for_drift(const Snapshot& snapshot) {
                         static_cast<double>(std::max<std::int64_t>(1, upkeep.trained_rows)));
   const double if_trained = upkeep.trained_work * (fixed != 0 ? growth : std::sqrt(growth));
   if (snapshot.scanned_rows() <= most_slowing * if_trained) return std::nullopt;
+  if (growth > 2)
+    return Training{{snapshot.settings.kind, lists_while_growing(snapshot, 0)}, grown};
   return Training{{snapshot.settings.kind, fixed}, "its rows have drifted from its centroids"};
 }
 

@@ -24,13 +24,13 @@ class Ties {
   }
 
   /// Marks each row of the list that has k copies before it in the order of ties.
-  void find_surplus(int list);
+  void find_surplus(int number);
 
   /// Returns a mark for each entry of the list, or null until `find_surplus` has been called.
   const std::uint8_t* surplus(int list) const;
 
   /// The list's first k rows in the order of ties, for a query that is equally far from all rows.
-  std::span<const Offer> first_rows(int list);
+  std::span<const Offer> first_rows(int number);
 
  private:
   struct OfList {

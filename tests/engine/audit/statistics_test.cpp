@@ -74,6 +74,14 @@ TEST(Profile, NoticesAShiftOfTheColumnsOrATenthOfFarQueries) {
   EXPECT_TRUE(notices(profile, features_of(128, 2, 0, 13)));
 }
 
+TEST(Profile, NoticesQueriesThatAreOnlyShorter) {
+  engine::Features shorter = features_of(128, 2);
+  for (engine::Features::Columns& columns : shorter.columns) {
+    for (float& value : columns) value /= 2;
+  }
+  EXPECT_TRUE(notices(engine::Profile(features_of(512, 1)), shorter));
+}
+
 TEST(Profile, OfOneRepeatedQueryNoticesAnyOther) {
   const auto repeated = [](std::uint64_t seed) {
     const engine::Features one = features_of(1, seed);
