@@ -40,7 +40,8 @@ target_link_libraries(halfnn_cuda_host PRIVATE CUDA::cudart_static)
 add_library(halfnn_cuda OBJECT
   cuda/scan/halves.cu cuda/scan/bytes.cu cuda/scan/codes.cu
   cuda/probe/group.cu cuda/probe/pick.cu cuda/probe/queries.cu cuda/probe/score.cu
-  cuda/select/bound.cu cuda/select/rescore.cu cuda/select/select.cu cuda/select/sort.cu
+  cuda/select/bound.cu cuda/select/peek.cu cuda/select/rescore.cu cuda/select/select.cu
+  cuda/select/sort.cu
   cuda/small/codes.cu cuda/small/pick.cu cuda/small/select.cu
   cuda/edit/centroids.cu cuda/edit/dense.cu cuda/edit/distinct.cu cuda/edit/encode.cu
   cuda/edit/lists.cu cuda/edit/rows.cu cuda/edit/standings.cu)

@@ -85,15 +85,20 @@ std::int64_t bytes_of_rows(const Snapshot& snapshot) {
   return snapshot.rows() * snapshot.stores.primary().view().row_bytes();
 }
 
-/// Whether an audit of a batch should stop short of a clear verdict. A recall near the edge of the
-/// tolerance takes thousands of queries to place, and on a large index a few more probes are far
-/// cheaper than those. The error must be small enough that no real shortfall can hide in it.
-bool has_cost_enough(const Snapshot& snapshot, const Estimate& recall, std::int64_t batch) {
+/// Judges a sample that has been `unclear` so far, if a batch cannot afford a larger one. A recall
+/// near the edge of the tolerance takes thousands of queries to place, and on a large index a few
+/// more probes are far cheaper than those.
+Verdict judged_by_cost(const Snapshot& snapshot, const Estimate& recall, double goal,
+                       std::int64_t batch) {
   constexpr double cheap_bytes = 5e10;
-  constexpr double largest_error = 0.006;
-  const auto bytes = static_cast<double>(bytes_of_rows(snapshot));
-  return recall.error <= largest_error && 16 * recall.queries >= batch &&
-         bytes * static_cast<double>(recall.queries) > cheap_bytes;
+  // With a larger error than this, a real shortfall could hide in it.
+  constexpr double small_error = 0.006;
+  const double bytes =
+      static_cast<double>(bytes_of_rows(snapshot)) * static_cast<double>(recall.queries);
+  if (16 * recall.queries < batch || bytes <= cheap_bytes) return Verdict::unclear;
+  const bool seems_short = recall.mean < goal - recall_tolerance / 2;
+  if (recall.error <= small_error) return seems_short ? Verdict::missed : Verdict::reached;
+  return seems_short && recall.mean + recall.error < goal ? Verdict::missed : Verdict::unclear;
 }
 
 Finding audit_by(Trial::Method method, const Snapshot& snapshot, const kernels::Matrix& queries,
@@ -105,11 +110,8 @@ Finding audit_by(Trial::Method method, const Snapshot& snapshot, const kernels::
        size += 3 * size / 2) {
     trial.grow_to(size);
     verdict = trial.unboosted().judged_by(goal, trial.is_complete() && !plan.more_to_come);
-    if (verdict == Verdict::unclear && !plan.more_to_come &&
-        has_cost_enough(snapshot, trial.unboosted(), queries.count)) {
-      verdict =
-          trial.unboosted().mean < goal - recall_tolerance / 2 ? Verdict::missed : Verdict::reached;
-    }
+    if (verdict == Verdict::unclear && !plan.more_to_come)
+      verdict = judged_by_cost(snapshot, trial.unboosted(), goal, queries.count);
   }
   // A larger sample lets the boost have less to spare, which a large batch soon repays.
   if (verdict == Verdict::missed) trial.grow_to(queries.count / 16);

@@ -81,6 +81,16 @@ std::optional<Finding> Watch::finding() const {
   return finding_;
 }
 
+bool Watch::rows_have_changed(const WatchedCall& call) const {
+  // Under constant updates that leave the recall as it is, small calls would be audited every few
+  // calls. Once that has happened often, they wait for more calls or for a greater change.
+  constexpr int most_in_vain = 8;
+  const bool is_patient = !call.is_large && audits_in_vain_ >= most_in_vain &&
+                          calls_ - audited_call_ < fewest_calls_apart;
+  return (is_patient ? 2 : 64) * (call.snapshot.upkeep.revision - audited_revision_) >=
+         call.snapshot.rows();
+}
+
 Watch::Turn Watch::begin(const WatchedCall& call) {
   // A call costs at least as much as this many queries of a large batch do.
   constexpr std::int64_t least_queries = 32;
@@ -94,7 +104,7 @@ Watch::Turn Watch::begin(const WatchedCall& call) {
   if (turn.due) return turn;
   if (!profile_.valid()) {
     turn.due = Reason::first;
-  } else if (64 * (snapshot.upkeep.revision - audited_revision_) >= snapshot.rows()) {
+  } else if (rows_have_changed(call)) {
     turn.due = Reason::rows;
   } else if (allowance_ >= usual_first_sample && calls_ - audited_call_ > fewest_calls_apart) {
     turn.due = Reason::routine;
@@ -200,6 +210,7 @@ void Watch::adopt(const WatchedCall& call, const Finding& finding, Reason reason
   if (reason == Reason::routine || (reason == Reason::queries && in_vain && !call.is_large)) {
     allowance_ -= static_cast<double>(finding.recall.queries);
   }
+  if (reason == Reason::rows) audits_in_vain_ = in_vain ? audits_in_vain_ + 1 : 0;
   finding_ = finding;
   const bool tells_of_boost = finding.boost != Boost{} && !std::exchange(told_of_boost_, true);
   // If the curves set a ceiling, the search has warned of that already.

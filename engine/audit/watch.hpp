@@ -52,6 +52,7 @@ class Watch {
   };
 
   Turn begin(const WatchedCall& call);
+  bool rows_have_changed(const WatchedCall& call) const;
   void run_large(const WatchedCall& call, const Turn& turn);
   void run_small(const WatchedCall& call, const Turn& turn);
   /// Adds to the counts of the small calls, and returns whether the queries have changed.
@@ -74,6 +75,8 @@ class Watch {
   /// How many queries routine audits may search exactly. Each call adds a little. Audits that a
   /// change of queries set off in vain are paid for too, and may run up a debt.
   double allowance_ = 0;
+  std::int64_t audits_in_vain_ =
+      0;  ///< How many audits in a row changed rows have set off in vain.
   bool told_of_boost_ = false;
   bool told_of_reach_ = false;
 

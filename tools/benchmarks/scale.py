@@ -18,6 +18,7 @@ import halfnn
 DIM = 128
 QUERIES = 10_000
 K = 10
+STREAM_CALLS = 600
 
 
 class Truth:
@@ -58,14 +59,25 @@ def build(args: argparse.Namespace, generator: GpuRows, truth: Truth) -> halfnn.
     return index
 
 
-def measure(index: halfnn.Index, truth: Truth, probes: int | None) -> None:
+def measure(index: halfnn.Index, truth: Truth) -> None:
     queries = truth.queries.cpu().pin_memory()
     ids = torch.empty(QUERIES, K, dtype=torch.int64).pin_memory()
-    out = (ids, torch.empty(QUERIES, K).pin_memory())
-    search = partial(index.search, queries, K, probes=probes, out=out)
-    seconds = median_seconds(search, 5)
-    rate = QUERIES / seconds
-    print(f"{probes or 'default'} probes: recall {truth.recall(ids):.3f}, {rate:,.0f} queries/s")
+    search = partial(index.search, queries, K, out=(ids, torch.empty(QUERIES, K).pin_memory()))
+
+    def report(name: object, seconds: float) -> None:
+        print(f"{name} probes: recall {truth.recall(ids):.3f}, {QUERIES / seconds:,.0f} queries/s")
+
+    for probes in (4, 8, 16, 32, 64):
+        report(probes, median_seconds(partial(search, probes=probes), 5))
+    first = seconds_of(search)
+    report("default", median_seconds(search, 5))
+
+    # A search that names the same probes is not audited.
+    unaudited = partial(search, probes=index.info().audits[0].probes)
+    pairs = [(seconds_of(search), seconds_of(unaudited)) for _ in range(STREAM_CALLS)]
+    audited, plain = (sum(times) / STREAM_CALLS for times in zip(*pairs, strict=True))
+    print(f"with audits, the first batch takes {first / plain:.2f} times as long")
+    print(f"with audits, a stream takes {audited / plain:.3f} times as long")
 
 
 def main() -> None:
@@ -84,8 +96,7 @@ def main() -> None:
     print(f"the index holds {info.memory_bytes / 2**30:.2f} GiB; the host's peak is {host:.1f} GiB")
     if info.code_recall is not None:
         print(f"the index reports that its codes reach recall {info.code_recall:.3f}")
-    for probes in (4, 8, 16, 32, 64, None):
-        measure(index, truth, probes)
+    measure(index, truth)
 
 
 if __name__ == "__main__":

@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "cuda/device/hit.hpp"
-#include "cuda/edit/rows.hpp"
 #include "cuda/runtime/stage_timer.hpp"
 #include "cuda/runtime/workspace.hpp"
+#include "cuda/select/selection.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -25,14 +25,18 @@ class Delivery {
   }
 
   /// Returns once the results written so far are in the caller's buffers.
-  void finish(Workspace& workspace, StageTimer& timer) const {
-    cudaStream_t stream = workspace.stream();
+  void finish(Mailbox& mailbox, Chain chain, StageTimer& timer) const {
+    cudaStream_t stream = chain.stream;
     Onlooker* onlooker = task_.output.onlooker;
     if (onlooker != nullptr) onlooker->take_turn();
     const bool shows =
         onlooker != nullptr && task_.output.on_device() && direct_ && !onlooker->places.empty();
-    Mailbox& mailbox = workspace.mailbox();
-    if (shows) send_to_mailbox(onlooker->places, mailbox, stream);
+    if (shows) {
+      static_assert(Onlooker::most_places <= Mailbox::most_results);
+      std::ranges::copy(onlooker->places, mailbox.ids.begin());
+      peek(written_, mailbox.ids.data(), static_cast<int>(onlooker->places.size()),
+           mailbox.distances.data(), chain);
+    }
     if (!direct_) {
       timer.start("download");
       copy(task_.output.ids, scratch_.ids, values_, stream);
@@ -46,16 +50,6 @@ class Delivery {
   }
 
  private:
-  void send_to_mailbox(std::span<const std::int64_t> places, Mailbox& mailbox,
-                       cudaStream_t stream) const {
-    static_assert(Onlooker::most_places <= Mailbox::most_results);
-    std::ranges::transform(places, mailbox.ids.begin(), [&](std::int64_t place) {
-      return reinterpret_cast<std::intptr_t>(written_ + place);
-    });
-    gather_bytes(reinterpret_cast<const std::byte* const*>(mailbox.ids.data()), std::ssize(places),
-                 sizeof(float), reinterpret_cast<std::byte*>(mailbox.distances.data()), stream);
-  }
-
   const SearchTask& task_;
   std::int64_t values_;
   Results scratch_;

@@ -58,7 +58,7 @@ void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
     select_best(comparison, s.survivors, false, s.results, &workspace.signals()->overflowed,
                 {stream});
   }
-  delivery.finish(workspace, timer);
+  delivery.finish(workspace.mailbox(), {stream}, timer);
   timer.report();
 }
 

@@ -167,7 +167,7 @@ class Batch {
     if (!sorts) {
       // Overflow is rare, so the results are sent before the host knows of any.
       select_in_blocks();
-      delivery.finish(workspace_, timer_);
+      delivery.finish(workspace_.mailbox(), chain_, timer_);
       if (signals_->overflowed == 0 && task_.profile == nullptr) return;
     }
     const Overflow first = overflow();
@@ -185,7 +185,7 @@ class Batch {
       timer_.start("retry");
       search_directly(scratch_, comparison_, queries, stream_);
     }
-    delivery.finish(workspace_, timer_);
+    delivery.finish(workspace_.mailbox(), chain_, timer_);
   }
 
   struct Overflow {

@@ -32,4 +32,7 @@ void compute_hits(const Comparison& comparison, const std::int64_t* addresses, S
 void select_best(const Comparison& comparison, Survivors survivors, bool candidates,
                  Results results, int* overflowed, Chain chain);
 
+/// Copies the distances at `count` places to `to`, once the chain's last kernel has written them.
+void peek(const float* distances, const std::int64_t* places, int count, float* to, Chain chain);
+
 }  // namespace halfnn::kernels::gpu

@@ -170,6 +170,21 @@ TEST_P(Audits, NewRowsSetOffAnAuditThoughTheQueriesStayTheSame) {
   EXPECT_NE(index.info().audits.at(0).measured, before);
 }
 
+TEST_P(Audits, UpdatesThatLeaveTheRecallAloneSoonStopSettingThemOff) {
+  Corpus corpus;
+  Index index = corpus.index(device());
+  const auto audits_in_ten_updates = [&] {
+    return std::ssize(messages_of(LogLevel::debug, [&] {
+      for (int turn = 0; turn < 10; ++turn) {
+        index.add(corpus.easy(130).view());
+        search_in_batches(index, corpus.easy(1280), {.recall = 0.5}, 160);
+      }
+    }));
+  };
+  EXPECT_GE(audits_in_ten_updates(), 8);
+  EXPECT_LE(audits_in_ten_updates(), 1);
+}
+
 TEST_P(Audits, APreparedFilterHasAuditsOfItsOwn) {
   Corpus corpus;
   const Index index = corpus.index(device(), {.quantize = Element::i8});
@@ -180,7 +195,7 @@ TEST_P(Audits, APreparedFilterHasAuditsOfItsOwn) {
   EXPECT_TRUE(index.info().audits.empty());
 }
 
-TEST_P(Audits, RangeSearchGetsItsRecall) {
+TEST_P(Audits, RangeSearchFindsItsShareOfTheRowsInRange) {
   Corpus corpus;
   const Floats queries = corpus.hard(1000);
   const auto share_found = [&](const Index& index) {
