@@ -1,11 +1,21 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
 
+# Compiling spdlog and fmt takes a quarter of the engine's time, so the sanitizers' copies of the
+# engine share these files, and ccache can keep them apart from the rest. The two libraries are
+# compiled in, so that halfnn needs only the C and C++ runtimes.
+add_library(halfnn_messages STATIC base/log.cpp base/text.cpp)
+set_target_properties(halfnn_messages PROPERTIES UNITY_BUILD OFF)
+target_include_directories(halfnn_messages PUBLIC include .)
+target_link_libraries(halfnn_messages PUBLIC halfnn_host
+  $<IF:$<TARGET_EXISTS:spdlog::spdlog_header_only>,spdlog::spdlog_header_only,spdlog::spdlog>)
+target_compile_definitions(halfnn_messages PUBLIC FMT_HEADER_ONLY)
+target_compile_options(halfnn_messages PRIVATE $<$<CONFIG:Release,RelWithDebInfo>:-O1>)
+
 # The folders are in the order of their layers. The tests link these objects themselves, to reach
 # what the shared library hides.
 add_library(halfnn_engine OBJECT
-  base/device.cpp base/id_table.cpp base/ids.cpp base/input.cpp base/log.cpp base/names.cpp
-  base/text.cpp
+  base/device.cpp base/id_table.cpp base/ids.cpp base/input.cpp base/names.cpp
   model/centroids.cpp model/codec.cpp model/effort.cpp model/frame.cpp model/recall_curves.cpp
   io/mapping.cpp io/output_file.cpp io/sections.cpp
   store/describe.cpp store/directory.cpp store/fetch.cpp store/layout.cpp store/list_reading.cpp
@@ -23,11 +33,8 @@ add_library(halfnn_engine OBJECT
   update/fitness.cpp update/relocation.cpp update/rewriting.cpp update/spot_check.cpp
   update/truth_updates.cpp update/updates.cpp update/upkeep.cpp
   api/batcher.cpp api/filter_state.cpp api/index.cpp api/shards.cpp)
-target_include_directories(halfnn_engine PUBLIC include .)
-# spdlog, fmt and xxHash are compiled in, so that the library needs only the C and C++ runtimes.
-target_link_libraries(halfnn_engine PUBLIC halfnn_kernels PkgConfig::xxhash
-  $<IF:$<TARGET_EXISTS:spdlog::spdlog_header_only>,spdlog::spdlog_header_only,spdlog::spdlog>)
-target_compile_definitions(halfnn_engine PUBLIC FMT_HEADER_ONLY XXH_INLINE_ALL)
+target_link_libraries(halfnn_engine PUBLIC halfnn_kernels halfnn_messages PkgConfig::xxhash)
+target_compile_definitions(halfnn_engine PUBLIC XXH_INLINE_ALL)
 # Lets loops of square roots use vectors.
 target_compile_options(halfnn_engine PRIVATE -fno-math-errno)
 target_compile_definitions(halfnn_engine PRIVATE HALFNN_VERSION="${PROJECT_VERSION}")

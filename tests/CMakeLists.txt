@@ -13,7 +13,7 @@ target_include_directories(halfnn_test_headers INTERFACE . ../datasets/include .
 target_compile_definitions(halfnn_test_headers INTERFACE
   $<TARGET_PROPERTY:halfnn_engine,INTERFACE_COMPILE_DEFINITIONS>
   HALFNN_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
-target_link_libraries(halfnn_test_headers INTERFACE GTest::gtest_main)
+target_link_libraries(halfnn_test_headers INTERFACE GTest::gtest_main halfnn_messages)
 
 # The oracle is optimised, since it takes much of the tests' time. The tests themselves are not,
 # since they would take longer to compile than they would save.

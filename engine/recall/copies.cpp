@@ -55,10 +55,12 @@ OtherRows nearest_other_rows(const Snapshot& snapshot, const kernels::Matrix& qu
   for (std::int64_t q = 0; q < queries.count; ++q) {
     if (!ties_with_all(queries, q, metric)) settle(q, first, q);
   }
-  // The deeper search is worth its time only if most of the queries need it.
+  // The deeper search is worth its time only if most of the queries need it, and then a few of them
+  // will do.
   for (const std::int64_t copies : {64, 1024}) {
     if (open.empty() || (copies > 64 && 2 * std::ssize(open) < queries.count)) break;
-    const std::vector<std::int64_t> again = std::exchange(open, {});
+    std::vector<std::int64_t> again = std::exchange(open, {});
+    if (copies > 64) again.resize(std::min<std::size_t>(again.size(), 256));
     const Neighbors deeper = true_neighbors(
         snapshot, gather(queries, again, queries.element, 1).matrix(), k + 1 + copies);
     for (std::int64_t i = 0; i < deeper.queries; ++i) settle(again[i], deeper, i);

@@ -64,8 +64,9 @@ TEST_P(DeviceBuffers, RepeatedRowsInItsMemoryTrainAsThoseOfTheHostDo) {
     const Index index = Index::build(view(held.span(), 32), options);
     EXPECT_EQ(index.info().lists, from_host.info().lists);
     EXPECT_LE(index.info().lists, 340);
-    EXPECT_TRUE(same(index.search(rows.view(), {.k = 150, .probes = 2}),
-                     from_host.search(rows.view(), {.k = 150, .probes = 2})));
+    const Bytes distinct = rows.slice(3960, 340);
+    EXPECT_TRUE(same(index.search(distinct.view(), {.k = 150, .probes = 2}),
+                     from_host.search(distinct.view(), {.k = 150, .probes = 2})));
   }
 }
 

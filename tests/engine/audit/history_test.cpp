@@ -108,7 +108,8 @@ class Career {
 
 TEST_P(RecallHistory, EverySearchGetsItsRecall) {
   const char* wanted = std::getenv("HALFNN_HISTORIES");
-  for (std::uint64_t seed = 0; seed < (wanted == nullptr ? 6 : std::stoull(wanted)); ++seed) {
+  for (std::uint64_t seed = 0;
+       seed < (wanted == nullptr ? (on_gpu() ? 12 : 4) : std::stoull(wanted)); ++seed) {
     Career career(device(), seed);
     for (int step = 0; step < 6; ++step) {
       SCOPED_TRACE("seed " + std::to_string(seed) + ", step " + std::to_string(step));

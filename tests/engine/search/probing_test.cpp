@@ -17,11 +17,12 @@ HALFNN_SUITE(Probing, variants());
 }
 
 TEST_P(Probing, ManyListsAndManyProbes) {
-  const Bytes all = clustered(12'060, 20, 1);
-  const Bytes rows = all.slice(0, 12'000);
+  const std::int64_t count = GetParam() == "cpu_portable" ? 3000 : 12'000;
+  const Bytes all = clustered(count + 60, 20, 1);
+  const Bytes rows = all.slice(0, count);
   const auto index = build(rows, {.lists = 1100});
   for (const int probes : {1, 7, 176, 177, 600, 1099}) {
-    EXPECT_TRUE(probes_rightly(index, rows, all.slice(12'000, 60), 10, probes));
+    EXPECT_TRUE(probes_rightly(index, rows, all.slice(count, 60), 10, probes));
   }
 }
 

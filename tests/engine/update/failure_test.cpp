@@ -24,7 +24,10 @@ struct Contents {
 
   /// With one probe, the results also show which list each row lies in.
   static Contents of(const Index& index, std::int64_t probes) {
-    const Neighbors found = index.search(uniform(6, index.dim(), 9).view(), {.probes = probes});
+    // The depth is named, since the curves that would choose it are no part of the rows.
+    const std::int64_t depth = index.info().originals == Originals::dropped ? 0 : 50;
+    const Neighbors found =
+        index.search(uniform(6, index.dim(), 9).view(), {.probes = probes, .rerank = depth});
     return {index.ids(), index.fetch(index.ids()), index.info().next_id, found.ids,
             found.distances};
   }
@@ -41,11 +44,12 @@ class Trials {
       : backend_(std::make_shared<FailingBackend>(compute.backend)),
         open_{.device = Device::cuda(installed_gpu), .threads = 1, .memory = options.memory} {
     engine::install_gpu(installed_gpu, backend_);
-    // Few tuning queries keep each measurement of recall short.
-    const Bytes tuning = uniform(200, dim, 2);
+    // Few tuning queries keep each measurement of recall short. The build warns of them.
+    const Bytes tuning = uniform(16, dim, 2);
     options.tune_with = tuning.view();
     options.device = open_.device;
-    Index::build(uniform(rows, dim, 1).view(), options).save(folder_ / "index");
+    warnings_of(
+        [&] { Index::build(uniform(rows, dim, 1).view(), options).save(folder_ / "index"); });
   }
 
   /// Fails each call that the update makes of the back end, in turn.
@@ -53,7 +57,7 @@ class Trials {
     SCOPED_TRACE(name);
     Index untroubled = fresh();
     const Contents before = Contents::of(untroubled, 1);
-    update(untroubled);
+    warnings_of([&] { update(untroubled); });
     const Contents after = Contents::of(untroubled, max_lists);
 
     std::int64_t refusals = 0;
