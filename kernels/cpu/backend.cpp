@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <cstddef>
 #include <cstring>
+#include <memory>
 #include <new>
 #include <vector>
 
@@ -32,9 +34,13 @@ class CpuMemory final : public Memory {
   void await(void* /*stream*/) override {}
 
   Buffer allocate(std::int64_t bytes, std::string_view /*purpose*/) override {
-    static constexpr std::align_val_t cache_line{64};
-    return {static_cast<std::byte*>(::operator new(bytes, cache_line)),
-            [](std::byte* memory) { ::operator delete(memory, cache_line); }};
+    // Aligned allocations that come and go would fragment glibc's heap without bound.
+    constexpr std::size_t cache_line = 64;
+    std::size_t room = bytes + cache_line - alignof(std::max_align_t);
+    void* const block = ::operator new(room);
+    void* start = block;
+    return {static_cast<std::byte*>(std::align(cache_line, bytes, start, room)),
+            [block](std::byte* /*start*/) { ::operator delete(block); }};
   }
 
   void copy_all(std::span<const Transfer> transfers) override {

@@ -22,7 +22,7 @@ std::int64_t Shortlists::capacity_for(int k, const Lists& lists) {
 void Shortlists::offer(std::int64_t query, int list, std::span<const Offer> offers) {
   State& state = states_[query];
   const std::lock_guard lock(state.mutex);
-  state.offered += std::ssize(offers);
+  state.offered += static_cast<std::uint32_t>(offers.size());
   for (const Offer& one : offers) {
     candidates_[query * capacity_ + state.size] = {one.best, one.worst, list, one.row,
                                                    Candidate::no_key};

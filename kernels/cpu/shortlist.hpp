@@ -1,6 +1,7 @@
 // The rows that can still be among each query's k nearest.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -62,12 +63,17 @@ class Shortlists {
     std::atomic<bool> held_ = false;
   };
 
-  struct alignas(64) State {
+  /// Each state has a cache line to itself. It is padded and not aligned to one, because glibc
+  /// often cannot reuse a freed block for an aligned allocation, so the heap would grow with every
+  /// batch. The 16 bytes in use never straddle two lines.
+  struct alignas(16) State {
     SpinLock mutex;
     std::atomic<float> least = -INFINITY;
     int size = 0;
-    std::int64_t offered = 0;
+    std::uint32_t offered = 0;
+    std::array<std::byte, 48> padding{};
   };
+  static_assert(sizeof(State) == 64);
 
   std::span<Candidate> held(std::int64_t query) const;
   /// Returns a worst score that k candidates reach, and that at most `slack` more exceed. It may

@@ -19,7 +19,8 @@ def sparse_queries(path, count):
 def test_memory_does_not_grow_with_the_queries(sample, tmp_path):
     def peak(count):
         queries = sparse_queries(tmp_path / "queries.npy", count)
-        arguments = [queries, "-o", tmp_path / "a.h5", "--probes", "1", "-k", "2", "--device=cpu"]
+        output = tmp_path / f"{count}.h5"
+        arguments = [queries, "-o", output, "--probes", "1", "-k", "2", "--device=cpu"]
         # A child inherits its parent's peak memory, so the small program `time` starts it.
         done = subprocess.run(
             ["time", "-f", "%M", PROGRAM, "search", sample.index, *arguments, "--quiet"],
