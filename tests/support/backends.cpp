@@ -37,9 +37,13 @@ void BackendTest::SetUp() {
     if (GetParam() != "cuda") tuning.least_tensor_work = 0;
     if (GetParam() != "cuda" && GetParam() != "cuda_batched") tuning.least_paused_bytes = 0;
     tuning.small_path = GetParam() == "cuda";
+    // After a kernel's fault, every CUDA call of the process fails. That must not look like a skip.
+    static bool had_gpu = false;
     try {
       compute_.backend = kernels::make_cuda_backend(0, tuning);
+      had_gpu = true;
     } catch (const kernels::DeviceError& error) {
+      ASSERT_FALSE(had_gpu) << "an earlier test left the GPU unusable: " << error.what();
       GTEST_SKIP() << "no GPU: " << error.what();
     }
     return;
