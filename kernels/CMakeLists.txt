@@ -6,7 +6,8 @@ target_link_libraries(halfnn_host PRIVATE Threads::Threads)
 target_link_options(halfnn_host INTERFACE LINKER:-z,nodelete)
 
 # These three compile one header, each for its own instruction set, so they cannot be joined.
-add_library(halfnn_inner_loops STATIC cpu/avx2.cpp cpu/avx512.cpp cpu/portable.cpp)
+add_library(halfnn_inner_loops STATIC
+  cpu/loops/avx2.cpp cpu/loops/avx512.cpp cpu/loops/portable.cpp)
 set_target_properties(halfnn_inner_loops PROPERTIES UNITY_BUILD OFF)
 
 # The planner is host arithmetic, so it is built and tested with or without CUDA.

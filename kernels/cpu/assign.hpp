@@ -1,7 +1,7 @@
 // The CPU's part in k-means, and in giving rows their lists.
 #pragma once
 
-#include "cpu/simd.hpp"
+#include "cpu/loops/simd.hpp"
 #include "kernels/backend.hpp"
 
 namespace halfnn::kernels::cpu {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "cpu/simd.hpp"
+#include "cpu/loops/simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

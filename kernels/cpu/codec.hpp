@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <span>
 
-#include "cpu/simd.hpp"
+#include "cpu/loops/simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

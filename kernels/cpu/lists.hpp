@@ -1,7 +1,7 @@
 // Edits lists on the CPU, as the Editor calls of the same names do.
 #pragma once
 
-#include "cpu/simd.hpp"
+#include "cpu/loops/simd.hpp"
 #include "kernels/editor.hpp"
 
 namespace halfnn::kernels::cpu {

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "cpu/simd.hpp"
+#include "cpu/loops/simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -1,7 +1,7 @@
 // Batch search on the CPU.
 #pragma once
 
-#include "cpu/simd.hpp"
+#include "cpu/loops/simd.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -3,7 +3,7 @@
 #include <immintrin.h>
 
 #define HALFNN_TARGET [[gnu::target("avx512f,avx512bw,avx512vl,avx512vnni,fma")]]
-#include "cpu/loops.hpp"
+#include "cpu/loops/rows.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

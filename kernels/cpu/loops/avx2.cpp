@@ -4,7 +4,7 @@
 #include <immintrin.h>
 
 #define HALFNN_TARGET [[gnu::target("avx2,fma,f16c")]]
-#include "cpu/loops.hpp"
+#include "cpu/loops/rows.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

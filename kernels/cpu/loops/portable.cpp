@@ -1,5 +1,5 @@
 // The inner loops for any processor.
-#include "cpu/loops.hpp"
+#include "cpu/loops/rows.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

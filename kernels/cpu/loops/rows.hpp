@@ -12,7 +12,7 @@
 #include <cstring>
 #include <vector>
 
-#include "cpu/simd.hpp"
+#include "cpu/loops/simd.hpp"
 
 #ifndef HALFNN_TARGET
 #define HALFNN_TARGET
