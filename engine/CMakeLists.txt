@@ -26,8 +26,8 @@ add_library(halfnn_engine OBJECT
   recall/sample.cpp
   audit/audit.cpp audit/auditor.cpp audit/estimate.cpp audit/features.cpp audit/messages.cpp
   audit/probe_ranks.cpp audit/profile.cpp audit/trial.cpp audit/watch.cpp
-  build/blocks.cpp build/build.cpp build/choices.cpp build/codec_training.cpp build/feed.cpp
-  build/kmeans.cpp build/training.cpp
+  build/bit_choices.cpp build/blocks.cpp build/build.cpp build/choices.cpp build/codec_training.cpp
+  build/feed.cpp build/kmeans.cpp build/training.cpp
   format/code_sections.cpp format/curve_sections.cpp format/index_file.cpp format/stored_index.cpp
   format/upkeep_sections.cpp
   update/fitness.cpp update/relocation.cpp update/rewriting.cpp update/spot_check.cpp

@@ -5,13 +5,15 @@ target_link_libraries(halfnn_host PRIVATE Threads::Threads)
 # The pool's threads persist, so a shared library that holds their code must never be unloaded.
 target_link_options(halfnn_host INTERFACE LINKER:-z,nodelete)
 
-# These three compile one header, each for its own instruction set, so they cannot be joined.
+# These three compile the same headers, each for its own instruction set, so they cannot be joined.
 add_library(halfnn_inner_loops STATIC
   cpu/loops/avx2.cpp cpu/loops/avx512.cpp cpu/loops/portable.cpp)
 set_target_properties(halfnn_inner_loops PROPERTIES UNITY_BUILD OFF)
 
 # The planner is host arithmetic, so it is built and tested with or without CUDA.
 add_library(halfnn_kernels STATIC
+  cpu/bits/codes.cpp cpu/bits/nearest_codes.cpp cpu/bits/rotation.cpp cpu/bits/scan.cpp
+  cpu/bits/second_lists.cpp
   cpu/assign.cpp cpu/backend.cpp cpu/batch.cpp cpu/codec.cpp cpu/lists.cpp cpu/rerank.cpp
   cpu/scan.cpp cpu/score.cpp cpu/search.cpp cpu/shortlist.cpp cpu/ties.cpp
   cuda/plan/gpu.cpp cuda/plan/plan.cpp)

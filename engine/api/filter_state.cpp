@@ -25,7 +25,9 @@ bool few_enough_to_gather(const ListStore& filtered) {
          (rows <= most_rows && rows * entry_bytes(filtered.view()) <= most_bytes);
 }
 
-Snapshot filtered_view(const Snapshot& whole, const AllowedIds& allowed) {
+/// The view has automatic codes only if its recall `will_be_measured`, since no search would use
+/// them otherwise.
+Snapshot filtered_view(const Snapshot& whole, const AllowedIds& allowed, bool will_be_measured) {
   Snapshot part{.resources = whole.resources,
                 .settings = whole.settings,
                 .stores = {},
@@ -33,12 +35,14 @@ Snapshot filtered_view(const Snapshot& whole, const AllowedIds& allowed) {
                 .filtered = FilteredView{whole.device_bytes()}};
   Stores& stores = part.stores;
   if (whole.stores.originals) stores.originals = allowed.filtered(*whole.stores.originals);
-  if (whole.stores.codes) stores.codes = allowed.filtered(*whole.stores.codes);
+  if (whole.stores.is_compressed()) stores.codes = allowed.filtered(*whole.stores.codes);
   const bool has_lists = part.list_count() > 1;
   if (has_lists && !stores.codes && few_enough_to_gather(*stores.originals)) {
     stores.originals = stores.originals->gathered();
     return part;
   }
+  if (whole.stores.has_automatic_codes() && will_be_measured)
+    stores.codes = allowed.filtered(*whole.stores.codes);
   part.recall.by_depth = whole.recall.by_depth;
   part.filtered->borrows_rerank_curves = true;
   if (has_lists)
@@ -54,7 +58,7 @@ Scope FilterState::Prepared::follow(const LiveIndex& live) {
   const std::shared_ptr<const Snapshot> newest = live.snapshot();
   if (whole.lock() == newest) return {newest, part, auditor};
 
-  Snapshot next = filtered_view(*newest, allowed);
+  Snapshot next = filtered_view(*newest, allowed, true);
   if (next.is_approximate()) {
     const std::int64_t rows = next.rows();
     if (measured_rows < 2 || whole_curves != newest->recall.by_probes ||
@@ -108,7 +112,7 @@ Scope FilterState::scope(const std::shared_ptr<IndexState>& index, const Filter&
   // alone.
   return {whole,
           std::make_shared<const Snapshot>(
-              filtered_view(*whole, AllowedIds(*state->table_, whole->backend().memory()))),
+              filtered_view(*whole, AllowedIds(*state->table_, whole->backend().memory()), false)),
           index->auditor};
 }
 

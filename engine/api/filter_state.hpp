@@ -53,11 +53,11 @@ class FilterState {
     std::mutex mutex;  ///< Guards all the fields below.
     std::weak_ptr<const Snapshot> whole;
     std::shared_ptr<const Snapshot> part;
-    Curves curves;
+    ProbeCurves curves;
     Curves rerank_curves;
     // The next three fields record the state when the filter's curves were last measured: the
     // index's own curves, its count of changed rows, and the number of allowed rows.
-    Curves whole_curves;
+    ProbeCurves whole_curves;
     std::int64_t changed_rows = 0;
     std::int64_t measured_rows = 0;
 

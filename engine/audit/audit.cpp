@@ -119,7 +119,7 @@ Finding audit_by(Trial::Method method, const Snapshot& snapshot, const kernels::
   if (verdict != Verdict::missed) return finding;
 
   const int lists = snapshot.list_count();
-  if (snapshot.stores.codes && snapshot.has_originals() && request.rerank) {
+  if (snapshot.stores.is_compressed() && snapshot.has_originals() && request.rerank) {
     // The depth is the caller's, so even every list may not be enough. The probes then only have to
     // reach their share of what the codes can give.
     const Estimate ceiling = trial.with({.probes = static_cast<double>(lists)});
@@ -135,12 +135,22 @@ Finding audit_by(Trial::Method method, const Snapshot& snapshot, const kernels::
   return finding;
 }
 
+/// Whether a much deeper search should stand in for the exact one. Bit codes are so quick that an
+/// exact search of any size is dear beside them.
+bool exact_search_is_dear(const Snapshot& snapshot, const Request& request, const AuditPlan& plan) {
+  if (snapshot.stores.bits() != nullptr &&
+      snapshot.measures().effort_for({request.search_options().k, request.recall}).depth > 0) {
+    return true;
+  }
+  return bytes_of_rows(snapshot) * (snapshot.stores.primary().on_device() ? 1 : 4) >
+         plan.most_exact_bytes;
+}
+
 }  // namespace
 
 Finding audit(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
               const AuditPlan& plan) {
-  if (bytes_of_rows(snapshot) * (snapshot.stores.primary().on_device() ? 1 : 4) >
-      plan.most_exact_bytes) {
+  if (exact_search_is_dear(snapshot, request, plan)) {
     const Finding finding = audit_by(Trial::Method::deeper, snapshot, queries, request, plan);
     // With a larger boost, the deeper search is itself too likely to have missed true hits.
     if (finding.boost.probes <= 5 && finding.boost.depth <= 3) return finding;

@@ -11,7 +11,8 @@ std::string request_text(const Request& request) {
 }
 
 std::string effort_text(const Effort& effort, bool has_codes) {
-  std::string probes = format_text("{} probe{}", effort.probes, effort.probes == 1 ? "" : "s");
+  const int count = effort.reported_probes();
+  std::string probes = format_text("{} probe{}", count, count == 1 ? "" : "s");
   if (effort.depth > 0) return format_text("{} and {} reranked rows", probes, effort.depth);
   return has_codes && !effort.scans_codes ? probes + " of the original rows" : probes;
 }

@@ -31,6 +31,13 @@ std::vector<std::int64_t> spread_numbers(std::int64_t total, std::int64_t count)
   return numbers;
 }
 
+/// Whether hits must be told from misses by their ids. Distances to the decoded rows cannot be
+/// compared with true ones, and bit codes do not rank the rows by those distances at all.
+bool compares_ids(const Snapshot& snapshot, const Request& request) {
+  if (!snapshot.has_originals()) return snapshot.stores.bits() != nullptr;
+  return snapshot.stores.is_compressed() && request.rerank == 0;
+}
+
 }  // namespace
 
 Trial::Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Request& request,
@@ -38,7 +45,7 @@ Trial::Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Req
     : snapshot_(snapshot),
       queries_(queries),
       request_(bounded(request)),
-      by_ids_(snapshot.stores.codes && snapshot.has_originals() && request.rerank == 0),
+      by_ids_(compares_ids(snapshot, request)),
       most_(std::min({queries.count, most, most_sampled_hits / request_.k})) {
   choose_truth(method);
   if (method != Method::plain && ProbeRanks::apply_to(snapshot, request, effort_with({}))) {

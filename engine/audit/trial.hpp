@@ -47,8 +47,7 @@ class Trial {
   struct Truth {
     std::int64_t wanted = 0;
     float farthest = 0;
-    /// The sorted ids of the true hits. They are kept only if the search reports distances to the
-    /// decoded rows, which cannot be compared with `farthest`.
+    /// The sorted ids of the true hits. They are kept only if distances cannot tell a true hit.
     std::vector<std::int64_t> ids{};
   };
 

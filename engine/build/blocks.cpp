@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/log.hpp"
+#include "kernels/bits/coder.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -26,16 +27,31 @@ void deliver(kernels::Backend& backend, ListStore& lists, kernels::Rows rows,
   lists.append(rows, labels, ids);
 }
 
-/// Adds rows in the memory of `backend`, or their codes, to lists that lie anywhere.
+/// Adds rows in the memory of `backend`, or their codes, to lists that lie anywhere. `homes` is
+/// empty unless those are second lists.
 void append_block(kernels::Backend& backend, ListStore& lists, kernels::Rows rows,
-                  std::span<const std::int32_t> labels, kernels::RowIds ids) {
+                  std::span<const std::int32_t> labels, kernels::RowIds ids,
+                  std::span<const std::int64_t> homes = {}) {
   if (!lists.layout().codec()) return deliver(backend, lists, rows, labels, ids);
   const kernels::Lists shape = lists.layout().shape();
   const Staging room(backend.memory(), kernels::Element::u8, rows.count,
                      static_cast<int>(shape.row_bytes()), "a block of codes");
   const kernels::Rows codes = room.rows().slice(0, rows.count);
-  backend.editor().encode(rows, labels, shape, codes);
+  if (lists.layout().bits() != nullptr) {
+    backend.bit_coder()->encode(rows, labels, homes, shape, codes);
+  } else {
+    backend.editor().encode(rows, labels, shape, codes);
+  }
   deliver(backend, lists, codes, labels, ids);
+}
+
+void append_second_codes(kernels::Backend& backend, ListStore& codes, kernels::Rows rows,
+                         std::span<const std::int32_t> labels,
+                         std::span<const std::int32_t> seconds, kernels::RowIds ids) {
+  std::vector<std::int64_t> homes(labels.size());
+  std::ranges::transform(codes.next_places(labels), homes.begin(),
+                         [](Place place) { return kernels::address_of(place.list, place.at); });
+  append_block(backend, codes, rows, seconds, ids, homes);
 }
 
 }  // namespace
@@ -82,7 +98,7 @@ kernels::Rows Blocks::staged(std::int64_t first) {
 }
 
 Labels label_rows(kernels::Backend& backend, Blocks& blocks, Centroids& centroids,
-                  std::vector<std::int32_t> zeros, const Progress& progress) {
+                  const Layout* codes, std::vector<std::int32_t> zeros, const Progress& progress) {
   kernels::CentroidTable table = centroids.table();
   if (table.count == 0) return {std::move(zeros), {static_cast<std::int32_t>(blocks.rows())}};
   Labels labels{std::move(zeros), std::vector<std::int32_t>(table.count)};
@@ -90,24 +106,40 @@ Labels label_rows(kernels::Backend& backend, Blocks& blocks, Centroids& centroid
   std::vector<float> reaches = centroids.reaches();
   reaches.resize(table.frame.metric == kernels::Metric::ip ? table.count : 0);
   std::vector<std::int32_t> more(table.count);
+  std::optional<kernels::BitCode> code;
+  if (codes != nullptr && codes->copies() > 1) {
+    code = codes->shape().encoding.bit_code();
+    labels.seconds.resize(labels.of_rows.size());
+  }
   blocks.for_each(progress, "assigning rows", [&](kernels::Rows block, std::int64_t first) {
-    backend.editor().assign(block, table,
-                            {.labels = std::span(labels.of_rows).subspan(first, block.count),
-                             .sizes = more,
-                             .reaches = reaches});
+    kernels::Assignment out{.labels = std::span(labels.of_rows).subspan(first, block.count),
+                            .sizes = more,
+                            .reaches = reaches};
+    if (code) {
+      out.seconds = std::span(labels.seconds).subspan(first, block.count);
+      out.code = &*code;
+    }
+    backend.editor().assign(block, table, out);
     std::ranges::transform(labels.sizes, more, labels.sizes.begin(), std::plus{});
   });
+  if (code) labels.sizes.resize(2 * table.count);
+  for (std::int32_t& second : labels.seconds) ++labels.sizes[second += table.count];
   if (reaches != centroids.reaches()) centroids.set_reaches(backend, std::move(reaches));
   return labels;
 }
 
 void append_rows(kernels::Backend& backend, std::span<ListStore* const> stores, Blocks& blocks,
-                 std::span<const std::int32_t> labels, std::span<const std::int64_t> ids,
+                 const Labels& labels, std::span<const std::int64_t> ids,
                  const Progress& progress) {
   blocks.for_each(progress, "filling lists", [&](kernels::Rows block, std::int64_t first) {
+    const auto own = std::span(labels.of_rows).subspan(first, block.count);
+    const kernels::RowIds own_ids{ids.empty() ? nullptr : &ids[first], first};
     for (ListStore* lists : stores) {
-      append_block(backend, *lists, block, labels.subspan(first, block.count),
-                   {ids.empty() ? nullptr : &ids[first], first});
+      if (lists->layout().copies() > 1) {
+        append_second_codes(backend, *lists, block, own,
+                            std::span(labels.seconds).subspan(first, block.count), own_ids);
+      }
+      append_block(backend, *lists, block, own, own_ids);
     }
   });
 }

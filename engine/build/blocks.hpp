@@ -46,19 +46,20 @@ class Blocks {
 /// Each row's list, and how many rows each list has.
 struct Labels {
   std::vector<std::int32_t> of_rows;
-  std::vector<std::int32_t> sizes;
+  std::vector<std::int32_t> sizes;      ///< The sizes of any second lists follow the others.
+  std::vector<std::int32_t> seconds{};  ///< The number of each row's second list, if it has one.
 };
 
-/// The first pass over the rows. It finds each row's list, so that every list can be given room
-/// before it is filled. Under ip it also extends the centroids' reaches to cover the rows. `zeros`
-/// holds a zero for each row, and becomes the array of labels.
+/// The first pass over the rows. It finds each row's lists, so that every list can be given room
+/// before it is filled. Under ip it also extends the centroids' reaches to cover the rows. `codes`
+/// is the layout of the lists that searches scan, or null if those are plain. `zeros` holds a zero
+/// for each row, and becomes the array of labels.
 Labels label_rows(kernels::Backend& backend, Blocks& blocks, Centroids& centroids,
-                  std::vector<std::int32_t> zeros, const Progress& progress);
+                  const Layout* codes, std::vector<std::int32_t> zeros, const Progress& progress);
 
-/// The second pass over the rows, which appends each to its list in every store. If `ids` is empty,
-/// a row's id is its number.
+/// The second pass over the rows, which appends each to its lists in every store. If `ids` is
+/// empty, a row's id is its number.
 void append_rows(kernels::Backend& backend, std::span<ListStore* const> stores, Blocks& blocks,
-                 std::span<const std::int32_t> labels, std::span<const std::int64_t> ids,
-                 const Progress& progress);
+                 const Labels& labels, std::span<const std::int64_t> ids, const Progress& progress);
 
 }  // namespace halfnn::engine

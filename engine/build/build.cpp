@@ -15,8 +15,8 @@
 namespace halfnn::engine {
 namespace {
 
-Upkeep first_upkeep(std::int64_t rows, const BuildOptions& options) {
-  return {.named_kind = options.kind != Kind::automatic || options.lists || options.code_bytes,
+Upkeep first_upkeep(std::int64_t rows, const BuildOptions& options, bool named_kind) {
+  return {.named_kind = named_kind,
           .named_storage = options.storage.has_value(),
           .named_lists = static_cast<std::int32_t>(options.lists.value_or(0)),
           .trained_rows = rows,
@@ -25,11 +25,15 @@ Upkeep first_upkeep(std::int64_t rows, const BuildOptions& options) {
 
 /// Measures recall against probes when each row's id is its number. `labels` then gives an id's
 /// list directly, with no search of the lists.
-Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& held_out,
-                          std::span<const std::int32_t> labels, const Progress& progress) {
+ProbeCurves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& held_out,
+                               const Labels& labels, const Progress& progress) {
   const auto lists_of = [&](std::span<const std::int64_t> ids) {
-    std::vector<std::int32_t> lists(ids.size());
-    std::ranges::transform(ids, lists.begin(), [&](std::int64_t id) { return labels[id]; });
+    const std::size_t copies = labels.seconds.empty() ? 1 : 2;
+    std::vector<std::int32_t> lists(copies * ids.size());
+    for (std::size_t i = 0; i < ids.size(); ++i) {
+      lists[copies * i] = labels.of_rows[ids[i]];
+      if (copies > 1) lists[copies * i + 1] = labels.seconds[ids[i]] - snapshot.list_count();
+    }
     return lists;
   };
   const CalibrationSample& sample = snapshot.recall.sample;
@@ -39,15 +43,25 @@ Curves calibrate_numbered(const Snapshot& snapshot, const kernels::Matrix& held_
 
 Snapshot build_anew(const Compute& compute, Feed feed, const BuildOptions& options) {
   if (options.ids) require_ids_of(feed.shape().count, *options.ids);
-  return build(std::make_shared<const Resources>(compute, options.memory), std::move(feed),
-               options);
+  return build(std::make_shared<const Resources>(compute, options.memory), std::move(feed), options,
+               options.kind != Kind::automatic || options.lists || options.code_bytes);
+}
+
+/// Frees automatic codes if a search with the default options would not scan them.
+void drop_idle_codes(Snapshot& snapshot) {
+  if (!snapshot.stores.has_automatic_codes() || snapshot.measures().effort_for({}).scans_codes)
+    return;
+  snapshot.stores.codes.reset();
+  snapshot.recall.by_probes.either = snapshot.recall.by_depth = nullptr;
 }
 
 }  // namespace
 
 PlacementPolicy::Placements placements_for(const PlacementPolicy& policy, std::int64_t rows,
                                            const Layout* of_rows, const Layout* of_codes) {
-  const auto bytes = [&](const Layout& layout) { return rows * entry_bytes(layout.shape()); };
+  const auto bytes = [&](const Layout& layout) {
+    return rows * layout.copies() * entry_bytes(layout.shape());
+  };
   return policy.placements(of_rows == nullptr ? 0 : bytes(*of_rows),
                            of_codes == nullptr ? std::nullopt : std::optional(bytes(*of_codes)));
 }
@@ -63,11 +77,11 @@ Snapshot build(const Compute& compute, const RowSource& source, const BuildOptio
 }
 
 Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
-               const BuildOptions& options) {
+               const BuildOptions& options, bool named_kind) {
   const Compute& compute = resources->compute;
   const kernels::Matrix rows = feed.shape();
   const Kind kind = choose_kind(rows.count, options);
-  const std::optional<CodeRequest> codes = choose_codes(kind, rows.dim, options);
+  const Recipe recipe{kind, choose_codes(kind, rows.dim, options), !named_kind};
   const std::span<const std::int64_t> ids = options.ids.value_or(std::span<const std::int64_t>());
   std::optional<kernels::Matrix> tuning;
   if (options.tune_with)
@@ -77,24 +91,23 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
   // long as a GPU takes to train.
   auto zeros =
       std::async(launch_for(rows.count), [&] { return std::vector<std::int32_t>(rows.count); });
-  TrainedModel model = train(compute, feed, kind, codes, options, random);
+  TrainedModel model = train(compute, feed, recipe, options, random);
+  const Layout* codes = model.codes ? &*model.codes : nullptr;
 
   std::optional<Blocks> blocks(std::in_place, compute, std::move(feed),
                                model.rows.decoded_element(), resources->policy.block_bytes());
   const Labels labels =
-      label_rows(*compute.backend, *blocks, model.centroids, zeros.get(), options.progress);
-  const std::vector<std::int32_t>& sizes = labels.sizes;
-  const auto placements = placements_for(resources->policy, rows.count, &model.rows,
-                                         model.codes ? &*model.codes : nullptr);
+      label_rows(*compute.backend, *blocks, model.centroids, codes, zeros.get(), options.progress);
+  const auto sizes = std::span(labels.sizes).first(std::max(1, model.centroids.table().count));
+  const auto placements = placements_for(resources->policy, rows.count, &model.rows, codes);
   Snapshot snapshot{.resources = resources,
                     .settings = {kind, options.metric, options.seed,
                                  options.ids ? next_id_after(ids, 0) : rows.count},
                     .stores = {.originals = ListStore(placements.rows, model.rows, sizes)},
                     .centroids = std::move(model.centroids),
-                    .upkeep = first_upkeep(rows.count, options)};
-  if (model.codes) snapshot.stores.codes.emplace(placements.codes, *model.codes, sizes);
-  append_rows(*compute.backend, snapshot.stores.all(), *blocks, labels.of_rows, ids,
-              options.progress);
+                    .upkeep = first_upkeep(rows.count, options, named_kind)};
+  if (codes != nullptr) snapshot.stores.codes.emplace(placements.codes, *codes, labels.sizes);
+  append_rows(*compute.backend, snapshot.stores.all(), *blocks, labels, ids, options.progress);
   blocks.reset();
 
   if (tuning) snapshot.recall.sample.tuning = kept_tuning_queries(*tuning, compute.threads, random);
@@ -104,11 +117,12 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
   }
   if (sizes.size() > 1) {
     snapshot.recall.by_probes =
-        options.ids ? calibrate(snapshot, snapshot, calibration_queries, options.progress)
-                    : calibrate_numbered(snapshot, model.held_out_rows.matrix(), labels.of_rows,
-                                         options.progress);
+        options.ids
+            ? calibrate(snapshot, snapshot, calibration_queries, options.progress)
+            : calibrate_numbered(snapshot, model.held_out_rows.matrix(), labels, options.progress);
   }
   snapshot.recall.by_depth = measure_rerank_curves(snapshot, snapshot);
+  drop_idle_codes(snapshot);
   snapshot.upkeep.trained_work = snapshot.scanned_rows();
   if (options.memory.originals == Originals::dropped) drop_originals(snapshot);
   return snapshot;

@@ -7,6 +7,21 @@
 #include "store/placement.hpp"
 
 namespace halfnn::engine {
+namespace {
+
+BitParameters checked_bits(Kind kind, const BuildOptions& options) {
+  const std::int64_t bits = *options.code_bits;
+  if (bits != 1 && bits != 2 && bits != 4)
+    fail(ErrorCode::invalid_argument, "code bits is {}; it must be 1, 2 or 4", bits);
+  if (kind == Kind::ivf_pq || options.quantize) {
+    fail(ErrorCode::invalid_argument,
+         "code bits and {} each choose the codes; leave out one of the two",
+         options.quantize ? "quantizing" : "ivf-pq");
+  }
+  return {static_cast<int>(bits), options.seed};
+}
+
+}  // namespace
 
 void require_list_count(std::int64_t lists) {
   if (lists >= 1 && lists <= max_lists) return;
@@ -45,6 +60,7 @@ std::optional<CodeRequest> choose_codes(Kind kind, int dim, const BuildOptions& 
          "byte for each column",
          *options.code_bytes, dim, most);
   }
+  if (options.code_bits) return checked_bits(kind, options);
   if (options.quantize) return ScalarRequest{};
   if (kind == Kind::ivf_pq)
     return ProductRequest{static_cast<int>(options.code_bytes.value_or(default_code_bytes(dim)))};

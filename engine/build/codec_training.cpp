@@ -208,12 +208,14 @@ int default_code_bytes(int dim) {
 std::int64_t sample_rows_for(const CodeRequest& request) {
   return match(
       request, [](ProductRequest) { return codebook_sample_rows; },
-      [](ScalarRequest) { return quantizer_sample_rows; });
+      [](ScalarRequest) { return quantizer_sample_rows; },
+      [](const BitParameters&) { return std::int64_t{0}; });
 }
 
 bool is_scanned_as_bytes(const CodeRequest& request) {
   return match(
-      request, [](ProductRequest) { return false; }, [](ScalarRequest) { return true; });
+      request, [](ProductRequest) { return false; }, [](ScalarRequest) { return true; },
+      [](const BitParameters&) { return false; });
 }
 
 std::shared_ptr<const Codec> train_codec(const Compute& compute, const Frame& frame,
@@ -226,7 +228,10 @@ std::shared_ptr<const Codec> train_codec(const Compute& compute, const Frame& fr
         return train_codebook(compute, frame, centroids, sample, product.code_bytes, random,
                               progress);
       },
-      [&](ScalarRequest) { return train_quantizer(compute.backend->memory(), frame, sample); });
+      [&](ScalarRequest) { return train_quantizer(compute.backend->memory(), frame, sample); },
+      [&](const BitParameters& bits) {
+        return make_codec(compute.backend->memory(), frame, centroids, bits);
+      });
 }
 
 }  // namespace halfnn::engine

@@ -19,7 +19,7 @@ struct ProductRequest {
 /// Asks for 8-bit codes.
 struct ScalarRequest {};
 
-using CodeRequest = std::variant<ProductRequest, ScalarRequest>;
+using CodeRequest = std::variant<ProductRequest, ScalarRequest, BitParameters>;
 
 /// The default is four columns to a byte, or fewer where a code's padding would otherwise go
 /// unused.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
+#include "build/bit_choices.hpp"
 #include "build/choices.hpp"
 #include "build/kmeans.hpp"
 #include "recall/sample.hpp"
@@ -38,11 +39,30 @@ struct Samples {
   }
 };
 
+/// Makes the choices of codes that depend on the storage and the lists.
+std::optional<CodeRequest> settled_codes(const Compute& compute, const Recipe& recipe,
+                                         const TrainedModel& model, std::int64_t rows,
+                                         const BuildOptions& options) {
+  const int lists = model.centroids.table().count;
+  if (!recipe.codes) {
+    if (!recipe.is_open) return std::nullopt;
+    return automatic_codes(*compute.backend, model.rows, rows, lists, options.seed);
+  }
+  CodeRequest codes = *recipe.codes;
+  if (auto* bits = std::get_if<BitParameters>(&codes)) {
+    bits->second_lists = options.memory.originals != Originals::dropped &&
+                         wants_second_lists(*bits, model.rows, rows, lists);
+  }
+  return codes;
+}
+
 }  // namespace
 
-TrainedModel train(const Compute& compute, Feed& feed, Kind kind,
-                   const std::optional<CodeRequest>& codes, const BuildOptions& options,
-                   Random& random) {
+TrainedModel train(const Compute& compute, Feed& feed, const Recipe& recipe,
+                   const BuildOptions& options, Random& random) {
+  const Kind kind = recipe.kind;
+  const std::optional<CodeRequest>& codes = recipe.codes;
+  if (options.code_bits) require_bit_coder(*compute.backend);
   const std::int64_t rows = feed.shape().count;
   const int dim = feed.shape().dim;
   const auto lists_if = [&](bool bytes) {
@@ -85,9 +105,9 @@ TrainedModel train(const Compute& compute, Feed& feed, Kind kind,
     }
   }
   model.held_out_rows = held_out_rows.get();
-  if (codes) {
+  if (const auto settled = settled_codes(compute, recipe, model, rows, options)) {
     model.codes.emplace(frame, train_codec(compute, frame, model.centroids, take(to_codes).matrix(),
-                                           *codes, random, options.progress));
+                                           *settled, random, options.progress));
   }
   return model;
 }

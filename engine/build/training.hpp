@@ -20,10 +20,17 @@ struct TrainedModel {
   OwnedMatrix held_out_rows{};
 };
 
+/// What a build is to make, as far as its options tell.
+struct Recipe {
+  Kind kind;
+  std::optional<CodeRequest> codes;
+  /// Whether the user left the kind to the index, which may then add codes of its own.
+  bool is_open;
+};
+
 /// Trains the model. On the way it checks every value of the feed, and chooses the storage.
-TrainedModel train(const Compute& compute, Feed& feed, Kind kind,
-                   const std::optional<CodeRequest>& codes, const BuildOptions& options,
-                   Random& random);
+TrainedModel train(const Compute& compute, Feed& feed, const Recipe& recipe,
+                   const BuildOptions& options, Random& random);
 
 /// How to launch side work that grows with the rows. For few rows, or if no thread can be started,
 /// the work is done when its result is needed.

@@ -28,7 +28,8 @@ BuildOptions to_build_options(const halfnn_build_options* options) {
                       .stream = given.stream,
                       .code_bytes = unless_zero(given.code_bytes),
                       .memory = to_memory(given.memory),
-                      .audit = given.no_audit == 0};
+                      .audit = given.no_audit == 0,
+                      .code_bits = unless_zero(given.code_bits)};
   if (given.storage != HALFNN_STORAGE_AUTO) chosen.storage = to_element(given.storage);
   if (given.tune_with != nullptr) chosen.tune_with = to_view(given.tune_with, "tune_with");
   if (given.quantize != 0) chosen.quantize = to_element(given.quantize, "quantize");

@@ -60,7 +60,9 @@ halfnn_info* describe(const IndexInfo& info) {
       .host_bytes = info.host_bytes,
       .code_recall = info.code_recall.value_or(-1),
       .audits = parts.audits.data(),
-      .audit_count = std::ssize(parts.audits)};
+      .audit_count = std::ssize(parts.audits),
+      .code_bits = info.code_bits,
+      .second_lists = info.second_lists ? 1 : 0};
   return result.release();
 }
 

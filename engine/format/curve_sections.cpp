@@ -37,7 +37,7 @@ void read_finer(const SectionFile& file, std::string_view tag, std::span<RecallC
 }  // namespace
 
 void write_curves(SectionWriter& file, CurveTags tags, std::span<const RecallCurve> curves) {
-  file.begin(tags.curves);
+  file.begin(tags.curves, tags.flags);
   for (const RecallCurve& curve : curves) {
     file.write(std::span(&curve.k, 1));
     file.write(std::span(curve.means));

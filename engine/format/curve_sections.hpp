@@ -14,8 +14,10 @@ namespace halfnn::engine {
 struct CurveTags {
   std::string_view curves;
   std::string_view finer;
+  std::uint32_t flags = SectionEntry::required;  ///< The flags of the section of curves.
 };
 inline constexpr CurveTags probe_curve_tags{"CURV", "CFIN"};
+inline constexpr CurveTags second_list_curve_tags{"CUR2", "FIN2", SectionEntry::optional};
 inline constexpr CurveTags depth_curve_tags{"DEEP", "DFIN"};
 
 void write_curves(SectionWriter& file, CurveTags tags, std::span<const RecallCurve> curves);

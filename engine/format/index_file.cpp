@@ -1,16 +1,20 @@
 #include "format/index_file.hpp"
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "base/log.hpp"
 #include "base/staging.hpp"
+#include "build/bit_choices.hpp"
 #include "build/build.hpp"
 #include "format/curve_sections.hpp"
 #include "format/stored_index.hpp"
 #include "format/upkeep_sections.hpp"
 #include "io/mapping.hpp"
+#include "kernels/cpu.hpp"
 #include "recall/ground_truth.hpp"
+#include "recall/rerank_curves.hpp"
 #include "store/describe.hpp"
 
 namespace halfnn::engine {
@@ -18,16 +22,17 @@ namespace {
 
 void write_model(SectionWriter& file, const Snapshot& snapshot) {
   const kernels::Lists& lists = snapshot.stores.primary().view();
-  const Meta meta{.kind = static_cast<std::uint32_t>(snapshot.settings.kind),
-                  .metric = static_cast<std::uint32_t>(snapshot.settings.metric),
-                  .storage = static_cast<std::uint32_t>(
-                      to_public(snapshot.stores.primary().layout().decoded_element())),
-                  .dim = lists.dim,
-                  .rows = snapshot.rows(),
-                  .next_id = snapshot.settings.next_id,
-                  .seed = snapshot.settings.seed,
-                  .lists = lists.count,
-                  .curves = static_cast<std::int32_t>(span_of(snapshot.recall.by_probes).size())};
+  const Meta meta{
+      .kind = static_cast<std::uint32_t>(snapshot.settings.kind),
+      .metric = static_cast<std::uint32_t>(snapshot.settings.metric),
+      .storage = static_cast<std::uint32_t>(
+          to_public(snapshot.stores.primary().layout().decoded_element())),
+      .dim = lists.dim,
+      .rows = snapshot.rows(),
+      .next_id = snapshot.settings.next_id,
+      .seed = snapshot.settings.seed,
+      .lists = lists.count,
+      .curves = static_cast<std::int32_t>(span_of(snapshot.recall.by_probes.own).size())};
   file.begin("META");
   file.write(std::span(&meta, 1));
   file.begin("FRAM");
@@ -40,21 +45,28 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
     file.begin("RECH");
     file.write(std::span(snapshot.centroids.reaches()));
   }
-  write_curves(file, probe_curve_tags, span_of(snapshot.recall.by_probes));
+  write_curves(file, probe_curve_tags, span_of(snapshot.recall.by_probes.own));
+  if (snapshot.stores.has_second_lists())
+    write_curves(file, second_list_curve_tags, span_of(snapshot.recall.by_probes.either));
+}
+
+ListTags tags_of(const Layout& layout) {
+  if (layout.codec() == nullptr) return row_tags;
+  return layout.copies() > 1 ? second_list_tags : code_tags;
 }
 
 void write_ids(SectionWriter& file, const ListStore& store) {
   const std::vector<std::int32_t> sizes = store.sizes();
-  file.begin("SIZE");
+  const ListTags tags = tags_of(store.layout());
+  const auto flags = tags == second_list_tags ? SectionEntry::optional : SectionEntry::required;
+  file.begin(tags.sizes, flags);
   file.write(std::span(sizes));
-  file.begin("RIDS");
+  file.begin(tags.ids, flags);
   store.for_each_block(id_block_rows, [&](std::span<const Place> places) {
     const std::vector<std::int64_t> ids = store.read_ids(places);
     file.write(std::span(ids));
   });
 }
-
-ListTags tags_of(const Layout& layout) { return layout.codec() != nullptr ? code_tags : row_tags; }
 
 void write_values(SectionWriter& file, const ListStore& store, const Progress& progress) {
   const std::int64_t row_bytes = store.view().row_bytes();
@@ -77,33 +89,54 @@ void write_values(SectionWriter& file, const ListStore& store, const Progress& p
   file.write(std::span(all));
 }
 
+/// Reads the rows or the codes. If `layout` has no second lists, any in the file are left out.
 ListStore read_lists(const StoredIndex& stored, Placement placement, Layout layout,
                      const Progress& progress) {
-  const ListTags tags = tags_of(layout);
+  const ListTags tags = layout.codec() != nullptr ? stored.tags_of_codes() : row_tags;
   const std::string_view stage = layout.codec() != nullptr ? "opening codes" : "opening";
+  const std::vector<std::int32_t>& sizes = stored.sizes_of(tags_of(layout));
   if (placement.place == Originals::file && stored.file.has(tags.sums)) {
-    stored.check_ids();
-    return {std::move(placement), std::move(layout), stored.sizes,
+    stored.check_ids(tags);
+    return {std::move(placement), std::move(layout), sizes,
             std::make_shared<const MappedSection>(stored.file, tags.values, tags.sums),
-            map_section(stored.file, "RIDS")};
+            map_section(stored.file, tags.ids)};
   }
-  ListStore lists(std::move(placement), std::move(layout), stored.sizes);
+  const std::int64_t wanted = layout.copies() * stored.meta.rows;
+  ListStore lists(std::move(placement), std::move(layout), sizes);
   const kernels::Matrix shape = stored.shape_of(tags);
   Staging staging(lists.backend().memory(), shape.element, stored.block_rows(tags), shape.dim,
                   "a block of rows");
   std::vector<std::int32_t> labels;
   int list = 0;
-  std::int64_t list_end = stored.sizes[0];
+  std::int64_t list_end = sizes[0];
   stored.for_each_block(tags, [&](kernels::Matrix rows, auto ids, std::int64_t first) {
-    labels.resize(rows.count);
-    for (std::int64_t i = 0; i < rows.count; ++i) {
-      while (first + i >= list_end) list_end += stored.sizes[++list];
+    labels.resize(std::clamp<std::int64_t>(wanted - first, 0, rows.count));
+    for (std::int64_t i = 0; i < std::ssize(labels); ++i) {
+      while (first + i >= list_end) list_end += sizes[++list];
       labels[i] = list;
     }
-    lists.append(staging.upload(rows), labels, {ids.data()});
+    if (!labels.empty())
+      lists.append(staging.upload(rows.slice(0, std::ssize(labels))), labels, {ids.data()});
     report(progress, stage, first + rows.count, shape.count);
   });
+  std::vector<std::int32_t> second_lists(sizes.size() - stored.sizes.size());
+  std::iota(second_lists.begin(), second_lists.end(), stored.meta.lists);
+  lists.relink(second_lists);
   return lists;
+}
+
+/// The codes that the index is to have once it is open. A back end that has no kernels for bit
+/// codes does without automatic ones, and an index that `drops` its originals loses its second
+/// lists.
+std::optional<CodecParameters> codes_to_keep(const StoredIndex& stored, kernels::Backend& backend,
+                                             bool drops) {
+  if (!stored.codes) return std::nullopt;
+  if (stored.bits() == nullptr) return stored.codes->parameters;
+  BitParameters bits = *stored.bits();
+  if (bits.automatic && backend.bit_coder() == nullptr) return std::nullopt;
+  require_bit_coder(backend);
+  if (drops) bits.second_lists = false;
+  return bits;
 }
 
 }  // namespace
@@ -115,6 +148,7 @@ void save_snapshot(const Snapshot& snapshot, const std::filesystem::path& path,
   write_upkeep(file, snapshot);
   write_codec(file, snapshot);
   write_ids(file, snapshot.stores.primary());
+  if (snapshot.stores.has_second_lists()) write_ids(file, *snapshot.stores.codes);
   if (snapshot.stores.codes) write_values(file, *snapshot.stores.codes, progress);
   if (snapshot.has_originals()) write_values(file, *snapshot.stores.originals, progress);
   file.commit();
@@ -123,7 +157,8 @@ void save_snapshot(const Snapshot& snapshot, const std::filesystem::path& path,
 Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Compute()>& compute,
                        const OpenOptions& options) {
   StoredIndex stored(path);
-  if (!stored.codes) require_kept(options.memory);
+  const BitParameters* bits = stored.bits();
+  if (!stored.codes || (bits != nullptr && bits->automatic)) require_kept(options.memory);
   const auto resources = std::make_shared<const Resources>(
       compute(), options.memory, std::filesystem::absolute(path).parent_path());
   kernels::Backend& backend = *resources->compute.backend;
@@ -132,7 +167,7 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
       .resources = resources,
       .settings = stored.settings(),
       .stores = {},
-      .recall = {.by_probes = shared(std::move(stored.curves)), .sample = std::move(stored.sample)},
+      .recall = {.by_probes = {stored.curves.own}, .sample = std::move(stored.sample)},
       .upkeep = stored.upkeep};
   if (!stored.centroids.empty())
     snapshot.centroids = Centroids(backend, frame, std::move(stored.centroids));
@@ -140,21 +175,24 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
 
   const Layout rows(frame, stored.storage());
   std::optional<Layout> codes;
-  if (stored.codes) {
-    codes.emplace(
-        frame, make_codec(backend.memory(), frame, snapshot.centroids, stored.codes->parameters));
+  const bool drops = options.memory.originals == Originals::dropped;
+  if (auto parameters = codes_to_keep(stored, backend, drops)) {
+    codes.emplace(frame,
+                  make_codec(backend.memory(), frame, snapshot.centroids, std::move(*parameters)));
+    if (codes->copies() > 1) snapshot.recall.by_probes.either = stored.curves.either;
     snapshot.recall.by_depth = shared(std::move(stored.codes->rerank_curves));
     snapshot.recall.ground_truth = stored.codes->ground_truth;
   }
 
   const bool kept = stored.has_originals();
-  const bool drops = options.memory.originals == Originals::dropped;
   PlacementPolicy::Placements placements =
       placements_for(resources->policy, stored.meta.rows, kept && !drops ? &rows : nullptr,
                      codes ? &*codes : nullptr);
   if (drops) placements.rows = resources->policy.placement(Originals::file);
   if (kept) snapshot.stores.originals = read_lists(stored, placements.rows, rows, options.progress);
   if (codes) snapshot.stores.codes = read_lists(stored, placements.codes, *codes, options.progress);
+  if (drops && stored.tags_of_codes() == second_list_tags)
+    snapshot.recall.by_depth = measure_rerank_curves(snapshot, snapshot);
   if (drops) drop_originals(snapshot);
   resources->probed = stored.probed;
   if (snapshot.upkeep.trained_work == 0) snapshot.upkeep.trained_work = snapshot.scanned_rows();
@@ -165,11 +203,16 @@ IndexInfo inspect_file(const std::filesystem::path& path) {
   const StoredIndex stored(path);
   const auto& codes = stored.codes;
   if (stored.has_originals()) stored.for_each_block(row_tags, [](const auto&...) {});
-  if (codes) stored.for_each_block(code_tags, [](const auto&...) {});
-  const Measures measures{
-      stored.meta.lists, stored.meta.rows,
-      codes.has_value(), stored.has_originals(),
-      stored.curves,     codes ? codes->rerank_curves : std::span<const RecallCurve>()};
+  if (codes) stored.for_each_block(stored.tags_of_codes(), [](const auto&...) {});
+  Measures measures{
+      stored.meta.lists,          stored.meta.rows,
+      codes.has_value(),          stored.has_originals(),
+      span_of(stored.curves.own), codes ? codes->rerank_curves : std::span<const RecallCurve>()};
+  if (const BitParameters* bits = stored.bits()) {
+    measures.bits =
+        measures_of(*bits, *kernels::make_cpu_backend(1)->bit_coder(),
+                    {.dim = stored.meta.dim, .encoding = stored.storage()}, stored.curves);
+  }
   return describe(stored.settings(), measures, to_public(stored.storage()), stored.meta.dim,
                   stored.sizes, codes ? &codes->parameters : nullptr);
 }

@@ -13,19 +13,16 @@
 namespace halfnn::engine {
 namespace {
 
-constexpr std::array<std::string_view, 21> known_sections = {
-    "META", "FRAM", "SIZE", "CENT", "RECH", "CURV", "RIDS", "ROWS", "RSUM", "UPDT", "TUNE",
-    "HELD", "CODC", "BOOK", "DEEP", "WITN", "CODE", "CSUM", "CFIN", "DFIN", "WORK"};
+constexpr std::array<std::string_view, 26> known_sections = {
+    "META", "FRAM", "SIZE", "CENT", "RECH", "CURV", "RIDS", "ROWS", "RSUM",
+    "UPDT", "TUNE", "HELD", "CODC", "BOOK", "DEEP", "WITN", "CODE", "CSUM",
+    "CFIN", "DFIN", "WORK", "BITS", "CSIZ", "CIDS", "CUR2", "FIN2"};
 
 }  // namespace
 
 StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_sections) {
   read_meta(path);
-  sizes = file.read_all<std::int32_t>("SIZE", meta.lists);
-  if (std::ranges::min(sizes) < 0 ||
-      std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0}) != meta.rows) {
-    file.fail_corrupt("its list sizes do not add up to its rows");
-  }
+  sizes = read_sizes(row_tags.sizes, 1);
   offsets = read_finite("FRAM", meta.dim + 1);
   scale = offsets.back();
   offsets.pop_back();
@@ -33,19 +30,40 @@ StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_s
   upkeep = read_upkeep(file, settings().kind, meta.rows);
   probed = read_probed(file);
   sample = read_sample(file, meta.dim);
-  codes = read_codec(file, settings().kind, meta.dim, sample);
+  codes = read_codec(file, settings(), meta.dim, sample);
   // These sections' lengths are checked first, so that a damaged row count cannot cause a huge
   // allocation.
   file.section("RIDS", meta.rows * std::int64_t{sizeof(std::int64_t)});
   if (has_originals()) file.section(row_tags.values, meta.rows * shape_of(row_tags).row_bytes());
-  if (codes) file.section(code_tags.values, meta.rows * shape_of(code_tags).row_bytes());
+  if (codes) {
+    const kernels::Matrix shape = shape_of(tags_of_codes());
+    file.section(code_tags.values, shape.count * shape.row_bytes());
+  }
+  if (tags_of_codes() == second_list_tags) read_second_lists();
   if (meta.lists == 1) return;
   centroids = read_finite("CENT", std::int64_t{meta.lists} * meta.dim);
   if (settings().metric == Metric::ip) {
     reaches = read_finite("RECH", meta.lists);
     if (std::ranges::min(reaches) < 0) file.fail_corrupt("a list's reach is negative");
   }
-  curves = read_curves(file, probe_curve_tags, meta.curves, meta.lists);
+  curves.own = shared(read_curves(file, probe_curve_tags, meta.curves, meta.lists));
+}
+
+std::vector<std::int32_t> StoredIndex::read_sizes(std::string_view tag, int copies) const {
+  std::vector<std::int32_t> all = file.read_all<std::int32_t>(tag, copies * meta.lists);
+  if (std::ranges::min(all) < 0 ||
+      std::accumulate(all.begin(), all.end(), std::int64_t{0}) != copies * meta.rows) {
+    file.fail_corrupt("its list sizes do not add up to its rows");
+  }
+  return all;
+}
+
+void StoredIndex::read_second_lists() {
+  code_sizes = read_sizes(second_list_tags.sizes, 2);
+  if (meta.lists == 1 || !std::equal(sizes.begin(), sizes.end(), code_sizes.begin()))
+    file.fail_corrupt("the lists of its codes are not those of its rows");
+  file.section(second_list_tags.ids, 2 * meta.rows * std::int64_t{sizeof(std::int64_t)});
+  curves.either = shared(read_curves(file, second_list_curve_tags, meta.curves, meta.lists));
 }
 
 Settings StoredIndex::settings() const {
@@ -54,7 +72,8 @@ Settings StoredIndex::settings() const {
 
 kernels::Matrix StoredIndex::shape_of(ListTags tags) const {
   if (tags.values == row_tags.values) return {nullptr, storage(), meta.rows, meta.dim};
-  return {nullptr, kernels::Element::u8, meta.rows, code_bytes_of(codes->parameters, meta.dim)};
+  return {nullptr, kernels::Element::u8, (tags == second_list_tags ? 2 : 1) * meta.rows,
+          code_bytes_of(codes->parameters, meta.dim)};
 }
 
 std::int64_t StoredIndex::block_rows(ListTags tags) const {
@@ -64,7 +83,7 @@ std::int64_t StoredIndex::block_rows(ListTags tags) const {
 
 void StoredIndex::for_each_block(ListTags tags, const BlockUse& use) const {
   auto value_reader = file.section(tags.values);
-  auto id_reader = file.section("RIDS");
+  auto id_reader = file.section(tags.ids);
   if (file.has(tags.sums)) {
     file.read_all<std::uint64_t>(
         tags.sums, kernels::ceil_div(value_reader.remaining(), BlockSums::block_bytes));
@@ -72,8 +91,8 @@ void StoredIndex::for_each_block(ListTags tags, const BlockUse& use) const {
   kernels::Matrix block = shape_of(tags);
   std::vector<std::byte> values;
   std::vector<std::int64_t> ids;
-  for (std::int64_t first = 0; first < meta.rows; first += block.count) {
-    block.count = std::min(block_rows(tags), meta.rows - first);
+  for (std::int64_t first = 0, all = block.count; first < all; first += block.count) {
+    block.count = std::min(block_rows(tags), all - first);
     ids.resize(block.count);
     values.resize(block.count * block.row_bytes());
     value_reader.read(std::span(values));
@@ -83,9 +102,9 @@ void StoredIndex::for_each_block(ListTags tags, const BlockUse& use) const {
   }
 }
 
-void StoredIndex::check_ids() const {
+void StoredIndex::check_ids(ListTags tags) const {
   std::vector<std::int64_t> ids;
-  for (auto reader = file.section("RIDS"); reader.remaining() > 0;) {
+  for (auto reader = file.section(tags.ids); reader.remaining() > 0;) {
     ids.resize(std::min(id_block_rows, reader.remaining() / 8));
     read_ids(reader, ids);
   }

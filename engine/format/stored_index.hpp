@@ -22,13 +22,20 @@ struct Meta {
 };
 static_assert(sizeof(Meta) == 48);
 
-/// The tags of a section of rows or codes, and of the section that holds its blocks' checksums.
+/// The tags of a section of rows or codes, and of the sections that hold its blocks' checksums, its
+/// lists' sizes and its ids.
 struct ListTags {
   std::string_view values;
   std::string_view sums;
+  std::string_view sizes = "SIZE";
+  std::string_view ids = "RIDS";
+
+  bool operator==(const ListTags&) const = default;
 };
 inline constexpr ListTags row_tags{"ROWS", "RSUM"};
 inline constexpr ListTags code_tags{"CODE", "CSUM"};
+/// Codes that have second lists cannot share the sizes and the ids of the rows.
+inline constexpr ListTags second_list_tags{"CODE", "CSUM", "CSIZ", "CIDS"};
 
 /// Rows pass between a file and the lists in blocks of about this size.
 inline constexpr std::int64_t file_block_bytes = std::int64_t{32} << 20;
@@ -44,6 +51,16 @@ class StoredIndex {
   kernels::Element storage() const { return to_kernels(static_cast<Element>(meta.storage)); }
   bool has_originals() const { return !codes || codes->has_originals; }
 
+  /// The parameters of the bit codes, or null if there are none.
+  const BitParameters* bits() const { return codes ? codes->bits() : nullptr; }
+
+  ListTags tags_of_codes() const {
+    return bits() != nullptr && bits()->second_lists ? second_list_tags : code_tags;
+  }
+  const std::vector<std::int32_t>& sizes_of(ListTags tags) const {
+    return tags == second_list_tags ? code_sizes : sizes;
+  }
+
   /// The shape of the rows or of the codes, as a matrix whose `data` is null.
   kernels::Matrix shape_of(ListTags tags) const;
   std::int64_t block_rows(ListTags tags) const;
@@ -53,16 +70,17 @@ class StoredIndex {
   void for_each_block(ListTags tags, const BlockUse& use) const;
 
   /// Reads and checks the ids alone.
-  void check_ids() const;
+  void check_ids(ListTags tags) const;
 
   SectionFile file;
   Meta meta{};
   std::vector<std::int32_t> sizes;
+  std::vector<std::int32_t> code_sizes;  ///< This is empty unless the codes have second lists.
   float scale = 1;
   std::vector<float> offsets;
   std::vector<float> centroids;
   std::vector<float> reaches;
-  std::vector<RecallCurve> curves;
+  ProbeCurves curves;
   Upkeep upkeep;
   bool probed = false;
   CalibrationSample sample;
@@ -70,6 +88,8 @@ class StoredIndex {
 
  private:
   void read_meta(const std::filesystem::path& path);
+  std::vector<std::int32_t> read_sizes(std::string_view tag, int copies) const;
+  void read_second_lists();
   std::vector<float> read_finite(std::string_view tag, std::int64_t count) const;
   void read_ids(SectionFile::Reader& reader, std::span<std::int64_t> ids) const;
 };

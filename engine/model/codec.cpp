@@ -6,6 +6,7 @@
 
 #include "base/match.hpp"
 #include "base/staging.hpp"
+#include "kernels/bits/coder.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -22,7 +23,8 @@ constexpr int table_pairs(int dim) {
 int code_bytes_of(const CodecParameters& parameters, int dim) {
   return match(
       parameters, [](const ProductParameters& product) { return product.code_bytes; },
-      [&](const ScalarParameters&) { return kernels::padded_dim(dim); });
+      [&](const ScalarParameters&) { return kernels::padded_dim(dim); },
+      [&](const BitParameters& bits) { return bits.shape(dim).code_bytes(); });
 }
 
 std::shared_ptr<const Codec> make_codec(kernels::Memory& memory, const Frame& frame,
@@ -34,6 +36,9 @@ std::shared_ptr<const Codec> make_codec(kernels::Memory& memory, const Frame& fr
       },
       [&](ScalarParameters& scalar) -> std::shared_ptr<const Codec> {
         return std::make_shared<ScalarCodec>(memory, frame, scalar);
+      },
+      [&](BitParameters& bits) -> std::shared_ptr<const Codec> {
+        return std::make_shared<BitCodec>(frame, centroids, bits);
       });
 }
 
@@ -137,6 +142,26 @@ bool ScalarCodec::suits(const kernels::Matrix& rows, std::int64_t i) const {
   }
   constexpr double times_rounding = 64;
   return clamped <= times_rounding * frame_.dim() / 12;
+}
+
+BitCodec::BitCodec(Frame frame, const Centroids& centroids, BitParameters parameters)
+    : Codec(std::move(frame), parameters), code_(parameters.shape(frame_.dim())) {
+  const int dim = frame_.dim();
+  // An index of one list has no centroids, so its codes are relative to the frame's origin.
+  code_.centroids = std::max(1, centroids.table().count);
+  signs_.resize(kernels::BitCode::rounds * code_.width);
+  centres_.resize(std::int64_t{code_.centroids} * code_.width);
+  kernels::draw_signs(parameters.seed, signs_);
+  code_.signs = signs_.data();
+  code_.centres = centres_.data();
+  code_.offsets = frame_.offsets().data();
+  std::vector<float> spare(code_.width);
+  for (std::int64_t c = 0; c < centroids.table().count; ++c) {
+    float* centre = &centres_[c * code_.width];
+    for (int d = 0; d < dim; ++d)
+      centre[d] = kernels::from_half_bits(half_of(centroids.values()[c * dim + d]));
+    kernels::rotate(code_, centre, spare.data());
+  }
 }
 
 }  // namespace halfnn::engine

@@ -27,7 +27,23 @@ struct ScalarParameters {
   int block = 1;
 };
 
-using CodecParameters = std::variant<ProductParameters, ScalarParameters>;
+/// What a build decides for bit codes, which need no training. See kernels::BitCode.
+struct BitParameters {
+  int bits = 1;
+  std::uint64_t seed = 0;
+  bool second_lists = false;
+  /// Whether the build added the codes by itself. They then only make searches for a recall
+  /// quicker, and the index is in all other ways an uncompressed one.
+  bool automatic = false;
+
+  /// The number of codes that each row has.
+  int copies() const { return second_lists ? 2 : 1; }
+
+  /// The code without its tables, which is enough to tell its size.
+  kernels::BitCode shape(int dim) const { return {bits, kernels::BitCode::width_for(dim)}; }
+};
+
+using CodecParameters = std::variant<ProductParameters, ScalarParameters, BitParameters>;
 
 /// The bytes of one row's code, as a file holds it.
 int code_bytes_of(const CodecParameters& parameters, int dim);
@@ -100,6 +116,22 @@ class ScalarCodec final : public Codec {
   std::vector<float> host_offsets_;
   kernels::Buffer zeros_;
   kernels::Quantizer quantizer_;
+};
+
+class BitCodec final : public Codec {
+ public:
+  BitCodec(Frame frame, const Centroids& centroids, BitParameters parameters);
+
+  kernels::Encoding encoding() const override { return code_; }
+  bool suits(const kernels::Matrix& /*rows*/, std::int64_t /*i*/) const override { return true; }
+  std::int64_t memory_bytes() const override {
+    return 4 * (std::ssize(signs_) + std::ssize(centres_));
+  }
+
+ private:
+  kernels::BitCode code_;  ///< This points into the members that follow, and into the frame.
+  std::vector<float> signs_;
+  std::vector<float> centres_;
 };
 
 }  // namespace halfnn::engine

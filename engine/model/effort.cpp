@@ -35,9 +35,23 @@ void check(const SearchOptions& options, const Measures& index) {
   }
 }
 
-int probes_at(const Measures& index, std::int64_t k, double recall) {
-  if (index.by_probes.empty() || index.rows == 0) return index.lists;
-  return probes_for(index.by_probes, k, recall, static_cast<double>(index.rows) / index.lists);
+/// The curves by probes that hold for a scan of the codes.
+std::span<const RecallCurve> curves_of_codes(const Measures& index) {
+  return index.bits ? index.bits->by_probes : index.by_probes;
+}
+
+int probes_on(std::span<const RecallCurve> curves, const Measures& index, std::int64_t k,
+              double recall) {
+  if (curves.empty() || index.rows == 0) return index.lists;
+  return probes_for(curves, k, recall, static_cast<double>(index.rows) / index.lists);
+}
+
+int plain_probes(const Measures& index, std::int64_t k, double recall) {
+  return probes_on(index.by_probes, index, k, recall);
+}
+
+int code_probes(const Measures& index, std::int64_t k, double recall) {
+  return probes_on(curves_of_codes(index), index, k, recall);
 }
 
 /// The curve with the largest k that does not exceed `k`.
@@ -87,21 +101,61 @@ std::optional<int> depth_within(const Measures& index, std::int64_t k, double mi
 /// Chooses the rerank depth of a search that gives `probes`, as if it had asked for a recall that
 /// so many probes can reach.
 int depth_to_match(const Measures& index, std::int64_t k, int probes) {
-  const double of_lists =
-      index.by_probes.empty() ? 1 : curve_below(index.by_probes, k)->means[probes - 1];
+  const std::span<const RecallCurve> curves = curves_of_codes(index);
+  const double of_lists = curves.empty() ? 1 : curve_below(curves, k)->means[probes - 1];
   return depth_within(index, k, std::clamp(1.5 * (1 - of_lists), 0.003, 0.3))
       .value_or(deepest(index, k));
+}
+
+/// About how many nanoseconds a query takes with this effort, on an index with bit codes.
+double cost_of(const Measures& index, const Effort& effort) {
+  const kernels::ScanCosts& costs = index.bits->costs;
+  const double list_rows = static_cast<double>(index.rows) / index.lists;
+  if (!effort.scans_codes) return effort.probes * list_rows * costs.row;
+  return effort.probes * (costs.probe + index.bits->copies * list_rows * costs.code) +
+         effort.depth * costs.rerank;
+}
+
+/// The effort that reaches a recall with this rerank depth, if there is a depth.
+std::optional<Effort> with_depth(const Measures& index, std::int64_t k, double recall,
+                                 std::optional<int> depth) {
+  if (!depth) return std::nullopt;
+  return Effort{code_probes(index, k, recall / assured_recall(index, k, *depth)), true, *depth};
+}
+
+/// Tries several ways to divide the misses between the bit codes and the probes.
+std::optional<Effort> cheapest_reranking(const Measures& index, std::int64_t k, double recall) {
+  std::optional<Effort> best;
+  for (const double share : {0.05, 0.1, 0.2, 0.33, 0.5, 0.8}) {
+    const auto one = with_depth(index, k, recall, depth_for(index, k, 1 - share * (1 - recall)));
+    if (one && (!best || cost_of(index, *one) < cost_of(index, *best))) best = one;
+  }
+  return best;
 }
 
 /// Chooses the probes and the rerank depth for a recall. If no depth is known to reach it, the
 /// search scans the originals instead of the codes.
 Effort reranking_for(const Measures& index, std::int64_t k, double recall) {
-  if (recall < 1 && !index.borrows_depths && (index.lists == 1 || !index.by_probes.empty())) {
-    if (const auto depth = depth_within(index, k, 1 - recall)) {
-      return {probes_at(index, k, recall / assured_recall(index, k, *depth)), true, *depth};
-    }
+  std::optional<Effort> effort;
+  if (recall < 1 && !index.borrows_depths && !index.by_depth.empty() &&
+      (index.lists == 1 || !curves_of_codes(index).empty())) {
+    effort = index.bits ? cheapest_reranking(index, k, recall)
+                        : with_depth(index, k, recall, depth_within(index, k, 1 - recall));
   }
-  return {probes_at(index, k, recall)};
+  return effort ? *effort : Effort{plain_probes(index, k, recall)};
+}
+
+/// Chooses between a scan of automatic codes, and one of the originals that has the same recall.
+/// The costs are rough, so the codes must win clearly. They never stand in for a scan of every
+/// list, since callers take that many probes to mean an exact search.
+Effort quicker_of(const Measures& index, Effort coded, int probes) {
+  constexpr double most_share = 0.8;
+  if (!coded.scans_codes || probes == index.lists ||
+      cost_of(index, coded) > most_share * cost_of(index, {probes})) {
+    return {probes};
+  }
+  coded.plain_probes = probes;
+  return coded;
 }
 
 }  // namespace
@@ -128,7 +182,10 @@ Effort Measures::effort_for(const SearchOptions& options) const {
   const double recall = options.recall.value_or(default_recall);
   const int probes = options.probes
                          ? static_cast<int>(std::min<std::int64_t>(*options.probes, lists))
-                         : probes_at(*this, k, recall);
+                         : plain_probes(*this, k, recall);
+  if (has_automatic_codes())
+    return options.probes ? Effort{probes}
+                          : quicker_of(*this, reranking_for(*this, k, recall), probes);
   const bool chooses_depth = has_originals && !options.rerank;
   if (!has_codes || (chooses_depth && by_depth.empty())) return {probes};
   if (chooses_depth) {
@@ -138,18 +195,22 @@ Effort Measures::effort_for(const SearchOptions& options) const {
   const auto depth = static_cast<int>(options.rerank.value_or(0));
   if (options.probes) return {probes, true, depth};
   const double ceiling = code_recall(k, std::max<std::int64_t>(k, depth));
-  if (ceiling < recall) return {probes, true, depth, ceiling};
-  return {probes_at(*this, k, recall / ceiling), true, depth};
+  if (ceiling < recall) return {code_probes(*this, k, recall), true, depth, ceiling};
+  return {code_probes(*this, k, recall / ceiling), true, depth};
 }
 
 Effort Measures::boosted(Effort effort, const SearchOptions& options, const Boost& boost) const {
-  effort.probes =
-      static_cast<int>(std::min<double>(lists, std::ceil(effort.probes * boost.probes)));
-  if (boost.depth == 1 || !may_deepen(effort, options)) return effort;
+  const auto widened = [&](int probes) {
+    return static_cast<int>(std::min<double>(lists, std::ceil(probes * boost.probes)));
+  };
+  effort.probes = widened(effort.probes);
+  effort.plain_probes = widened(effort.plain_probes);
+  if (!may_deepen(effort, options)) return effort;
   const double depth = std::ceil(effort.depth * boost.depth);
-  if (depth > static_cast<double>(deepest_rerank(options.k))) return {effort.probes};
+  if (boost.depth != 1 && depth > static_cast<double>(deepest_rerank(options.k)))
+    return {effort.reported_probes()};
   effort.depth = static_cast<int>(depth);
-  return effort;
+  return has_automatic_codes() ? quicker_of(*this, effort, effort.plain_probes) : effort;
 }
 
 }  // namespace halfnn::engine

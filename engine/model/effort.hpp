@@ -7,6 +7,7 @@
 #include <span>
 
 #include "halfnn/options.hpp"
+#include "kernels/bits/coder.hpp"
 #include "model/recall_curves.hpp"
 
 namespace halfnn::engine {
@@ -17,6 +18,12 @@ struct Effort {
   int depth = 0;  ///< How many of the nearest codes are reranked by their originals, or 0 for none.
   /// The highest recall that the codes can give. It is set only if the wanted recall is higher.
   std::optional<double> ceiling{};
+  /// If the search scans automatic codes, these are the probes that a scan of the originals would
+  /// need instead. Otherwise it is 0.
+  int plain_probes = 0;
+
+  /// The probes that callers are told of. Naming them in a search gives this effort's recall.
+  int reported_probes() const { return plain_probes != 0 ? plain_probes : probes; }
 
   bool operator==(const Effort&) const = default;
 };
@@ -34,6 +41,15 @@ constexpr std::int64_t deepest_rerank(std::int64_t k) {
   return std::clamp<std::int64_t>(16 * k, 4096, max_k);
 }
 
+/// What the choice of an effort needs to know of bit codes.
+struct BitMeasures {
+  bool automatic = false;  ///< See BitParameters.
+  int copies = 1;
+  /// Recall against probes when the codes are scanned, which takes in any second lists.
+  std::span<const RecallCurve> by_probes{};
+  kernels::ScanCosts costs{};
+};
+
 /// The shape and the measured recall of an index, from which a search's effort is chosen.
 struct Measures {
   int lists = 1;
@@ -46,6 +62,9 @@ struct Measures {
   /// Whether `by_depth` was measured among all the rows of an index, of which these are a filtered
   /// part. The allowed rows may be far harder to tell apart.
   bool borrows_depths = false;
+  std::optional<BitMeasures> bits{};
+
+  bool has_automatic_codes() const { return bits && bits->automatic; }
 
   double code_recall(std::int64_t k, std::int64_t depth) const;
 
@@ -54,11 +73,11 @@ struct Measures {
 
   /// Whether the rerank depth of this effort was chosen for these options, and so may be raised.
   bool may_deepen(const Effort& effort, const SearchOptions& options) const {
-    return effort.scans_codes && has_originals && !options.rerank;
+    return effort.scans_codes && has_originals && (!options.rerank || has_automatic_codes());
   }
 
-  /// Raises the effort that `effort_for` gave for these options. Past `deepest_rerank`, the
-  /// search scans the originals instead.
+  /// Raises the effort that `effort_for` gave for these options. Past `deepest_rerank`, or
+  /// once automatic codes save no time, the search scans the originals instead.
   Effort boosted(Effort effort, const SearchOptions& options, const Boost& boost) const;
 };
 

@@ -48,10 +48,17 @@ struct GroundTruth {
   std::vector<float> radii;
 };
 
+/// Recall against probes. Without these curves, a search that asks for a recall probes every list.
+struct ProbeCurves {
+  Curves own{};  ///< A row is found through its own list.
+  /// A row is found through its own list or its second one. It is null without second lists.
+  Curves either{};
+
+  bool operator==(const ProbeCurves&) const = default;
+};
+
 struct RecallModel {
-  /// Recall against probes. Without these curves, a search that asks for a recall probes every
-  /// list.
-  Curves by_probes{};
+  ProbeCurves by_probes{};
   /// The rerank curves: the recall of a scan of all the codes, against how many are reranked.
   Curves by_depth{};
   CalibrationSample sample{};

@@ -9,7 +9,7 @@
 namespace halfnn::engine {
 
 void drop_originals(Snapshot& snapshot) {
-  if (!snapshot.stores.codes || !snapshot.has_originals()) return;
+  if (!snapshot.stores.is_compressed() || !snapshot.has_originals()) return;
   if (snapshot.rows() == 0) {
     fail(ErrorCode::invalid_argument,
          "an index with no rows cannot drop its originals, since it could never be trained");

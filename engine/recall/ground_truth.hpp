@@ -6,7 +6,7 @@
 namespace halfnn::engine {
 
 /// Finds the snapshot's GroundTruth, and then leaves it only its codes. It does nothing to a
-/// snapshot that lacks either codes or originals.
+/// snapshot that is not compressed or has no originals. The codes must have no second lists.
 void drop_originals(Snapshot& snapshot);
 
 }  // namespace halfnn::engine

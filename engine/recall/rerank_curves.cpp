@@ -19,7 +19,8 @@ constexpr std::int64_t most_hits = 128;
 
 /// The rank of each of a query's true neighbours among its nearest codes. A neighbour that is not
 /// among them gets `greatest_depth`. `hits` are the query's true hits, and `others` are those of
-/// them that count. The rest take no rank.
+/// them that count. The rest take no rank. A row that has two codes takes two ranks, and has the
+/// better one.
 std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> hits,
                                      std::span<const std::int64_t> others,
                                      std::span<const std::int64_t> by_code, std::int64_t own_id) {
@@ -45,7 +46,7 @@ std::vector<std::int32_t> code_ranks(std::span<const std::int64_t> hits,
     if (at == places.end() || at->first != id) {
       ++rank;
     } else if (at->second != unranked) {
-      ranks[at->second] = rank++;
+      ranks[at->second] = std::min(ranks[at->second], rank++);
     }
   }
   return ranks;
@@ -60,8 +61,10 @@ Curves measure_rerank_curves(const Snapshot& part, const Snapshot& whole) {
   const Neighbors truth = part.recall.ground_truth
                               ? part.recall.ground_truth->nearest
                               : true_neighbors(part, sample.matrix(), most_hits);
-  Neighbors by_code = room_for(truth.queries, std::min(greatest_depth + 1, part.rows()));
-  scan(part, *part.stores.codes,
+  const ListStore& codes = *part.stores.codes;
+  Neighbors by_code =
+      room_for(truth.queries, std::min(greatest_depth + codes.layout().copies(), codes.rows()));
+  scan(part, codes,
        writing_to(by_code, task_for(part, sample.matrix(), by_code.k, part.list_count())));
 
   std::vector<std::vector<std::int32_t>> ranks(truth.queries);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/staging.hpp"
+#include "kernels/bits/coder.hpp"
 #include "kernels/parallel.hpp"
 #include "search/streaming.hpp"
 #include "search/task.hpp"
@@ -40,6 +41,29 @@ void rerank_on_host(const Snapshot& snapshot, const ListStore& source, SearchTas
   });
 }
 
+/// Does what BitCoder::find_homes does, for addresses in the memory of `source`.
+void find_homes(const ListStore& codes, const ListStore& source, std::span<std::int64_t> addresses,
+                int depth, int most) {
+  kernels::Memory& of_codes = codes.backend().memory();
+  kernels::Memory& of_source = source.backend().memory();
+  kernels::BitCoder& coder = *codes.backend().bit_coder();
+  if (of_codes.on_host() == of_source.on_host())
+    return coder.find_homes(codes.view(), addresses, depth, most);
+  kernels::Memory& device = of_codes.on_host() ? of_source : of_codes;
+  const auto bytes = static_cast<std::int64_t>(addresses.size_bytes());
+  const kernels::Buffer copy = of_codes.allocate(bytes, "scratch");
+  device.copy(copy.get(), addresses.data(), bytes);
+  coder.find_homes(codes.view(), {reinterpret_cast<std::int64_t*>(copy.get()), addresses.size()},
+                   depth, most);
+  device.copy(addresses.data(), copy.get(), bytes);
+}
+
+/// The number of codes to select for `depth` rows, of which k must be distinct.
+int codes_to_select(const Snapshot& snapshot, int k, int depth) {
+  if (!snapshot.stores.has_second_lists()) return depth;
+  return depth >= snapshot.rows() ? 2 * depth : std::max(depth, 2 * k);
+}
+
 }  // namespace
 
 void scan(const Snapshot& snapshot, const ListStore& store, SearchTask task) {
@@ -51,13 +75,14 @@ void scan(const Snapshot& snapshot, const ListStore& store, SearchTask task) {
 }
 
 void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const SearchTask& task,
-                     int depth) {
+                     int rows) {
+  const ListStore& codes = *snapshot.stores.codes;
+  const int depth = codes_to_select(snapshot, task.k, rows);
   // The queries are searched in parts whose buffers fit the GPU's memory pool. If the codes lie off
   // the device the parts are larger, because each part streams all the codes again.
   const std::int64_t room =
-      snapshot.stores.codes->on_device()
-          ? std::min<std::int64_t>(32 << 20, snapshot.policy().scratch_bytes() / 8)
-          : 256 << 20;
+      codes.on_device() ? std::min<std::int64_t>(32 << 20, snapshot.policy().scratch_bytes() / 8)
+                        : 256 << 20;
   const std::int64_t most = std::clamp<std::int64_t>(
       room / std::max<std::int64_t>(task.queries.row_bytes(), 12 * depth), 1, task.queries.count);
   const std::int64_t each =
@@ -77,7 +102,9 @@ void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const Se
                      kernels::OutputForm::addresses};
     if (!source.backend().memory().on_host())
       coarse.output.location = kernels::Output::Location::device;
-    scan(snapshot, *snapshot.stores.codes, coarse);
+    scan(snapshot, codes, coarse);
+    if (snapshot.stores.has_second_lists())
+      find_homes(codes, source, std::span(addresses, part.queries.count * depth), depth, rows);
     if (source.on_device()) {
       part.queries = queries.matrix();
       source.backend().searcher().rerank(part, addresses, depth);

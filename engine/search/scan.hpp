@@ -9,9 +9,9 @@ namespace halfnn::engine {
 /// device stream through it, with the same results.
 void scan(const Snapshot& snapshot, const ListStore& store, kernels::SearchTask task);
 
-/// Scans the snapshot's codes for `depth` rows for each query, and ranks those by their rows in
-/// `source`.
+/// Scans the snapshot's codes for up to `rows` rows for each query, and ranks those by their rows
+/// in `source`. A row that is found in both of its lists counts twice toward any number above 2k.
 void scan_and_rerank(const Snapshot& snapshot, const ListStore& source,
-                     const kernels::SearchTask& task, int depth);
+                     const kernels::SearchTask& task, int rows);
 
 }  // namespace halfnn::engine

@@ -27,7 +27,9 @@ void run(const Snapshot& snapshot, const SearchTask& task, const Effort& effort)
       [&](const kernels::Codebook&) { scan(snapshot, codes, task); },
       // A scan of 8-bit codes rounds the queries too, so its hits are reranked to get their
       // distances to the decoded rows.
-      [&](const kernels::Quantizer&) { scan_and_rerank(snapshot, codes, task, task.k); });
+      [&](const kernels::Quantizer&) { scan_and_rerank(snapshot, codes, task, task.k); },
+      // A scan of bit codes gives only estimates.
+      [&](const kernels::BitCode&) { scan_and_rerank(snapshot, codes, task, task.k); });
 }
 
 /// Searches for copies of some of the task's queries, and puts their results in place.

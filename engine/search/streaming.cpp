@@ -69,7 +69,13 @@ Visitors visitors_of(kernels::Backend& backend, const SearchTask& task) {
   if (task.probes_all()) return Visitors(task.queries.count);
   std::vector<std::int32_t> picked(task.queries.count * task.probes());
   backend.searcher().pick(task, picked);
-  return {picked, task.probes(), task.lists.count};
+  const int centroids = task.nearest()->centroids.count;
+  if (task.lists.count == centroids) return {picked, task.probes(), centroids};
+  // Each probe takes in the centroid's second list too.
+  std::vector<std::int32_t> both;
+  both.reserve(2 * picked.size());
+  for (const std::int32_t list : picked) both.insert(both.end(), {list, centroids + list});
+  return {both, 2 * task.probes(), task.lists.count};
 }
 
 std::vector<bool> wanted_lists(const Visitors& visitors, int lists) {

@@ -23,15 +23,21 @@ IndexInfo describe(const Settings& settings, const Measures& measures, Element s
   for (const RecallCurve& curve : measures.by_probes) {
     for (const double recall : {0.9, default_recall, 0.99}) {
       const Effort effort = measures.effort_for({.k = curve.k, .recall = recall});
-      if (!effort.ceiling) info.efforts.push_back({curve.k, recall, effort.probes, effort.depth});
+      if (!effort.ceiling)
+        info.efforts.push_back({curve.k, recall, effort.reported_probes(), effort.depth});
     }
   }
   info.originals = measures.has_originals ? Originals::file : Originals::dropped;
   if (codec == nullptr) return info;
-  info.code_bytes = code_bytes_of(*codec, dim);
   match(
       *codec, [](const ProductParameters&) {},
-      [&](const ScalarParameters&) { info.quantize = Element::i8; });
+      [&](const ScalarParameters&) { info.quantize = Element::i8; },
+      [&](const BitParameters& bits) {
+        info.code_bits = bits.bits;
+        info.second_lists = bits.second_lists;
+      });
+  if (measures.has_automatic_codes()) return info;
+  info.code_bytes = code_bytes_of(*codec, dim);
   info.code_recall = measures.code_recall(10, 10);
   return info;
 }

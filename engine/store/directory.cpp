@@ -1,17 +1,20 @@
 #include "store/directory.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "base/id_table.hpp"
 
 namespace halfnn::engine {
 
-Directory::Directory(const ListStore& lists) {
-  reserve(lists.rows());
-  lists.for_each_block(id_block_rows, [&](std::span<const Place> places) {
+Directory::Directory(const ListStore& lists, int first_list) {
+  const std::vector<std::int32_t> sizes = lists.sizes();
+  reserve(std::accumulate(sizes.begin() + first_list, sizes.end(), std::int64_t{0}));
+  const auto add = [&](std::span<const Place> places) {
     const std::vector<std::int64_t> ids = lists.read_ids(places);
     for (std::size_t i = 0; i < ids.size(); ++i) set(ids[i], places[i]);
-  });
+  };
+  lists.for_each_block(id_block_rows, add, first_list);
 }
 
 Directory::Directory(const ListStore& lists, std::span<const std::int64_t> ids)

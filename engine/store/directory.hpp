@@ -15,8 +15,8 @@ namespace halfnn::engine {
 /// call after an update has passed the point where it can be abandoned.
 class Directory {
  public:
-  /// Maps the id of every live row.
-  explicit Directory(const ListStore& lists);
+  /// Maps the id of every live row in the lists from `first_list` on.
+  explicit Directory(const ListStore& lists, int first_list = 0);
 
   /// Maps only the live rows that have one of these ids.
   Directory(const ListStore& lists, std::span<const std::int64_t> ids);

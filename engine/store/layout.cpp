@@ -7,6 +7,13 @@ namespace {
 
 using kernels::List;
 
+/// A bit code holds all that its scan needs.
+bool has_terms(const kernels::Lists& lists) {
+  const auto needs_them = [&](const auto& /*encoding*/) { return !lists.bare; };
+  return lists.encoding.match(needs_them, needs_them, needs_them,
+                              [](const kernels::BitCode&) { return false; });
+}
+
 bool has_multipliers(const kernels::Lists& lists) {
   return lists.as_scanned().frame.metric == kernels::Metric::cosine;
 }
@@ -19,7 +26,7 @@ bool has_norms(const kernels::Lists& lists) {
 }  // namespace
 
 std::int64_t entry_bytes(const kernels::Lists& shape) {
-  if (shape.bare) return shape.stride() + 8;
+  if (!has_terms(shape)) return shape.stride() + 8;
   return shape.stride() + (has_multipliers(shape) || has_norms(shape) ? 16 : 12);
 }
 
@@ -35,6 +42,7 @@ void lay_out(const kernels::Lists& shape, std::span<List* const> lists, std::byt
   carve(&List::rows, shape.stride());
   if (shape.bare) return;
   carve(&List::ids, sizeof(std::int64_t));
+  if (!has_terms(shape)) return;
   carve(&List::extents, sizeof(float));
   if (has_multipliers(shape)) carve(&List::multipliers, sizeof(float));
   if (has_norms(shape)) carve(&List::norms, sizeof(std::int32_t));

@@ -21,6 +21,14 @@ class Layout {
   /// The codec, or null if the lists hold plain rows.
   const Codec* codec() const { return codec_.get(); }
 
+  /// The parameters of the lists' bit codes, or null if they hold something else.
+  const BitParameters* bits() const {
+    return codec_ ? std::get_if<BitParameters>(&codec_->parameters()) : nullptr;
+  }
+
+  /// The number of entries that each row has in the lists.
+  int copies() const { return bits() != nullptr ? bits()->copies() : 1; }
+
   kernels::Element decoded_element() const { return encoding_.decoded_element(); }
 
   /// Describes lists of this layout as they would lie on a device. The result has no table yet.

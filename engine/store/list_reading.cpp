@@ -20,7 +20,7 @@ ListStore ListStore::filtered(kernels::IdSet allowed) const {
   auto* next = reinterpret_cast<std::int32_t*>(allowed_places.get());
   for (std::size_t i = 0; i < lists.size(); ++i) {
     lists[i].allowed_places = starts[i] = std::exchange(next, next + counts[i]);
-    lists[i].size = counts[i];
+    lists[i].capacity = std::exchange(lists[i].size, counts[i]);
     lists[i].removed = 0;
   }
   backend().editor().filter_rows(view_, allowed, starts, counts);
@@ -78,13 +78,15 @@ std::vector<Place> ListStore::places_of(std::span<const std::int64_t> numbers) c
 }
 
 void ListStore::for_each_block(std::int64_t most,
-                               const std::function<void(std::span<const Place>)>& use) const {
+                               const std::function<void(std::span<const Place>)>& use,
+                               int first_list) const {
   std::vector<std::int32_t> allowed_places(allowed_ ? rows() : 0);
   if (!allowed_places.empty())
     backend().memory().copy(allowed_places.data(), allowed_.get(), 4 * rows());
   auto next_allowed = allowed_places.begin();
+  for (int list = 0; allowed_ && list < first_list; ++list) next_allowed += lists_[list].size;
   std::vector<Place> block;
-  for (int list = 0; list < view_.count; ++list) {
+  for (int list = first_list; list < view_.count; ++list) {
     std::vector<std::int32_t> places = live_places(list);
     if (allowed_) std::ranges::generate(places, [&] { return *next_allowed++; });
     for (const std::int32_t at : places) {

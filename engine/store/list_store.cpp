@@ -10,6 +10,7 @@
 
 #include "base/staging.hpp"
 #include "io/mapping.hpp"
+#include "kernels/bits/coder.hpp"
 
 namespace halfnn::engine {
 namespace {
@@ -114,6 +115,15 @@ void ListStore::append(kernels::Rows rows, std::span<const std::int32_t> labels,
   publish();
 }
 
+std::vector<Place> ListStore::next_places(std::span<const std::int32_t> labels) const {
+  std::vector<std::int32_t> added(labels.empty() ? 0 : view_.count);
+  std::vector<Place> places(labels.size());
+  std::ranges::transform(labels, places.begin(), [&](std::int32_t label) {
+    return Place{label, lists_[label].size + added[label]++};
+  });
+  return places;
+}
+
 std::vector<kernels::TombstoneRun> ListStore::remove(std::span<const Place> places) {
   if (places.empty()) return {};
   std::vector<kernels::TombstoneRun> blanks;
@@ -163,6 +173,10 @@ void ListStore::relocate(std::span<const Room> rooms, bool together) {
   }
   backend().editor().move(moves, view_.stride());
   publish();
+}
+
+void ListStore::relink(std::span<const std::int32_t> lists) {
+  if (!lists.empty()) backend().bit_coder()->relink(view_, lists);
 }
 
 std::vector<std::int32_t> ListStore::with_stragglers(

@@ -51,6 +51,9 @@ class ListStore {
   /// must have room.
   void append(kernels::Rows rows, std::span<const std::int32_t> labels, kernels::RowIds ids);
 
+  /// Where an append will put rows with these labels.
+  std::vector<Place> next_places(std::span<const std::int32_t> labels) const;
+
   /// Removes the rows at `places`, which must be distinct and live. It returns the tombstones that
   /// `backend()` must write to complete the removal. Once they are written, this copy must replace
   /// the older ones, whose next removal would otherwise hide these rows too. So nothing that can
@@ -60,6 +63,10 @@ class ListStore {
   /// Moves each list's live rows, in order, to new memory. The lists share one block if `together`
   /// is set, and otherwise each gets its own.
   void relocate(std::span<const Room> rooms, bool together);
+
+  /// Brings up to date where the codes in these second lists say that their rows lie, which keeps
+  /// the rows quick to find. No other copy of the store may share the lists' memory.
+  void relink(std::span<const std::int32_t> lists);
 
   /// Splits `rooms` into runs that are each small enough for one block. A block is freed when its
   /// last list leaves, so moving a run at a time takes little memory besides the index.
@@ -76,9 +83,10 @@ class ListStore {
   /// Copies the rows into a new store of one list. None may be removed, as in a `filtered` view.
   ListStore gathered() const;
 
-  /// Calls `use` with the places of all live rows, list by list and at most `most` at a time.
-  void for_each_block(std::int64_t most,
-                      const std::function<void(std::span<const Place>)>& use) const;
+  /// Calls `use` with the places of all live rows, list by list from `first_list` on, and at most
+  /// `most` at a time.
+  void for_each_block(std::int64_t most, const std::function<void(std::span<const Place>)>& use,
+                      int first_list = 0) const;
   std::vector<std::int32_t> live_places(int list) const;
 
   /// The places of the live rows that have these numbers in the order of `for_each_block`. The

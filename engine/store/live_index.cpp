@@ -11,17 +11,26 @@ namespace {
 
 /// Removes the rows from every store. Writing tombstones can fail only on the device, so all of the
 /// device's are written in one call, before any on the host.
-void remove_from_all(Snapshot& snapshot, std::span<const Place> places) {
+void remove_from_all(Snapshot& snapshot, std::span<const Place> places,
+                     std::vector<Place> of_codes) {
+  of_codes.insert(of_codes.end(), places.begin(), places.end());
   std::vector<kernels::TombstoneRun> on_device;
   std::vector<kernels::TombstoneRun> off_device;
   kernels::Backend* host = nullptr;
   for (ListStore* store : snapshot.stores.all()) {
-    std::ranges::copy(store->remove(places),
+    std::ranges::copy(store->remove(store->layout().codec() != nullptr ? of_codes : places),
                       std::back_inserter(store->on_device() ? on_device : off_device));
     if (!store->on_device()) host = &store->backend();
   }
   snapshot.backend().editor().write_tombstones(on_device);
   if (host != nullptr) host->editor().write_tombstones(off_device);
+}
+
+void record(Directory& directory, std::span<const std::int64_t> erased,
+            const LiveIndex::Placed& placed) noexcept {
+  for (const std::int64_t id : erased) directory.erase(id);
+  for (std::size_t i = 0; i < placed.ids.size(); ++i)
+    directory.set(placed.ids[i], placed.places[i]);
 }
 
 }  // namespace
@@ -36,22 +45,35 @@ std::optional<Place> LiveIndex::Writer::find(std::int64_t id) {
   return index_.directory_->find(id);
 }
 
+std::vector<Place> LiveIndex::Writer::second_places(const Changes& changes) {
+  if (!current().stores.has_second_lists()) return {};
+  std::optional<Directory>& directory = index_.second_directory_;
+  if (!directory) directory.emplace(*current().stores.codes, current().list_count());
+  std::vector<Place> places;
+  for (const std::span<const std::int64_t> ids : {changes.erased, changes.rows.ids}) {
+    for (const std::int64_t id : ids) {
+      if (const std::optional<Place> place = directory->find(id)) places.push_back(*place);
+    }
+  }
+  return places;
+}
+
 void LiveIndex::Writer::commit(Snapshot next, const Changes& changes,
                                std::span<const Place> removed) {
   const auto held = std::make_shared<Snapshot>(std::move(next));
   // This is declared before the locks, so that the old snapshot is freed after they are released.
   std::shared_ptr<const Snapshot> swapped = held;
+  std::vector<Place> removed_seconds;
+  if (!removed.empty()) removed_seconds = second_places(changes);
+  std::optional<Directory>& seconds = index_.second_directory_;
+  if (seconds) seconds->reserve(held->stores.codes->rows() - held->rows());
   const std::lock_guard finding(index_.finding_);
   std::optional<Directory>& directory = index_.directory_;
   if (directory) directory->reserve(held->rows());
-  remove_from_all(*held, removed);
+  remove_from_all(*held, removed, std::move(removed_seconds));
 
-  if (directory) {
-    for (const std::int64_t id : changes.erased) directory->erase(id);
-    for (std::size_t i = 0; i < changes.ids.size(); ++i) {
-      directory->set(changes.ids[i], changes.places[i]);
-    }
-  }
+  if (directory) record(*directory, changes.erased, changes.rows);
+  if (seconds) record(*seconds, changes.erased, changes.second_codes);
   const std::lock_guard swapping(index_.swapping_);
   index_.snapshot_.swap(swapped);
 }
@@ -61,6 +83,7 @@ void LiveIndex::Writer::replace(Snapshot next) {
     const std::lock_guard finding(index_.finding_);
     index_.directory_.reset();
   }
+  index_.second_directory_.reset();
   commit(std::move(next), {});
 }
 

@@ -21,10 +21,16 @@ class LiveIndex {
     std::vector<std::optional<Place>> places;
   };
 
+  /// The ids of the entries that are new or have moved, and the new place of each.
+  struct Placed {
+    std::span<const std::int64_t> ids{};
+    std::span<const Place> places{};
+  };
+
   /// How the places of a snapshot differ from those of the one before.
   struct Changes {
-    std::span<const std::int64_t> ids{};  ///< The ids of the rows that are new or have moved.
-    std::span<const Place> places{};      ///< The new place of each of `ids`.
+    Placed rows{};
+    Placed second_codes{};
     std::span<const std::int64_t> erased{};
   };
 
@@ -42,13 +48,17 @@ class LiveIndex {
     /// looked up, and until then a commit ignores its `changes`.
     bool keeps_places() const { return index_.directory_.has_value(); }
 
-    /// Publishes `next` without its rows at `removed`, or fails and changes nothing.
+    /// Publishes `next` without its rows at `removed`, or fails and changes nothing. Those rows
+    /// must be the ones that had the erased ids, or the ids of the new rows.
     void commit(Snapshot next, const Changes& changes, std::span<const Place> removed = {});
 
     /// Publishes a snapshot in which any row may have moved.
     void replace(Snapshot next);
 
    private:
+    /// The places of the second codes of the rows that these changes remove.
+    std::vector<Place> second_places(const Changes& changes);
+
     LiveIndex& index_;
     std::lock_guard<std::mutex> turn_;
   };
@@ -71,6 +81,9 @@ class LiveIndex {
   std::mutex finding_;
   mutable std::mutex swapping_;
   std::optional<Directory> directory_;
+  /// The places of the codes in second lists. Only a writer uses it, and the first removal builds
+  /// it.
+  std::optional<Directory> second_directory_;
   std::shared_ptr<const Snapshot> snapshot_;
 };
 

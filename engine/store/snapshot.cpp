@@ -16,18 +16,29 @@ std::vector<const ListStore*> Stores::all() const {
   return {&primary()};
 }
 
+BitMeasures measures_of(const BitParameters& bits, const kernels::BitCoder& coder,
+                        const kernels::Lists& originals, const ProbeCurves& curves) {
+  return {bits.automatic, bits.copies(), span_of(bits.second_lists ? curves.either : curves.own),
+          coder.costs(originals, bits.shape(originals.dim))};
+}
+
 Measures Snapshot::measures() const {
-  return {.lists = list_count(),
-          .rows = rows(),
-          .has_codes = stores.codes.has_value(),
-          .has_originals = has_originals(),
-          .by_probes = span_of(recall.by_probes),
-          .by_depth = span_of(recall.by_depth),
-          .borrows_depths = filtered && filtered->borrows_rerank_curves};
+  Measures measures{.lists = list_count(),
+                    .rows = rows(),
+                    .has_codes = stores.codes.has_value(),
+                    .has_originals = has_originals(),
+                    .by_probes = span_of(recall.by_probes.own),
+                    .by_depth = span_of(recall.by_depth),
+                    .borrows_depths = filtered && filtered->borrows_rerank_curves};
+  if (const BitParameters* bits = stores.bits()) {
+    measures.bits =
+        measures_of(*bits, *backend().bit_coder(), stores.primary().view(), recall.by_probes);
+  }
+  return measures;
 }
 
 double Snapshot::scanned_rows() const {
-  const std::span<const RecallCurve> curves = span_of(recall.by_probes);
+  const std::span<const RecallCurve> curves = span_of(recall.by_probes.own);
   if (curves.empty() || rows() == 0) return static_cast<double>(rows());
   // The last probe counts only for the part of it that the recall needs, so that the figure does
   // not jump.

@@ -21,7 +21,8 @@ struct Settings {
 };
 
 /// The rows of an index: their originals, their codes, or both. Where there are both, a row has the
-/// same list and the same place in each.
+/// same list and the same place in each. Bit codes may have as many second lists after those, but
+/// only while there are originals.
 struct Stores {
   std::optional<ListStore> originals{};
   std::optional<ListStore> codes{};
@@ -31,6 +32,17 @@ struct Stores {
 
   /// The store that most searches scan, which is the codes if there are any.
   const ListStore& scanned() const { return codes ? *codes : *originals; }
+
+  /// The parameters of the bit codes, or null if there are none.
+  const BitParameters* bits() const { return codes ? codes->layout().bits() : nullptr; }
+  bool has_second_lists() const { return bits() != nullptr && bits()->second_lists; }
+  bool has_automatic_codes() const { return bits() != nullptr && bits()->automatic; }
+
+  /// A store that has all the lists, the second ones included.
+  const ListStore& widest() const { return has_second_lists() ? *codes : primary(); }
+
+  /// Whether there are codes that the index's user asked for.
+  bool is_compressed() const { return codes && !has_automatic_codes(); }
 
   /// The stores that exist, with the primary one first. Every update is made to each.
   std::vector<ListStore*> all();
@@ -68,6 +80,10 @@ struct FilteredView {
   /// allowed rows.
   bool borrows_rerank_curves = false;
 };
+
+/// Describes bit codes for the choice of an effort. `originals` gives only the shape of the rows.
+BitMeasures measures_of(const BitParameters& bits, const kernels::BitCoder& coder,
+                        const kernels::Lists& originals, const ProbeCurves& curves);
 
 /// An index of one list has no centroids and no curves by probes. Copies of a snapshot share all
 /// that is large.

@@ -33,9 +33,10 @@ std::int64_t lists_while_growing(const Snapshot& snapshot, std::int64_t added) {
   if (const std::int64_t fixed = fixed_lists(snapshot)) return fixed;
   if (2 * added > snapshot.rows()) return 0;
   const double rows = static_cast<double>(snapshot.rows()) * std::sqrt(growth_between_trainings);
-  return default_lists(
-      static_cast<std::int64_t>(rows),
-      is_integral(snapshot.stores.scanned().view().as_scanned().decoded_element()));
+  const Stores& stores = snapshot.stores;
+  const ListStore& scanned = stores.is_compressed() ? *stores.codes : stores.primary();
+  return default_lists(static_cast<std::int64_t>(rows),
+                       is_integral(scanned.view().as_scanned().decoded_element()));
 }
 
 /// Copies a random sample of the live rows, without a pass over all their places.

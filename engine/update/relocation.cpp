@@ -13,6 +13,20 @@ using Writer = LiveIndex::Writer;
 /// Fewer removed rows than this cost less to scan than to drop.
 constexpr std::uint32_t fewest_to_drop = 32;
 
+/// Moves the lists of a run in each store that has them. The rooms are in ascending order.
+void relocate_run(Stores& stores, std::span<const Room> run, bool together) {
+  const auto seconds =
+      std::ranges::lower_bound(run, stores.primary().view().count, {}, &Room::list);
+  for (ListStore* store : stores.all()) {
+    const std::span own(run.begin(), store->layout().copies() > 1 ? run.end() : seconds);
+    // Off the device even a few blocks are slow to allocate, so there the lists always share one.
+    if (!own.empty()) store->relocate(own, together || !store->on_device());
+  }
+  std::vector<std::int32_t> second_lists(run.end() - seconds);
+  std::ranges::transform(seconds, run.end(), second_lists.begin(), &Room::list);
+  if (!second_lists.empty()) stores.codes->relink(second_lists);
+}
+
 void relocate(Writer& writer, std::span<const Room> rooms, bool together,
               const Progress& progress = {}) {
   std::int64_t done = 0;
@@ -20,19 +34,20 @@ void relocate(Writer& writer, std::span<const Room> rooms, bool together,
   for (const auto run : runs) {
     Snapshot next = writer.current();
     // The lists of a run share one block if there are several runs, because thousands of blocks are
-    // slow to allocate. Off the device they always do, because there even a few are slow.
-    for (ListStore* store : next.stores.all())
-      store->relocate(run, together || runs.size() > 1 || !store->on_device());
-    std::vector<Place> shifted;
+    // slow to allocate.
+    relocate_run(next.stores, run, together || runs.size() > 1);
+    const ListStore& lists = next.stores.widest();
+    std::vector<Place> rows;
+    std::vector<Place> seconds;
     for (const Room room : run) {
-      if (!writer.keeps_places() || writer.current().stores.primary().list(room.list).removed == 0)
+      if (!writer.keeps_places() || writer.current().stores.widest().list(room.list).removed == 0)
         continue;
-      for (int at = 0; at < next.stores.primary().list(room.list).size; ++at) {
-        shifted.push_back({room.list, at});
-      }
+      for (int at = 0; at < lists.list(room.list).size; ++at)
+        (room.list < next.list_count() ? rows : seconds).push_back({room.list, at});
     }
-    const std::vector<std::int64_t> ids = next.stores.primary().read_ids(shifted);
-    writer.commit(std::move(next), {ids, shifted});
+    const std::vector<std::int64_t> ids = lists.read_ids(rows);
+    const std::vector<std::int64_t> second_ids = lists.read_ids(seconds);
+    writer.commit(std::move(next), {{ids, rows}, {second_ids, seconds}});
     report(progress, "compacting", done += std::ssize(run), std::ssize(rooms));
   }
 }
@@ -41,15 +56,17 @@ void relocate(Writer& writer, std::span<const Room> rooms, bool together,
 /// spare.
 void move_out(Writer& writer, const std::function<bool(int)>& leaving,
               std::span<const std::int32_t> more = {}) {
-  const ListStore& lists = writer.current().stores.primary();
-  std::vector<Room> rooms;
-  std::vector<std::int32_t> moving = lists.with_stragglers(leaving);
-  if (const Stores& stores = writer.current().stores; stores.originals && stores.codes) {
-    moving =
-        stores.codes->with_stragglers([&](int i) { return std::ranges::binary_search(moving, i); });
+  const Stores& stores = writer.current().stores;
+  std::vector<std::int32_t> moving = stores.primary().with_stragglers(leaving);
+  if (stores.originals && stores.codes) {
+    const int own_lists = writer.current().list_count();
+    moving = stores.codes->with_stragglers(
+        [&](int i) { return i < own_lists ? std::ranges::binary_search(moving, i) : leaving(i); });
   }
+  std::vector<Room> rooms;
   for (const std::int32_t i : moving) {
-    const std::int64_t live = std::int64_t{lists.list(i).size} - lists.list(i).removed;
+    const kernels::List& list = stores.widest().list(i);
+    const std::int64_t live = std::int64_t{list.size} - list.removed;
     rooms.push_back({i, with_slack(live + (more.empty() ? 0 : more[i]))});
   }
   relocate(writer, rooms, false);
@@ -61,7 +78,7 @@ void make_room(Writer& writer, std::span<const std::int32_t> more) {
   std::vector<bool> full(more.size());
   for (const ListStore* store : writer.current().stores.all()) {
     const std::vector<std::int32_t> spare = store->spare_rooms();
-    for (std::size_t i = 0; i < more.size(); ++i) full[i] = full[i] || more[i] > spare[i];
+    for (std::size_t i = 0; i < spare.size(); ++i) full[i] = full[i] || more[i] > spare[i];
   }
   move_out(
       writer, [&](int i) -> bool { return full[i]; }, more);
@@ -69,13 +86,13 @@ void make_room(Writer& writer, std::span<const std::int32_t> more) {
 
 void drop_waste(Writer& writer) {
   move_out(writer, [&](int i) {
-    const kernels::List& list = writer.current().stores.primary().list(i);
+    const kernels::List& list = writer.current().stores.widest().list(i);
     return list.removed >= fewest_to_drop && 3 * std::int64_t{list.removed} > list.size;
   });
 }
 
 void pack(Writer& writer, const Progress& progress) {
-  const ListStore& lists = writer.current().stores.primary();
+  const ListStore& lists = writer.current().stores.widest();
   const std::vector<std::int32_t> sizes = lists.sizes();
   std::vector<Room> rooms;
   bool packed = true;

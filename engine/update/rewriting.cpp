@@ -52,7 +52,7 @@ ListStore rewritten(const Snapshot& snapshot, const ListStore& old, const Placem
 }
 
 /// Builds from the snapshot's live rows, with the options that do not depend on them.
-Snapshot build_from(const Snapshot& old, BuildOptions options) {
+Snapshot build_from(const Snapshot& old, BuildOptions options, bool named_kind) {
   const ListStore& lists = old.stores.primary();
   const kernels::Lists& held = lists.view();
   kernels::Memory& memory = old.backend().memory();
@@ -62,7 +62,7 @@ Snapshot build_from(const Snapshot& old, BuildOptions options) {
     const std::vector<std::int64_t> ids = lists.read_ids();
     const RowSource source = source_of(lists);
     options.ids = ids;
-    return build(old.resources, Feed(source), options);
+    return build(old.resources, Feed(source), options, named_kind);
   }
   // The rows stay on the GPU, which is many times as quick as reading them through the host.
   const ListStore joined = lists.gathered();
@@ -73,10 +73,10 @@ Snapshot build_from(const Snapshot& old, BuildOptions options) {
   return build(old.resources,
                Feed(kernels::Matrix{all.rows, held.decoded_element(), all.size, held.dim,
                                     memory.locate(all.rows)}),
-               options);
+               options, named_kind);
 }
 
-Snapshot rebuilt(const Snapshot& old, Shape shape, const Progress& progress) {
+Snapshot rebuilt(const Snapshot& old, Shape shape, bool named_kind, const Progress& progress) {
   const kernels::Lists& held = old.stores.primary().view();
   BuildOptions options{.metric = old.settings.metric,
                        .kind = shape.kind,
@@ -85,15 +85,15 @@ Snapshot rebuilt(const Snapshot& old, Shape shape, const Progress& progress) {
   if (shape.lists != 0) options.lists = shape.lists;
   if (old.upkeep.named_storage) options.storage = to_public(held.decoded_element());
   if (old.recall.sample.tuning) options.tune_with = view_of(old.recall.sample.tuning->matrix());
-  if (old.stores.codes) {
+  if (old.stores.is_compressed()) {
     match(
         old.stores.codes->layout().codec()->parameters(),
         [&](const ProductParameters& product) { options.code_bytes = product.code_bytes; },
-        [&](const ScalarParameters&) { options.quantize = Element::i8; });
+        [&](const ScalarParameters&) { options.quantize = Element::i8; },
+        [&](const BitParameters& bits) { options.code_bits = bits.bits; });
   }
-  Snapshot next = build_from(old, options);
+  Snapshot next = build_from(old, options, named_kind);
   next.settings.next_id = old.settings.next_id;
-  next.upkeep.named_kind = old.upkeep.named_kind;
   next.upkeep.named_lists = old.upkeep.named_lists;
   next.upkeep.created = old.upkeep.created;
   next.upkeep.revision = old.upkeep.revision + old.rows();
@@ -102,7 +102,10 @@ Snapshot rebuilt(const Snapshot& old, Shape shape, const Progress& progress) {
 
 }  // namespace
 
-void rebuild(Writer& writer, Shape shape) { writer.replace(rebuilt(writer.current(), shape, {})); }
+void rebuild(Writer& writer, Shape shape) {
+  const Snapshot& old = writer.current();
+  writer.replace(rebuilt(old, shape, old.upkeep.named_kind, {}));
+}
 
 bool has_room_for_copies(const Snapshot& snapshot, int copies) {
   const auto& [originals, codes] = snapshot.stores;
@@ -159,12 +162,12 @@ void retrain(Writer& writer, const CompactOptions& options) {
   }
   if (!options.lists) {
     const Kind kind = old.upkeep.named_kind ? old.settings.kind : Kind::automatic;
-    return writer.replace(rebuilt(old, {kind, old.upkeep.named_lists}, options.progress));
+    return writer.replace(
+        rebuilt(old, {kind, old.upkeep.named_lists}, old.upkeep.named_kind, options.progress));
   }
   require_list_count(*options.lists);
-  Snapshot next =
-      rebuilt(old, {std::max(old.settings.kind, Kind::ivf_flat), *options.lists}, options.progress);
-  next.upkeep.named_kind = true;
+  Snapshot next = rebuilt(old, {std::max(old.settings.kind, Kind::ivf_flat), *options.lists}, true,
+                          options.progress);
   next.upkeep.named_lists = static_cast<std::int32_t>(*options.lists);
   writer.replace(std::move(next));
 }

@@ -34,16 +34,6 @@ std::vector<Place> places_of(LiveIndex::Writer& writer, std::span<const std::int
   return places;
 }
 
-/// Where an append will put rows with these labels.
-std::vector<Place> next_places(const ListStore& lists, std::span<const std::int32_t> labels) {
-  std::vector<std::int32_t> added(lists.view().count);
-  std::vector<Place> places(labels.size());
-  std::ranges::transform(labels, places.begin(), [&](std::int32_t label) {
-    return Place{label, lists.list(label).size + added[label]++};
-  });
-  return places;
-}
-
 kernels::Element storage_for(const Snapshot& snapshot, const kernels::Matrix& rows) {
   const kernels::Element held = snapshot.stores.primary().layout().decoded_element();
   const int threads = snapshot.compute().threads;
@@ -65,14 +55,19 @@ Done insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
                     : rows.element,
                 writer.current().policy().block_bytes());
   Centroids centroids = writer.current().centroids;
-  const auto [labels, sizes] =
-      label_rows(*compute.backend, blocks, centroids, std::vector<std::int32_t>(rows.count), {});
-  make_room(writer, sizes);
+  const Labels labels =
+      label_rows(*compute.backend, blocks, centroids, &writer.current().stores.scanned().layout(),
+                 std::vector<std::int32_t>(rows.count), {});
+  make_room(writer, labels.sizes);
 
   const std::vector<Place> replaced = upsert ? places_of(writer, ids) : std::vector<Place>();
   Snapshot next = writer.current();
-  const std::vector<Place> places = next_places(
-      next.stores.primary(), writer.keeps_places() ? labels : std::span<const std::int32_t>());
+  std::vector<Place> places;
+  std::vector<Place> second_places;
+  if (writer.keeps_places()) {
+    places = next.stores.primary().next_places(labels.of_rows);
+    second_places = next.stores.scanned().next_places(labels.seconds);
+  }
   Random random(next.settings.seed + ids.front() + next.upkeep.changed_rows);
   if (!next.recall.sample.tuning && next.is_approximate()) {
     // A row that replaces another takes over its id's place in the sample, or out of it.
@@ -88,7 +83,7 @@ Done insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
   next.settings.next_id = next_id_after(ids, next.settings.next_id);
   const Done done{rows.count, weight_of(next, rows)};
   next.upkeep.count_changes(rows.count, done.weight);
-  writer.commit(std::move(next), {ids, places}, replaced);
+  writer.commit(std::move(next), {{ids, places}, {ids, second_places}}, replaced);
   return done;
 }
 

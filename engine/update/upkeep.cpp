@@ -83,7 +83,8 @@ std::int64_t weight_of(const Snapshot& snapshot, const kernels::Matrix& added) {
   constexpr std::int64_t unsuited_weight = 32;
   if (snapshot.upkeep.trained_rows == 0) return added.count;
   const Layout& layout = snapshot.stores.scanned().layout();
-  const Codec* codec = layout.codec();
+  // Bit codes are not trained, so for them only the frame can be unsuited.
+  const Codec* codec = layout.bits() == nullptr ? layout.codec() : nullptr;
   Random random(snapshot.settings.seed + snapshot.upkeep.changed_rows);
   const std::int64_t sampled = std::min<std::int64_t>(added.count, codec != nullptr ? 64 : 16);
   const OwnedMatrix sample =

@@ -4,10 +4,22 @@
 #include <mutex>
 #include <vector>
 
+#include "cpu/bits/second_lists.hpp"
 #include "cpu/score.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halfnn::kernels::cpu {
+namespace {
+
+int second_list(const BitCode& code, std::span<const float> scores) {
+  // A farther centroid than this many is seldom the best, and queries seldom probe it.
+  constexpr int candidates = 16;
+  std::vector<std::uint64_t> keys;
+  nearest_lists(scores, std::min(candidates, code.centroids), keys);
+  return second_centroid(code, keys);
+}
+
+}  // namespace
 
 void pack_centroids(std::span<const float> values, const CentroidTable& table) {
   const std::int64_t pitch = table.pitch();
@@ -35,6 +47,7 @@ void assign(Rows rows, const CentroidTable& centroids, const Assignment& out,
   const auto take = [&](std::int64_t i, const float* framed, std::span<const float> scores) {
     const int list = nearest_list(scores);
     if (!out.labels.empty()) out.labels[i] = list;
+    if (!out.seconds.empty()) out.seconds[i] = second_list(*out.code, scores);
     const std::lock_guard lock(locks[list]);
     if (!out.sizes.empty()) ++out.sizes[list];
     if (!out.reaches.empty()) out.reaches[list] = std::max(out.reaches[list], scores[list]);

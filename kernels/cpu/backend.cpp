@@ -6,10 +6,13 @@
 #include <vector>
 
 #include "cpu/assign.hpp"
+#include "cpu/bits/codes.hpp"
+#include "cpu/bits/second_lists.hpp"
 #include "cpu/codec.hpp"
 #include "cpu/lists.hpp"
 #include "cpu/score.hpp"
 #include "cpu/search.hpp"
+#include "kernels/bits/coder.hpp"
 #include "kernels/cpu.hpp"
 #include "kernels/parallel.hpp"
 
@@ -64,7 +67,7 @@ class CpuMemory final : public Memory {
   int threads_;
 };
 
-/// What the editor and the searcher compute with.
+/// What the editor, the searcher and the bit coder compute with.
 class Processor {
  public:
   Processor(int threads, const cpu::InnerLoops& loops) : threads_(threads), loops_(loops) {}
@@ -159,6 +162,34 @@ class CpuSearcher final : public Searcher, Processor {
   }
 };
 
+class CpuBitCoder final : public BitCoder, Processor {
+ public:
+  using Processor::Processor;
+
+  ScanCosts costs(const Lists& originals, const BitCode& code) const override {
+    const bool in_bytes =
+        is_integral(originals.decoded_element()) && loops_.estimate_unsigned != nullptr;
+    const int width = padded_dim(originals.dim);
+    return {.row = 0.3 + width * loops_.bits.float_cost / (in_bytes ? 4 : 1),
+            .code = 0.3 + code.tail_offset() * loops_.bits.plane_byte_cost,
+            .probe = 0.4 * code.width,
+            .rerank = 100 + 0.1 * static_cast<double>(originals.row_bytes())};
+  }
+
+  void encode(Rows rows, std::span<const std::int32_t> labels, std::span<const std::int64_t> homes,
+              Lists lists, Rows codes) override {
+    cpu::encode_bits(rows, labels, homes, lists, codes, loops_, threads_);
+  }
+
+  void relink(Lists codes, std::span<const std::int32_t> numbers) override {
+    cpu::relink(codes, numbers, threads_);
+  }
+
+  void find_homes(Lists codes, std::span<std::int64_t> addresses, int depth, int most) override {
+    cpu::find_homes(codes, addresses, depth, most, threads_);
+  }
+};
+
 class CpuBackend final : public Backend {
  public:
   CpuBackend(int threads, const cpu::InnerLoops& loops)
@@ -166,18 +197,21 @@ class CpuBackend final : public Backend {
               loops.name + ")"),
         memory_(threads),
         editor_(threads, loops),
-        searcher_(threads, loops) {}
+        searcher_(threads, loops),
+        bit_coder_(threads, loops) {}
 
   std::string name() const override { return name_; }
   Memory& memory() override { return memory_; }
   Editor& editor() override { return editor_; }
   Searcher& searcher() override { return searcher_; }
+  BitCoder* bit_coder() override { return &bit_coder_; }
 
  private:
   std::string name_;
   CpuMemory memory_;
   CpuEditor editor_;
   CpuSearcher searcher_;
+  CpuBitCoder bit_coder_;
 };
 
 }  // namespace

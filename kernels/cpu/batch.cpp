@@ -24,7 +24,8 @@ Batch::Batch(const SearchTask& task, const InnerLoops& loops, int threads)
     for (std::int64_t q = first; q < last; ++q) {
       widen(task.queries.row(q), task.queries.element, task.queries.dim, &values_[q * width_]);
       task.lists.encoding.match([](Element) {}, [](const Codebook&) {},
-                                [&](const Quantizer& quantizer) { quantize(q, quantizer); });
+                                [&](const Quantizer& quantizer) { quantize(q, quantizer); },
+                                [](const BitCode&) {});
       if (!compute_facts(q)) all_fit.store(false, std::memory_order_relaxed);
     }
   });

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "cpu/score.hpp"
+#include "cpu/bits/codes.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halfnn::kernels {
@@ -75,7 +75,8 @@ void decode(const Lists& lists, int number, const std::byte* code, float* row) {
         std::fill(row + lists.dim, row + padded_dim(lists.dim), 0);
       },
       [&](const Codebook& book) { decode_words(book, lists, number, code, row); },
-      [&](const Quantizer& quantizer) { decode_bytes(quantizer, lists.dim, code, row); });
+      [&](const Quantizer& quantizer) { decode_bytes(quantizer, lists.dim, code, row); },
+      [&](const BitCode&) { cpu::decode_bits(lists, number, code, row); });
 }
 
 namespace cpu {
@@ -164,7 +165,8 @@ void encode(Rows rows, std::span<const std::int32_t> labels, const Lists& lists,
       [&](const Codebook& book) {
         encode_words(rows, labels, lists.frame, book, codes, loops, threads);
       },
-      [&](const Quantizer& quantizer) { encode_bytes(rows, quantizer, codes, loops, threads); });
+      [&](const Quantizer& quantizer) { encode_bytes(rows, quantizer, codes, loops, threads); },
+      [](const BitCode&) { throw std::logic_error("bit codes come from the BitCoder"); });
 }
 
 }  // namespace cpu

@@ -35,7 +35,9 @@ class Reranker {
       __builtin_prefetch(list.ids + place_in(address));
     }
     hits_.clear();
-    for (const std::int64_t address : addresses) {
+    for (std::size_t i = 0; i < addresses.size(); ++i) {
+      if (i + 2 < addresses.size()) prefetch_row(addresses[i + 2]);
+      const std::int64_t address = addresses[i];
       const List& list = lists.table[list_in(address)];
       const std::byte* row = row_at(lists, list, place_in(address), spare_.data());
       const DirectSums sums =
@@ -52,6 +54,14 @@ class Reranker {
   }
 
  private:
+  /// The processor's own prefetching takes over within a long row.
+  void prefetch_row(std::int64_t address) const {
+    const std::int64_t stride = task_.lists.stride();
+    const std::byte* row = task_.lists.table[list_in(address)].rows + place_in(address) * stride;
+    for (std::int64_t at = 64; at < std::min<std::int64_t>(stride, 2048); at += 64)
+      __builtin_prefetch(row + at);
+  }
+
   const SearchTask& task_;
   const InnerLoops& loops_;
   std::vector<float> query_;

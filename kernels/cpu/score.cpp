@@ -22,13 +22,6 @@ void group_minima(std::span<const float> scores, std::span<float> minima) {
 
 }  // namespace
 
-void widen(const std::byte* vector, Element element, int dim, float* to) {
-  visit(element, [&]<class T>(T) {
-    const T* values = reinterpret_cast<const T*>(vector);
-    for (int d = 0; d < dim; ++d) to[d] = Traits<T>::widen(values[d]);
-  });
-}
-
 void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored& vectors,
                      std::int64_t first, std::int64_t last, const ScoreVisitor& visitor) {
   const Frame& frame = table.frame;

@@ -10,9 +10,6 @@
 
 namespace halfnn::kernels::cpu {
 
-/// Writes a dense vector as floats, leaving the padding of `to` alone.
-void widen(const std::byte* vector, Element element, int dim, float* to);
-
 /// Receives a vector's number, the vector in the frame, and its score for each centroid.
 using ScoreVisitor = std::function<void(std::int64_t, const float*, std::span<const float>)>;
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "cpu/bits/scan.hpp"
 #include "cpu/scan.hpp"
 #include "cpu/score.hpp"
 #include "kernels/interrupt.hpp"
@@ -100,6 +101,47 @@ void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) 
   if (task.profile != nullptr) task.profile->survivors += survivors;
 }
 
+void search_rows(const SearchTask& task, const InnerLoops& loops, int threads) {
+  constexpr std::int64_t scratch_bytes = std::int64_t{128} << 20;
+  const std::int64_t bytes_each = 20 * Shortlists::capacity_for(task.k, task.lists) +
+                                  8 * (padded_dim(task.lists.dim) + task.probes()) + 128;
+  const std::int64_t most = std::clamp<std::int64_t>(scratch_bytes / bytes_each, 1, 1 << 15);
+  const std::int64_t batch = ceil_div(task.queries.count, ceil_div(task.queries.count, most));
+  for (std::int64_t first = 0; first < task.queries.count; first += batch) {
+    search_batch(task.part(first, std::min(batch, task.queries.count - first)), loops, threads);
+  }
+}
+
+/// Threads share out the queries, since codes are so short that reading them again costs less than
+/// sharing each query's hits would.
+void search_bits(const SearchTask& task, const InnerLoops& loops, int threads) {
+  constexpr std::int64_t codes_per_thread = 1 << 17;
+  using Clock = std::chrono::steady_clock;
+  const std::int64_t count = task.queries.count;
+  const double codes = static_cast<double>(count) * task.probes() * task.lists.mean_size();
+  const auto workers =
+      static_cast<std::int64_t>(std::clamp<double>(codes / codes_per_thread, 1, threads));
+  const std::int64_t parts = round_up(ceil_div(count, most_bit_queries_for(task)), workers);
+  std::atomic<std::int64_t> survivors = 0;
+  std::atomic<Clock::rep> scoring = 0;
+  std::atomic<Clock::rep> working = 0;
+  const auto started = Clock::now();
+  parallel_for(threads, count, ceil_div(count, parts), [&](std::int64_t first, std::int64_t last) {
+    const auto mark = Clock::now();
+    const SearchTask part = task.part(first, last - first);
+    const Visitors visitors = visitors_of(part, loops, 1);
+    scoring += (Clock::now() - mark).count();
+    survivors += scan_bits(part, visitors, loops);
+    working += (Clock::now() - mark).count();
+  });
+  if (task.profile == nullptr) return;
+  const double seconds = std::chrono::duration<double>(Clock::now() - started).count();
+  const double share = static_cast<double>(scoring) / static_cast<double>(working + 1);
+  task.profile->add("score", seconds * share);
+  task.profile->add("scan", seconds * (1 - share));
+  task.profile->survivors += survivors;
+}
+
 }  // namespace
 
 void pick(Matrix queries, const NearestLists& nearest, std::span<std::int32_t> lists,
@@ -116,14 +158,9 @@ void pick(Matrix queries, const NearestLists& nearest, std::span<std::int32_t> l
 }
 
 void search(const SearchTask& task, const InnerLoops& loops, int threads) {
-  constexpr std::int64_t scratch_bytes = std::int64_t{128} << 20;
-  const std::int64_t bytes_each = 20 * Shortlists::capacity_for(task.k, task.lists) +
-                                  8 * (padded_dim(task.lists.dim) + task.probes()) + 128;
-  const std::int64_t most = std::clamp<std::int64_t>(scratch_bytes / bytes_each, 1, 1 << 15);
-  const std::int64_t batch = ceil_div(task.queries.count, ceil_div(task.queries.count, most));
-  for (std::int64_t first = 0; first < task.queries.count; first += batch) {
-    search_batch(task.part(first, std::min(batch, task.queries.count - first)), loops, threads);
-  }
+  const auto as_rows = [&](const auto& /*encoding*/) { search_rows(task, loops, threads); };
+  task.lists.encoding.match(as_rows, as_rows, as_rows,
+                            [&](const BitCode&) { search_bits(task, loops, threads); });
 }
 
 }  // namespace halfnn::kernels::cpu

@@ -4,13 +4,15 @@
 #include <memory>
 
 #include "kernels/backend.hpp"
+#include "kernels/bits/coder.hpp"
 
 namespace halfnn::testing {
 
 class ForwardingBackend : public kernels::Backend,
                           protected kernels::Memory,
                           protected kernels::Editor,
-                          protected kernels::Searcher {
+                          protected kernels::Searcher,
+                          protected kernels::BitCoder {
  public:
   explicit ForwardingBackend(std::shared_ptr<Backend> inner) : inner_(std::move(inner)) {}
 
@@ -18,6 +20,7 @@ class ForwardingBackend : public kernels::Backend,
   Memory& memory() override { return *this; }
   Editor& editor() override { return *this; }
   Searcher& searcher() override { return *this; }
+  BitCoder* bit_coder() override { return inner_->bit_coder() == nullptr ? nullptr : this; }
 
  protected:
   using Numbers = std::span<std::int32_t>;
@@ -90,6 +93,22 @@ class ForwardingBackend : public kernels::Backend,
   void search(const kernels::SearchTask& task) override { inner()->searcher().search(task); }
   void rerank(const kernels::SearchTask& task, const std::int64_t* addresses, int depth) override {
     inner()->searcher().rerank(task, addresses, depth);
+  }
+
+  kernels::ScanCosts costs(const kernels::Lists& originals,
+                           const kernels::BitCode& code) const override {
+    return inner_->bit_coder()->costs(originals, code);
+  }
+  void encode(kernels::Rows rows, Labels labels, std::span<const std::int64_t> homes,
+              kernels::Lists lists, kernels::Rows codes) override {
+    inner()->bit_coder()->encode(rows, labels, homes, lists, codes);
+  }
+  void relink(kernels::Lists codes, Labels numbers) override {
+    inner()->bit_coder()->relink(codes, numbers);
+  }
+  void find_homes(kernels::Lists codes, std::span<std::int64_t> addresses, int depth,
+                  int most) override {
+    inner()->bit_coder()->find_homes(codes, addresses, depth, most);
   }
 
  private:

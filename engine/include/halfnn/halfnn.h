@@ -156,6 +156,9 @@ typedef struct halfnn_build_options {
   /// If this is not 0, the index does not audit its recall on the queries that it is given. Effort
   /// then comes from the curves alone, and results are repeatable.
   int64_t no_audit;
+  /// Scan codes of 1, 2 or 4 bits for each column, and rerank. Not for IVF-PQ or with `quantize`.
+  /// Only the CPU has kernels for these codes.
+  int64_t code_bits;
 } halfnn_build_options;
 
 typedef struct halfnn_open_options {
@@ -245,6 +248,10 @@ typedef struct halfnn_info {
   double code_recall;
   const halfnn_audit* audits;  ///< The audits of searches without a filter. A file holds none.
   int64_t audit_count;
+  /// The bits for each column in the index's bit codes, or 0 if it has none. Codes that the build
+  /// added by itself do not make the index a compressed one, so with them `code_bytes` is 0.
+  int64_t code_bits;
+  int64_t second_lists;  ///< 1 if each row has a bit code in a second list too.
 } halfnn_info;
 
 typedef struct halfnn_ids {

@@ -117,6 +117,10 @@ struct IndexInfo {
   std::optional<double> code_recall{};
   /// The audits of searches without a filter. A file holds none.
   std::vector<Audit> audits{};
+  /// The bits for each column in the index's bit codes, or 0 if it has none. Codes that the build
+  /// added by itself do not make the index a compressed one, so with them `code_bytes` is 0.
+  std::int64_t code_bits = 0;
+  bool second_lists = false;  ///< Whether each row has a bit code in a second list too.
 };
 
 /// Any number of threads may call any members at once, except to move or destroy the index. An
@@ -187,7 +191,8 @@ class HALFNN_API Index {
   /// The ids of all the rows, in ascending order.
   std::vector<std::int64_t> ids() const;
 
-  /// The number of lists per query that a search with these options would now probe first.
+  /// The number of lists per query that a search with these options would now probe first. Where
+  /// automatic codes reach the recall with fewer, this is the `probes` that would give that recall.
   std::int64_t probes_for(const SearchOptions& options) const;
 
   std::int64_t size() const;

@@ -32,7 +32,8 @@ inline constexpr double default_recall = 0.95;
 /// Smaller is always nearer: `cosine` is 1 - cos, and `ip` is minus the dot product.
 enum class Metric : std::uint8_t { euclidean, sqeuclidean, cosine, ip };
 
-/// `automatic` is exact for small data and IVF-Flat otherwise, and never lossy.
+/// `automatic` is exact for small data and IVF-Flat otherwise, and never lossy. It may add bit
+/// codes that make searches for a recall quicker.
 enum class Kind : std::uint8_t { automatic, exact, ivf_flat, ivf_pq };
 
 /// Where an index keeps its originals, which are its rows as they were given. A compressed index
@@ -119,6 +120,9 @@ struct BuildOptions {
   /// they need it. Without audits, effort comes from the curves alone and results are repeatable.
   /// An index file does not record this choice.
   bool audit = true;
+  /// Scan codes of 1, 2 or 4 bits for each column, and rerank. Not for IVF-PQ or with `quantize`.
+  /// Only the CPU has kernels for these codes.
+  std::optional<std::int64_t> code_bits{};
 };
 
 struct AddOptions {

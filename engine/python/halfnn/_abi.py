@@ -78,6 +78,7 @@ class BuildOptions(Options):
         quantize=c_int64,
         memory=Memory,
         no_audit=c_int64,
+        code_bits=c_int64,
     )
 
 
@@ -176,6 +177,8 @@ class Info(Structure):
         code_recall=c_double,
         audits=POINTER(Audit),
         audit_count=c_int64,
+        code_bits=c_int64,
+        second_lists=c_int64,
     )
 
 

@@ -37,6 +37,7 @@ def _build_options(
     seed: int,
     threads: int,
     code_bytes: int | None,
+    code_bits: int | None,
     quantize: str | None,
     audit: bool,
 ) -> _abi.BuildOptions:
@@ -50,6 +51,7 @@ def _build_options(
         code_bytes=count_or_zero("code_bytes", code_bytes),
         quantize=_scalars.quantized_type(quantize),
         no_audit=not flag("audit", audit),
+        code_bits=count_or_zero("code_bits", code_bits),
     )
 
 
@@ -86,6 +88,7 @@ class Index(Resource):
         threads: int = 0,
         stream: object = None,
         code_bytes: int | None = None,
+        code_bits: int | None = None,
         quantize: str | None = None,
         originals: str = "auto",
         gpu_memory: int | None = None,
@@ -110,7 +113,7 @@ class Index(Resource):
             )
         given_ids = _host.row_ids(ids, operands.named)
         options = _build_options(
-            kind, metric, lists, storage, seed, threads, code_bytes, quantize, audit
+            kind, metric, lists, storage, seed, threads, code_bytes, code_bits, quantize, audit
         )
         options.device = place
         options.stream = operands.stream()
@@ -140,6 +143,7 @@ class Index(Resource):
         seed: int = 0,
         threads: int = 0,
         code_bytes: int | None = None,
+        code_bits: int | None = None,
         quantize: str | None = None,
         originals: str = "auto",
         gpu_memory: int | None = None,
@@ -150,7 +154,7 @@ class Index(Resource):
         """Makes an empty index, which chooses any unnamed kind and lists anew as it grows."""
         dim = _scalars.integer("dim", dim, 1, _abi.MAX_DIM)
         options = _build_options(
-            kind, metric, lists, storage, seed, threads, code_bytes, quantize, audit
+            kind, metric, lists, storage, seed, threads, code_bytes, code_bits, quantize, audit
         )
         options.device = _scalars.device_named(device)
         options.memory = _scalars.memory(originals, gpu_memory, host_memory, temp_dir)

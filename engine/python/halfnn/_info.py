@@ -73,6 +73,8 @@ class IndexInfo:
     host_bytes: int  # The size of the lists that lie off the device, in host memory or mapped.
     code_recall: float | None  # The best recall at k = 10 that the codes give without reranking.
     audits: tuple[Audit, ...] = ()  # The audits of searches without a filter. A file holds none.
+    code_bits: int = 0  # The bits per column of any bit codes, even those that the build added.
+    second_lists: bool = False  # Whether each row has a bit code in a second list too.
 
 
 def _name(what: str, number: int) -> str:
@@ -121,6 +123,8 @@ def describe(function: str, subject: Handle | bytes) -> IndexInfo:
         host_bytes=info.host_bytes,
         code_recall=info.code_recall if info.code_recall >= 0 else None,
         audits=tuple(copy_of(Audit, audit) for audit in info.audits[: info.audit_count]),
+        code_bits=info.code_bits,
+        second_lists=bool(info.second_lists),
     )
 
 

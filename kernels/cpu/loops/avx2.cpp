@@ -12,6 +12,12 @@ namespace {
 struct Avx2 {
   using Floats [[gnu::vector_size(32)]] = float;
   using Doubles [[gnu::vector_size(32)]] = double;
+  using Bytes [[gnu::vector_size(32)]] = std::uint8_t;
+  using Shorts [[gnu::vector_size(32)]] = std::uint16_t;
+  using Ints [[gnu::vector_size(32)]] = std::int32_t;
+
+  static constexpr double plane_byte_cost = 0.015;
+  static constexpr double float_cost = 0.02;
 
   HALFNN_TARGET static Floats widen(const std::uint8_t* values) {
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(values)));
@@ -31,6 +37,31 @@ struct Avx2 {
   }
   HALFNN_TARGET static unsigned not_less(Floats a, Floats b) {
     return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_NLT_UQ));
+  }
+
+  HALFNN_TARGET static Bytes narrowed(const Ints* four) {
+    const auto* own = reinterpret_cast<const __m256i*>(four);
+    const __m256i by_parts =
+        _mm256_packs_epi16(_mm256_packs_epi32(own[0], own[1]), _mm256_packs_epi32(own[2], own[3]));
+    return reinterpret_cast<Bytes>(
+        _mm256_permutevar8x32_epi32(by_parts, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
+  }
+  HALFNN_TARGET static Bytes joined(const std::array<const std::byte*, 2>& parts) {
+    return reinterpret_cast<Bytes>(
+        _mm256_set_m128i(load<__m128i>(parts[1]), load<__m128i>(parts[0])));
+  }
+  HALFNN_TARGET static Bytes in_each_part(const std::uint8_t* sixteen) {
+    return reinterpret_cast<Bytes>(_mm256_broadcastsi128_si256(load<__m128i>(sixteen)));
+  }
+  HALFNN_TARGET static Bytes look_up(Bytes table, Bytes places) {
+    return reinterpret_cast<Bytes>(
+        _mm256_shuffle_epi8(reinterpret_cast<__m256i>(table), reinterpret_cast<__m256i>(places)));
+  }
+  HALFNN_TARGET static Bytes interleave(Bytes even, Bytes odd, int half) {
+    const auto a = reinterpret_cast<__m256i>(even);
+    const auto b = reinterpret_cast<__m256i>(odd);
+    return reinterpret_cast<Bytes>(half == 0 ? _mm256_unpacklo_epi8(a, b)
+                                             : _mm256_unpackhi_epi8(a, b));
   }
 };
 

@@ -11,6 +11,13 @@ namespace {
 struct Avx512 {
   using Floats [[gnu::vector_size(64)]] = float;
   using Doubles [[gnu::vector_size(64)]] = double;
+  using Bytes [[gnu::vector_size(64)]] = std::uint8_t;
+  using Shorts [[gnu::vector_size(64)]] = std::uint16_t;
+  using Ints [[gnu::vector_size(64)]] = std::int32_t;
+
+  // These are the costs of AVX2, scaled by the width of the vectors.
+  static constexpr double plane_byte_cost = 0.0075;
+  static constexpr double float_cost = 0.01;
 
   // The masked forms spare g++ 12 a false warning about the undefined input of the plain ones.
   static constexpr __mmask16 all = 0xffff;
@@ -36,6 +43,35 @@ struct Avx512 {
   HALFNN_TARGET static unsigned not_less(Floats a, Floats b) {
     return _mm512_cmp_ps_mask(a, b, _CMP_NLT_UQ);
   }
+
+  HALFNN_TARGET static Bytes narrowed(const Ints* four) {
+    const auto* own = reinterpret_cast<const __m512i*>(four);
+    const __m512i by_parts =
+        _mm512_packs_epi16(_mm512_packs_epi32(own[0], own[1]), _mm512_packs_epi32(own[2], own[3]));
+    const Ints order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return reinterpret_cast<Bytes>(
+        _mm512_maskz_permutexvar_epi32(all, reinterpret_cast<__m512i>(order), by_parts));
+  }
+  HALFNN_TARGET static Bytes joined(const std::array<const std::byte*, 4>& parts) {
+    __m512i whole = _mm512_maskz_broadcast_i32x4(all, load<__m128i>(parts[0]));
+    whole = _mm512_mask_broadcast_i32x4(whole, 0x00f0, load<__m128i>(parts[1]));
+    whole = _mm512_mask_broadcast_i32x4(whole, 0x0f00, load<__m128i>(parts[2]));
+    whole = _mm512_mask_broadcast_i32x4(whole, 0xf000, load<__m128i>(parts[3]));
+    return reinterpret_cast<Bytes>(whole);
+  }
+  HALFNN_TARGET static Bytes in_each_part(const std::uint8_t* sixteen) {
+    return reinterpret_cast<Bytes>(_mm512_maskz_broadcast_i32x4(all, load<__m128i>(sixteen)));
+  }
+  HALFNN_TARGET static Bytes look_up(Bytes table, Bytes places) {
+    return reinterpret_cast<Bytes>(
+        _mm512_shuffle_epi8(reinterpret_cast<__m512i>(table), reinterpret_cast<__m512i>(places)));
+  }
+  HALFNN_TARGET static Bytes interleave(Bytes even, Bytes odd, int half) {
+    const auto a = reinterpret_cast<__m512i>(even);
+    const auto b = reinterpret_cast<__m512i>(odd);
+    return reinterpret_cast<Bytes>(half == 0 ? _mm512_unpacklo_epi8(a, b)
+                                             : _mm512_unpackhi_epi8(a, b));
+  }
 };
 
 /// VNNI multiplies unsigned bytes by signed ones. Flipping the rows' top bits gives them the other
@@ -44,15 +80,13 @@ template <bool SignedQueries>
 struct ByteProduct {
   using Sums [[gnu::vector_size(64)]] = std::int32_t;
 
-  HALFNN_TARGET static Sums start(const std::int32_t* starts) {
-    return Loops<Avx512>::load<Sums>(starts);
-  }
+  HALFNN_TARGET static Sums start(const std::int32_t* starts) { return load<Sums>(starts); }
 
   /// This is assembly because, with the intrinsic, g++ 12 copies every sum to another register and
   /// back at each step.
   HALFNN_TARGET static Sums add(Sums sums, const std::uint32_t* row, const std::uint32_t* queries) {
     const Sums rows = Sums{} + static_cast<std::int32_t>(*row);
-    const auto lanes = Loops<Avx512>::load<Sums>(queries);
+    const auto lanes = load<Sums>(queries);
     asm("vpdpbusd %2, %1, %0"
         : "+v"(sums)
         : "v"(SignedQueries ? rows : lanes), "v"(SignedQueries ? lanes : rows));

@@ -7,6 +7,12 @@ namespace {
 struct Portable {
   using Floats [[gnu::vector_size(16)]] = float;
   using Doubles [[gnu::vector_size(16)]] = double;
+  using Bytes [[gnu::vector_size(16)]] = std::uint8_t;
+  using Shorts [[gnu::vector_size(16)]] = std::uint16_t;
+  using Ints [[gnu::vector_size(16)]] = std::int32_t;
+
+  static constexpr double plane_byte_cost = 1;
+  static constexpr double float_cost = 0.08;
 
   template <class T>
   static Floats widen(const T* values) {
@@ -51,6 +57,33 @@ struct Portable {
   static unsigned not_less(Floats a, Floats b) {
     const auto less = a < b;
     return ~((less[0] & 1) | (less[1] & 2) | (less[2] & 4) | (less[3] & 8)) & 15;
+  }
+
+  static Bytes narrowed(const Ints* four) {
+    Bytes bytes;
+    for (int i = 0; i < 16; ++i) bytes[i] = static_cast<std::uint8_t>(four[i / 4][i % 4]);
+    return bytes;
+  }
+
+  static Bytes joined(const std::array<const std::byte*, 1>& parts) {
+    return load<Bytes>(parts[0]);
+  }
+
+  /// Without a byte shuffle, a table is quickest to read where it lies.
+  static const std::uint8_t* in_each_part(const std::uint8_t* sixteen) { return sixteen; }
+
+  static Bytes look_up(const std::uint8_t* table, Bytes places) {
+    Bytes found;
+#pragma GCC unroll 16
+    for (int i = 0; i < 16; ++i) found[i] = table[places[i]];
+    return found;
+  }
+
+  /// Takes bytes in turn from the low or the high half of each vector.
+  static Bytes interleave(Bytes even, Bytes odd, int half) {
+    Bytes mixed;
+    for (int i = 0; i < 16; ++i) mixed[i] = (i % 2 == 0 ? even : odd)[8 * half + i / 2];
+    return mixed;
   }
 };
 

@@ -1,8 +1,5 @@
-// The bodies of the inner loops, for any instruction set.
-//
-// The including file defines HALFNN_TARGET as an attribute that names its instruction set, and
-// passes a struct of that set's few primitives. Compiling the whole file with a flag instead would
-// let such instructions into the standard library's inline functions, which all files share.
+// The bodies of the inner loops over rows and centroids, for any instruction set. target.hpp says
+// how they are compiled.
 #pragma once
 
 #include <algorithm>
@@ -12,11 +9,7 @@
 #include <cstring>
 #include <vector>
 
-#include "cpu/loops/simd.hpp"
-
-#ifndef HALFNN_TARGET
-#define HALFNN_TARGET
-#endif
+#include "cpu/loops/bits.hpp"
 
 namespace halfnn::kernels::cpu {
 
@@ -24,13 +17,6 @@ template <class Isa>
 struct Loops {
   using Floats = typename Isa::Floats;
   static constexpr int lanes = sizeof(Floats) / sizeof(float);
-
-  template <class Vector, class T>
-  HALFNN_TARGET static Vector load(const T* from) {
-    Vector vector;
-    std::memcpy(&vector, from, sizeof vector);
-    return vector;
-  }
 
   template <class T>
   HALFNN_TARGET static Floats widened(const T* values) {
@@ -249,7 +235,14 @@ struct Loops {
   }
 
   static constexpr InnerLoops table(const char* name) {
-    return {name, lanes, score_centroids, to_frame, direct, nearest_word, estimate_floats};
+    return {name,
+            lanes,
+            score_centroids,
+            to_frame,
+            direct,
+            nearest_word,
+            LoopsOverBits<Isa>::table(),
+            estimate_floats};
   }
 };
 

@@ -43,6 +43,62 @@ struct Passer {
 /// reach their query's `least`, and returns their number.
 using Estimator = int (*)(const Tile& tile, const Panel& panel, Passer* passers);
 
+/// A scan of bit codes rounds each column of a query to this many bits.
+inline constexpr int query_bits = 4;
+/// A scan of bit codes takes at most this many queries and this many codes at a time.
+inline constexpr int most_bit_queries = 4;
+inline constexpr int most_bit_codes = 128;
+
+/// What is left to know of a vector that has been rounded to levels. See BitCode::Tail.
+struct Rounded {
+  float gain;
+  float squares;
+};
+
+/// Bit codes in tiles, each of which has one code for every byte of a vector. For each four columns
+/// of each plane, a tile holds a vector with those four bits of every code.
+struct BitTiles {
+  const std::uint8_t* nibbles;
+  const float* gains;
+  const float* biases;  ///< These are infinite for the codes that pad the last tile.
+  int tiles;
+  int width;
+  int bits;
+};
+
+/// A query as it meets the codes of one centroid. A code's estimate is `offset`, plus its bias,
+/// minus `scale` times its gain times the product of the two vectors of levels.
+struct BitQuery {
+  const std::uint8_t* tables;
+  float offset;
+  float scale;
+  float limit;  ///< The highest estimate that passes. It is finite.
+};
+
+/// The inner loops for bit codes. Every `width` is that of a BitCode.
+struct BitLoops {
+  int tile_codes;
+  /// The nanoseconds that scanning takes for each byte of a code's planes, and that scanning rows
+  /// of floats takes for each column.
+  double plane_byte_cost;
+  double float_cost;
+
+  /// Rounds each column of `vector - centre` to one of 2^bits levels.
+  Rounded (*round_to_levels)(const float* vector, const float* centre, int width, int bits,
+                             std::uint8_t* levels);
+
+  /// Writes a table of 16 bytes for each four levels of a query, which gives their product with any
+  /// four bits.
+  void (*fill_tables)(const std::uint8_t* levels, int width, std::uint8_t* tables);
+
+  /// Makes one tile from the first `bytes` of each of `tile_codes` codes.
+  void (*transpose)(const std::byte* const* codes, int bytes, std::uint8_t* nibbles);
+
+  /// Writes the pairs of a code and a query whose estimate passes, and returns their number. A
+  /// Passer's lane is the number of its query.
+  int (*estimate)(const BitTiles& codes, const BitQuery* queries, int count, Passer* passers);
+};
+
 /// The inner loops of one instruction set. Every `width` is a padded dimension.
 struct InnerLoops {
   const char* name;
@@ -64,6 +120,8 @@ struct InnerLoops {
   /// first column of all the words, then the second, and so on.
   int (*nearest_word)(const float* residual, const float* columns, int count);
 
+  BitLoops bits;
+
   Estimator estimate_floats;
   /// The Estimators for u8 and for i8 are null if the instruction set multiplies bytes no faster
   /// than floats.
@@ -76,6 +134,14 @@ struct InnerLoops {
         .row_squares;
   }
 };
+
+/// Writes a dense vector as floats, leaving the padding of `to` alone.
+inline void widen(const std::byte* vector, Element element, int dim, float* to) {
+  visit(element, [&]<class T>(T) {
+    const T* values = reinterpret_cast<const T*>(vector);
+    for (int d = 0; d < dim; ++d) to[d] = Traits<T>::widen(values[d]);
+  });
+}
 
 const InnerLoops& portable_loops();
 const InnerLoops& avx2_loops();

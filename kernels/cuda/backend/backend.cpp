@@ -15,6 +15,7 @@ class CudaBackend final : public Backend {
   Memory& memory() override { return memory_; }
   Editor& editor() override { return *editor_; }
   Searcher& searcher() override { return *searcher_; }
+  BitCoder* bit_coder() override { return nullptr; }
 
  private:
   gpu::Context context_;

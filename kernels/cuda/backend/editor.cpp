@@ -8,6 +8,7 @@
 #include "cuda/edit/centroids.hpp"
 #include "cuda/edit/encode.hpp"
 #include "cuda/edit/lists.hpp"
+#include "cuda/plan/no_bit_codes.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -78,7 +79,8 @@ class CudaEditor final : public Editor {
       lists.encoding.match(
           [](Element) { throw std::logic_error("plain rows have no codes"); },
           [&](const Codebook&) { encode_in_parts(rows, labels, lists, codes, workspace); },
-          [&](const Quantizer& quantizer) { quantize(rows, quantizer, codes, nullptr, stream); });
+          [&](const Quantizer& quantizer) { quantize(rows, quantizer, codes, nullptr, stream); },
+          NoBitCodes{});
     });
   }
 

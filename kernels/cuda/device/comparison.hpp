@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "cuda/plan/no_bit_codes.hpp"
 #include "kernels/ranking.hpp"
 #include "kernels/types.hpp"
 
@@ -19,9 +20,9 @@ struct Comparison {
   static Comparison of(const Lists& lists, Ranking ranking, Rows queries, Rows operands,
                        const QueryFacts* facts) {
     constexpr double half_rounding = 0x1p-11;
-    const double slack = lists.encoding.match([](Element) { return 0.0F; },
-                                              [](const Codebook& book) { return book.rounding; },
-                                              [](const Quantizer&) { return 0.0F; });
+    const double slack = lists.encoding.match(
+        [](Element) { return 0.0F; }, [](const Codebook& book) { return book.rounding; },
+        [](const Quantizer&) { return 0.0F; }, NoBitCodes<float>{});
     const Margins margins = is_integral(operands.element)
                                 ? Margins::for_integers(lists.frame)
                                 : Margins::for_floats(lists.frame, ranking.takes_root(), lists.dim,

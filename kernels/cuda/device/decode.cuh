@@ -3,6 +3,7 @@
 
 #include "cuda/device/traits.cuh"
 #include "cuda/device/warp.cuh"
+#include "cuda/plan/no_bit_codes.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -105,7 +106,8 @@ struct StoredRow {
   __device__ Chunk chunk(int first) const {
     return lists.encoding.match([&](Element element) { return load_chunk(data, element, first); },
                                 [&](const Codebook& book) { return decoded_words(book, first); },
-                                [](const Quantizer&) -> Chunk { __builtin_unreachable(); });
+                                [](const Quantizer&) -> Chunk { __builtin_unreachable(); },
+                                NoBitCodes<Chunk>{});
   }
 
   __device__ Chunk decoded_words(const Codebook& book, int first) const {

@@ -1,4 +1,5 @@
 #include "cuda/plan/plan.hpp"
+#include "cuda/plan/no_bit_codes.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -55,7 +56,7 @@ ScanKind usual_scan(const Encoding& encoding, Element operand) {
   return encoding.match(
       [&](Element) { return is_integral(operand) ? ScanKind::bytes : ScanKind::halves; },
       [](const Codebook&) { return ScanKind::product_codes; },
-      [](const Quantizer&) { return ScanKind::bytes; });
+      [](const Quantizer&) { return ScanKind::bytes; }, NoBitCodes<ScanKind>{});
 }
 
 ScanKind fit_pass(PassShape& shape, const Lists& lists, Rows operands, int probes, const Gpu& gpu) {
@@ -78,7 +79,7 @@ int queries_per_item(const Lists& lists, Element operand, bool whole_codebook) {
       [&](const Codebook&) {
         return queries_per_coded_item(whole_codebook && slabs <= most_resident_slabs);
       },
-      [&](const Quantizer&) { return queries_per_item(slabs, 1); });
+      [&](const Quantizer&) { return queries_per_item(slabs, 1); }, NoBitCodes<int>{});
 }
 
 int tiles_per_item(const SearchTask& task, std::int64_t batch, int probes, int step,

@@ -6,6 +6,7 @@
 
 #include "cuda/edit/encode.hpp"
 #include "cuda/edit/rows.hpp"
+#include "cuda/plan/no_bit_codes.hpp"
 #include "cuda/scan/scan.hpp"
 #include "cuda/search/delivery.hpp"
 #include "cuda/search/retry.hpp"
@@ -121,7 +122,8 @@ class Batch {
                                  [&](const Quantizer& quantizer) {
                                    quantize(queries, quantizer, operands, scratch_.facts, stream_);
                                    queries = operands;
-                                 });
+                                 },
+                                 NoBitCodes{});
     }
     comparison_ =
         Comparison::of(lists, scratch_.results.ranking, queries, operands, scratch_.facts);

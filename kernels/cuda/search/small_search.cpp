@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cuda/edit/encode.hpp"
+#include "cuda/plan/no_bit_codes.hpp"
 #include "cuda/plan/plan.hpp"
 #include "cuda/runtime/stage_timer.hpp"
 #include "cuda/scan/scan.hpp"
@@ -26,7 +27,7 @@ std::int64_t most_tiles_per_query(const SearchTask& task) {
 /// Whether a small batch scans these lists by look-up tables, and not on tensor cores.
 bool uses_lookup_tables(const Lists& lists) {
   return lists.encoding.match([](Element) { return false; }, [](const Codebook&) { return true; },
-                              [](const Quantizer&) { return false; });
+                              [](const Quantizer&) { return false; }, NoBitCodes<bool>{});
 }
 
 /// Whether the queries are few enough. A large batch shares the reading of centroids and rows among
@@ -71,7 +72,8 @@ struct SmallScratch {
                          [&](const Quantizer&) {
                            scanned.element = Element::i8;
                            scanned.data = carver.take<std::byte>(scanned.bytes());
-                         });
+                         },
+                         NoBitCodes{});
     facts = carver.take<QueryFacts>(count);
     scores = carver.take<std::uint32_t>(count * centroids.pitch());
     pass.shape = {1, tiles_per_item, queries_per_item(lists, scanned.element)};
@@ -133,7 +135,8 @@ bool search_small(const SearchTask& task, Workspace& workspace, const Gpu& gpu) 
                               quantize(s.queries, quantizer, s.scanned, s.facts, stream);
                               comparison =
                                   Comparison::of(scanned, ranking, s.scanned, s.scanned, s.facts);
-                            });
+                            },
+                            NoBitCodes{});
   timer.start("scan");
   if (uses_lookup_tables(scanned)) {
     small_codes(comparison, s.work, stream);

@@ -1,5 +1,6 @@
 // Computes hits directly, either for the candidates of a scan that gave estimates or for the
 // addresses that a rerank is given.
+#include "cuda/plan/no_bit_codes.hpp"
 #include "cuda/runtime/chain.cuh"
 #include "cuda/select/rescore.cuh"
 #include "cuda/select/selection.hpp"
@@ -44,10 +45,11 @@ void compute_hits(const Comparison& comparison, const std::int64_t* addresses, S
                   cudaStream_t stream) {
   const auto blocks = static_cast<unsigned>(
       ceil_div(comparison.queries.count * survivors.capacity, warps * teams_per_warp));
-  const auto kernel = comparison.lists.encoding.match(
-      [](Element) { return &hits_kernel<StoredRow>; },
-      [](const Codebook&) { return &hits_kernel<StoredRow>; },
-      [](const Quantizer&) { return &hits_kernel<DequantizedRow>; });
+  const auto kernel =
+      comparison.lists.encoding.match([](Element) { return &hits_kernel<StoredRow>; },
+                                      [](const Codebook&) { return &hits_kernel<StoredRow>; },
+                                      [](const Quantizer&) { return &hits_kernel<DequantizedRow>; },
+                                      NoBitCodes<decltype(&hits_kernel<StoredRow>)>{});
   kernel<<<blocks, warps * warp_size, 0, stream>>>(comparison, addresses, survivors);
   check_launch("reranking rows");
 }

@@ -9,9 +9,11 @@
 
 namespace halfnn::kernels {
 
+class BitCoder;
+
 /// A device that holds lists, edits them and searches them.
 ///
-/// Every call of its three parts is complete when it returns, and any number may run at once. A
+/// Every call of its parts is complete when it returns, and any number may run at once. A
 /// span is in host memory unless its comment says otherwise.
 class Backend {
  public:
@@ -21,6 +23,9 @@ class Backend {
   virtual Memory& memory() = 0;
   virtual Editor& editor() = 0;
   virtual Searcher& searcher() = 0;
+
+  /// Returns null if the back end has no kernels for bit codes. It must then not be given any.
+  virtual BitCoder* bit_coder() = 0;
 
   virtual ~Backend() = default;
 };

@@ -22,6 +22,10 @@ struct Assignment {
   std::int64_t first_member = 0;
   /// Each centroid's value is raised to the squared distance of its farthest row.
   std::span<float> reaches{};
+  /// Receives a second centroid for each row, by which a query is likely to find the row when it
+  /// misses the first. It needs two centroids or more, and the `code` that belongs to them.
+  std::span<std::int32_t> seconds{};
+  const BitCode* code = nullptr;
 };
 
 class Editor {
@@ -43,7 +47,8 @@ class Editor {
   /// Computes the terms of every row, as `append` does. No row may be removed or filtered out.
   virtual void compute_terms(Lists lists) = 0;
 
-  /// Writes each row's code for the list that its label names. `codes` are rows of bytes.
+  /// Writes each row's code for the list that its label names. `codes` are rows of bytes. Bit
+  /// codes come from the BitCoder instead.
   virtual void encode(Rows rows, std::span<const std::int32_t> labels, Lists lists, Rows codes) = 0;
 
   /// Copies rows that lie `stride` bytes apart, with their ids and terms.

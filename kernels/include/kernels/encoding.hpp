@@ -87,8 +87,52 @@ struct Quantizer {
   }
 };
 
-/// How lists hold their rows: as plain elements, as the codes of a Codebook, or as those of a
-/// Quantizer.
+/// Bit codes, which follow RaBitQ. A row's residual is rotated at random, and each column is
+/// rounded to one of 2^bits evenly spaced levels. The levels, counted from their middle and
+/// multiplied by the row's gain, give an unbiased estimate of the residual's product with any
+/// vector.
+///
+/// A code holds one plane for each bit of the levels, from the lowest bit up, and then its Tail.
+/// Bit d % 8 of a plane's byte d / 8 belongs to column d.
+///
+/// A table of codes may have twice as many lists as there are centroids. List `centroids + c` is
+/// then the second list of centroid c. It holds another code of some rows whose own lists are
+/// elsewhere, and a query that probes list c scans both.
+struct BitCode {
+  /// The rotation works on a multiple of this many columns, and mixes as many in each round.
+  static constexpr int block = 128;
+  static constexpr int rounds = 3;
+
+  struct Tail {
+    float gain;
+    float squares;  ///< The residual's squared length in the frame.
+    /// In a second list, this is the `address_of` the row in its own list, and otherwise it is 0.
+    /// Packing a list moves rows toward its start, so the row may since have moved to a lower
+    /// place.
+    std::int64_t home;
+  };
+
+  int bits = 1;
+  int width = 0;  ///< The dimension, rounded up to a multiple of `block`.
+  int centroids = 1;
+
+  // These three tables are in host memory. The first two have rows of `width` values.
+  const float* signs = nullptr;    ///< For each round, the factors that it applies to the columns.
+  const float* centres = nullptr;  ///< The centroids, rotated.
+  const float* offsets = nullptr;  ///< The frame's offsets.
+
+  static constexpr int width_for(int dim) { return (dim + block - 1) / block * block; }
+  constexpr int plane_bytes() const { return width / 8; }
+  constexpr int tail_offset() const { return bits * plane_bytes(); }
+  constexpr int code_bytes() const { return tail_offset() + static_cast<int>(sizeof(Tail)); }
+
+  constexpr const float* centre_of(int list) const {
+    return centres + std::int64_t{list % centroids} * width;
+  }
+};
+
+/// How lists hold their rows: as plain elements, or as the codes of a Codebook, a Quantizer or a
+/// BitCode.
 ///
 /// Code that depends on the encoding calls `match`, which takes one function for each case. A new
 /// case therefore fails to compile until each place handles it. This is not a std::variant because
@@ -98,14 +142,16 @@ class Encoding {
   constexpr Encoding(Element element = Element::u8) : kind_(Kind::plain), element_(element) {}
   constexpr Encoding(const Codebook& book) : kind_(Kind::product), book_(book) {}
   constexpr Encoding(const Quantizer& quantizer) : kind_(Kind::scalar), quantizer_(quantizer) {}
+  constexpr Encoding(const BitCode& code) : kind_(Kind::bits), code_(code) {}
 
-  template <class Plain, class Product, class Scalar>
-  constexpr auto match(const Plain& plain, const Product& product, const Scalar& scalar) const
-      -> decltype(plain(Element{})) {
+  template <class Plain, class Product, class Scalar, class Bits>
+  constexpr auto match(const Plain& plain, const Product& product, const Scalar& scalar,
+                       const Bits& bits) const -> decltype(plain(Element{})) {
     switch (kind_) {
       case Kind::plain: return plain(element_);
       case Kind::product: return product(book_);
       case Kind::scalar: return scalar(quantizer_);
+      case Kind::bits: return bits(code_);
     }
     __builtin_unreachable();
   }
@@ -120,15 +166,17 @@ class Encoding {
   // one encoding.
   constexpr const Codebook& book() const { return book_; }
   constexpr const Quantizer& quantizer() const { return quantizer_; }
+  constexpr const BitCode& bit_code() const { return code_; }
 
  private:
-  enum class Kind : std::uint8_t { plain, product, scalar };
+  enum class Kind : std::uint8_t { plain, product, scalar, bits };
 
   Kind kind_;
   union {
     Element element_;
     Codebook book_;
     Quantizer quantizer_;
+    BitCode code_;
   };
 };
 

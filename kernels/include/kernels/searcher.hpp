@@ -150,7 +150,8 @@ class Searcher {
   virtual void pick(const SearchTask& task, std::span<std::int32_t> lists) = 0;
 
   /// Searches `task.lists.as_scanned()`. For 8-bit codes it quantises the queries too, so the
-  /// distances are those between codes.
+  /// distances are those between codes. For bit codes the distances are estimates in the frame,
+  /// and a row that has two codes may be found twice.
   virtual void search(const SearchTask& task) = 0;
 
   /// Ranks the decoded rows at `depth` addresses for each query, and ignores the task's probes.

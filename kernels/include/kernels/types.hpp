@@ -96,12 +96,15 @@ struct List {
   /// Under a filter, the list consists of the `size` rows at these places, none of them removed.
   const std::int32_t* allowed_places = nullptr;
   std::int32_t size = 0;
-  std::int32_t capacity = 0;
+  std::int32_t capacity = 0;  ///< Under a filter, this is the `size` of the whole list.
   std::uint32_t removed = 0;
   std::int32_t number = 0;  ///< The number of the list's centroid, whatever table the list is in.
 
   /// Whether entry i of the list is simply the row at place i.
   HALFNN_ANYWHERE bool is_plain() const { return allowed_places == nullptr && removed == 0; }
+
+  /// The number of places that hold a row, whether or not it is removed or allowed.
+  constexpr int used_places() const { return allowed_places == nullptr ? size : capacity; }
 
   /// Where entry `i` of `size` lies in the arrays, or -1 if it is removed.
   HALFNN_ANYWHERE int place_of(int i) const {
@@ -177,7 +180,8 @@ struct Lists {
                    [&](const Quantizer& quantizer) {
                      scanned.frame = quantizer.byte_frame();
                      scanned.encoding = Element::i8;
-                   });
+                   },
+                   [](const BitCode&) {});
     return scanned;
   }
 
@@ -185,14 +189,16 @@ struct Lists {
   constexpr std::int64_t row_bytes() const {
     return encoding.match([&](Element element) { return dim * size_of(element); },
                           [](const Codebook& book) { return book.code_bytes; },
-                          [&](const Quantizer&) { return padded_dim(dim); });
+                          [&](const Quantizer&) { return padded_dim(dim); },
+                          [](const BitCode& code) { return code.code_bytes(); });
   }
 
   /// The bytes of one row or code with the padding that a scan needs.
   constexpr std::int64_t padded_bytes() const {
     return encoding.match([&](Element element) { return padded_dim(dim) * size_of(element); },
                           [](const Codebook& book) { return padded_dim(book.code_bytes); },
-                          [&](const Quantizer&) { return padded_dim(dim); });
+                          [&](const Quantizer&) { return padded_dim(dim); },
+                          [](const BitCode& code) { return code.code_bytes(); });
   }
 
   constexpr std::int64_t stride() const { return bare ? row_bytes() : padded_bytes(); }

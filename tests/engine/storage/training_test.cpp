@@ -18,11 +18,11 @@ TEST_P(Training, ASeedFixesTheIndexOnEveryBackEndAndThreadCount) {
   const auto again = engine::build(plain, rows.view(), {.lists = 37, .seed = 5});
   EXPECT_EQ(index.centroids.values(), again.centroids.values());
   EXPECT_EQ(members_of(index), members_of(again));
-  ASSERT_EQ(engine::span_of(index.recall.by_probes).size(), 4);
-  ASSERT_EQ(engine::span_of(again.recall.by_probes).size(), 4);
-  for (std::size_t i = 0; i < engine::span_of(index.recall.by_probes).size(); ++i) {
-    EXPECT_EQ(engine::span_of(index.recall.by_probes)[i].means,
-              engine::span_of(again.recall.by_probes)[i].means);
+  ASSERT_EQ(engine::span_of(index.recall.by_probes.own).size(), 4);
+  ASSERT_EQ(engine::span_of(again.recall.by_probes.own).size(), 4);
+  for (std::size_t i = 0; i < engine::span_of(index.recall.by_probes.own).size(); ++i) {
+    EXPECT_EQ(engine::span_of(index.recall.by_probes.own)[i].means,
+              engine::span_of(again.recall.by_probes.own)[i].means);
   }
   EXPECT_NE(members_of(index), members_of(build(rows, {.lists = 37, .seed = 6})));
 }

@@ -65,7 +65,7 @@ Sweep plan_sweep(const BenchCommand& command, const Index& index, Trial& trial) 
   if (!sweep.probes.empty()) return sweep;
 
   std::int64_t most = index.probes_for({.k = command.k, .rerank = command.rerank});
-  sweep.default_apart = is_compressed(info);
+  sweep.default_apart = has_codes(info);
   if (!sweep.default_apart) sweep.probes[most].emplace_back("default");
   for (const double recall : {0.9, 0.95, 0.99}) {
     if (const auto fewest = trial.fewest_probes(index, recall)) {

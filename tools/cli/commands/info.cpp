@@ -13,9 +13,15 @@
 namespace halfnn::cli {
 namespace {
 
+std::string bits_text(const IndexInfo& info) {
+  return count_text(info.code_bits, "bit") + " per column" +
+         (info.second_lists ? ", in two lists" : "");
+}
+
 std::string compression_text(const IndexInfo& info) {
   std::string text = "codes    " + count_text(info.code_bytes, "byte") + " per row";
   if (info.quantize) text += fmt::format(", as {}", name_of(*info.quantize));
+  if (info.code_bits > 0) text += ", as " + bits_text(info);
   if (info.code_recall) text += fmt::format("; recall@10 {:.3f} by themselves", *info.code_recall);
   return text + (info.originals == Originals::dropped
                      ? "\nrerank   no: the originals were dropped\n"
@@ -26,7 +32,11 @@ std::string index_text(const IndexInfo& info) {
   std::string text = fmt::format("kind     {}\nmetric   {}\nrows     {} x {} {}\nnext id  {}\n",
                                  name_of(info.kind), name_of(info.metric), count_text(info.rows),
                                  info.dim, name_of(info.storage), info.next_id);
-  if (is_compressed(info)) text += compression_text(info);
+  if (is_compressed(info)) {
+    text += compression_text(info);
+  } else if (has_codes(info)) {
+    text += fmt::format("codes    {}, for searches that ask for a recall\n", bits_text(info));
+  }
   if (info.kind == Kind::exact) return text;
   text += fmt::format("lists    {}, of {} to {} rows\nseed     {}", count_text(info.lists),
                       count_text(info.shortest_list), count_text(info.longest_list), info.seed);

@@ -67,9 +67,12 @@ void add_recipe(CLI::App& app, Recipe& recipe) {
   CLI::Option* code_bytes = add_number<std::int64_t>(
       app, "--code-bytes", recipe.code_bytes,
       "Bytes per row of ivf-pq (default: about a quarter of the dimension)", 1, max_dim / 2);
-  add_named(app, "--quantize", recipe.quantize, parse_quantize,
-            "i8: scan lossy 8-bit copies of the rows, and rerank")
-      ->excludes(code_bytes);
+  CLI::Option* quantize = add_named(app, "--quantize", recipe.quantize, parse_quantize,
+                                    "i8: scan lossy 8-bit copies of the rows, and rerank")
+                              ->excludes(code_bytes);
+  add_number<std::int64_t>(app, "--code-bits", recipe.code_bits,
+                           "1, 2 or 4: scan that many bits per column, and rerank (CPU only)", 1, 4)
+      ->excludes(code_bytes, quantize);
   add_file(app, "--tune-with", recipe.tune_with,
            "Measure recall on these queries, not on sampled rows");
   add_number<std::uint64_t>(app, "--seed", recipe.seed, "Fixes the index (default: 0)", 0);

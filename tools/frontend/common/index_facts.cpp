@@ -9,8 +9,9 @@
 namespace halfnn::cli {
 namespace {
 
-/// Names the codes of a compressed index, such as "32-byte codes".
+/// Names the codes of an index, such as "32-byte codes".
 std::string codes_text(const IndexInfo& info) {
+  if (info.code_bits > 0) return fmt::format("{}-bit codes", info.code_bits);
   return info.quantize ? fmt::format("{} codes", name_of(*info.quantize))
                        : fmt::format("{}-byte codes", info.code_bytes);
 }
@@ -30,6 +31,8 @@ Json describe(const IndexInfo& info) {
                   {"longest_list", info.longest_list},
                   {"seed", info.seed},
                   {"code_bytes", info.code_bytes},
+                  {"code_bits", info.code_bits},
+                  {"second_lists", info.second_lists},
                   {"quantize", info.quantize ? Json(name_of(*info.quantize)) : Json()},
                   {"code_recall", info.code_recall ? Json(*info.code_recall) : Json()},
                   {"originals", name_of(info.originals)},
@@ -76,7 +79,7 @@ std::string shape_text(const IndexInfo& info) {
   std::string text = fmt::format("{}, {} rows x {} {}", name_of(info.kind), count_text(info.rows),
                                  info.dim, name_of(info.storage));
   if (info.lists > 1) text += ", " + count_text(info.lists) + " lists";
-  if (is_compressed(info)) text += ", " + codes_text(info);
+  if (has_codes(info)) text += ", " + codes_text(info);
   if (info.originals == Originals::dropped) text += ", no originals";
   return text;
 }

@@ -19,6 +19,9 @@ std::string shape_text(const IndexInfo& info);
 
 inline bool is_compressed(const IndexInfo& info) { return info.code_bytes > 0; }
 
+/// Whether the index is compressed, or has bit codes that its build added by itself.
+inline bool has_codes(const IndexInfo& info) { return is_compressed(info) || info.code_bits > 0; }
+
 inline bool on_gpu(const IndexInfo& info) { return info.device.starts_with("cuda"); }
 
 /// Whether a search with `options` reports distances to the decoded rows, not to the originals.

@@ -54,6 +54,7 @@ struct Recipe {
   std::string ids{};
   std::optional<std::int64_t> code_bytes{};
   std::optional<Element> quantize{};
+  std::optional<std::int64_t> code_bits{};
 };
 
 struct BuildCommand {

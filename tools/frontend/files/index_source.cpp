@@ -18,7 +18,8 @@ BuildOptions build_options(const Recipe& recipe, const Common& common) {
           .progress = show_progress,
           .code_bytes = recipe.code_bytes,
           .quantize = recipe.quantize,
-          .memory = common.memory};
+          .memory = common.memory,
+          .code_bits = recipe.code_bits};
 }
 
 IndexSource::IndexSource(const Recipe& recipe, const Common& common, int shards)
@@ -65,6 +66,7 @@ Index IndexSource::build_exact() {
   options.tune_with.reset();
   options.code_bytes.reset();
   options.quantize.reset();
+  options.code_bits.reset();
   options.memory.originals = Originals::automatic;
   load_rows();
   return build_with(options);

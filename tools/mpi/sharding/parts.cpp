@@ -50,7 +50,10 @@ std::vector<Part> Parts::survey(const std::vector<int>& numbers) {
     const std::size_t first = std::ranges::find(holds, 1) - holds.begin();
     options_.storage = first < holds.size() ? narrow_types[first] : Element::f32;
   }
-  if (options_.kind == Kind::automatic && !options_.lists && !options_.code_bytes) {
+  // Each shard gets the kind of the whole. Shards that are sure to choose it are left to, so that
+  // they may add codes too. Their sizes differ by far less than a tenth.
+  if (options_.kind == Kind::automatic && !options_.lists && !options_.code_bytes &&
+      automatic_kind(shape().rows / shards_ * 9 / 10) == Kind::exact) {
     options_.kind = automatic_kind(shape().rows);
   }
   for (Part& part : parts) part.fingerprint = fingerprint_of(part);
@@ -110,12 +113,13 @@ void Parts::read_through(Part& part, std::span<int> holds) const {
 
 std::uint64_t Parts::fingerprint_of(const Part& part) const {
   const View tuning = options_.tune_with.value_or(View{});
-  const std::string settings = fmt::format(
-      "{} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", version(), shape().rows, shape().dim,
-      name_of(source_->rows().type()), shards_, part.number, name_of(options_.kind),
-      name_of(options_.metric), name_of(*options_.storage), options_.lists.value_or(0),
-      options_.code_bytes.value_or(0), options_.quantize.has_value(), options_.seed,
-      options_.memory.originals == Originals::dropped, name_of(tuning.element));
+  const std::string settings =
+      fmt::format("{} {} {} {} {} {} {} {} {} {} {} {} {} {} {} {}", version(), shape().rows,
+                  shape().dim, name_of(source_->rows().type()), shards_, part.number,
+                  name_of(options_.kind), name_of(options_.metric), name_of(*options_.storage),
+                  options_.lists.value_or(0), options_.code_bytes.value_or(0),
+                  options_.quantize.has_value(), options_.code_bits.value_or(0), options_.seed,
+                  options_.memory.originals == Originals::dropped, name_of(tuning.element));
   std::uint64_t hash = hash_onto(part.fingerprint, settings.data(), settings.size());
   if (options_.tune_with) hash = hash_onto(hash, tuning.data, bytes_of(tuning));
   if (part.ids) hash = hash_onto(hash, part.ids->data(), std::span(*part.ids).size_bytes());

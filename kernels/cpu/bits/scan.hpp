@@ -1,0 +1,19 @@
+// Scans lists of bit codes for some queries.
+#pragma once
+
+#include <cstdint>
+
+#include "cpu/loops/simd.hpp"
+#include "kernels/visitors.hpp"
+
+namespace halfnn::kernels::cpu {
+
+/// The most queries that one call of `scan_bits` should be given. That bounds its memory, and
+/// the time before an interrupt is noticed.
+std::int64_t most_bit_queries_for(const SearchTask& task);
+
+/// Does the task on the calling thread, and returns the number of codes that passed a limit.
+/// `visitors` tells which queries probe each list.
+std::int64_t scan_bits(const SearchTask& task, const Visitors& visitors, const InnerLoops& loops);
+
+}  // namespace halfnn::kernels::cpu
