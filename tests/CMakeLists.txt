@@ -22,11 +22,12 @@ target_link_libraries(halfnn_test_support PUBLIC halfnn_test_headers)
 target_compile_options(halfnn_test_support PRIVATE -O2)
 
 add_library(halfnn_test_cases OBJECT ${concurrent_tests}
-  kernels/half_test.cpp kernels/plan_test.cpp kernels/scorer_test.cpp
+  kernels/bit_loops_test.cpp kernels/half_test.cpp kernels/plan_test.cpp kernels/scorer_test.cpp
   engine/api/api_test.cpp engine/api/device_buffers_test.cpp engine/api/interrupt_test.cpp
   engine/api/merge_test.cpp
   engine/audit/audit_test.cpp engine/audit/curves_test.cpp engine/audit/history_test.cpp
   engine/audit/statistics_test.cpp
+  engine/bits/automatic_test.cpp engine/bits/codes_test.cpp
   engine/search/filter_test.cpp engine/search/precision_test.cpp engine/search/probing_test.cpp
   engine/search/property_test.cpp engine/search/range_test.cpp engine/search/recall_test.cpp
   engine/search/shapes_test.cpp engine/search/slow_test.cpp engine/search/ties_test.cpp

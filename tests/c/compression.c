@@ -85,6 +85,22 @@ static void quantized_rows(void) {
   halfnn_index_free(index);
 }
 
+static void bit_codes(void) {
+  halfnn_build_options options = sample_options();
+  options.device.type = HALFNN_CPU;
+  options.code_bits = 3;
+  halfnn_index* index = NULL;
+  REFUSED(halfnn_index_build(&rows, &options, &index), "code bits is 3");
+  options.code_bits = 4;
+  OK(halfnn_index_build(&rows, &options, &index));
+  halfnn_info* info = info_of(index);
+  CHECK(info->code_bits == 4 && info->code_bytes == 80 && info->second_lists == 0);
+  halfnn_info_free(info);
+  const halfnn_search_options search = {.size = sizeof search, .probes = LISTS, .rerank = ROWS};
+  check_search(index, &search, 1);
+  halfnn_index_free(index);
+}
+
 static void lists_in_a_file(const halfnn_index* flat) {
   halfnn_info* info = info_of(flat);
   CHECK(info->originals == HALFNN_ORIGINALS_DEVICE && !info->streamed && info->host_bytes == 0);
@@ -118,6 +134,7 @@ int main(int argc, char** argv) {
   halfnn_index* flat = sample_index(argv[argc - 1]);
   product_codes();
   quantized_rows();
+  bit_codes();
   lists_in_a_file(flat);
   halfnn_index_free(flat);
 }

@@ -37,10 +37,17 @@ for storage in ("u8", "i8", "f16", "f32"):
         index = corpus / f"index/{storage}-{metric}"
         halfnn("build", rows, "-o", index, "--storage", storage, "--metric", metric, "--lists", "3")
         close_gaps(index)
-for name, codes in (("pq", ["--code-bytes", "2"]), ("quantized", ["--quantize", "i8"])):
+kinds = {"pq": "--code-bytes=2", "quantized": "--quantize=i8", "bits": "--code-bits=2"}
+for name, codes in kinds.items():
     for metric in ("euclidean", "cosine", "ip"):
         for originals in ("auto", "dropped"):
             index = corpus / f"index/{name}-{metric}-{originals}"
             options = ["--metric", metric, "--lists", "3", "--originals", originals]
-            halfnn("build", rows, "-o", index, *codes, *options)
+            halfnn("build", rows, "-o", index, codes, *options)
             close_gaps(index)
+# Only wide rows get second lists.
+wide = corpus / "wide.txt"
+wide.write_text("".join(" ".join(f"{i * j % 23}.1" for j in range(256)) + "\n" for i in range(16)))
+halfnn("build", wide, "-o", corpus / "index/second-lists", "--code-bits=1", "--lists=8")
+close_gaps(corpus / "index/second-lists")
+wide.unlink()

@@ -95,3 +95,14 @@ def test_the_limits_reach_the_library(index, tmp_path, passed):
     assert passed["index_open"][1].memory.gpu_bytes == 2**33
     assert opened.info().streamed
     assert_same(opened.search(QUERIES, recall=1), oracle())
+
+
+def test_bit_codes_serve_a_built_index_and_a_created_one():
+    built = halfnn.Index.build(ROWS, code_bits=2, lists=8, metric="sqeuclidean", device="cpu")
+    created = halfnn.Index.create(ROWS.shape[1], code_bits=2, metric="sqeuclidean", device="cpu")
+    created.add(ROWS)
+    for index in (built, created):
+        assert (index.info().code_bits, index.info().second_lists) == (2, False)
+        assert_same(index.search(QUERIES, probes=8, rerank=len(ROWS)), oracle())
+    with pytest.raises(halfnn.InvalidArgumentError, match="must be 1, 2 or 4"):
+        halfnn.Index.build(ROWS, code_bits=8)

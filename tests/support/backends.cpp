@@ -1,7 +1,6 @@
 #include "backends.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "base/input.hpp"
 #include "kernels/cpu.hpp"
@@ -17,6 +16,8 @@ std::vector<std::string> with_remote(std::vector<std::string> names) {
   names.emplace_back("remote");
   return names;
 }
+
+std::vector<std::string> cpu_variants() { return {"cpu_portable", "cpu_avx2", "cpu_avx512"}; }
 
 std::vector<std::string> variants() {
   return {"cpu_portable", "cpu_avx2",    "cpu_avx512",  "cuda",
@@ -61,7 +62,7 @@ void BackendTest::SetUp() {
 }
 
 std::uint64_t BackendTest::cpu_number() const {
-  constexpr std::array names = {"cpu_portable", "cpu_avx2", "cpu_avx512"};
+  const std::vector<std::string> names = cpu_variants();
   return std::ranges::find(names, GetParam()) - names.begin();
 }
 
@@ -78,11 +79,11 @@ Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOpt
   return found;
 }
 
-std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapshot) {
+std::vector<std::vector<std::int64_t>> members_of(const engine::ListStore& store) {
   std::vector<std::vector<std::int64_t>> lists;
-  const std::vector<std::int64_t> ids = snapshot.stores.primary().read_ids();
+  const std::vector<std::int64_t> ids = store.read_ids();
   auto next = ids.begin();
-  for (const std::int32_t size : snapshot.stores.primary().sizes()) {
+  for (const std::int32_t size : store.sizes()) {
     lists.emplace_back(next, next + size);
     next += size;
   }
@@ -96,12 +97,18 @@ Candidates probed_rows(const engine::Snapshot& snapshot, View queries, std::int6
   for (std::size_t i = 0; i < ranks.size(); ++i) ranks[i] = static_cast<std::int32_t>(i % count);
   snapshot.compute().backend->searcher().rank_lists(engine::checked(queries, "query"),
                                                     snapshot.centroids.table(), ranks);
-  return [=, lists = members_of(snapshot)](std::int64_t query) {
+  const engine::Stores& stores = snapshot.stores;
+  return [=, lists = members_of(stores.is_compressed() ? stores.widest() : stores.primary())](
+             std::int64_t query) {
     for (int used = probes;; used *= 2) {
       std::vector<std::int64_t> ids;
-      for (int list = 0; list < count; ++list) {
-        if (ranks[query * count + list] >= used) continue;
+      for (int list = 0; list < std::ssize(lists); ++list) {
+        if (ranks[query * count + list % count] >= used) continue;
         ids.insert(ids.end(), lists[list].begin(), lists[list].end());
+      }
+      if (std::ssize(lists) > count) {
+        std::ranges::sort(ids);
+        ids.erase(std::unique(ids.begin(), ids.end()), ids.end());
       }
       if (std::ssize(ids) >= k || used >= count) return ids;
     }

@@ -18,6 +18,9 @@ std::vector<std::string> devices();
 /// describes them.
 std::vector<std::string> variants();
 
+/// Each of the CPU's instruction sets.
+std::vector<std::string> cpu_variants();
+
 /// Adds the remote back end, for suites that reach the branches which the engine takes for a
 /// device.
 std::vector<std::string> with_remote(std::vector<std::string> names);
@@ -58,12 +61,20 @@ class BackendTest : public ::testing::TestWithParam<std::string> {
 Neighbors search(const engine::Snapshot& snapshot, View queries, const SearchOptions& options);
 
 /// The ids in each list.
-std::vector<std::vector<std::int64_t>> members_of(const engine::Snapshot& snapshot);
+std::vector<std::vector<std::int64_t>> members_of(const engine::ListStore& store);
+inline auto members_of(const engine::Snapshot& snapshot) {
+  return members_of(snapshot.stores.primary());
+}
 
 /// For each query, the rows of its nearest lists, with probes doubled while those are fewer than k.
+/// A compressed index also reaches the rows in the second lists of those.
 Candidates probed_rows(const engine::Snapshot& snapshot, View queries, std::int64_t k, int probes);
 
 }  // namespace halfnn::testing
+
+/// Skips a test on a back end that has no kernels for bit codes.
+#define HALFNN_NEEDS_BIT_CODES() \
+  if (backend().bit_coder() == nullptr) GTEST_SKIP() << "this back end has no bit codes"
 
 /// Declares a suite whose TEST_P cases run on each of `names`.
 #define HALFNN_SUITE(Suite, names)                              \

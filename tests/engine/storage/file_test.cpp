@@ -9,6 +9,7 @@
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
+#include "support/model.hpp"
 #include "support/oracle.hpp"
 
 namespace halfnn::testing {
@@ -84,6 +85,19 @@ TEST_P(Saving, CodesOfFormatVersion1StillDecode) {
     // The other 15 were kept out of training, so PQ has no word for them.
     EXPECT_GE(std::ranges::count_if(found.distances, [](float d) { return d < 20; }), 45) << name;
   }
+}
+
+TEST_P(Saving, BitCodesOfFormatVersion1StillDecode) {
+  HALFNN_NEEDS_BIT_CODES();
+  Floats rows{256, std::vector<float>(40 * 256)};
+  for (std::size_t i = 0; i < rows.values.size(); ++i) rows.values[i] = i * i % 1009 + 0.25F;
+  const Index index = Index::open(kept_file("version1-bits.hnn"), {.device = device()});
+  ASSERT_TRUE(index.info().second_lists);
+  const Neighbors found = index.search(rows.view(), {.k = 1, .probes = 2, .rerank = 0});
+  EXPECT_EQ(found.ids, counted(0, 40));
+  // Two rows are about 6,500 apart, and a wrong rotation would decode a row nearly as far off.
+  EXPECT_LT(std::ranges::max(found.distances), 3400);
+  EXPECT_TRUE(same(index.search(rows.view(), {.probes = 8, .rerank = 40}), oracle(rows, rows, 10)));
 }
 
 TEST_P(Saving, FormatVersion1StillOpens) {

@@ -40,16 +40,18 @@ class Trials {
  public:
   static constexpr std::int64_t dim = 8;
 
-  Trials(const engine::Compute& compute, std::int64_t rows, BuildOptions options)
-      : backend_(std::make_shared<FailingBackend>(compute.backend)),
+  Trials(const engine::Compute& compute, std::int64_t rows, BuildOptions options,
+         std::int64_t columns = dim)
+      : columns_(columns),
+        backend_(std::make_shared<FailingBackend>(compute.backend)),
         open_{.device = Device::cuda(installed_gpu), .threads = 1, .memory = options.memory} {
     engine::install_gpu(installed_gpu, backend_);
     // Few tuning queries keep each measurement of recall short. The build warns of them.
-    const Bytes tuning = uniform(16, dim, 2);
+    const Bytes tuning = uniform(16, columns, 2);
     options.tune_with = tuning.view();
     options.device = open_.device;
     warnings_of(
-        [&] { Index::build(uniform(rows, dim, 1).view(), options).save(folder_ / "index"); });
+        [&] { Index::build(uniform(rows, columns, 1).view(), options).save(folder_ / "index"); });
   }
 
   /// Fails each call that the update makes of the back end, in turn.
@@ -84,7 +86,7 @@ class Trials {
 
   /// Tries the updates that every index takes.
   void fail_every_update() {
-    const Bytes more = uniform(300, dim, 3);
+    const Bytes more = uniform(300, columns_, 3);
     fail_every_step("add", [&](Index& index) { index.add(more.view()); });
     fail_every_step("upsert", [&](Index& index) {
       index.upsert(more.slice(0, 40).view(), counted(0, 40, 29));
@@ -93,7 +95,6 @@ class Trials {
     fail_every_step("compact", [&](Index& index) { index.compact(); });
   }
 
- private:
   /// The copy has tombstones in some lists and a directory of ids, which a failure could spoil.
   Index fresh() const {
     Index index = Index::open(folder_ / "index", open_);
@@ -101,6 +102,8 @@ class Trials {
     return index;
   }
 
+ private:
+  std::int64_t columns_;
   std::shared_ptr<FailingBackend> backend_;
   OpenOptions open_;
   TemporaryFolder folder_;
@@ -133,6 +136,15 @@ TEST_P(FailedUpdates, LeaveOriginalsOnTheHostBesideTheirCodes) {
   Trials(compute(), 1100,
          {.lists = 2, .quantize = Element::i8, .memory = {.originals = Originals::host}})
       .fail_every_update();
+}
+
+TEST_P(FailedUpdates, LeaveBothCodesOfEachRowAsTheyWere) {
+  HALFNN_NEEDS_BIT_CODES();
+  Trials trials(compute(), 1100, {.storage = Element::f32, .lists = 9, .code_bits = 1}, 256);
+  ASSERT_TRUE(trials.fresh().info().second_lists);
+  trials.fail_every_step(
+      "upsert", [&](Index& index) { index.upsert(uniform(5, 256, 3).view(), counted(0, 5, 29)); });
+  trials.fail_every_step("compact", [&](Index& index) { index.compact(); });
 }
 
 TEST_P(FailedUpdates, LeaveASmallIndexThatWouldTrainItselfAgainAsItWas) {

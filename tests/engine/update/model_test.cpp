@@ -15,25 +15,41 @@ namespace halfnn::testing {
 namespace {
 
 HALFNN_SUITE(History, with_remote(variants()));
+HALFNN_SUITE(TwoListHistory, with_remote(devices()));
+
+/// The codes of a walk's index: the trained ones or none, or bit codes in two lists.
+enum class Coding : std::uint8_t { by_seed, second_lists };
 
 class Walk {
  public:
-  Walk(engine::Compute compute, std::uint64_t seed)
+  Walk(engine::Compute compute, std::uint64_t seed, Coding coding = Coding::by_seed)
       : compute_(std::move(compute)),
         random_(seed),
         metric_(all_metrics.at(seed % all_metrics.size())),
-        dim_(up_to_bits(7)),
+        dim_(coding == Coding::by_seed ? up_to_bits(7) : 256),
         model_(dim_, metric_) {
     const Floats rows = draw(seed % 3 == 0 ? below(3) : 1000 + below(1500));
     BuildOptions options{.metric = metric_, .seed = seed};
-    if (seed % 5 != 0) options.lists = up_to_bits(5);
-    if (seed % 7 == 1) options.quantize = Element::i8;
-    if (seed % 7 == 2) options.code_bytes = 1 + below((dim_ + 1) / 2);
+    const Floats tuning = as_floats(uniform(200, dim_, seed));
+    if (coding == Coding::second_lists) {
+      options.storage = Element::f32;
+      options.lists = 24;
+      options.tune_with = tuning.view();
+      options.code_bits = 1;
+    } else {
+      if (seed % 5 != 0) options.lists = up_to_bits(5);
+      if (seed % 7 == 1) options.quantize = Element::i8;
+      if (seed % 7 == 2) options.code_bytes = 1 + below((dim_ + 1) / 2);
+      if (seed % 7 == 3 && compute_.backend->bit_coder() != nullptr)
+        options.code_bits = 1 << seed % 3;
+    }
     if (seed % 4 == 2) options.memory = memory_ = {.originals = Originals::file, .host_bytes = 0};
     adopt(engine::build(compute_, rows.view(), options));
     model_.put(rows, counted(0, rows.rows()));
     next_id_ = rows.rows();
   }
+
+  bool has_second_lists() const { return index_->live.snapshot()->stores.has_second_lists(); }
 
   void step() {
     const std::shared_ptr<const engine::Snapshot> before = index_->live.snapshot();
@@ -116,6 +132,14 @@ class Walk {
 
   void check(const engine::Snapshot& snapshot, const Model& model, std::string_view what) {
     ASSERT_EQ(engine::all_ids(snapshot), model.ids()) << what;
+    if (snapshot.stores.has_second_lists()) {
+      const auto lists = members_of(*snapshot.stores.codes);
+      Ids seconds;
+      for (std::size_t i = snapshot.list_count(); i < lists.size(); ++i)
+        seconds.insert(seconds.end(), lists[i].begin(), lists[i].end());
+      std::ranges::sort(seconds);
+      ASSERT_EQ(seconds, model.ids()) << "the second lists of " << what;
+    }
     const Floats queries = draw(below(16) == 0 ? 150 : up_to_bits(3));
     const std::int64_t k = up_to_bits(8);
     const auto probes = static_cast<int>(up_to_bits(6));
@@ -144,6 +168,18 @@ TEST_P(History, AgreesWithTheModelAtEveryStep) {
   for (std::uint64_t seed = first; seed < first + (on_gpu() ? 28 : 7); ++seed) {
     Walk walk(compute(), seed);
     for (int step = 0; step < 40; ++step) {
+      ASSERT_NO_FATAL_FAILURE(walk.step()) << "seed " << seed << ", step " << step;
+    }
+  }
+}
+
+TEST_P(TwoListHistory, AgreesWithTheModelAtEveryStep) {
+  HALFNN_NEEDS_BIT_CODES();
+  // One walk of each back end keeps its lists in a file.
+  for (const std::uint64_t seed : off_host() ? std::array{2, 7} : std::array{10, 1}) {
+    Walk walk(compute(), seed, Coding::second_lists);
+    ASSERT_TRUE(walk.has_second_lists());
+    for (int step = 0; step < 30; ++step) {
       ASSERT_NO_FATAL_FAILURE(walk.step()) << "seed " << seed << ", step " << step;
     }
   }

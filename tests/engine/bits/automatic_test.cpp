@@ -1,0 +1,112 @@
+// The bit codes that a default build adds by itself, and what they must not change.
+#include <halfnn/halfnn.hpp>
+
+#include "build/bit_choices.hpp"
+#include "support/backends.hpp"
+#include "support/errors.hpp"
+#include "support/files.hpp"
+#include "support/forwarding.hpp"
+#include "support/model.hpp"
+#include "support/recalls.hpp"
+#include "support/remote.hpp"
+
+namespace halfnn::testing {
+namespace {
+
+// Whether codes repay themselves depends on the instruction set, so the suite names one.
+HALFNN_SUITE(AutomaticCodes, (std::vector<std::string>{"cpu_avx2", "cuda"}));
+
+/// Stands in for a device that has no kernels for bit codes.
+class WithoutBitCodes final : public ForwardingBackend {
+ public:
+  using ForwardingBackend::ForwardingBackend;
+  BitCoder* bit_coder() override { return nullptr; }
+
+ private:
+  std::shared_ptr<void> enter() override { return nullptr; }
+};
+
+/// Returns a device by which the public interface finds the back end, for as long as that lives.
+Device installed(const std::shared_ptr<kernels::Backend>& backend, int number) {
+  engine::install_gpu(installed_gpu + number, backend);
+  return Device::cuda(installed_gpu + number);
+}
+
+TEST_P(AutomaticCodes, StayWithinTheirShareOfTheMemory) {
+  HALFNN_NEEDS_BIT_CODES();
+  const auto copies = [&](kernels::Element element, int dim, std::int64_t rows = 1'000'000) {
+    const engine::Frame frame(backend(), Metric::euclidean, 1, std::vector<float>(dim));
+    const auto bits = engine::automatic_codes(backend(), {frame, element}, rows, 1024, 0);
+    return bits ? bits->copies() : 0;
+  };
+  using enum kernels::Element;
+  EXPECT_EQ(std::tuple(copies(f32, 32), copies(f32, 128), copies(f32, 384), copies(f32, 4096)),
+            std::tuple(0, 1, 2, 2));
+  EXPECT_EQ(std::tuple(copies(f16, 128), copies(f16, 384), copies(u8, 64), copies(u8, 1024)),
+            std::tuple(0, 1, 0, 2));
+  EXPECT_EQ(copies(f32, 384, 49'999), 0);
+}
+
+TEST_P(AutomaticCodes, ServeOnlySearchesForARecall) {
+  HALFNN_NEEDS_BIT_CODES();
+  constexpr std::int64_t dim = 256;
+  const TemporaryFolder folder;
+  Topics topics(2000, dim, 1);
+  const Floats rows = topics.draw(50'000, 1.3);
+  const Floats tuning = topics.draw(400, 1.3);
+  const Floats queries = topics.draw(300, 1.3);
+  Index index =
+      Index::create(dim, {.tune_with = tuning.view(), .device = installed(compute().backend, 2)});
+  index.add(rows.view());
+  const IndexInfo info = index.info();
+  ASSERT_EQ(std::tuple(info.kind, info.code_bits, info.second_lists, info.code_bytes),
+            std::tuple(Kind::ivf_flat, 1, true, 0));
+  EXPECT_GT(index.measure(queries.slice(0, 1).view()).rerank, 10);
+  EXPECT_GT(recall_on(index, queries), 0.935);
+
+  // A device without the kernels opens the file as the plain index that it also is.
+  index.save(folder / "index");
+  const auto lacking = std::make_shared<WithoutBitCodes>(make_remote_backend(2));
+  const Device other = installed(lacking, 1);
+  const Index plain = Index::open(folder / "index", {.device = other});
+  EXPECT_EQ(plain.info().code_bits, 0);
+  EXPECT_LT(info.memory_bytes, 1.12 * static_cast<double>(plain.info().memory_bytes));
+  EXPECT_EQ(index.probes_for({}), plain.probes_for({}));
+  const Floats few = queries.slice(0, 30);
+  const Filter odd = Filter::of_ids(counted(1, 25'000, 2));
+  for (const SearchOptions& options : {SearchOptions{.probes = 3}, {.recall = 1}, {.filter = odd}})
+    EXPECT_TRUE(same(index.search(few.view(), options), plain.search(few.view(), options)));
+  EXPECT_TRUE(same(index.search(few.view(), {.rerank = 0}), index.search(few.view())));
+  EXPECT_TRUE(fails(invalid, "only a compressed index", [&] {
+    Index::open(folder / "index", {.memory = {.originals = Originals::dropped}});
+  }));
+
+  // Queries on other topics need a greater effort, which the first large batch gets.
+  const Floats unlike = Topics(500, dim, 2).draw(1000, 1.3);
+  EXPECT_GT(recall_on(index, unlike, {.recall = 0.8}), 0.79);
+  EXPECT_TRUE(index.info().audits.front().raised);
+
+  const Filter most = index.prepare(Filter::of_ids(counted(5000, 45'000)));
+  EXPECT_GT(index.measure(few.view(), {.filter = most}).rerank, 10);
+  EXPECT_GT(recall_on(index, queries, {.filter = most}), 0.935);
+  EXPECT_GE(std::ranges::min(index.search(queries.view(), {.filter = most}).ids), 5000);
+
+  EXPECT_EQ(inspect(folder / "index").efforts.size(), info.efforts.size());
+  index.compact({.lists = 8});
+  EXPECT_EQ(index.info().code_bits, 0);
+}
+
+TEST_P(AutomaticCodes, ADeviceWithoutTheKernelsRefusesNamedOnes) {
+  const TemporaryFolder folder;
+  const Floats rows = normal(100, 8, 1);
+  Index::build(rows.view(), {.device = Device::cpu(), .code_bits = 2}).save(folder / "index");
+  const auto lacking = std::make_shared<WithoutBitCodes>(make_remote_backend(2));
+  const Device other = installed(lacking, 1);
+  EXPECT_TRUE(fails(invalid, "no kernels for bit codes",
+                    [&] { Index::build(rows.view(), {.device = other, .code_bits = 2}); }));
+  EXPECT_TRUE(fails(invalid, "no kernels for bit codes",
+                    [&] { Index::open(folder / "index", {.device = other}); }));
+}
+
+}  // namespace
+}  // namespace halfnn::testing
