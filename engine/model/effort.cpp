@@ -67,9 +67,11 @@ std::int64_t deepest(const Measures& index, std::int64_t k) {
 
 /// The recall of the codes that a choice of depth may count on.
 double assured_recall(const Measures& index, std::int64_t k, std::int64_t depth) {
-  const double recall = index.code_recall(k, depth);
+  double recall = index.code_recall(k, depth);
   if (depth >= index.rows) return recall;
   const std::int64_t entry = std::min(depth, std::ssize(index.by_depth.front().means) - 1) - 1;
+  // The cheapest of several depths tends to be one whose recall was measured too high by chance.
+  if (index.bits) recall -= curve_below(index.by_depth, k)->errors[entry];
   return std::min(recall, finer_limit(index.by_depth, k, entry).value_or(1));
 }
 

@@ -170,10 +170,11 @@ class CpuBitCoder final : public BitCoder, Processor {
     const bool in_bytes =
         is_integral(originals.decoded_element()) && loops_.estimate_unsigned != nullptr;
     const int width = padded_dim(originals.dim);
-    return {.row = 0.3 + width * loops_.bits.float_cost / (in_bytes ? 4 : 1),
-            .code = 0.3 + code.tail_offset() * loops_.bits.plane_byte_cost,
-            .probe = 0.4 * code.width,
-            .rerank = 100 + 0.1 * static_cast<double>(originals.row_bytes())};
+    // These lines were fitted to the times of searches on one core with AVX2.
+    return {.row = width * loops_.bits.float_cost / (in_bytes ? 4 : 1),
+            .code = 0.2 + code.tail_offset() * loops_.bits.plane_byte_cost,
+            .probe = 0.6 * code.width,
+            .rerank = 170 + 0.17 * static_cast<double>(originals.row_bytes())};
   }
 
   void encode(Rows rows, std::span<const std::int32_t> labels, std::span<const std::int64_t> homes,

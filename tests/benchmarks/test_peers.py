@@ -149,3 +149,16 @@ def test_only_a_plot_needs_matplotlib_and_that_is_checked_first(vectors, script,
     for arguments in (["peers.py", "absent.h5", "--plot"], ["chart.py", "a.json", "-o"]):
         (line,) = script(*arguments, "a.svg", code=1).stderr.splitlines()
         assert line.startswith("error: a plot needs matplotlib")
+
+
+def test_batches_change_no_recall_and_the_default_index_is_measured(vectors, script, tmp_path):
+    def recalls(*options):
+        arguments = [vectors.path, *QUICK, "--engines", "halfnn", "--kinds", "ivf-flat", "auto"]
+        printed = script("peers.py", *arguments, *options).stdout
+        points = engines_of(tmp_path)["halfnn"]["points"]
+        return printed, [(point["kind"], point["effort"], point["recall"]) for point in points]
+
+    printed, in_batches = recalls("--batch", 7)
+    assert "queries in batches of 7, k = 10" in printed
+    assert in_batches == recalls()[1]
+    assert {recall for kind, _, recall in in_batches if kind == "auto"} == {1}

@@ -41,9 +41,11 @@ def require_matplotlib() -> None:
 
 
 def workload_text(report: Record) -> str:
+    batch = report.get("batch", report["queries"])
+    calls = f" in batches of {batch:,}" if batch < report["queries"] else ""
     return (
         f"{report['rows']:,} rows x {report['dim']} {report['type']}, {report['metric']}, "
-        f"{report['queries']:,} queries, k = {report['k']}"
+        f"{report['queries']:,} queries{calls}, k = {report['k']}"
     )
 
 

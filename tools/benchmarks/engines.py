@@ -46,17 +46,45 @@ def _for_euclidean_engine(vectors: Matrix, metric: str) -> Matrix:
     return vectors
 
 
+def _calls(data: Dataset, args: Namespace) -> list[slice]:
+    """The queries of each call."""
+    size = args.batch or len(data.queries)
+    return [slice(first, first + size) for first in range(0, len(data.queries), size)]
+
+
 class Halfnn:
-    kinds: tuple[str, ...] = ("exact", "ivf-flat")
+    kinds: tuple[str, ...] = ("exact", "ivf-flat", "auto")
 
     def __init__(self, data: Dataset, args: Namespace) -> None:
         self._data, self._args = data, args
         self.version = halfnn.__version__
         self.device = halfnn.Index.build(data.rows[:1], device=args.device).info().device_name
-        self._queries = pinned_copy(data.queries)
-        self._out = pinned_results(len(data.queries), args.k)
+        queries = pinned_copy(data.queries)
+        self._ids, distances = pinned_results(len(queries), args.k)
+        self._calls = [(queries[s], (self._ids[s], distances[s])) for s in _calls(data, args)]
+
+    def _search(self, index: halfnn.Index, **effort: Any) -> Matrix:
+        for queries, out in self._calls:
+            index.search(queries, self._args.k, out=out, **effort)
+        return self._ids
+
+    def _build_default(self) -> Built:
+        """This index is asked for a recall. Audits are off, so that an effort is repeatable."""
+        data, args = self._data, self._args
+        index = halfnn.Index.build(
+            data.rows, metric=data.metric, device=args.device, storage=args.storage, audit=False
+        )
+        info = index.info()
+        label = info.storage + (f" with {info.code_bits}-bit codes" if info.code_bits else "")
+
+        def search(effort: int) -> Matrix:
+            return self._search(index, recall=1 - 4 / effort)
+
+        return Built(label, search, "recall 1 - 4 /", range(8, 40_001))
 
     def build(self, kind: str, size: int) -> Built:
+        if kind == "auto":
+            return self._build_default()
         args, exact = self._args, kind == "exact"
         index = halfnn.Index.build(
             self._data.rows,
@@ -70,8 +98,7 @@ class Halfnn:
         info = index.info()
 
         def search(probes: int) -> Matrix:
-            index.search(self._queries, args.k, probes=probes, out=self._out)
-            return self._out[0]
+            return self._search(index, probes=probes)
 
         label = info.storage + (f" quantized to {info.quantize}" if info.quantize else "")
         return Built(label, search, efforts=range(1, info.lists + 1))
@@ -93,7 +120,7 @@ class Faiss:
         self._rows = rows.astype(np.float32, copy=False)
         self._queries = pinned_copy(queries.astype(np.float32))
         self._ids, self._distances = pinned_results(len(queries), args.k)
-        self._k = args.k
+        self._k, self._calls = args.k, _calls(data, args)
 
     def _empty_index(self, kind: str, lists: int) -> tuple[Any, str]:
         faiss, dim = self._faiss, self._rows.shape[1]
@@ -121,9 +148,11 @@ class Faiss:
         def search(probes: int) -> Matrix:
             if kind != "exact":
                 index.nprobe = probes
-            index.search(self._queries, self._k, D=self._distances, I=self._ids)
-            if self._gpu is not None:  # A copy to pinned memory may still be on its way.
-                self._gpu.syncDefaultStreamCurrentDevice()
+            for call in self._calls:
+                out = {"D": self._distances[call], "I": self._ids[call]}
+                index.search(self._queries[call], self._k, **out)
+                if self._gpu is not None:  # A copy to pinned memory may still be on its way.
+                    self._gpu.syncDefaultStreamCurrentDevice()
             return self._ids
 
         return Built(label, search, efforts=range(1, most_probes + 1))
@@ -147,7 +176,7 @@ class FlashLib:
             for v in (data.rows, data.queries)
         )
         self._queries = queries.pin_memory()
-        self._k = args.k
+        self._k, self._calls = args.k, _calls(data, args)
         self._storage = args.flashlib_storage
 
     def _host_to_host(self, search: Callable[[Any, int], Any], dtype: Any) -> Callable[..., Matrix]:
@@ -155,12 +184,14 @@ class FlashLib:
         pinned: list[Any] = []
 
         def run(effort: int) -> Matrix:
-            results = search(self._queries.cuda(non_blocking=True).to(dtype), effort)
-            if not pinned:  # Buffers of the results' own types need no conversion.
-                pinned.extend(result.cpu().pin_memory() for result in results)
-            pinned[0].copy_(results[0], non_blocking=True)
-            pinned[1].copy_(results[1], non_blocking=True)
-            self._torch.cuda.synchronize()
+            for call in self._calls:
+                results = search(self._queries[call].cuda(non_blocking=True).to(dtype), effort)
+                if not pinned:  # Buffers of the results' own types need no conversion.
+                    shape = (len(self._queries), self._k)
+                    pinned.extend(r.cpu().new_empty(shape).pin_memory() for r in results)
+                pinned[0][call].copy_(results[0], non_blocking=True)
+                pinned[1][call].copy_(results[1], non_blocking=True)
+                self._torch.cuda.synchronize()
             return np.asarray(pinned[1].numpy())
 
         return run

@@ -1,6 +1,6 @@
 """Compares halfnn with the installed Faiss and FlashLib on an ann-benchmarks HDF5 file.
 
-All queries are one batch, from pinned memory to pinned memory, and times are warm medians.
+Queries go from pinned memory to pinned memory, by default in one call, and times are warm medians.
 A hit is a result whose true distance is within the k-th true distance.
 """
 
@@ -35,7 +35,8 @@ import halfnn
 
 Record = dict[str, Any]
 
-KINDS = ("exact", "ivf-flat", "ivf-sq8", "graph")
+KINDS = ("exact", "ivf-flat", "ivf-sq8", "graph", "auto")
+KINDS_HELP = "default: the first two; auto is halfnn's index with default options"
 TIMING_BUDGET = 0.03  # Quick searches are repeated for this many seconds.
 
 
@@ -46,7 +47,7 @@ def parse_arguments() -> argparse.Namespace:
     add("-o", "--output", type=Path, metavar="FILE.json", help="every measurement")
     add("--plot", type=Path, metavar="FILE.svg", help="chart.py also draws it from the JSON")
     add("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
-    add("--kinds", nargs="+", choices=KINDS, default=KINDS[:2], help="default: the first two")
+    add("--kinds", nargs="+", choices=KINDS, default=KINDS[:2], help=KINDS_HELP)
     add("-k", type=positive, default=10)
     add("--metric", choices=METRICS, help="default: the file's")
     add("--recalls", nargs="+", type=float, default=[0.95, 0.99], metavar="R")
@@ -59,6 +60,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--flashlib-storage", choices=("f16", "f32"), default="f16")
     add("--device", choices=("auto", "cpu"), default="auto")
     add("--queries", type=positive, metavar="N", help="use only the first N")
+    add("--batch", type=positive, metavar="N", help="the queries in each call; default: all")
     add("--find-truth", action="store_true", help="even if the file has it")
     add("--repeats", type=positive, default=3, help="the fewest timed searches of a setting")
     add("--timeout", type=positive, default=3600, metavar="SECONDS", help="for each engine")
@@ -88,7 +90,7 @@ def find_truth(data: Dataset, args: argparse.Namespace) -> tuple[Matrix, str]:
 
 
 def sizes_of(name: str, kind: str, rows: int, args: argparse.Namespace) -> list[int]:
-    if kind == "exact":
+    if kind in ("exact", "auto"):
         return [1]
     if kind == "graph":
         return list(args.degrees)
@@ -108,7 +110,7 @@ def measure_index(
     start = time.perf_counter()
     built = engine.build(kind, size)
     build_seconds = time.perf_counter() - start
-    shape = {"exact": "", "graph": f", degree {size}"}.get(kind, f", {size} lists")
+    shape = {"exact": "", "auto": "", "graph": f", degree {size}"}.get(kind, f", {size} lists")
     index = f"{kind} {built.label}{shape}"
 
     def measure(effort: int) -> float:
@@ -209,6 +211,7 @@ def main() -> None:
     neighbors, source = find_truth(data, args)
     recall = Recall(data, neighbors)
     report = data.facts() | {"k": args.k, "truth": source, "engines": []}
+    report["batch"] = min(args.batch or len(data.queries), len(data.queries))
     for name in dict.fromkeys(args.engines):
         report["engines"].append(run_engine(name, data, recall, args))
         if args.output:

@@ -16,8 +16,8 @@ struct Avx2 {
   using Shorts [[gnu::vector_size(32)]] = std::uint16_t;
   using Ints [[gnu::vector_size(32)]] = std::int32_t;
 
-  static constexpr double plane_byte_cost = 0.015;
-  static constexpr double float_cost = 0.02;
+  static constexpr double plane_byte_cost = 0.017;
+  static constexpr double float_cost = 0.024;
 
   HALFNN_TARGET static Floats widen(const std::uint8_t* values) {
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(values)));

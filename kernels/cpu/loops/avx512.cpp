@@ -16,8 +16,8 @@ struct Avx512 {
   using Ints [[gnu::vector_size(64)]] = std::int32_t;
 
   // These are the costs of AVX2, scaled by the width of the vectors.
-  static constexpr double plane_byte_cost = 0.0075;
-  static constexpr double float_cost = 0.01;
+  static constexpr double plane_byte_cost = 0.0085;
+  static constexpr double float_cost = 0.012;
 
   // The masked forms spare g++ 12 a false warning about the undefined input of the plain ones.
   static constexpr __mmask16 all = 0xffff;

@@ -11,8 +11,8 @@ struct Portable {
   using Shorts [[gnu::vector_size(16)]] = std::uint16_t;
   using Ints [[gnu::vector_size(16)]] = std::int32_t;
 
-  static constexpr double plane_byte_cost = 1;
-  static constexpr double float_cost = 0.08;
+  static constexpr double plane_byte_cost = 0.64;
+  static constexpr double float_cost = 0.06;
 
   template <class T>
   static Floats widen(const T* values) {
@@ -72,11 +72,18 @@ struct Portable {
   /// Without a byte shuffle, a table is quickest to read where it lies.
   static const std::uint8_t* in_each_part(const std::uint8_t* sixteen) { return sixteen; }
 
+  /// The bytes are joined in words, since writing them to a vector one by one is many times slower.
   static Bytes look_up(const std::uint8_t* table, Bytes places) {
-    Bytes found;
-#pragma GCC unroll 16
-    for (int i = 0; i < 16; ++i) found[i] = table[places[i]];
-    return found;
+    using Words [[gnu::vector_size(16)]] = std::uint64_t;
+    const auto eight = [table](std::uint64_t own) {
+      std::uint64_t found = 0;
+#pragma GCC unroll 8
+      for (int shift = 0; shift < 64; shift += 8)
+        found |= std::uint64_t{table[(own >> shift) % 256]} << shift;
+      return found;
+    };
+    const auto words = reinterpret_cast<Words>(places);
+    return reinterpret_cast<Bytes>(Words{eight(words[0]), eight(words[1])});
   }
 
   /// Takes bytes in turn from the low or the high half of each vector.
