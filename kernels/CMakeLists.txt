@@ -12,8 +12,8 @@ set_target_properties(halfnn_inner_loops PROPERTIES UNITY_BUILD OFF)
 
 # The planner is host arithmetic, so it is built and tested with or without CUDA.
 add_library(halfnn_kernels STATIC
-  cpu/bits/codes.cpp cpu/bits/nearest_codes.cpp cpu/bits/rotation.cpp cpu/bits/scan.cpp
-  cpu/bits/second_lists.cpp
+  cpu/bits/codes.cpp cpu/bits/nearest_codes.cpp cpu/bits/queries.cpp cpu/bits/rotation.cpp
+  cpu/bits/scan.cpp cpu/bits/second_lists.cpp
   cpu/assign.cpp cpu/backend.cpp cpu/batch.cpp cpu/codec.cpp cpu/lists.cpp cpu/rerank.cpp
   cpu/scan.cpp cpu/score.cpp cpu/search.cpp cpu/shortlist.cpp cpu/ties.cpp
   cuda/plan/gpu.cpp cuda/plan/plan.cpp)

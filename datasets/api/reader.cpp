@@ -104,4 +104,6 @@ std::optional<Reader> Reader::distances() const {
 
 Reader Reader::transposed() const { return Reader(keep_bands(transpose(source_))); }
 
+Reader Reader::packed() const { return info().booleans ? Reader(pack_bits(source_)) : *this; }
+
 }  // namespace halfnn::datasets

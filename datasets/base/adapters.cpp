@@ -1,4 +1,5 @@
-// Sources that wrap other sources, to transpose them, cache their chunks or join them as shards.
+// Sources that wrap other sources, to transpose or pack them, cache their chunks or join them as
+// shards.
 #include <algorithm>
 #include <cstring>
 #include <mutex>
@@ -52,6 +53,39 @@ class Transposed final : public Source {
   }
 
   SourcePointer stored_;
+};
+
+class Packed final : public Source {
+ public:
+  explicit Packed(SourcePointer booleans) : Source(*booleans), booleans_(std::move(booleans)) {
+    info.columns = (info.columns + 7) / 8;
+    info.booleans = false;
+    chunk_columns = (chunk_columns + 7) / 8;
+  }
+
+  void read(const Window& window, std::byte* to) const override {
+    const std::int64_t first = 8 * window.column;
+    const std::int64_t width = std::min(8 * window.columns, booleans_->info.columns - first);
+    const std::int64_t step =
+        std::max<std::int64_t>(1, (1 << 22) / width / chunk_rows) * chunk_rows;
+    std::vector<std::byte> values(std::min(step, window.rows) * width);
+    std::fill_n(to, window.rows * window.columns, std::byte{0});
+    for (std::int64_t done = 0; done < window.rows; done += step) {
+      const std::int64_t rows = std::min(step, window.rows - done);
+      booleans_->read({window.row + done, rows, first, width}, values.data());
+      for (std::int64_t row = 0; row < rows; ++row, to += window.columns) {
+        for (std::int64_t d = 0; d < width; ++d) {
+          const bool is_set = values[row * width + d] != std::byte{0};
+          to[d / 8] |= static_cast<std::byte>(static_cast<unsigned>(is_set) << (7 - d % 8));
+        }
+      }
+    }
+  }
+
+  std::string place_of(std::int64_t row) const override { return booleans_->place_of(row); }
+
+ private:
+  SourcePointer booleans_;
 };
 
 class Banded final : public Source {
@@ -153,6 +187,7 @@ class Shards final : public Source {
     if (!metric) metric = shard.metric;
     warnings.insert(warnings.end(), shard.warnings.begin(), shard.warnings.end());
     info.type = common_type(info.type, shard.info.type);
+    info.booleans = info.booleans && shard.info.booleans;
     if (rounded.empty()) rounded = shard.rounded;
     starts_.push_back(info.rows += shard.info.rows);
     names_.push_back(shard.name);
@@ -184,6 +219,10 @@ class Shards final : public Source {
 
 SourcePointer transpose(SourcePointer source) {
   return std::make_shared<Transposed>(std::move(source));
+}
+
+SourcePointer pack_bits(SourcePointer booleans) {
+  return std::make_shared<Packed>(std::move(booleans));
 }
 
 SourcePointer keep_bands(SourcePointer source) {

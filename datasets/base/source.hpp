@@ -59,6 +59,9 @@ class Source : public Description {
 
 SourcePointer transpose(SourcePointer source);
 
+/// Packs each eight columns of booleans into a byte, with the first in its highest bit.
+SourcePointer pack_bits(SourcePointer booleans);
+
 /// Caches the band of chunks that was read last, so that it is not unpacked again when one read
 /// ends inside it and the next goes on from there.
 SourcePointer keep_bands(SourcePointer source);

@@ -37,7 +37,6 @@ struct NpyHeader {
   MatrixInfo info;
   Placement placement;
   bool fortran_order = false;
-  bool booleans = false;  ///< Whether the values are booleans, which are read as u8.
 };
 
 NpyHeader read_npy_header(const File& file);

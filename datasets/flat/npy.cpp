@@ -33,11 +33,11 @@ void parse_descr(std::string_view value, NpyHeader& header, const File& file) {
   std::string_view code = value.substr(1, value.find(value.front(), 1) - 1);
   header.placement.big_endian = code.starts_with('>');
   code.remove_prefix(std::min(code.find_first_not_of("<>|="), code.size()));
-  header.booleans = code == "b1";
+  header.info.booleans = code == "b1";
   for (auto type = Type::u8; type <= Type::f64;
        type = static_cast<Type>(static_cast<int>(type) + 1)) {
     header.info.type = type;
-    if (code == code_of(type) || (header.booleans && type == Type::u8)) return;
+    if (code == code_of(type) || (header.info.booleans && type == Type::u8)) return;
   }
   refuse(
       "{} holds values of numpy's type '{}'{}; save it with astype('float32')", file.name(),

@@ -26,7 +26,7 @@ bool fills(const MatrixInfo& info, std::int64_t bytes_each, std::int64_t bytes) 
 SourcePointer open_npy(const std::shared_ptr<const File>& file, Description about,
                        const ReadOptions& options) {
   const NpyHeader header = read_npy_header(*file);
-  if (header.booleans && options.role == Role::ids) {
+  if (header.info.booleans && options.role == Role::ids) {
     refuse("{} holds booleans, not ids; for a mask, save numpy.flatnonzero(mask)", file->name());
   }
   const std::int64_t bytes = file->size() - header.placement.offset;

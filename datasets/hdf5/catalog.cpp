@@ -74,7 +74,8 @@ std::optional<MatrixInfo> Catalog::examine(const std::string& dataset, std::stri
   const Handle object(id, doing_);
   if (H5Iget_type(id) != H5I_DATASET) return std::nullopt;
   const Handle stored(H5Dget_type(id), doing_);
-  const auto type = type_for(stored.get());
+  const bool booleans = is_boolean(stored.get(), doing_);
+  const auto type = booleans ? Type::u8 : type_for(stored.get());
   if (!type || H5Aexists(id, "MATLAB_empty") > 0 ||
       text_attribute(id, "MATLAB_class", doing_) == "char") {
     const bool opaque = H5Tget_class(stored.get()) == H5T_OPAQUE && H5Tget_size(stored.get()) == 2;
@@ -94,8 +95,12 @@ std::optional<MatrixInfo> Catalog::examine(const std::string& dataset, std::stri
         fmt::format("has the shape ({}); reshape it to one vector per row", fmt::join(shape, ", "));
     return std::nullopt;
   }
-  return MatrixInfo{dataset, flat ? 1 : static_cast<std::int64_t>(shape.front()),
-                    static_cast<std::int64_t>(shape.back()), *type, flat};
+  return MatrixInfo{dataset,
+                    flat ? 1 : static_cast<std::int64_t>(shape.front()),
+                    static_cast<std::int64_t>(shape.back()),
+                    *type,
+                    flat,
+                    booleans};
 }
 
 std::optional<MatrixInfo> Catalog::matrix(const std::string& dataset) const {
@@ -122,7 +127,9 @@ std::vector<MatrixInfo> Catalog::matrices() const {
   for (const std::string& link : links()) {
     // MATLAB's own groups and the indexes of a pandas table hold none of the user's vectors.
     if (link.starts_with("/#") || link.find("/_i_table/") != std::string::npos) continue;
-    if (const auto info = matrix(link)) found.push_back(*info);
+    // Booleans are more often a mask than vectors, so they count only under a usual name.
+    const auto info = matrix(link);
+    if (info && (!info->booleans || link == "/train" || link == "/test")) found.push_back(*info);
   }
   return found;
 }
@@ -141,7 +148,12 @@ MatrixInfo Catalog::choose(const std::string& picked, const ReadOptions& options
   }
   for (const std::string& name : names) {
     std::string instead;
-    if (const auto info = examine(name, instead)) return *info;
+    const std::optional<MatrixInfo> info = examine(name, instead);
+    if (info && info->booleans && (options.role == Role::ids || options.role == Role::truth)) {
+      instead = "does not hold plain numbers";
+    } else if (info) {
+      return *info;
+    }
     if (!instead.empty()) refuse("{}:{} {}", name_, name, instead);
   }
 

@@ -60,6 +60,13 @@ Handle file_access([[maybe_unused]] bool lock, std::string_view doing) {
   return access;
 }
 
+bool is_boolean(hid_t stored, std::string_view doing) {
+  const Handle booleans(H5Tenum_create(H5T_NATIVE_INT8), doing);
+  for (const std::int8_t value : {0, 1})
+    check(H5Tenum_insert(booleans.get(), value == 0 ? "FALSE" : "TRUE", &value), doing);
+  return H5Tequal(stored, booleans.get()) > 0;
+}
+
 Handle memory_type(Type type, std::string_view doing) {
   const std::array natives = {H5T_NATIVE_UINT8,  H5T_NATIVE_INT8,   H5T_NATIVE_UINT16,
                               H5T_NATIVE_INT16,  H5T_NATIVE_UINT32, H5T_NATIVE_INT32,

@@ -53,6 +53,7 @@ std::vector<H5Z_filter_t> filters_of(hid_t layout, const std::string& name) {
 /// than their byte order.
 std::optional<bool> plain_order(hid_t dataset, Type type, std::string_view doing) {
   const Handle stored(H5Dget_type(dataset), doing);
+  if (is_boolean(stored.get(), doing)) return false;
   const Handle plain = memory_type(type, doing);
   for (const H5T_order_t order : {H5T_ORDER_LE, H5T_ORDER_BE}) {
     check(H5Tset_order(plain.get(), order), doing);

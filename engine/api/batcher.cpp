@@ -24,7 +24,8 @@ class QueryQueue {
         search_(std::move(search)),
         options_(options),
         compute_(index_->live.snapshot()->compute()),
-        dim_(index_->live.snapshot()->dim()) {
+        dim_(index_->live.snapshot()->dim()),
+        metric_(index_->live.snapshot()->settings.metric) {
     if (options.max_batch < 1 || options.max_pending < 1 || options.max_wait.count() < 0) {
       fail(ErrorCode::invalid_argument,
            "max_batch is {}, max_pending {} and max_wait {} us; the first two must be at least 1, "
@@ -92,7 +93,7 @@ class QueryQueue {
     }
     require_room(1, k(), ids, distances);
     require_on_host({query.data, ids.data(), distances.data()});
-    require_finite(query, "query", 1);
+    require_values(metric_, query, "query", 1);
     return query;
   }
 
@@ -148,6 +149,7 @@ class QueryQueue {
   BatcherOptions options_;
   Compute compute_;
   int dim_;
+  Metric metric_;
   std::atomic<std::int64_t> pending_ = 0;
 
   std::mutex mutex_;

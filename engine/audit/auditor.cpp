@@ -83,7 +83,7 @@ Measurement Auditor::measure(const Snapshot& snapshot, const kernels::Matrix& qu
   const Effort unboosted = choose_effort(snapshot, options);
   if (queries.count == 0)
     fail(ErrorCode::invalid_argument, "there are no queries to measure recall on");
-  require_finite(queries, "query", snapshot.compute().threads);
+  require_values(snapshot.settings.metric, queries, "query", snapshot.compute().threads);
   Boost boost;
   if (covers(snapshot, request, unboosted)) {
     const bool is_large = options.audit_at_once || queries.count >= large_batch;

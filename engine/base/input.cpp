@@ -167,6 +167,18 @@ void require_finite(const Matrix& vectors, std::string_view noun, int threads,
   }
 }
 
+void require_values(Metric metric, const Matrix& vectors, std::string_view noun, int threads,
+                    std::int64_t first_number) {
+  if (metric != Metric::hamming) return require_finite(vectors, noun, threads, first_number);
+  if (const auto fault = first_misfit(vectors, kernels::Element::u8, true, threads)) {
+    const std::int64_t row = first_number + fault->row;
+    fail_at(row, ErrorCode::bad_value,
+            "{} {} holds {} in column {}; hamming takes bits that are packed in bytes, so every "
+            "value must be a whole number from 0 to 255",
+            noun, row, fault->value, fault->column);
+  }
+}
+
 bool holds_exactly(kernels::Element element, const Matrix& rows, int threads) {
   return !first_misfit(rows, element, true, threads);
 }

@@ -47,6 +47,11 @@ kernels::Matrix arrived(kernels::Memory& memory, kernels::Matrix matrix, Stream 
 void require_finite(const kernels::Matrix& vectors, std::string_view noun, int threads,
                     std::int64_t first_number = 0);
 
+/// Throws, naming the first vector that has a value which the metric does not take. That is NaN or
+/// infinity or, under hamming, anything but a byte.
+void require_values(Metric metric, const kernels::Matrix& vectors, std::string_view noun,
+                    int threads, std::int64_t first_number = 0);
+
 bool holds_exactly(kernels::Element element, const kernels::Matrix& rows, int threads);
 
 /// Returns the `named` storage after checking that every value fits it. If none is named, it

@@ -30,7 +30,8 @@ constexpr auto element_names = [] {
   for (int i = 0; i < engine::element_count; ++i) names[i] = element_name(static_cast<Element>(i));
   return names;
 }();
-constexpr std::array metric_names = {"euclidean"sv, "sqeuclidean"sv, "cosine"sv, "ip"sv};
+constexpr std::array metric_names = {"euclidean"sv, "sqeuclidean"sv, "cosine"sv, "ip"sv,
+                                     "hamming"sv};
 constexpr std::array kind_names = {"auto"sv, "exact"sv, "ivf-flat"sv, "ivf-pq"sv};
 constexpr std::array originals_names = {"auto"sv, "device"sv, "host"sv, "file"sv, "dropped"sv};
 

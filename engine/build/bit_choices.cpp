@@ -24,11 +24,10 @@ bool is_affordable(const BitParameters& bits, const Layout& originals, std::int6
 
 }  // namespace
 
-void require_bit_coder(kernels::Backend& backend) {
+void require_bit_coder(kernels::Backend& backend, std::string_view feature) {
   if (backend.bit_coder() != nullptr) return;
-  fail(ErrorCode::invalid_argument,
-       "{} has no kernels for bit codes; name the cpu as the device, or build without code bits",
-       backend.name());
+  fail(ErrorCode::invalid_argument, "{} has no kernels for {}; name the cpu as the device",
+       backend.name(), feature);
 }
 
 bool wants_second_lists(const BitParameters& bits, const Layout& originals, std::int64_t rows,

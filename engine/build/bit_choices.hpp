@@ -2,13 +2,14 @@
 #pragma once
 
 #include <optional>
+#include <string_view>
 
 #include "store/layout.hpp"
 
 namespace halfnn::engine {
 
-/// Throws unless the back end has kernels for bit codes.
-void require_bit_coder(kernels::Backend& backend);
+/// Throws unless the back end has kernels for bits, and names the `feature` that needs them.
+void require_bit_coder(kernels::Backend& backend, std::string_view feature);
 
 /// Whether codes of this many bits should stand in second lists too, beside `rows` rows of this
 /// layout in `lists` lists.

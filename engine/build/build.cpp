@@ -85,7 +85,8 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
   const std::span<const std::int64_t> ids = options.ids.value_or(std::span<const std::int64_t>());
   std::optional<kernels::Matrix> tuning;
   if (options.tune_with)
-    tuning = checked_tuning_queries(compute, *options.tune_with, rows.dim, options.stream);
+    tuning = checked_tuning_queries(compute, *options.tune_with, options.metric, rows.dim,
+                                    options.stream);
   Random random(options.seed);
   // The labels are allocated in the background, because touching that much fresh memory takes as
   // long as a GPU takes to train.

@@ -21,6 +21,16 @@ BitParameters checked_bits(Kind kind, const BuildOptions& options) {
   return {static_cast<int>(bits), options.seed};
 }
 
+void check_packed_bits(Kind kind, int dim, const BuildOptions& options) {
+  constexpr ErrorCode invalid = ErrorCode::invalid_argument;
+  if (kind == Kind::ivf_pq || options.quantize || options.code_bits)
+    fail(invalid, "under hamming the rows are bits already, and take no codes");
+  if (options.storage.value_or(Element::u8) != Element::u8)
+    fail(invalid, "under hamming the storage is u8, not {}", name_of(*options.storage));
+  if (8 * dim > max_dim)
+    fail(invalid, "each row has {} bytes, but hamming takes at most {}", dim, max_dim / 8);
+}
+
 }  // namespace
 
 void require_list_count(std::int64_t lists) {
@@ -47,6 +57,7 @@ Kind choose_kind(std::int64_t rows, const BuildOptions& options) {
 
 std::optional<CodeRequest> choose_codes(Kind kind, int dim, const BuildOptions& options) {
   constexpr ErrorCode invalid = ErrorCode::invalid_argument;
+  if (options.metric == Metric::hamming) check_packed_bits(kind, dim, options);
   if (options.quantize && options.quantize != Element::i8) {
     fail(invalid, "rows can be quantized only to i8, not to {}", name_of(*options.quantize));
   }

@@ -31,11 +31,16 @@ kernels::Matrix Feed::rows(std::int64_t first, std::int64_t count) {
   return block_.matrix().slice(0, count);
 }
 
-Feed::Survey Feed::survey(std::optional<Element> named, int runs, const NumbersOf& numbers_of,
+Feed::Survey Feed::survey(const BuildOptions& options, int runs, const NumbersOf& numbers_of,
                           int threads) {
-  StorageChoice choice(rows_.element, named);
+  const bool is_packed = options.metric == Metric::hamming;
+  StorageChoice choice(rows_.element, is_packed ? Element::u8 : options.storage);
+  const auto see = [&](const kernels::Matrix& block, std::int64_t first) {
+    if (is_packed) require_values(options.metric, block, "row", threads, first);
+    choice.see(block, first, threads);
+  };
   if (source_ == nullptr) {
-    choice.see(rows_, 0, threads);
+    see(rows_, 0);
     return {choice.storage(), [this, &numbers_of, storage = choice.storage(), threads](int run) {
               return gather(rows_, numbers_of(run), storage, threads);
             }};
@@ -53,7 +58,7 @@ Feed::Survey Feed::survey(std::optional<Element> named, int runs, const NumbersO
   auto next = wanted.begin();
   for (std::int64_t first = 0; first < rows_.count; first += most_rows()) {
     const kernels::Matrix block = rows(first, std::min(most_rows(), rows_.count - first));
-    choice.see(block, first, threads);
+    see(block, first);
     for (; next != wanted.end() && next->first < first + block.count; ++next) {
       std::copy_n(block.row(next->first - first), block.row_bytes(), next->second);
     }

@@ -35,10 +35,10 @@ class Feed {
   /// call.
   kernels::Matrix rows(std::int64_t first, std::int64_t count);
 
-  /// Makes one pass that checks every value, chooses the storage as `choose_storage` does, and
+  /// Makes one pass that checks every value, chooses the storage that the options leave open, and
   /// copies out `runs` samples, whose row numbers `numbers_of` gives. For rows in memory,
   /// `numbers_of` is called for a run only when that run is taken.
-  Survey survey(std::optional<Element> named, int runs, const NumbersOf& numbers_of, int threads);
+  Survey survey(const BuildOptions& options, int runs, const NumbersOf& numbers_of, int threads);
 
  private:
   kernels::Matrix rows_;

@@ -52,7 +52,7 @@ class Lloyd {
       : backend_(backend),
         frame_(frame),
         rows_(rows),
-        table_{.frame = frame.view(), .count = lists, .dim = rows.dim},
+        table_{.frame = frame.view(), .count = lists, .dim = frame.columns()},
         pairs_(backend.memory().allocate(Centroids::pairs_bytes(table_), "the centroids")),
         values_(backend.memory().allocate(value_count() * std::int64_t{sizeof(float)},
                                           "the centroids")),
@@ -92,7 +92,7 @@ class Lloyd {
     if (members.empty()) return;
     const std::vector<float> rows = framed(members);
     std::vector<float> values = load();
-    const std::int64_t dim = rows_.dim;
+    const std::int64_t dim = table_.dim;
     for (std::int64_t i = 0; i < std::ssize(members); ++i) {
       for (std::int64_t d = 0; d < dim; ++d) {
         float& centre = values[longer[i] * dim + d];
@@ -125,9 +125,9 @@ class Lloyd {
     std::ranges::transform(numbers, addresses.begin(), [&](auto i) { return rows_.row(i); });
     OwnedMatrix chosen(rows_.element, std::ssize(numbers), rows_.dim);
     backend_.memory().gather(addresses, chosen.matrix().row_bytes(), chosen.row(0));
-    std::vector<float> values(numbers.size() * rows_.dim);
+    std::vector<float> values(numbers.size() * table_.dim);
     for (std::int64_t i = 0; i < std::ssize(numbers); ++i) {
-      frame_.place(chosen.matrix(), i, std::span(values).subspan(i * rows_.dim, rows_.dim));
+      frame_.place(chosen.matrix(), i, std::span(values).subspan(i * table_.dim, table_.dim));
     }
     return values;
   }

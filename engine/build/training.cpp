@@ -45,7 +45,7 @@ std::optional<CodeRequest> settled_codes(const Compute& compute, const Recipe& r
                                          const BuildOptions& options) {
   const int lists = model.centroids.table().count;
   if (!recipe.codes) {
-    if (!recipe.is_open) return std::nullopt;
+    if (!recipe.is_open || options.metric == Metric::hamming) return std::nullopt;
     return automatic_codes(*compute.backend, model.rows, rows, lists, options.seed);
   }
   CodeRequest codes = *recipe.codes;
@@ -62,7 +62,8 @@ TrainedModel train(const Compute& compute, Feed& feed, const Recipe& recipe,
                    const BuildOptions& options, Random& random) {
   const Kind kind = recipe.kind;
   const std::optional<CodeRequest>& codes = recipe.codes;
-  if (options.code_bits) require_bit_coder(*compute.backend);
+  if (options.code_bits) require_bit_coder(*compute.backend, "bit codes");
+  if (options.metric == Metric::hamming) require_bit_coder(*compute.backend, "hamming");
   const std::int64_t rows = feed.shape().count;
   const int dim = feed.shape().dim;
   const auto lists_if = [&](bool bytes) {
@@ -88,7 +89,7 @@ TrainedModel train(const Compute& compute, Feed& feed, const Recipe& recipe,
     if (run == to_hold_out) return drawn.get().held_out;
     return drawn.get().first(run == to_lists ? for_lists : for_codes);
   };
-  const auto [storage, take] = feed.survey(options.storage, runs, numbers_of, compute.threads);
+  const auto [storage, take] = feed.survey(options, runs, numbers_of, compute.threads);
 
   const std::int64_t lists = lists_if(codes ? is_scanned_as_bytes(*codes) : is_integral(storage));
   const Frame frame = Frame::fit(*compute.backend, options.metric, take(to_frame).matrix());

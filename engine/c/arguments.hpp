@@ -119,7 +119,7 @@ inline Element to_element(std::int64_t element, const char* name = "the element 
 }
 
 inline Metric to_metric(halfnn_metric metric) {
-  return enumerator<Metric>(metric, HALFNN_EUCLIDEAN, HALFNN_IP, "the metric");
+  return enumerator<Metric>(metric, HALFNN_EUCLIDEAN, HALFNN_HAMMING, "the metric");
 }
 
 inline Kind to_kind(halfnn_kind kind) {

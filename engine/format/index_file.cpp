@@ -134,7 +134,7 @@ std::optional<CodecParameters> codes_to_keep(const StoredIndex& stored, kernels:
   if (stored.bits() == nullptr) return stored.codes->parameters;
   BitParameters bits = *stored.bits();
   if (bits.automatic && backend.bit_coder() == nullptr) return std::nullopt;
-  require_bit_coder(backend);
+  require_bit_coder(backend, "bit codes");
   if (drops) bits.second_lists = false;
   return bits;
 }
@@ -162,6 +162,7 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
   const auto resources = std::make_shared<const Resources>(
       compute(), options.memory, std::filesystem::absolute(path).parent_path());
   kernels::Backend& backend = *resources->compute.backend;
+  if (stored.settings().metric == Metric::hamming) require_bit_coder(backend, "hamming");
   const Frame frame(backend, stored.settings().metric, stored.scale, stored.offsets);
   Snapshot snapshot{
       .resources = resources,

@@ -29,7 +29,7 @@ StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_s
   if (scale <= 0) file.fail_corrupt("its scale is not positive");
   upkeep = read_upkeep(file, settings().kind, meta.rows);
   probed = read_probed(file);
-  sample = read_sample(file, meta.dim);
+  sample = read_sample(file, settings().metric, meta.dim);
   codes = read_codec(file, settings(), meta.dim, sample);
   // These sections' lengths are checked first, so that a damaged row count cannot cause a huge
   // allocation.
@@ -40,8 +40,13 @@ StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_s
     file.section(code_tags.values, shape.count * shape.row_bytes());
   }
   if (tags_of_codes() == second_list_tags) read_second_lists();
+  const int columns = kernels::centroid_columns(metric_for(settings().metric), meta.dim);
+  if (settings().metric == Metric::hamming &&
+      (codes || storage() != kernels::Element::u8 || columns > max_dim)) {
+    file.fail_corrupt("its shape is impossible under hamming");
+  }
   if (meta.lists == 1) return;
-  centroids = read_finite("CENT", std::int64_t{meta.lists} * meta.dim);
+  centroids = read_finite("CENT", std::int64_t{meta.lists} * columns);
   if (settings().metric == Metric::ip) {
     reaches = read_finite("RECH", meta.lists);
     if (std::ranges::min(reaches) < 0) file.fail_corrupt("a list's reach is negative");
@@ -128,7 +133,7 @@ std::vector<float> StoredIndex::read_finite(std::string_view tag, std::int64_t c
 void StoredIndex::read_meta(const std::filesystem::path& path) {
   meta = file.read_all<Meta>("META", 1).front();
   if (meta.kind > static_cast<std::uint32_t>(Kind::ivf_pq) ||
-      meta.metric > static_cast<std::uint32_t>(Metric::ip) || meta.storage >= element_count) {
+      meta.metric > static_cast<std::uint32_t>(Metric::hamming) || meta.storage >= element_count) {
     fail(ErrorCode::newer_index,
          "{} needs a newer halfnn: its kind, metric or storage is unknown to this release",
          path.string());

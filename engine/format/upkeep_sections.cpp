@@ -68,7 +68,7 @@ std::int64_t sample_size(const SectionFile& file, const SectionFile::Reader& rea
   return count;
 }
 
-OwnedMatrix read_tuning(const SectionFile& file, int dim) {
+OwnedMatrix read_tuning(const SectionFile& file, Metric metric, int dim) {
   auto reader = file.section("TUNE");
   std::uint32_t code = 0;
   reader.read(std::span(&code, 1));
@@ -79,7 +79,7 @@ OwnedMatrix read_tuning(const SectionFile& file, int dim) {
   OwnedMatrix queries(element, sample_size(file, reader, dim * size_of(element)), dim);
   reader.read(std::span(queries.row(0), reader.remaining()));
   try {
-    require_finite(queries.matrix(), "tuning query", 1);
+    require_values(metric, queries.matrix(), "tuning query", 1);
   } catch (const Error& error) {
     file.fail_corrupt(error.what());
   }
@@ -133,9 +133,10 @@ bool read_probed(const SectionFile& file) {
   return file.has("UPDT") && (file.read_all<Record>("UPDT", 1).front().flags & Record::probed) != 0;
 }
 
-CalibrationSample read_sample(const SectionFile& file, int dim) {
+CalibrationSample read_sample(const SectionFile& file, Metric metric, int dim) {
   CalibrationSample sample;
-  if (file.has("TUNE")) sample.tuning = std::make_shared<const OwnedMatrix>(read_tuning(file, dim));
+  if (file.has("TUNE"))
+    sample.tuning = std::make_shared<const OwnedMatrix>(read_tuning(file, metric, dim));
   if (file.has("HELD")) sample.held_out = read_held_out(file);
   if (sample.tuning && !sample.held_out.empty() &&
       std::ssize(sample.held_out) != sample.tuning->matrix().count) {

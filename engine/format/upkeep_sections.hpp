@@ -17,6 +17,6 @@ Upkeep read_upkeep(const SectionFile& file, Kind kind, std::int64_t rows);
 /// Whether the index had been searched with `probes` when it was saved.
 bool read_probed(const SectionFile& file);
 
-CalibrationSample read_sample(const SectionFile& file, int dim);
+CalibrationSample read_sample(const SectionFile& file, Metric metric, int dim);
 
 }  // namespace halfnn::engine

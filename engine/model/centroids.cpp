@@ -19,8 +19,8 @@ constexpr double optimism = 3.0 / 16;
 
 Centroids::Centroids(kernels::Backend& backend, const Frame& frame, std::vector<float> values)
     : table_{.frame = frame.view(),
-             .count = static_cast<int>(values.size() / frame.dim()),
-             .dim = frame.dim()} {
+             .count = static_cast<int>(values.size() / frame.columns()),
+             .dim = frame.columns()} {
   pair_memory_ = backend.memory().allocate(pairs_bytes(table_), "the centroids");
   table_.pairs = pair_memory_.get();
   backend.editor().pack(values, table_);

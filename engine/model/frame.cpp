@@ -22,11 +22,6 @@ constexpr int largest_cosine_exponent = 14;
 /// Keeps the scale and the offsets well inside a float's range.
 constexpr int largest_exponent = 120;
 
-kernels::Metric metric_for(Metric metric) {
-  if (metric == Metric::cosine) return kernels::Metric::cosine;
-  return metric == Metric::ip ? kernels::Metric::ip : kernels::Metric::l2;
-}
-
 void widen(const kernels::Matrix& rows, std::int64_t i, std::span<float> to) {
   kernels::visit(rows.element, [&]<class T>(T) {
     const auto* values = reinterpret_cast<const T*>(rows.row(i));
@@ -56,6 +51,17 @@ int exponent_of(double value) {
 
 }  // namespace
 
+kernels::Metric metric_for(Metric metric) {
+  switch (metric) {
+    case Metric::euclidean:
+    case Metric::sqeuclidean: break;
+    case Metric::cosine: return kernels::Metric::cosine;
+    case Metric::ip: return kernels::Metric::ip;
+    case Metric::hamming: return kernels::Metric::hamming;
+  }
+  return kernels::Metric::l2;
+}
+
 Frame::Frame(kernels::Backend& backend, Metric metric, float scale, std::vector<float> offsets)
     : offsets_(std::move(offsets)),
       memory_(backend.memory().allocate(memory_bytes(), "the frame")) {
@@ -70,6 +76,7 @@ Frame::Frame(kernels::Backend& backend, Metric metric, float scale, std::vector<
 
 Frame Frame::fit(kernels::Backend& backend, Metric metric, const kernels::Matrix& sample) {
   const std::int64_t dim = sample.dim;
+  if (metric == Metric::hamming) return {backend, metric, 1, std::vector<float>(dim)};
   std::vector<float> rows(sample.count * dim);
   for (std::int64_t i = 0; i < sample.count; ++i) {
     const std::span row = std::span(rows).subspan(i * dim, dim);
@@ -110,6 +117,7 @@ bool Frame::is_typical(std::span<const float> placed) {
 }
 
 bool Frame::is_far_out(const kernels::Matrix& rows, std::int64_t i) const {
+  if (view_.metric == kernels::Metric::hamming) return false;
   std::vector<float> placed(dim());
   place(rows, i, placed);
   return std::sqrt(squares_of(placed)) > std::ldexp(most_growth, length_exponent);
@@ -127,6 +135,10 @@ bool Frame::serves_as(const Frame& fitted) const {
 }
 
 void Frame::place(const kernels::Matrix& rows, std::int64_t i, std::span<float> to) const {
+  if (view_.metric == kernels::Metric::hamming) {
+    for (int d = 0; d < columns(); ++d) to[d] = static_cast<float>(kernels::bit_of(rows.row(i), d));
+    return;
+  }
   widen(rows, i, to);
   const float multiplier = view_.row_multiplier(squares_of(to));
   for (int d = 0; d < dim(); ++d) {

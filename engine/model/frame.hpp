@@ -13,6 +13,8 @@ namespace halfnn::engine {
 /// The number of sampled rows that a frame is fitted to.
 inline constexpr std::int64_t frame_sample_rows = 1024;
 
+kernels::Metric metric_for(Metric metric);
+
 /// Owns a kernels::Frame, which centres and scales vectors for half precision. Results are correct
 /// with any frame, but searches are quicker with one that fits the rows.
 class Frame {
@@ -26,9 +28,12 @@ class Frame {
   const kernels::Frame& view() const { return view_; }
   const std::vector<float>& offsets() const { return offsets_; }
   int dim() const { return static_cast<int>(offsets_.size()); }
+  /// The number of values in a framed row, and so in a centroid.
+  int columns() const { return kernels::centroid_columns(view_.metric, dim()); }
   std::int64_t memory_bytes() const { return 2 * sizeof(float) * kernels::padded_dim(dim()); }
 
-  /// Writes row `i` in the frame, clamped to half's range.
+  /// Writes the `columns()` of row `i` in the frame, clamped to half's range. Under hamming the
+  /// rows must be u8.
   void place(const kernels::Matrix& rows, std::int64_t i, std::span<float> to) const;
 
   /// Takes a row that `place` wrote, and returns false if it is clearly longer than nearly all the

@@ -73,10 +73,11 @@ void SampleQueries::read(const Snapshot& whole, std::span<const Place> places) {
   own_ids_ = lists.read_ids(places);
 }
 
-kernels::Matrix checked_tuning_queries(const Compute& compute, View view, int dim, Stream stream) {
+kernels::Matrix checked_tuning_queries(const Compute& compute, View view, Metric metric, int dim,
+                                       Stream stream) {
   const kernels::Matrix queries =
       arrived(compute.backend->memory(), checked_queries(view, dim, "tuning query"), stream);
-  require_finite(queries, "tuning query", compute.threads);
+  require_values(metric, queries, "tuning query", compute.threads);
   if (queries.count == 0) fail(ErrorCode::invalid_argument, "there are no queries to tune with");
   if (queries.count < fewest_calibration_queries) {
     log(LogLevel::warning, "tuning with only {} queries; recall is measured well with {} or more",

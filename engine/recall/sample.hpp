@@ -41,7 +41,8 @@ class SampleQueries {
 };
 
 /// Checks a caller's tuning queries, and returns them once they have arrived.
-kernels::Matrix checked_tuning_queries(const Compute& compute, View view, int dim, Stream stream);
+kernels::Matrix checked_tuning_queries(const Compute& compute, View view, Metric metric, int dim,
+                                       Stream stream);
 
 /// Copies as many of the tuning queries as an index keeps, in random order.
 std::shared_ptr<const OwnedMatrix> kept_tuning_queries(const kernels::Matrix& queries, int threads,

@@ -149,7 +149,7 @@ kernels::Matrix accept_range_search(const Snapshot& snapshot, View queries, floa
   const kernels::Matrix matrix =
       arrived(snapshot.backend().memory(), checked_queries(queries, snapshot.dim(), "query"),
               options.stream);
-  require_finite(matrix, "query", snapshot.compute().threads);
+  require_values(snapshot.settings.metric, matrix, "query", snapshot.compute().threads);
   return matrix;
 }
 

@@ -57,7 +57,7 @@ bool may_come_short(const Snapshot& snapshot, const SearchTask& task) {
 void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& effort) try {
   const std::int64_t expected = std::min<std::int64_t>(task.k, snapshot.rows());
   if (expected == 0) {
-    require_finite(task.queries, "query", snapshot.compute().threads);
+    require_values(snapshot.settings.metric, task.queries, "query", snapshot.compute().threads);
     std::fill_n(task.output.ids, task.queries.count * task.k, -1);
     std::fill_n(task.output.distances, task.queries.count * task.k,
                 std::numeric_limits<float>::infinity());
@@ -77,7 +77,7 @@ void search_until_full(const Snapshot& snapshot, SearchTask task, const Effort& 
 } catch (const kernels::QueryNotFinite&) {
   // The back end detects a bad value, since it reads them all anyway. The host reads the queries
   // only now, to name the bad one in the error.
-  require_finite(task.queries, "query", snapshot.compute().threads);
+  require_values(snapshot.settings.metric, task.queries, "query", snapshot.compute().threads);
   fail(ErrorCode::bad_value, "a query changed while it was being searched");
 }
 

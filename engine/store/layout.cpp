@@ -7,9 +7,11 @@ namespace {
 
 using kernels::List;
 
-/// A bit code holds all that its scan needs.
+/// A bit code, or a row of packed bits, holds all that its scan needs.
 bool has_terms(const kernels::Lists& lists) {
-  const auto needs_them = [&](const auto& /*encoding*/) { return !lists.bare; };
+  const auto needs_them = [&](const auto& /*encoding*/) {
+    return !lists.bare && lists.frame.metric != kernels::Metric::hamming;
+  };
   return lists.encoding.match(needs_them, needs_them, needs_them,
                               [](const kernels::BitCode&) { return false; });
 }

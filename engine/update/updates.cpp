@@ -37,8 +37,8 @@ std::vector<Place> places_of(LiveIndex::Writer& writer, std::span<const std::int
 kernels::Element storage_for(const Snapshot& snapshot, const kernels::Matrix& rows) {
   const kernels::Element held = snapshot.stores.primary().layout().decoded_element();
   const int threads = snapshot.compute().threads;
-  if (!snapshot.has_originals()) {
-    require_finite(rows, "row", threads);
+  if (!snapshot.has_originals() || snapshot.settings.metric == Metric::hamming) {
+    require_values(snapshot.settings.metric, rows, "row", threads);
     return held;
   }
   if (snapshot.upkeep.named_storage) return choose_storage(rows, to_public(held), threads);
@@ -135,8 +135,8 @@ std::int64_t remove(LiveIndex& index, std::span<const std::int64_t> ids) {
 void tune(LiveIndex& index, View view, const TuneOptions& options) {
   LiveIndex::Writer writer(index);
   Snapshot next = writer.current();
-  const kernels::Matrix queries =
-      checked_tuning_queries(next.compute(), view, next.dim(), options.stream);
+  const kernels::Matrix queries = checked_tuning_queries(next.compute(), view, next.settings.metric,
+                                                         next.dim(), options.stream);
   if (!next.has_originals()) {
     write_log(
         LogLevel::warning,

@@ -55,8 +55,8 @@ void assign(Rows rows, const CentroidTable& centroids, const Assignment& out,
       out.members[list] = std::min(out.members[list], member_key(i, out.first_member, rows.count));
     }
     if (sums.empty()) return;
-    std::int64_t* sum = &sums[std::int64_t{list} * rows.dim];
-    for (int d = 0; d < rows.dim; ++d) {
+    std::int64_t* sum = &sums[std::int64_t{list} * centroids.dim];
+    for (int d = 0; d < centroids.dim; ++d) {
       sum[d] +=
           static_cast<std::int64_t>(std::clamp(framed[d], -largest_half, largest_half) / sum_unit);
     }
@@ -65,7 +65,7 @@ void assign(Rows rows, const CentroidTable& centroids, const Assignment& out,
     for_each_scored(loops, centroids, Scored(rows), first, last, take);
   });
   for (std::size_t i = 0; i < sums.size(); ++i) {
-    out.means[i] = mean_of(sums[i], out.sizes[i / rows.dim]);
+    out.means[i] = mean_of(sums[i], out.sizes[i / centroids.dim]);
   }
 }
 

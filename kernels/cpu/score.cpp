@@ -20,6 +20,13 @@ void group_minima(std::span<const float> scores, std::span<float> minima) {
   }
 }
 
+/// Writes each bit of a packed vector as a float. `spare` has room for its bytes.
+void unpack(const std::byte* vector, Element element, std::span<std::byte> spare, float* to) {
+  const auto bytes = static_cast<int>(spare.size());
+  narrow_to_bytes(vector, element, bytes, spare.data());
+  for (int d = 0; d < 8 * bytes; ++d) to[d] = static_cast<float>(bit_of(spare.data(), d));
+}
+
 }  // namespace
 
 void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored& vectors,
@@ -31,13 +38,19 @@ void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored&
   const std::int64_t block = std::min<std::int64_t>(128, round_up(last - first, query_block));
   const int width = padded_dim(table.dim);
   std::vector<float> values(width);
+  std::vector<std::byte> bytes(frame.metric == Metric::hamming ? table.dim / 8 : 0);
   std::vector<float> framed(block * width);
   std::vector<float> scores(block * table.pitch());
 
   for (; first < last; first += block) {
     const auto count = static_cast<int>(std::min(block, last - first));
     for (std::int64_t i = 0; i < count; ++i) {
-      widen(vectors.data + (first + i) * vectors.stride, vectors.element, table.dim, values.data());
+      const std::byte* vector = vectors.data + (first + i) * vectors.stride;
+      if (frame.metric == Metric::hamming) {
+        unpack(vector, vectors.element, bytes, &framed[i * width]);
+        continue;
+      }
+      widen(vector, vectors.element, table.dim, values.data());
       const double squares =
           frame.metric == Metric::l2 ? 0 : loops.squares_of(values.data(), width);
       loops.to_frame(

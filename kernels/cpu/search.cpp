@@ -159,8 +159,9 @@ void pick(Matrix queries, const NearestLists& nearest, std::span<std::int32_t> l
 
 void search(const SearchTask& task, const InnerLoops& loops, int threads) {
   const auto as_rows = [&](const auto& /*encoding*/) { search_rows(task, loops, threads); };
-  task.lists.encoding.match(as_rows, as_rows, as_rows,
-                            [&](const BitCode&) { search_bits(task, loops, threads); });
+  const auto as_bits = [&](const auto& /*encoding*/) { search_bits(task, loops, threads); };
+  if (task.lists.frame.metric == Metric::hamming) return as_bits(task.lists.encoding);
+  task.lists.encoding.match(as_rows, as_rows, as_rows, as_bits);
 }
 
 }  // namespace halfnn::kernels::cpu

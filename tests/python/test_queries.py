@@ -126,3 +126,13 @@ def test_results_outlive_their_index(device):
     gc.collect()
     halfnn.Index.build(MORE, device=device).range_search(QUERIES, np.inf)  # Reuses freed memory.
     assert_same(kept, (range_oracle(RADIUS)[1][1:], np.arange(1, len(ROWS))))
+
+
+def test_hamming_counts_the_bits_of_packed_rows_and_of_booleans():
+    bits = np.random.default_rng(1).random((60, 24)) < 0.5
+    table = (bits[:5, None] != bits).sum(2)
+    for rows in (np.packbits(bits, axis=1), bits):
+        index = halfnn.Index.build(rows, metric="hamming", device="cpu")
+        ids, found = index.search(rows[:5])
+        np.testing.assert_array_equal(ids, np.argsort(table, kind="stable")[:, :10])
+        np.testing.assert_array_equal(found, np.sort(table)[:, :10])

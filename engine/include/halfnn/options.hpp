@@ -29,8 +29,9 @@ inline constexpr std::int64_t max_rows = 2'000'000'000;
 inline constexpr std::int64_t max_lists = 262'144;
 inline constexpr double default_recall = 0.95;
 
-/// Smaller is always nearer: `cosine` is 1 - cos, and `ip` is minus the dot product.
-enum class Metric : std::uint8_t { euclidean, sqeuclidean, cosine, ip };
+/// Smaller is always nearer: `cosine` is 1 - cos, and `ip` is minus the dot product. `hamming`
+/// counts the bits that differ between vectors of bytes, and only the CPU has kernels for it.
+enum class Metric : std::uint8_t { euclidean, sqeuclidean, cosine, ip, hamming };
 
 /// `automatic` is exact for small data and IVF-Flat otherwise, and never lossy. It may add bit
 /// codes that make searches for a recall quicker.

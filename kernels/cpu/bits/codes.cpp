@@ -52,7 +52,7 @@ void decode_bits(const Lists& lists, int number, const std::byte* bytes, float* 
   for (int plane = 0; plane < code.bits; ++plane) {
     const std::byte* own = bytes + plane * code.plane_bytes();
     for (int d = 0; d < code.width; ++d) {
-      values[d] += static_cast<float>((std::to_integer<int>(own[d / 8]) >> d % 8 & 1) << plane);
+      values[d] += static_cast<float>(bit_of(own, d) << plane);
     }
   }
   float level_squares = 0;

@@ -1,6 +1,5 @@
 // The scan goes list by list. It transposes a stretch of codes that fits the second-level cache,
-// and passes all the list's queries over it, a few at a time. Each query is rounded anew for each
-// centroid, so that its error is in proportion to its distance from there.
+// and passes all the list's queries over it, a few at a time.
 #include "cpu/bits/scan.hpp"
 
 #include <algorithm>
@@ -10,7 +9,7 @@
 
 #include "cpu/bits/codes.hpp"
 #include "cpu/bits/nearest_codes.hpp"
-#include "cpu/bits/rotation.hpp"
+#include "cpu/bits/queries.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {
@@ -35,7 +34,7 @@ class Stretch {
  public:
   Stretch(const SearchTask& task, const BitLoops& loops)
       : lists_(task.lists),
-        code_(lists_.encoding.bit_code()),
+        code_(planes_of(lists_)),
         loops_(loops),
         by_address_(task.output.form == OutputForm::addresses),
         capacity_(capacity_for(lists_)),
@@ -53,14 +52,15 @@ class Stretch {
   /// Adds the entries of a list from `first` on, until it is full. Returns the next entry.
   int add(int number, int first) {
     const List& list = lists_.table[number];
-    const std::int64_t stride = code_.code_bytes();
+    const std::int64_t stride = lists_.stride();
+    const bool has_tail = lists_.frame.metric != Metric::hamming;
     const bool has_bias = lists_.frame.metric != Metric::ip;
     for (; first < list.size && !is_full(); ++first) {
       const int place = list.place_of(first);
       if (place < 0) continue;
       codes_[size_] = list.rows + place * stride;
       __builtin_prefetch(codes_[size_] + 32 * stride);
-      const BitCode::Tail tail = tail_of(code_, codes_[size_]);
+      const BitCode::Tail tail = has_tail ? tail_of(code_, codes_[size_]) : BitCode::Tail{1, 0, 0};
       names_[size_] = by_address_ ? address_of(number, place) : list.ids[place];
       gains_[size_] = tail.gain;
       biases_[size_++] = has_bias ? tail.squares : 0;
@@ -88,7 +88,7 @@ class Stretch {
  private:
   static int capacity_for(const Lists& lists) {
     constexpr int cached_bytes = 256 << 10;
-    const int cached = cached_bytes / (2 * lists.encoding.bit_code().tail_offset() + 24);
+    const int cached = cached_bytes / (2 * planes_of(lists).tail_offset() + 24);
     return round_up(static_cast<int>(std::clamp<std::int64_t>(2LL * lists.longest, 1, cached)),
                     most_bit_codes);
   }
@@ -98,7 +98,7 @@ class Stretch {
   }
 
   const Lists& lists_;
-  const BitCode& code_;
+  BitCode code_;
   const BitLoops& loops_;
   bool by_address_;
   int capacity_;
@@ -114,19 +114,15 @@ class BitScan {
  public:
   BitScan(const SearchTask& task, const InnerLoops& loops)
       : task_(task),
-        code_(task.lists.encoding.bit_code()),
         loops_(loops.bits),
-        rotated_(task.queries.count * code_.width),
+        table_bytes_(4 * planes_of(task.lists).width),
+        queries_(BitQueries::of(task, loops)),
         estimates_(task.queries.count * NearestCodes::capacity_for(task.k)),
         names_(estimates_.size()),
         stretch_(task, loops_),
-        zeros_(code_.width),
-        levels_(code_.width),
-        tables_(most_bit_queries * 4 * code_.width) {
-    Rotator rotator(task.lists, loops);
+        tables_(most_bit_queries * table_bytes_) {
     nearest_.reserve(task.queries.count);
     for (std::int64_t q = 0; q < task.queries.count; ++q) {
-      rotator.query(task.queries.row(q), task.queries.element, &rotated_[q * code_.width]);
       const std::int64_t first = q * NearestCodes::capacity_for(task.k);
       nearest_.emplace_back(task.k, &estimates_[first], &names_[first]);
     }
@@ -134,18 +130,17 @@ class BitScan {
 
   /// Scans the lists `first`, `first + step` and so on, which all belong to one centroid.
   void scan_lists(int first, int step, std::span<const std::int32_t> queries) {
-    const float* centre = code_.centre_of(task_.lists.table[first].number);
+    const int list = task_.lists.table[first].number;
     for (int number = first; number < task_.lists.count; number += step) {
       for (int entry = 0; entry < task_.lists.table[number].size;) {
         entry = stretch_.add(number, entry);
-        if (stretch_.is_full()) scan_stretch(centre, queries);
+        if (stretch_.is_full()) scan_stretch(list, queries);
       }
     }
-    if (stretch_.size() > 0) scan_stretch(centre, queries);
+    if (stretch_.size() > 0) scan_stretch(list, queries);
   }
 
   std::int64_t finish() {
-    const Ranking ranking = task_.ranking(task_.lists);
     std::vector<NearestCodes::Hit> hits;
     std::int64_t offered = 0;
     std::int64_t at = 0;
@@ -155,28 +150,27 @@ class BitScan {
       for (int i = 0; i < task_.k; ++i, ++at) {
         const bool found = i < std::ssize(hits);
         task_.output.ids[at] = found ? hits[i].second : -1;
-        task_.output.distances[at] =
-            found ? ranking.distance({}, ordered_bits(hits[i].first + 0.0F)) : INFINITY;
+        task_.output.distances[at] = found ? queries_->reported(hits[i].first) : INFINITY;
       }
     }
     return offered;
   }
 
  private:
-  void scan_stretch(const float* centre, std::span<const std::int32_t> queries) {
+  void scan_stretch(int list, std::span<const std::int32_t> queries) {
     stretch_.transpose();
     for (std::size_t first = 0; first < queries.size(); first += most_bit_queries) {
-      scan_for(centre, queries.subspan(
-                           first, std::min<std::size_t>(most_bit_queries, queries.size() - first)));
+      scan_for(list, queries.subspan(
+                         first, std::min<std::size_t>(most_bit_queries, queries.size() - first)));
     }
     stretch_.clear();
   }
 
-  void scan_for(const float* centre, std::span<const std::int32_t> queries) {
+  void scan_for(int list, std::span<const std::int32_t> queries) {
     const auto count = static_cast<int>(queries.size());
     std::array<BitQuery, most_bit_queries> prepared{};
     for (int i = 0; i < count; ++i)
-      prepared[i] = prepare(queries[i], centre, tables_.data() + i * 4 * code_.width);
+      prepared[i] = queries_->prepare(queries[i], list, tables_.data() + i * table_bytes_);
     for (int first = 0; first < stretch_.size(); first += most_bit_codes) {
       for (int i = 0; i < count; ++i) prepared[i].limit = nearest_[queries[i]].limit();
       const int passed =
@@ -186,31 +180,14 @@ class BitScan {
     }
   }
 
-  /// For a query q and a row c + r, the squared distance is |q - c|^2 + |r|^2 - 2 (q - c).r, and
-  /// the negated product is -q.c - q.r. Only the last term of each is estimated.
-  BitQuery prepare(std::int64_t query, const float* centre, std::uint8_t* tables) {
-    const float* rotated = &rotated_[query * code_.width];
-    const bool is_product = task_.lists.frame.metric == Metric::ip;
-    const Rounded rounded = loops_.round_to_levels(rotated, is_product ? zeros_.data() : centre,
-                                                   code_.width, query_bits, levels_.data());
-    loops_.fill_tables(levels_.data(), code_.width, tables);
-    if (!is_product) return {tables, rounded.squares, 2 * rounded.gain, 0};
-    float product = 0;
-#pragma omp simd reduction(+ : product) simdlen(16)
-    for (int d = 0; d < code_.width; ++d) product += rotated[d] * centre[d];
-    return {tables, -product, rounded.gain, 0};
-  }
-
   const SearchTask& task_;
-  const BitCode& code_;
   const BitLoops& loops_;
-  std::vector<float> rotated_;
+  int table_bytes_;
+  std::unique_ptr<BitQueries> queries_;
   std::vector<float> estimates_;
   std::vector<std::int64_t> names_;
   std::vector<NearestCodes> nearest_;
   Stretch stretch_;
-  std::vector<float> zeros_;
-  std::vector<std::uint8_t> levels_;
   Lines tables_;
   std::array<Passer, most_bit_queries * most_bit_codes> passers_{};
 };
@@ -220,7 +197,7 @@ class BitScan {
 std::int64_t most_bit_queries_for(const SearchTask& task) {
   constexpr std::int64_t scratch_bytes = 8 << 20;
   const std::int64_t bytes_each = 12 * NearestCodes::capacity_for(task.k) +
-                                  4 * task.lists.encoding.bit_code().width +
+                                  4 * planes_of(task.lists).width +
                                   (task.probes_all() ? 0 : 8 * task.probes());
   constexpr double most_codes = 1 << 28;
   const auto soon_done =

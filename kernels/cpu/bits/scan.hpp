@@ -1,4 +1,4 @@
-// Scans lists of bit codes for some queries.
+// Scans lists of bit codes, or of rows of packed bits, for some queries.
 #pragma once
 
 #include <cstdint>

@@ -143,6 +143,18 @@ inline void widen(const std::byte* vector, Element element, int dim, float* to) 
   });
 }
 
+/// Writes the `dim` bytes of a dense vector of packed bits, which may be given in any type. Throws
+/// QueryNotFinite.
+inline void narrow_to_bytes(const std::byte* vector, Element element, int dim, std::byte* to) {
+  visit(element, [&]<class T>(T) {
+    for (int d = 0; d < dim; ++d) {
+      const float value = Traits<T>::widen(reinterpret_cast<const T*>(vector)[d]);
+      if (!Traits<std::uint8_t>::accepts(value)) throw QueryNotFinite();
+      to[d] = std::byte{Traits<std::uint8_t>::narrow(value)};
+    }
+  });
+}
+
 const InnerLoops& portable_loops();
 const InnerLoops& avx2_loops();
 const InnerLoops& avx512_loops();

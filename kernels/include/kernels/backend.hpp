@@ -24,7 +24,8 @@ class Backend {
   virtual Editor& editor() = 0;
   virtual Searcher& searcher() = 0;
 
-  /// Returns null if the back end has no kernels for bit codes. It must then not be given any.
+  /// Returns null if the back end has no kernels for bits. It must then be given neither bit codes
+  /// nor the hamming metric.
   virtual BitCoder* bit_coder() = 0;
 
   virtual ~Backend() = default;

@@ -4,6 +4,7 @@
 
 #include <cfloat>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 
 #include "kernels/half.hpp"
@@ -16,7 +17,19 @@
 
 namespace halfnn::kernels {
 
-enum class Metric : std::uint8_t { l2, cosine, ip };
+/// Under `hamming`, rows are u8 and each of their bits is a column of the centroids, whose frame
+/// leaves it 0 or 1. Only a back end that has a BitCoder is given that metric.
+enum class Metric : std::uint8_t { l2, cosine, ip, hamming };
+
+/// The columns of the centroids of rows that have `dim` elements.
+constexpr int centroid_columns(Metric metric, int dim) {
+  return metric == Metric::hamming ? 8 * dim : dim;
+}
+
+/// Column `d` of a row of packed bits, in which a byte's lowest bit comes first.
+constexpr int bit_of(const std::byte* row, int d) {
+  return std::to_integer<int>(row[d / 8]) >> d % 8 & 1;
+}
 
 /// What a search needs to know about a query. It is computed once per batch.
 struct QueryFacts {

@@ -16,7 +16,7 @@
 
 namespace halfnn::kernels {
 
-/// A query holds NaN or infinity.
+/// A query holds NaN or infinity or, under hamming, any value that is not a byte.
 struct QueryNotFinite : std::exception {};
 
 /// What a search did. Each call of a back end adds to it.

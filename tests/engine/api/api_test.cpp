@@ -146,7 +146,7 @@ TEST(Names, ParseOrListTheChoices) {
   EXPECT_EQ(parse_kind("ivf-flat"), Kind::ivf_flat);
   EXPECT_EQ(parse_device("cuda:3").ordinal, 3);
   EXPECT_TRUE(
-      fails(invalid, "euclidean, sqeuclidean, cosine, ip", [] { parse_metric("hamming"); }));
+      fails(invalid, "euclidean, sqeuclidean, cosine, ip", [] { parse_metric("jaccard"); }));
   for (const char* name : {"", "gpu", "cuda:", "cuda:-1", "cuda:1x", "cuda:99999999999"}) {
     EXPECT_TRUE(fails(invalid, "cuda:N", [&] { parse_device(name); })) << name;
   }

@@ -59,14 +59,15 @@ void add_in_blocks(Index& index, const datasets::Reader& rows, const AddOptions&
 
 Json run(const AddCommand& command, const Common& common) {
   // With `Role::any`, a one-dimensional array is read as one row.
-  const datasets::Reader rows = open_vectors(command.data, datasets::Role::any, common);
+  const datasets::Reader given = open_vectors(command.data, datasets::Role::any, common);
   std::optional<datasets::IdList> named;
   AddOptions options{.upsert = command.upsert};
-  if (!command.ids.empty()) options.ids = named.emplace(open_ids_of(rows, command.ids)).ids;
+  if (!command.ids.empty()) options.ids = named.emplace(open_ids_of(given, command.ids)).ids;
 
   Update update(command.index, common);
   Index& index = update.index();
   const IndexInfo before = index.info();
+  const datasets::Reader rows = suited_to(before.metric, given);
   require_fit(rows, before, command.index);
   if (named && !command.upsert) require_new(*named, index, command.index);
   add_in_blocks(index, rows, options, rows_per_block(rows, common.memory));

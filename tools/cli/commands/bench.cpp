@@ -122,9 +122,10 @@ Json run(const BenchCommand& command, const Common& common) {
   check_bench_outputs(command);
   IndexSource source(command.recipe, common);
   const std::string own_file = datasets::Location::parse(command.recipe.data.front()).file;
-  const datasets::Reader queries = open_vectors(
-      {command.queries.empty() ? own_file : command.queries}, datasets::Role::queries, common);
-  require_width(queries, source.shape());
+  const datasets::Reader queries =
+      suited_queries(open_vectors({command.queries.empty() ? own_file : command.queries},
+                                  datasets::Role::queries, common),
+                     source.shape());
   if (queries.rows() == 0) throw std::runtime_error(queries.name() + " holds no queries");
   source.load_rows();
 

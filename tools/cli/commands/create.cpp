@@ -21,7 +21,8 @@ Json run(const CreateCommand& command, const Common& common) {
   BuildOptions options = build_options(command.recipe, common);
   std::optional<datasets::Vectors> tuning;
   if (!command.recipe.tune_with.empty()) {
-    tuning = load_queries(command.recipe.tune_with, {command.index, 0, command.dim}, common);
+    tuning = load_queries(command.recipe.tune_with, {command.index, 0, command.dim, options.metric},
+                          common);
     options.tune_with = view_of(*tuning);
   }
   const Index index = Index::create(command.dim, options);

@@ -20,7 +20,7 @@ Json run(const MeasureCommand& command, const Common& common) {
   }
   const Index index = open_index(command.index, common);
   const datasets::Vectors queries =
-      load_queries(command.queries, {command.index, index.size(), index.dim()}, common);
+      load_queries(command.queries, Searched::of(command.index, index.info()), common);
   SearchOptions options = command.search;
   options.audit_at_once = true;
   if (!command.allow.empty())

@@ -14,7 +14,7 @@ Shards open_searched(const SearchCommand& command, const Common& common,
                      const datasets::Reader& queries) {
   if (searches_data(command)) {
     IndexSource source(exact_recipe(command), common);
-    require_width(queries, source.shape());
+    suited_queries(queries, source.shape());
     return Shards(source.build_streaming(command.output));
   }
   const std::string& name = command.files.front();

@@ -15,7 +15,7 @@ Json run(const TuneCommand& command, const Common& common) {
   Update update(command.index, common);
   Index& index = update.index();
   const datasets::Vectors queries =
-      load_queries(command.queries, {command.index, index.size(), index.dim()}, common);
+      load_queries(command.queries, Searched::of(command.index, index.info()), common);
   const std::int64_t before = index.probes_for({});
   index.tune(view_of(queries), {.progress = show_progress});
   update.save();

@@ -9,7 +9,7 @@ namespace {
 
 void add_metric(CLI::App& app, std::optional<Metric>& metric) {
   add_named(app, "--metric", metric, parse_metric,
-            "euclidean, sqeuclidean, cosine or ip (default: the file's, else euclidean)");
+            "euclidean, sqeuclidean, cosine, ip or hamming (default: the file's, else euclidean)");
 }
 
 template <class Value>

@@ -26,6 +26,7 @@ IndexSource::IndexSource(const Recipe& recipe, const Common& common, int shards)
     : reader_(open_vectors(recipe.data, datasets::Role::rows, common, shards)),
       options_(build_options(recipe, common)) {
   if (!recipe.metric) options_.metric = metric_named_by(reader_).value_or(Metric::euclidean);
+  reader_ = suited_to(options_.metric, reader_);
   if (!recipe.ids.empty()) ids_ = open_ids_of(reader_, recipe.ids).ids;
   if (recipe.tune_with.empty()) return;
   options_.tune_with = view_of(tuning_.emplace(load_queries(recipe.tune_with, shape(), common)));

@@ -17,7 +17,9 @@ class IndexSource {
   IndexSource(const Recipe& recipe, const Common& common, int shards = 1);
 
   const datasets::Reader& rows() const { return reader_; }
-  Searched shape() const { return {reader_.name(), reader_.rows(), reader_.columns()}; }
+  Searched shape() const {
+    return {reader_.name(), reader_.rows(), reader_.columns(), options_.metric};
+  }
   const BuildOptions& options() const { return options_; }
 
   /// Holds all the rows from now on, so that builds do not read them.

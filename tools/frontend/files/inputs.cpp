@@ -91,8 +91,13 @@ datasets::TruthReader open_truth(const std::string& file, const Reader& queries,
   return truth;
 }
 
-void require_width(const Reader& queries, const Searched& searched) {
-  if (queries.columns() == searched.dim) return;
+Reader suited_to(Metric metric, const Reader& vectors) {
+  return metric == Metric::hamming ? vectors.packed() : vectors;
+}
+
+Reader suited_queries(const Reader& given, const Searched& searched) {
+  Reader queries = suited_to(searched.metric, given);
+  if (queries.columns() == searched.dim) return queries;
   std::string hint;
   if (queries.rows() == searched.dim) {
     hint = "; if each column is a query, give --transpose-queries (--transpose swaps both files)";
@@ -101,6 +106,7 @@ void require_width(const Reader& queries, const Searched& searched) {
   } else if (queries.columns() == searched.rows) {
     hint = "; if each column of the data is a vector, give --transpose-data";
   }
+  if (searched.metric == Metric::hamming) hint += "; under hamming, a column is a byte of 8 bits";
   throw std::runtime_error(fmt::format("{} has {} columns, but {} holds {}-dimensional vectors{}",
                                        queries.name(), queries.columns(), searched.name,
                                        searched.dim, hint));
@@ -153,9 +159,7 @@ datasets::Vectors load_all(const Reader& reader) {
 
 datasets::Vectors load_queries(const std::string& file, const Searched& searched,
                                const Common& common) {
-  const Reader queries = open_vectors({file}, Role::queries, common);
-  require_width(queries, searched);
-  return load_all(queries);
+  return load_all(suited_queries(open_vectors({file}, Role::queries, common), searched));
 }
 
 std::int64_t vector_bytes(const Reader& reader) {

@@ -39,10 +39,19 @@ struct Searched {
   std::string name;
   std::int64_t rows;
   std::int64_t dim;
+  Metric metric;
+
+  static Searched of(std::string name, const IndexInfo& info) {
+    return {std::move(name), info.rows, info.dim, info.metric};
+  }
 };
 
-/// Refuses queries of the wrong dimension. If transposing a file would help, the error says so.
-void require_width(const datasets::Reader& queries, const Searched& searched);
+/// The vectors as an index of this metric takes them. Under hamming, booleans are packed.
+datasets::Reader suited_to(Metric metric, const datasets::Reader& vectors);
+
+/// Returns the queries as they suit the index, and refuses any of the wrong dimension. If
+/// transposing a file would help, the error says so.
+datasets::Reader suited_queries(const datasets::Reader& given, const Searched& searched);
 
 /// The metric that a file names, in any of its producers' words. Throws for one that halfnn lacks.
 std::optional<Metric> metric_named_by(const datasets::Reader& reader);

@@ -15,11 +15,9 @@
 namespace halfnn::cli {
 namespace {
 
-void require_suited(const SearchCommand& command, const datasets::Reader& queries,
-                    const Searchable& index) {
+void require_suited(const SearchCommand& command, const Searchable& index) {
   const std::string& name = command.files.front();
   const IndexInfo& info = index.info();
-  require_width(queries, {name, info.rows, info.dim});
   if (command.metric.value_or(info.metric) != info.metric) {
     throw std::runtime_error(fmt::format("{} was built for {}; leave out --metric, or rebuild it",
                                          name, name_of(info.metric)));
@@ -60,10 +58,11 @@ Recipe exact_recipe(const SearchCommand& command) {
           .metric = command.metric};
 }
 
-Json answer(const SearchCommand& command, const Common& common, const datasets::Reader& queries,
+Json answer(const SearchCommand& command, const Common& common, const datasets::Reader& given,
             Searchable& index) {
-  require_suited(command, queries, index);
   const IndexInfo& info = index.info();
+  const datasets::Reader queries = suited_queries(given, Searched::of(command.files.front(), info));
+  require_suited(command, index);
   const std::int64_t total = queries.rows();
   const auto searcher = make_searcher(command, common, index, queries);
 

@@ -15,7 +15,7 @@ bool searches_data(const SearchCommand& command);
 Recipe exact_recipe(const SearchCommand& command);
 
 /// Searches for all the queries, writes the results and returns the summary.
-Json answer(const SearchCommand& command, const Common& common, const datasets::Reader& queries,
+Json answer(const SearchCommand& command, const Common& common, const datasets::Reader& given,
             Searchable& index);
 
 }  // namespace halfnn::cli

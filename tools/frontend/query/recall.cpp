@@ -15,11 +15,16 @@ namespace {
 using datasets::Truth;
 
 /// Ways to turn a file's distances into halfnn's. In order, the file holds the same distances,
-/// their squares, their roots, dot products, 1 - dot, or cosine similarities.
-constexpr std::array<TruthScale::Conversion, 6> conversions = {
-    [](double x) { return x; },     [](double x) { return std::sqrt(x); },
-    [](double x) { return x * x; }, [](double x) { return -x; },
-    [](double x) { return x - 1; }, [](double x) { return 1 - x; }};
+/// their squares, their roots, dot products, 1 - dot, cosine similarities, or the share of the bits
+/// that differ.
+constexpr std::array<TruthScale::Conversion, 7> conversions = {
+    [](double x, double) { return x; },
+    [](double x, double) { return std::sqrt(x); },
+    [](double x, double) { return x * x; },
+    [](double x, double) { return -x; },
+    [](double x, double) { return x - 1; },
+    [](double x, double) { return 1 - x; },
+    [](double x, double bits) { return std::round(x * bits); }};
 
 /// Whether two distances differ only by rounding: by a few units in the last place of `ours`, or of
 /// `scale` if that is larger.
@@ -108,6 +113,7 @@ std::int64_t count_ties(std::vector<Doubt> doubts, const Truth& truth, const Bat
 TruthScale TruthScale::find(const Truth& truth, const Batch& batch, std::optional<int> base) {
   // For each base, the results that are true neighbours, and how many of those each conversion
   // fits.
+  const double bits = 8.0 * static_cast<double>(batch.queries().dim);
   std::array<std::int64_t, 2> shared{};
   std::array<std::array<std::int64_t, conversions.size()>, 2> fits{};
   for (std::int64_t q = 0; q < batch.count(); ++q) {
@@ -119,14 +125,14 @@ TruthScale TruthScale::find(const Truth& truth, const Batch& batch, std::optiona
         if (!place) continue;
         ++shared[shift];
         for (std::size_t c = 0; c < conversions.size() && !truth.distances.empty(); ++c) {
-          const double error = conversions[c](truth.distances[*place]) - batch.distances()[i];
+          const double error = conversions[c](truth.distances[*place], bits) - batch.distances()[i];
           fits[shift][c] +=
               static_cast<int>(std::abs(error) <= 1e-3 * std::abs(batch.distances()[i]));
         }
       }
     }
   }
-  TruthScale scale{base.value_or(shared[1] > shared[0] ? 1 : 0)};
+  TruthScale scale{.base = base.value_or(shared[1] > shared[0] ? 1 : 0), .bits = bits};
   if (!base && scale.base == 1)
     log_info("the truth's ids start at 1; --truth-base 0 overrides that");
   const auto* best = std::ranges::max_element(fits[scale.base]);
@@ -137,7 +143,7 @@ TruthScale TruthScale::find(const Truth& truth, const Batch& batch, std::optiona
 void TruthScale::apply(Truth& truth) const {
   for (std::int64_t& id : truth.ids) id = id < 0 ? -1 : id - base;
   if (to_ours == nullptr) truth.distances.clear();
-  for (float& distance : truth.distances) distance = static_cast<float>(to_ours(distance));
+  for (float& distance : truth.distances) distance = static_cast<float>(to_ours(distance, bits));
 }
 
 template <class Target>

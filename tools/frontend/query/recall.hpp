@@ -11,10 +11,12 @@ namespace halfnn::cli {
 /// How a file's ids and distances relate to halfnn's. Files do not say, so it is inferred by
 /// comparing the ground truth with results.
 struct TruthScale {
-  using Conversion = double (*)(double);
+  /// Takes a file's distance, and the number of bits in a vector of bytes.
+  using Conversion = double (*)(double, double);
 
   int base = 0;
   Conversion to_ours = nullptr;  ///< Null if the distances are missing, or match in no known way.
+  double bits = 0;
 
   /// `batch` holds results for the queries of `truth`. Logs anything unusual.
   static TruthScale find(const datasets::Truth& truth, const Batch& batch, std::optional<int> base);

@@ -30,7 +30,7 @@ struct Opening {
   Holding of_data(const Recipe& recipe, const std::optional<datasets::Reader>& queries) const {
     const int count = replicated ? 1 : job.size();
     Parts parts(job, recipe, common, count, command.output);
-    job.on_leader([&] { require_width(*queries, parts.shape()); });
+    job.on_leader([&] { suited_queries(*queries, parts.shape()); });
     const std::vector<Part> own = parts.survey({replicated ? 0 : job.rank()});
     Holding held{.own = {}, .total = count};
     job.together([&] { held.own.emplace(parts.build(own.front())); });

@@ -38,6 +38,7 @@ struct MatrixInfo {
   std::int64_t columns = 0;
   Type type = Type::f32;  ///< Unusual types, such as bfloat16, are read as a wider one.
   bool flat = false;      ///< Stored as a one-dimensional array, and read as one row.
+  bool booleans = false;  ///< Stored as booleans, and read as u8.
 };
 
 struct FileInfo {
@@ -100,6 +101,10 @@ class HALFNN_DATASETS_API Reader {
   std::optional<Reader> distances() const;
 
   Reader transposed() const;
+
+  /// For booleans, a reader that packs each eight columns into a byte, as numpy's `packbits` does.
+  /// For any other matrix, a copy of this reader.
+  Reader packed() const;
 
  private:
   explicit Reader(std::shared_ptr<const Source> source) : source_(std::move(source)) {}

@@ -1,0 +1,31 @@
+// Turns queries into the tables and the terms with which they meet lists of bits.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "cpu/loops/simd.hpp"
+
+namespace halfnn::kernels::cpu {
+
+/// The planes of bits in each entry of some lists. Packed rows are one plane, and have no tail.
+inline BitCode planes_of(const Lists& lists) {
+  if (lists.frame.metric == Metric::hamming) return {.bits = 1, .width = 8 * padded_dim(lists.dim)};
+  return lists.encoding.bit_code();
+}
+
+class BitQueries {
+ public:
+  /// Reads the task's queries, and borrows its lists. Throws QueryNotFinite.
+  static std::unique_ptr<BitQueries> of(const SearchTask& task, const InnerLoops& loops);
+
+  virtual ~BitQueries() = default;
+
+  /// Fills in `tables` for a query and the list with this number. The result has no limit yet.
+  virtual BitQuery prepare(std::int64_t query, int list, std::uint8_t* tables) = 0;
+
+  /// What the task's output holds in the place of the distance of a hit with this estimate.
+  virtual float reported(float estimate) const = 0;
+};
+
+}  // namespace halfnn::kernels::cpu
