@@ -20,8 +20,8 @@ add_library(halfnn_engine OBJECT
   io/mapping.cpp io/output_file.cpp io/sections.cpp
   store/describe.cpp store/directory.cpp store/fetch.cpp store/layout.cpp store/list_reading.cpp
   store/list_store.cpp store/live_index.cpp store/placement.cpp store/snapshot.cpp
-  search/merge.cpp search/range_search.cpp search/scan.cpp search/search.cpp search/streaming.cpp
-  search/task.cpp search/window.cpp
+  search/doubts.cpp search/merge.cpp search/range_search.cpp search/scan.cpp search/search.cpp
+  search/streaming.cpp search/task.cpp search/window.cpp
   recall/calibrate.cpp recall/copies.cpp recall/ground_truth.cpp recall/rerank_curves.cpp
   recall/sample.cpp
   audit/audit.cpp audit/auditor.cpp audit/estimate.cpp audit/features.cpp audit/messages.cpp

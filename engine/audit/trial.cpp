@@ -49,7 +49,7 @@ Trial::Trial(const Snapshot& snapshot, const kernels::Matrix& queries, const Req
       most_(std::min({queries.count, most, most_sampled_hits / request_.k})) {
   choose_truth(method);
   if (method != Method::plain && ProbeRanks::apply_to(snapshot, request, effort_with({}))) {
-    ranks_.emplace(request.k, effort_of(truth_request_, truth_boost_).probes);
+    ranks_.emplace(request.k, truth_effort_.probes);
   }
 }
 
@@ -67,11 +67,16 @@ void Trial::choose_truth(Method method) {
   } else {
     truth_request_.probes = max_lists;
   }
+  // Automatic codes would give way to an exact search here, which is what a deeper one is to spare.
+  Measures measures = snapshot_.measures();
+  if (measures.bits) measures.bits->automatic = false;
+  const SearchOptions options = truth_request_.search_options();
+  truth_effort_ = measures.boosted(measures.effort_for(options), options, truth_boost_);
 }
 
 template <class Use>
 void Trial::search_from(std::int64_t first, const Request& request, const Boost& boost,
-                        const Use& use) const {
+                        const Effort& effort, const Use& use) const {
   const std::int64_t count = sample_.matrix().count;
   for (const std::int64_t step = most_held_hits / request.k; first < count; first += step) {
     const kernels::Matrix part = sample_.matrix().slice(first, std::min(step, count - first));
@@ -86,7 +91,7 @@ void Trial::search_from(std::int64_t first, const Request& request, const Boost&
       use_all(range_search(snapshot_, part, *request.radius,
                            {request.recall, request.probes, request.k}, boost));
     } else {
-      use_all(search_on_host(snapshot_, part, request.k, effort_of(request, boost)));
+      use_all(search_on_host(snapshot_, part, request.k, effort));
     }
   }
 }
@@ -100,27 +105,30 @@ void Trial::grow_to(std::int64_t size) {
   if (ranks_ && ranks_->add(snapshot_, sample_.matrix().slice(first, size - first))) return;
   ranks_.reset();
   first = std::ssize(truths_);
-  search_from(
-      first, truth_request_, truth_boost_, [&](std::int64_t /*q*/, auto ids, auto distances) {
-        Truth& truth =
-            truths_.emplace_back(Truth{std::ssize(ids), ids.empty() ? 0 : distances.back()});
-        if (!by_ids_) return;
-        truth.ids.assign(ids.begin(), ids.end());
-        std::ranges::sort(truth.ids);
-      });
+  search_from(first, truth_request_, truth_boost_, truth_effort_,
+              [&](std::int64_t /*q*/, auto ids, auto distances) {
+                Truth& truth = truths_.emplace_back(
+                    Truth{std::ssize(ids), ids.empty() ? 0 : distances.back()});
+                if (!by_ids_) return;
+                truth.ids.assign(ids.begin(), ids.end());
+                std::ranges::sort(truth.ids);
+              });
   score_from(first, {}, unboosted_);
 }
 
 void Trial::score_from(std::int64_t first, const Boost& boost, Tally& tally) const {
-  search_from(first, request_, boost, [&](std::int64_t q, auto ids, auto distances) {
-    const Truth& truth = truths_[q];
-    // A rerank and a scan may round one distance differently in its last place.
-    const float farthest = std::nextafter(truth.farthest, INFINITY);
-    const auto is_true = [&](std::int64_t id) { return std::ranges::binary_search(truth.ids, id); };
-    tally.add(by_ids_ ? std::ranges::count_if(ids, is_true)
-                      : std::ranges::upper_bound(distances, farthest) - distances.begin(),
-              truth.wanted);
-  });
+  search_from(
+      first, request_, boost, effort_with(boost), [&](std::int64_t q, auto ids, auto distances) {
+        const Truth& truth = truths_[q];
+        // A rerank and a scan may round one distance differently in its last place.
+        const float farthest = std::nextafter(truth.farthest, INFINITY);
+        const auto is_true = [&](std::int64_t id) {
+          return std::ranges::binary_search(truth.ids, id);
+        };
+        tally.add(by_ids_ ? std::ranges::count_if(ids, is_true)
+                          : std::ranges::upper_bound(distances, farthest) - distances.begin(),
+                  truth.wanted);
+      });
 }
 
 Estimate Trial::with(const Boost& boost) const {

@@ -51,10 +51,11 @@ class Trial {
     std::vector<std::int64_t> ids{};
   };
 
-  /// Calls `use` with each query's number, ids and distances, for the queries from `first` on.
+  /// Calls `use` with each query's number, ids and distances, for the queries from `first` on. A
+  /// range search takes the boost, and any other the effort that it gives.
   template <class Use>
   void search_from(std::int64_t first, const Request& request, const Boost& boost,
-                   const Use& use) const;
+                   const Effort& effort, const Use& use) const;
   Effort effort_of(const Request& request, const Boost& boost) const;
   void choose_truth(Method method);
   void score_from(std::int64_t first, const Boost& boost, Tally& tally) const;
@@ -64,9 +65,10 @@ class Trial {
   Request request_;
   bool by_ids_;
   std::int64_t most_;
-  // These two give the search that finds the true hits.
+  // These three give the search that finds the true hits.
   Request truth_request_;
   Boost truth_boost_;
+  Effort truth_effort_;
   OwnedMatrix sample_;
   std::optional<ProbeRanks> ranks_;
   // These two are used if there are no ranks.

@@ -5,6 +5,7 @@
 #include "base/staging.hpp"
 #include "kernels/bits/coder.hpp"
 #include "kernels/parallel.hpp"
+#include "search/doubts.hpp"
 #include "search/streaming.hpp"
 #include "search/task.hpp"
 
@@ -75,7 +76,7 @@ void scan(const Snapshot& snapshot, const ListStore& store, SearchTask task) {
 }
 
 void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const SearchTask& task,
-                     int rows) {
+                     int rows, std::vector<std::int64_t>* in_doubt) {
   const ListStore& codes = *snapshot.stores.codes;
   const int depth = codes_to_select(snapshot, task.k, rows);
   // The queries are searched in parts whose buffers fit the GPU's memory pool. If the codes lie off
@@ -112,6 +113,12 @@ void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const Se
       rerank_on_host(snapshot, source, part, std::span(addresses, part.queries.count * depth),
                      depth);
     }
+    if (in_doubt == nullptr) continue;
+    std::vector<float> estimates(part.queries.count * depth);
+    source.backend().memory().copy(estimates.data(), coarse.output.distances,
+                                   std::ssize(std::as_bytes(std::span(estimates))));
+    for (const std::int64_t q : queries_in_doubt(snapshot, part, estimates))
+      in_doubt->push_back(first + q);
   }
 }
 

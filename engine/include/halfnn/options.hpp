@@ -165,8 +165,9 @@ struct SearchReport {
     double seconds = 0;
   };
   std::vector<Stage> stages;
-  std::int64_t survivors = 0;      ///< Rows that passed their query's bound.
-  std::int64_t retried = 0;        ///< Queries that took the GPU's retry path.
+  std::int64_t survivors = 0;  ///< Rows that passed their query's bound.
+  std::int64_t retried =
+      0;  ///< Queries that took the GPU's retry path, or that codes left in doubt.
   std::int64_t scratch_bytes = 0;  ///< GPU memory needed besides the index.
 };
 

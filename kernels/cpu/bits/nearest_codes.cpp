@@ -37,7 +37,7 @@ void NearestCodes::drop_the_beaten() {
   const int most = k_ + k_ / 8 + 2;
   if (size_ <= most) return;
   if (const std::optional<float> limit = limit_for(std::span(estimates_, size_), k_, most)) {
-    limit_ = std::min(limit_, *limit);
+    if (*limit < limit_) std::tie(limit_, last_name_) = Hit(*limit, INT64_MAX);
     int kept = 0;
     for (int i = 0; i < size_; ++i) {
       const float estimate = estimates_[i];
@@ -52,7 +52,7 @@ void NearestCodes::drop_the_beaten() {
   copy_to(hits);
   std::ranges::nth_element(hits, hits.begin() + k_ - 1);
   for (int i = 0; i < k_; ++i) std::tie(estimates_[i], names_[i]) = hits[i];
-  limit_ = hits[k_ - 1].first;
+  std::tie(limit_, last_name_) = hits[k_ - 1];
   size_ = k_;
 }
 

@@ -29,7 +29,8 @@ class NearestCodes {
   void offer(float estimate, std::int64_t name) {
     estimates_[size_] = estimate;
     names_[size_] = name;
-    size_ += static_cast<int>(estimate <= limit_);
+    size_ += static_cast<int>(estimate < limit_) |
+             (static_cast<int>(estimate == limit_) & static_cast<int>(name <= last_name_));
     ++offered_;
     if (size_ == capacity_for(k_)) drop_the_beaten();
   }
@@ -44,6 +45,7 @@ class NearestCodes {
   int k_;
   int size_ = 0;
   float limit_ = FLT_MAX;
+  std::int64_t last_name_ = INT64_MAX;  ///< The highest name that can still win a tie at the limit.
   std::int64_t offered_ = 0;
   float* estimates_;
   std::int64_t* names_;

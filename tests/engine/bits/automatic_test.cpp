@@ -2,6 +2,7 @@
 #include <halfnn/halfnn.hpp>
 
 #include "build/bit_choices.hpp"
+#include "search/search.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
@@ -94,6 +95,43 @@ TEST_P(AutomaticCodes, ServeOnlySearchesForARecall) {
   EXPECT_EQ(inspect(folder / "index").efforts.size(), info.efforts.size());
   index.compact({.lists = 8});
   EXPECT_EQ(index.info().code_bits, 0);
+}
+
+TEST_P(AutomaticCodes, LeaveAGroupOfNearCopiesToTheOriginals) {
+  HALFNN_NEEDS_BIT_CODES();
+  constexpr std::int64_t dim = 256;
+  const Floats tuning = normal(300, dim, 1, 1, 0.2);
+  const Floats ordinary = tuning.slice(0, 50);
+  Floats group = normal(400, dim, 2, 1e-3);
+  for (std::size_t i = 0; i < group.values.size(); ++i)
+    group.values[i] += 3 * tuning.values[i % dim];
+  const Floats others = normal(2000, dim, 3, 1, 0.2);
+  Floats rows = others;
+  rows.add(group.values);
+  const Floats queries = group.slice(0, 50);
+  for (const Metric metric : all_metrics) {
+    const BuildOptions chosen{.metric = metric, .tune_with = tuning.view(), .code_bits = 1};
+    const auto with_group = build(rows, chosen);
+    const auto without = build(others, chosen);
+    // An index this small has no automatic codes, so the test makes up their effort.
+    const auto retried = [&](const engine::Snapshot& index, const Floats& some, bool as_keys,
+                             Neighbors& found) {
+      SearchReport report;
+      const SearchOptions options{.report = &report, .as_keys = as_keys};
+      const kernels::Matrix matrix = engine::checked(some.view(), "query");
+      found = engine::room_for(some.rows(), options.k);
+      engine::search(
+          index, engine::arrived(index, matrix, options, found.ids.data(), found.distances.data()),
+          options, {.probes = 1, .scans_codes = true, .depth = 100, .plain_probes = 1});
+      return report.retried;
+    };
+    Neighbors found;
+    for (const bool as_keys : {true, false}) {
+      EXPECT_EQ(retried(without, ordinary, as_keys, found), 0) << name_of(metric);
+      EXPECT_EQ(retried(with_group, queries, as_keys, found), queries.rows()) << name_of(metric);
+    }
+    EXPECT_TRUE(nearly_true(found, rows, queries, metric)) << name_of(metric);
+  }
 }
 
 TEST_P(AutomaticCodes, ADeviceWithoutTheKernelsRefusesNamedOnes) {

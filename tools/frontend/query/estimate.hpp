@@ -23,7 +23,7 @@ class RecallEstimate {
   /// Keeps the sampled queries of a batch that has been searched. Batches come in order.
   void add(const Batch& batch);
 
-  /// `by_ids` tells that the hits have distances to decoded rows, though the originals are kept.
+  /// `by_ids` tells that the hits' distances cannot be compared with those of the true hits.
   /// With a `radius`, the batches held the results of range searches.
   Measurement finish(const Searchable& index, bool by_ids, std::optional<float> radius) const;
 

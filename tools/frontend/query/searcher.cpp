@@ -91,7 +91,8 @@ class NearestSearcher final : public Searcher {
     if (estimate_ && is_exact_) {
       report_estimate({.recall = 1}, "", summary);
     } else if (estimate_) {
-      const bool by_ids = ranks_by_codes(info, options_) && info.originals != Originals::dropped;
+      const bool by_ids = ranks_by_codes(info, options_) &&
+                          (info.originals != Originals::dropped || info.code_bits > 0);
       text += report_estimate(estimate_->finish(index_, by_ids, std::nullopt),
                               fmt::format("recall@{}", options_.k), summary);
     }

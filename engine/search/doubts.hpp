@@ -1,0 +1,19 @@
+// Finds the queries whose neighbours the bit codes could not tell apart.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "store/snapshot.hpp"
+
+namespace halfnn::engine {
+
+/// Returns the numbers of the task's queries whose hits are in doubt. The task has been scanned and
+/// reranked, and its output is in host memory. `estimates` holds, on the host, the keys of equally
+/// many nearest codes for each query.
+std::vector<std::int64_t> queries_in_doubt(const Snapshot& snapshot,
+                                           const kernels::SearchTask& task,
+                                           std::span<const float> estimates);
+
+}  // namespace halfnn::engine
