@@ -45,6 +45,8 @@ for name, codes in kinds.items():
             options = ["--metric", metric, "--lists", "3", "--originals", originals]
             halfnn("build", rows, "-o", index, codes, *options)
             close_gaps(index)
+halfnn("build", rows, "-o", corpus / "index/hamming", "--metric=hamming", "--lists=3")
+close_gaps(corpus / "index/hamming")
 # Only wide rows get second lists.
 wide = corpus / "wide.txt"
 wide.write_text("".join(" ".join(f"{i * j % 23}.1" for j in range(256)) + "\n" for i in range(16)))

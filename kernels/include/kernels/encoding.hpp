@@ -146,12 +146,17 @@ class Encoding {
 
   template <class Plain, class Product, class Scalar, class Bits>
   constexpr auto match(const Plain& plain, const Product& product, const Scalar& scalar,
-                       const Bits& bits) const -> decltype(plain(Element{})) {
+                       [[maybe_unused]] const Bits& bits) const -> decltype(plain(Element{})) {
     switch (kind_) {
       case Kind::plain: return plain(element_);
       case Kind::product: return product(book_);
       case Kind::scalar: return scalar(quantizer_);
+#ifdef __CUDA_ARCH__
+      // No kernel is given bit codes, so none need test for them.
+      default: break;
+#else
       case Kind::bits: return bits(code_);
+#endif
     }
     __builtin_unreachable();
   }
