@@ -29,6 +29,7 @@ void mend_checksums(std::span<std::uint8_t> file) {
 
 void search(const Index& index) {
   std::vector<float> queries(2 * index.dim(), 3);
+  index.search(view(queries, index.dim()), {.k = 2, .probes = 2, .rerank = 0});
   for (const float last : {3.0F, 0.5F}) {
     queries.back() = last;
     for (const std::int64_t k : {1, 7, 2000}) index.search(view(queries, index.dim()), {.k = k});

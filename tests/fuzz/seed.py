@@ -48,8 +48,8 @@ for name, codes in kinds.items():
 halfnn("build", rows, "-o", corpus / "index/hamming", "--metric=hamming", "--lists=3")
 close_gaps(corpus / "index/hamming")
 # Only wide rows get second lists.
-wide = corpus / "wide.txt"
-wide.write_text("".join(" ".join(f"{i * j % 23}.1" for j in range(256)) + "\n" for i in range(16)))
+wide = corpus / "wide.csv"
+wide.write_text("".join(",".join(f"{i * j % 23}.1" for j in range(256)) + "\n" for i in range(16)))
 halfnn("build", wide, "-o", corpus / "index/second-lists", "--code-bits=1", "--lists=8")
 close_gaps(corpus / "index/second-lists")
 wide.unlink()
