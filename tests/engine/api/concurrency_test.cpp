@@ -85,11 +85,12 @@ TEST_P(Concurrency, AuditsGoOnBesideSearchesOfEverySizeAndUpdates) {
 class Generations {
  public:
   static constexpr std::int64_t marked = 64;
-  static constexpr std::int64_t dim = 16;
   static constexpr std::int64_t last = 20;
 
-  explicit Generations(const BuildOptions& options)
-      : index_(Index::build(others_.view(), options)) {
+  explicit Generations(const BuildOptions& options, std::int64_t dim = 16)
+      : others_(uniform(1500, dim, 1)),
+        queries_(at_generation_zero(uniform(marked, dim, 2))),
+        index_(Index::build(others_.view(), options)) {
     advance(0);
   }
 
@@ -99,7 +100,7 @@ class Generations {
 
   void advance(std::int64_t generation) {
     Bytes rows = queries_;
-    for (std::int64_t i = 0; i < marked; ++i) rows.values[i * dim] = generation;
+    for (std::int64_t i = 0; i < marked; ++i) rows.values[i * rows.dim] = generation;
     index_.upsert(rows.view(), ids_);
     index_.remove(index_.add(others_.slice(generation, 20).view()));
     if (generation % 10 == 9) index_.compact({.retrain = generation % 20 == 19});
@@ -121,12 +122,12 @@ class Generations {
 
  private:
   static Bytes at_generation_zero(Bytes rows) {
-    for (std::int64_t i = 0; i < marked; ++i) rows.values[i * dim] = 0;
+    for (std::int64_t i = 0; i < marked; ++i) rows.values[i * rows.dim] = 0;
     return rows;
   }
 
-  Bytes others_ = uniform(1500, dim, 1);
-  Bytes queries_ = at_generation_zero(uniform(marked, dim, 2));
+  Bytes others_;
+  Bytes queries_;
   Ids ids_ = counted(1'000'000, marked);
   Index index_;
 };
@@ -150,7 +151,7 @@ TEST_P(Concurrency, EveryReaderSeesAWholeSnapshot) {
     } else {
       const std::vector<float> rows = index.fetch(changing.ids());
       for (std::int64_t i = 0; i < Generations::marked; ++i) {
-        ASSERT_EQ(rows[i * Generations::dim], rows[0]);
+        ASSERT_EQ(rows[i * index.dim()], rows[0]);
       }
       ASSERT_GE(index.info().rows, 1500 + Generations::marked);
     }
@@ -193,6 +194,35 @@ TEST_P(Concurrency, SoDoThoseThatStreamAndRerank) {
                                                 : SearchOptions{.k = 3, .probes = 4, .rerank = 20};
       ASSERT_TRUE(changing.whole(changing.index().search(changing.queries(), options)));
     }
+  });
+}
+
+TEST_P(Concurrency, SecondCodesLeadToTheRowsOfTheirOwnSnapshot) {
+  HALFNN_NEEDS_BIT_CODES();
+  const Bytes tuning = uniform(200, 256, 3);
+  Generations changing({.storage = Element::f32,
+                        .lists = 12,
+                        .tune_with = tuning.view(),
+                        .device = device(),
+                        .code_bits = 1},
+                       256);
+  const Index& index = changing.index();
+  ASSERT_TRUE(index.info().second_lists);
+  const Filter marked = Filter::of_ids(changing.ids());
+  std::atomic<bool> done = false;
+  on_threads(3, [&](int thread) {
+    if (thread == 0) {
+      for (std::int64_t generation = 1; generation <= 10; ++generation)
+        changing.advance(generation);
+      done = true;
+      return;
+    }
+    // A rerank of one row takes whichever of the row's two codes has the better estimate.
+    const SearchOptions options{
+        .k = 1, .probes = 12, .filter = thread == 1 ? marked : Filter(), .rerank = 1};
+    do {
+      ASSERT_TRUE(changing.whole(index.search(changing.queries(), options)));
+    } while (!done);
   });
 }
 
