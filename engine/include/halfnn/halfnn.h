@@ -51,6 +51,7 @@ const char* halfnn_version(void);
 typedef int32_t halfnn_element;
 enum { HALFNN_STORAGE_AUTO, HALFNN_U8, HALFNN_I8, HALFNN_F16, HALFNN_F32 };
 
+/// HALFNN_HAMMING counts the bits that differ between vectors of bytes, and runs only on the CPU.
 typedef int32_t halfnn_metric;
 enum { HALFNN_EUCLIDEAN, HALFNN_SQEUCLIDEAN, HALFNN_COSINE, HALFNN_IP, HALFNN_HAMMING };
 
@@ -332,7 +333,8 @@ halfnn_status halfnn_index_search(const halfnn_index* index, const halfnn_view* 
                                   float* distances, int64_t capacity);
 
 /// Gives the number of lists per query that a search with this k and these options would now probe
-/// first.
+/// first. Where automatic codes reach the recall with fewer, this is the `probes` that would give
+/// that recall.
 halfnn_status halfnn_index_probes_for(const halfnn_index* index, int64_t k,
                                       const halfnn_search_options* options, int64_t* probes);
 
