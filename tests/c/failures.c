@@ -40,8 +40,8 @@ static void wrong_numbers(halfnn_index* index) {
   REFUSED(halfnn_index_fetch(index, ids, 2, distances, 2 * DIM - 1), "room for 9 values");
 
   halfnn_index* made = NULL;
-  halfnn_build_options options = {.size = sizeof options, .metric = 4};
-  REFUSED(halfnn_index_build(&rows, &options, &made), "metric is 4");
+  halfnn_build_options options = {.size = sizeof options, .metric = 5};
+  REFUSED(halfnn_index_build(&rows, &options, &made), "metric is 5");
   options = (halfnn_build_options){.size = sizeof options, .ids = ids, .id_count = 3};
   REFUSED(halfnn_index_build(&rows, &options, &made), "3 ids");
 }
