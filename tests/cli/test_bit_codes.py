@@ -8,10 +8,10 @@ from ranks import build_on, needs_mpi, summary_on
 CPU = ["--device", "cpu"]
 
 
-def embeddings(path, rows):
-    """Rows that fill a subspace of 24 dimensions, so that a query must probe many lists."""
+def embeddings(path, rows, dim=256):
+    """Rows that fill a subspace of 32 dimensions, so that a query must probe many lists."""
     random = np.random.default_rng(1)
-    all_rows = np.float32(random.normal(size=(rows + 600, 24)) @ random.normal(size=(24, 256)))
+    all_rows = np.float32(random.normal(size=(rows + 600, 32)) @ random.normal(size=(32, dim)))
     return save(path, train=all_rows[:rows], test=all_rows[rows:-300], tuning=all_rows[-300:])
 
 
@@ -31,7 +31,7 @@ def test_named_codes_are_described_and_reach_the_recall(tmp_path):
 
 
 def test_a_default_build_adds_codes_and_its_probes_keep_their_meaning(tmp_path):
-    data, index = embeddings(tmp_path / "data.h5", 50_000), tmp_path / "index.hnn"
+    data, index = embeddings(tmp_path / "data.h5", 50_000, 512), tmp_path / "index.hnn"
     built = run("build", data, "-o", index, "--tune-with", f"{data}:/tuning", *CPU)
     if "portable" in built.stderr:
         pytest.skip("portable code gains nothing from bit codes")
