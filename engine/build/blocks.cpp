@@ -98,7 +98,8 @@ kernels::Rows Blocks::staged(std::int64_t first) {
 }
 
 Labels label_rows(kernels::Backend& backend, Blocks& blocks, Centroids& centroids,
-                  const Layout* codes, std::vector<std::int32_t> zeros, const Progress& progress) {
+                  const Layout& scanned, std::vector<std::int32_t> zeros,
+                  const Progress& progress) {
   kernels::CentroidTable table = centroids.table();
   if (table.count == 0) return {std::move(zeros), {static_cast<std::int32_t>(blocks.rows())}};
   Labels labels{std::move(zeros), std::vector<std::int32_t>(table.count)};
@@ -107,8 +108,8 @@ Labels label_rows(kernels::Backend& backend, Blocks& blocks, Centroids& centroid
   reaches.resize(table.frame.metric == kernels::Metric::ip ? table.count : 0);
   std::vector<std::int32_t> more(table.count);
   std::optional<kernels::BitCode> code;
-  if (codes != nullptr && codes->copies() > 1) {
-    code = codes->shape().encoding.bit_code();
+  if (scanned.copies() > 1) {
+    code = scanned.shape().encoding.bit_code();
     labels.seconds.resize(labels.of_rows.size());
   }
   blocks.for_each(progress, "assigning rows", [&](kernels::Rows block, std::int64_t first) {

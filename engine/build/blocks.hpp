@@ -51,11 +51,11 @@ struct Labels {
 };
 
 /// The first pass over the rows. It finds each row's lists, so that every list can be given room
-/// before it is filled. Under ip it also extends the centroids' reaches to cover the rows. `codes`
-/// is the layout of the lists that searches scan, or null if those are plain. `zeros` holds a zero
-/// for each row, and becomes the array of labels.
+/// before it is filled. Under ip it also extends the centroids' reaches to cover the rows.
+/// `scanned` is the layout of the lists that searches scan. `zeros` holds a zero for each row, and
+/// becomes the array of labels.
 Labels label_rows(kernels::Backend& backend, Blocks& blocks, Centroids& centroids,
-                  const Layout* codes, std::vector<std::int32_t> zeros, const Progress& progress);
+                  const Layout& scanned, std::vector<std::int32_t> zeros, const Progress& progress);
 
 /// The second pass over the rows, which appends each to its lists in every store. If `ids` is
 /// empty, a row's id is its number.

@@ -97,8 +97,8 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
 
   std::optional<Blocks> blocks(std::in_place, compute, std::move(feed),
                                model.rows.decoded_element(), resources->policy.block_bytes());
-  const Labels labels =
-      label_rows(*compute.backend, *blocks, model.centroids, codes, zeros.get(), options.progress);
+  const Labels labels = label_rows(*compute.backend, *blocks, model.centroids,
+                                   model.codes.value_or(model.rows), zeros.get(), options.progress);
   const auto sizes = std::span(labels.sizes).first(std::max(1, model.centroids.table().count));
   const auto placements = placements_for(resources->policy, rows.count, &model.rows, codes);
   Snapshot snapshot{.resources = resources,

@@ -36,7 +36,7 @@ Feed::Survey Feed::survey(const BuildOptions& options, int runs, const NumbersOf
   const bool is_packed = options.metric == Metric::hamming;
   StorageChoice choice(rows_.element, is_packed ? Element::u8 : options.storage);
   const auto see = [&](const kernels::Matrix& block, std::int64_t first) {
-    if (is_packed) require_values(options.metric, block, "row", threads, first);
+    if (is_packed) return require_values(options.metric, block, "row", threads, first);
     choice.see(block, first, threads);
   };
   if (source_ == nullptr) {

@@ -155,11 +155,12 @@ BitCodec::BitCodec(Frame frame, const Centroids& centroids, BitParameters parame
   code_.signs = signs_.data();
   code_.centres = centres_.data();
   code_.offsets = frame_.offsets().data();
+  const std::vector<Half> rows = centroids.as_rows();
   std::vector<float> spare(code_.width);
   for (std::int64_t c = 0; c < centroids.table().count; ++c) {
     float* centre = &centres_[c * code_.width];
-    for (int d = 0; d < dim; ++d)
-      centre[d] = kernels::from_half_bits(half_of(centroids.values()[c * dim + d]));
+    const Half* row = &rows[c * kernels::padded_dim(dim)];
+    std::transform(row, row + dim, centre, kernels::Traits<Half>::widen);
     kernels::rotate(code_, centre, spare.data());
   }
 }

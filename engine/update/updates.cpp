@@ -56,7 +56,7 @@ Done insert(LiveIndex::Writer& writer, const kernels::Matrix& rows,
                 writer.current().policy().block_bytes());
   Centroids centroids = writer.current().centroids;
   const Labels labels =
-      label_rows(*compute.backend, blocks, centroids, &writer.current().stores.scanned().layout(),
+      label_rows(*compute.backend, blocks, centroids, writer.current().stores.scanned().layout(),
                  std::vector<std::int32_t>(rows.count), {});
   make_room(writer, labels.sizes);
 

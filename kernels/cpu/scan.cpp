@@ -10,7 +10,7 @@
 namespace halfnn::kernels::cpu {
 namespace {
 
-constexpr int line_words = 16;
+constexpr int line_words = line_bytes / sizeof(std::uint32_t);
 
 /// Returns a step whose multiples, modulo `count`, visit each place once and land far apart. In
 /// that order the bound tightens early even where rows are sorted from farthest to nearest.
@@ -51,11 +51,6 @@ int Scanner::item_queries(const Batch& batch) {
   return std::clamp(65'536 / batch.row_words() / 32, 1, 16) * 32;
 }
 
-std::uint32_t* Scanner::aligned(std::vector<std::uint32_t>& buffer) {
-  const auto word = reinterpret_cast<std::uintptr_t>(buffer.data()) / sizeof(std::uint32_t);
-  return buffer.data() + (round_up(word, line_words) - word);
-}
-
 void Scanner::scan(const WorkItem& item) {
   const List& list = batch_.lists().table[item.list];
   const std::int64_t tiles = ceil_div(list.size, tile_rows_);
@@ -75,7 +70,7 @@ void Scanner::scan(const WorkItem& item) {
     if (count == 0) continue;
     prefetch_tile(list, first_row(turn + 1));
 
-    const Tile tile{aligned(tile_words_), multipliers_.data(), biases_.data(), count,
+    const Tile tile{line_aligned(tile_words_.data()), multipliers_.data(), biases_.data(), count,
                     batch_.row_words()};
     for (const Panel& panel : panels_) {
       const int passed = estimator_(tile, panel, passers_.data());
@@ -115,7 +110,7 @@ void Scanner::pack_panels() {
   panels_.clear();
   for (int first = 0; first < places; first += panels_.back().lanes) {
     const int lanes = alone ? 1 : std::min(2 * vector, places - first);
-    std::uint32_t* words = aligned(panel_words_) + first * row_words;
+    std::uint32_t* words = line_aligned(panel_words_.data()) + first * row_words;
     panels_.push_back({words, &starts_[first], &least_[first], lanes});
     for (int lane = 0; lane < lanes; ++lane) {
       // Spare lanes repeat the last query. Their bound is infinite, and `scan` ignores them.
@@ -153,7 +148,7 @@ void Scanner::load_rows(const List& list, int at, int count) {
   const int first = places_[at];
   const int width = batch_.row_words();
   const std::byte* rows = list.rows + first * lists.stride();
-  std::uint32_t* words = aligned(tile_words_) + at * width;
+  std::uint32_t* words = line_aligned(tile_words_.data()) + at * width;
   if (batch_.in_bytes()) {
     std::transform(rows, rows + count * lists.stride(), reinterpret_cast<std::byte*>(words),
                    [](std::byte value) { return value ^ std::byte{0x80}; });

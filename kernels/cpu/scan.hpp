@@ -40,9 +40,6 @@ class Scanner {
     float last_score = 0;
   };
 
-  /// Rounds a buffer's start up to a cache line, so that no vector straddles two.
-  static std::uint32_t* aligned(std::vector<std::uint32_t>& buffer);
-
   /// Keeps the item's queries that need a scan, and settles the others.
   void take_queries(const WorkItem& item);
   void pack_panels();

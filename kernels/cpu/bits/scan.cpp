@@ -14,16 +14,13 @@
 namespace halfnn::kernels::cpu {
 namespace {
 
-/// Uninitialised bytes that start on a cache line, so that no vector straddles two.
+/// Uninitialised bytes that start on a cache line.
 class Lines {
  public:
   explicit Lines(std::int64_t bytes)
-      : bytes_(std::make_unique_for_overwrite<std::uint8_t[]>(bytes + 64)) {}
+      : bytes_(std::make_unique_for_overwrite<std::uint8_t[]>(bytes + line_bytes)) {}
 
-  std::uint8_t* data() const {
-    const auto address = reinterpret_cast<std::uintptr_t>(bytes_.get());
-    return bytes_.get() + (round_up(address, 64) - address);
-  }
+  std::uint8_t* data() const { return line_aligned(bytes_.get()); }
 
  private:
   std::unique_ptr<std::uint8_t[]> bytes_;

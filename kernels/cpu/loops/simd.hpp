@@ -135,6 +135,16 @@ struct InnerLoops {
   }
 };
 
+/// A buffer needs this many spare bytes for `line_aligned`.
+inline constexpr int line_bytes = 64;
+
+/// Rounds a buffer's start up to a cache line, so that no vector straddles two.
+template <class T>
+T* line_aligned(T* start) {
+  const auto address = reinterpret_cast<std::uintptr_t>(start);
+  return start + (round_up(address, line_bytes) - address) / sizeof(T);
+}
+
 /// Writes a dense vector as floats, leaving the padding of `to` alone.
 inline void widen(const std::byte* vector, Element element, int dim, float* to) {
   visit(element, [&]<class T>(T) {

@@ -166,10 +166,11 @@ std::int64_t vector_bytes(const Reader& reader) {
   return reader.columns() * size_of(datasets::vector_type(reader.type()));
 }
 
-void name_bad_row(const Error& error, const Reader& reader, std::int64_t first) {
+void name_bad_row(const Error& error, const Reader& reader, std::int64_t first,
+                  std::string_view noun) {
   if (error.code() != ErrorCode::bad_value || !error.row()) return;
   const std::string_view message = error.what();
-  const std::string start = fmt::format("row {}", *error.row());
+  const std::string start = fmt::format("{} {}", noun, *error.row());
   if (!message.starts_with(start)) return;  // It is about a tuning query.
   throw Error(error.code(),
               reader.place_of(first + *error.row()).append(message.substr(start.size())));

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "frontend/common/options.hpp"
@@ -76,7 +77,8 @@ datasets::Vectors load_queries(const std::string& file, const Searched& searched
 std::int64_t vector_bytes(const datasets::Reader& reader);
 
 /// If `error` is about a bad value in a row, throws it again with the row's place in its file. The
-/// library counted its rows from row `first` of `reader`.
-void name_bad_row(const Error& error, const datasets::Reader& reader, std::int64_t first = 0);
+/// library counted its rows from row `first` of `reader`, and called each a `noun`.
+void name_bad_row(const Error& error, const datasets::Reader& reader, std::int64_t first = 0,
+                  std::string_view noun = "row");
 
 }  // namespace halfnn::cli

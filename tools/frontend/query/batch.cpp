@@ -46,13 +46,7 @@ void Batch::name_bad_query(const Error& error) const {
   }
   const std::vector<float> values = reader_.read<float>(row, 1);
   const auto bad = std::ranges::find_if(values, [](float value) { return !std::isfinite(value); });
-  if (bad == values.end()) {
-    // The message is the library's, which counts the queries from the start of this batch.
-    const std::string start = fmt::format("query {}", *error.row());
-    const std::string_view message = error.what();
-    if (!message.starts_with(start)) return;
-    throw Error(error.code(), reader_.place_of(row).append(message.substr(start.size())));
-  }
+  if (bad == values.end()) return name_bad_row(error, reader_, first_, "query");
   throw Error(error.code(), fmt::format("{} holds {} in column {}; every value must be finite",
                                         reader_.place_of(row), *bad, bad - values.begin()));
 }
