@@ -14,8 +14,8 @@ set_target_properties(halfnn_inner_loops PROPERTIES UNITY_BUILD OFF)
 add_library(halfnn_kernels STATIC
   cpu/bits/codes.cpp cpu/bits/nearest_codes.cpp cpu/bits/queries.cpp cpu/bits/rotation.cpp
   cpu/bits/scan.cpp cpu/bits/second_lists.cpp
-  cpu/assign.cpp cpu/backend.cpp cpu/batch.cpp cpu/codec.cpp cpu/lists.cpp cpu/rerank.cpp
-  cpu/scan.cpp cpu/score.cpp cpu/search.cpp cpu/shortlist.cpp cpu/ties.cpp
+  cpu/rows/batch.cpp cpu/rows/codec.cpp cpu/rows/scan.cpp cpu/rows/shortlist.cpp cpu/rows/ties.cpp
+  cpu/assign.cpp cpu/backend.cpp cpu/lists.cpp cpu/rerank.cpp cpu/score.cpp cpu/search.cpp
   cuda/plan/gpu.cpp cuda/plan/plan.cpp)
 target_link_libraries(halfnn_kernels PUBLIC halfnn_host PRIVATE halfnn_inner_loops)
 foreach(target halfnn_inner_loops halfnn_kernels)

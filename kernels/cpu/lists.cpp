@@ -5,7 +5,7 @@
 #include <cstring>
 #include <vector>
 
-#include "cpu/codec.hpp"
+#include "cpu/rows/codec.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halfnn::kernels::cpu {

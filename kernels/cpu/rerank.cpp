@@ -3,7 +3,7 @@
 #include <utility>
 #include <vector>
 
-#include "cpu/codec.hpp"
+#include "cpu/rows/codec.hpp"
 #include "cpu/score.hpp"
 #include "cpu/search.hpp"
 #include "kernels/parallel.hpp"

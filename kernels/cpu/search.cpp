@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "cpu/bits/scan.hpp"
-#include "cpu/scan.hpp"
+#include "cpu/rows/scan.hpp"
 #include "cpu/score.hpp"
 #include "kernels/interrupt.hpp"
 #include "kernels/parallel.hpp"

@@ -1,11 +1,11 @@
-#include "cpu/scan.hpp"
+#include "cpu/rows/scan.hpp"
 
 #include <algorithm>
 #include <cstring>
 #include <numeric>
 #include <utility>
 
-#include "cpu/codec.hpp"
+#include "cpu/rows/codec.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

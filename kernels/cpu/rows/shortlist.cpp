@@ -1,10 +1,10 @@
-#include "cpu/shortlist.hpp"
+#include "cpu/rows/shortlist.hpp"
 
 #include <algorithm>
 #include <functional>
 #include <numeric>
 
-#include "cpu/codec.hpp"
+#include "cpu/rows/codec.hpp"
 
 namespace halfnn::kernels::cpu {
 

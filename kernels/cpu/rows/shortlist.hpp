@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "cpu/batch.hpp"
+#include "cpu/rows/batch.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -1,10 +1,9 @@
-#include "cpu/batch.hpp"
+#include "cpu/rows/batch.hpp"
 
 #include <atomic>
 #include <cstring>
 
-#include "cpu/codec.hpp"
-#include "cpu/score.hpp"
+#include "cpu/rows/codec.hpp"
 #include "kernels/parallel.hpp"
 
 namespace halfnn::kernels::cpu {

@@ -1,4 +1,4 @@
-#include "cpu/ties.hpp"
+#include "cpu/rows/ties.hpp"
 
 #include <algorithm>
 #include <string_view>

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "cpu/shortlist.hpp"
-#include "cpu/ties.hpp"
+#include "cpu/rows/shortlist.hpp"
+#include "cpu/rows/ties.hpp"
 
 namespace halfnn::kernels::cpu {
 

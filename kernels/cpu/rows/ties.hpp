@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "cpu/shortlist.hpp"
+#include "cpu/rows/shortlist.hpp"
 
 namespace halfnn::kernels::cpu {
 

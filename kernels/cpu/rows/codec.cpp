@@ -1,4 +1,4 @@
-#include "cpu/codec.hpp"
+#include "cpu/rows/codec.hpp"
 
 #include <algorithm>
 #include <vector>
