@@ -32,7 +32,7 @@ add_library(halfnn_engine OBJECT
   format/upkeep_sections.cpp
   update/fitness.cpp update/relocation.cpp update/rewriting.cpp update/spot_check.cpp
   update/truth_updates.cpp update/updates.cpp update/upkeep.cpp
-  api/batcher.cpp api/filter_state.cpp api/index.cpp api/shards.cpp)
+  api/batcher.cpp api/filter_state.cpp api/index.cpp api/scope.cpp api/shards.cpp)
 target_link_libraries(halfnn_engine PUBLIC halfnn_kernels halfnn_messages PkgConfig::xxhash)
 target_compile_definitions(halfnn_engine PUBLIC XXH_INLINE_ALL)
 # Lets loops of square roots use vectors.

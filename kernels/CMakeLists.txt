@@ -1,20 +1,22 @@
-# The thread pool, which the library of datasets and the programs use too.
-add_library(halfnn_host STATIC host/cores.cpp host/interrupt.cpp host/parallel.cpp)
+# The thread pool and the arenas, which the library of datasets and the programs use too.
+add_library(halfnn_host STATIC host/arena.cpp host/cores.cpp host/interrupt.cpp host/parallel.cpp)
 target_include_directories(halfnn_host PUBLIC include)
 target_link_libraries(halfnn_host PRIVATE Threads::Threads)
 # The pool's threads persist, so a shared library that holds their code must never be unloaded.
 target_link_options(halfnn_host INTERFACE LINKER:-z,nodelete)
 
-# These three compile the same headers, each for its own instruction set, so they cannot be joined.
+# These compile the same headers, each for its own instruction set, so they cannot be joined.
 add_library(halfnn_inner_loops STATIC
-  cpu/loops/avx2.cpp cpu/loops/avx512.cpp cpu/loops/portable.cpp)
+  cpu/loops/avx2.cpp cpu/loops/avx512.cpp cpu/loops/neon.cpp cpu/loops/portable.cpp)
 set_target_properties(halfnn_inner_loops PROPERTIES UNITY_BUILD OFF)
 
 # The planner is host arithmetic, so it is built and tested with or without CUDA.
 add_library(halfnn_kernels STATIC
+  cpu/loops/simd.cpp
   cpu/bits/codes.cpp cpu/bits/nearest_codes.cpp cpu/bits/queries.cpp cpu/bits/rotation.cpp
-  cpu/bits/scan.cpp cpu/bits/second_lists.cpp
-  cpu/rows/batch.cpp cpu/rows/codec.cpp cpu/rows/scan.cpp cpu/rows/shortlist.cpp cpu/rows/ties.cpp
+  cpu/bits/scan.cpp cpu/bits/second_lists.cpp cpu/bits/stretch.cpp
+  cpu/rows/batch.cpp cpu/rows/codec.cpp cpu/rows/in_place.cpp cpu/rows/panels.cpp cpu/rows/scan.cpp
+  cpu/rows/scanner.cpp cpu/rows/shortlist.cpp cpu/rows/ties.cpp
   cpu/assign.cpp cpu/backend.cpp cpu/lists.cpp cpu/rerank.cpp cpu/score.cpp cpu/search.cpp
   cuda/plan/gpu.cpp cuda/plan/plan.cpp)
 target_link_libraries(halfnn_kernels PUBLIC halfnn_host PRIVATE halfnn_inner_loops)

@@ -22,9 +22,10 @@ target_link_libraries(halfnn_test_support PUBLIC halfnn_test_headers)
 target_compile_options(halfnn_test_support PRIVATE -O2)
 
 add_library(halfnn_test_cases OBJECT ${concurrent_tests}
-  kernels/bit_loops_test.cpp kernels/half_test.cpp kernels/plan_test.cpp kernels/scorer_test.cpp
+  kernels/arena_test.cpp kernels/bit_loops_test.cpp kernels/few_queries_test.cpp
+  kernels/half_test.cpp kernels/plan_test.cpp kernels/scorer_test.cpp
   engine/api/api_test.cpp engine/api/device_buffers_test.cpp engine/api/interrupt_test.cpp
-  engine/api/merge_test.cpp
+  engine/api/merge_test.cpp engine/api/progress_test.cpp
   engine/audit/audit_test.cpp engine/audit/curves_test.cpp engine/audit/history_test.cpp
   engine/audit/statistics_test.cpp
   engine/bits/automatic_test.cpp engine/bits/codes_test.cpp engine/bits/hamming_test.cpp
@@ -60,5 +61,11 @@ gtest_discover_tests(halfnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
   TEST_FILTER "-${greedy_tests}")
 gtest_discover_tests(halfnn_tests NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST
   TEST_FILTER "${greedy_tests}" PROPERTIES RUN_SERIAL ON)
+
+add_executable(halfnn_small_call_tests engine/api/small_calls_test.cpp)
+target_include_directories(halfnn_small_call_tests PRIVATE . ../datasets/include)
+target_link_libraries(halfnn_small_call_tests PRIVATE halfnn::halfnn GTest::gtest_main)
+target_compile_options(halfnn_small_call_tests PRIVATE -O0)
+gtest_discover_tests(halfnn_small_call_tests DISCOVERY_MODE PRE_TEST)
 
 include(sanitizers.cmake)

@@ -33,8 +33,9 @@ class QueryQueue {
            options.max_batch, options.max_pending, options.max_wait.count());
     }
     options_.max_wait = std::min<std::chrono::microseconds>(options.max_wait, longest_wait);
-    if (search_.report != nullptr || search_.stream != nullptr) {
-      fail(ErrorCode::invalid_argument, "a batcher's searches take no report and no stream");
+    if (search_.report != nullptr || search_.stream != nullptr || search_.progress) {
+      fail(ErrorCode::invalid_argument,
+           "a batcher's searches take no report, no stream and no progress");
     }
     choose_effort(*FilterState::scope(index_, search_.filter).part, search_);
   }

@@ -17,10 +17,7 @@ struct Scope {
 
   /// Each buffer holds k values per query, and `effort` is what `choose_effort` gave for `part`.
   void search(const kernels::Matrix& queries, const SearchOptions& options, const Effort& effort,
-              std::int64_t* ids, float* distances) const {
-    note_probes(options.probes);
-    auditor.search(*part, arrived(*part, queries, options, ids, distances), options, effort);
-  }
+              std::int64_t* ids, float* distances) const;
 
   RangeNeighbors range_search(View queries, float radius, const RangeOptions& options) const {
     const kernels::Matrix matrix = accept_range_search(*part, queries, radius, options);
@@ -35,6 +32,9 @@ struct Scope {
   }
 
  private:
+  void search_in_parts(const SearchBuffers& buffers, const SearchOptions& options,
+                       const Effort& effort) const;
+
   void note_probes(const std::optional<std::int64_t>& probes) const {
     std::atomic<bool>& probed = whole->resources->probed;
     if (probes && whole->list_count() > 1 && !probed) probed = true;

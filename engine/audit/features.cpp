@@ -19,7 +19,9 @@ FeatureReader::FeatureReader(const kernels::Matrix& queries, std::int64_t k, std
       count_(count),
       turn_(turn),
       use_columns_(std::move(use_columns)),
-      onlooker_{[this] { read_columns(); }} {}
+      onlooker_{[this] { read_columns(); }},
+      features_{std::pmr::vector<Features::Columns>(kernels::arena_resource()),
+                std::pmr::vector<Features::Marks>(kernels::arena_resource())} {}
 
 std::int64_t FeatureReader::query_at(std::int64_t i) const {
   const double stretch = static_cast<double>(queries_.count) / static_cast<double>(count_);
@@ -32,7 +34,7 @@ void FeatureReader::read_columns() {
   const int width = std::min<int>(queries_.dim, Features::Columns().size());
   const std::int64_t size = size_of(queries_.element);
   const std::int64_t skipped = (queries_.dim - width) / 2 / 16 * 16 * size;
-  std::vector<const std::byte*> pieces(count_);
+  kernels::ArenaVector<const std::byte*> pieces(count_);
   onlooker_.places.resize(2 * count_);
   onlooker_.distances.reserve(2 * count_);
   for (std::int64_t i = 0; i < count_; ++i) {
@@ -43,7 +45,7 @@ void FeatureReader::read_columns() {
     onlooker_.places[2 * i] = q + 1 < queries_.count ? (q + 1) * k_ : 0;
     onlooker_.places[2 * i + 1] = (q + 1) * k_ - 1;
   }
-  std::vector<std::byte> copies(queries_.device == nullptr ? 0 : count_ * width * size);
+  kernels::ArenaVector<std::byte> copies(queries_.device == nullptr ? 0 : count_ * width * size);
   if (queries_.device != nullptr) {
     queries_.device->gather(pieces, width * size, copies.data());
     for (std::int64_t i = 0; i < count_; ++i) pieces[i] = &copies[i * width * size];
@@ -60,7 +62,7 @@ void FeatureReader::read_columns() {
   if (use_columns_) use_columns_(features_);
 }
 
-Features FeatureReader::finish(const Answers& answers) {
+const Features& FeatureReader::finish(const Answers& answers) {
   onlooker_.take_turn();
   if (!answers.offsets.empty()) {
     for (std::int64_t i = 0; i < count_; ++i) {
@@ -69,17 +71,17 @@ Features FeatureReader::finish(const Answers& answers) {
       features_.marks[i] = {hits == 0 ? ~0U : mark_of(answers.distances[*offset], answers.as_keys),
                             hits};
     }
-    return std::move(features_);
+    return features_;
   }
-  const std::vector<std::int64_t>& places = onlooker_.places;
-  std::vector<float>& distances = onlooker_.distances;
+  const kernels::ArenaVector<std::int64_t>& places = onlooker_.places;
+  kernels::ArenaVector<float>& distances = onlooker_.distances;
   if (distances.empty()) {
     distances.resize(places.size());
     if (answers.device == nullptr) {
       std::ranges::transform(places, distances.begin(),
                              [&](std::int64_t place) { return answers.distances[place]; });
     } else {
-      std::vector<const std::byte*> pieces(places.size());
+      kernels::ArenaVector<const std::byte*> pieces(places.size());
       std::ranges::transform(places, pieces.begin(), [&](std::int64_t place) {
         return reinterpret_cast<const std::byte*>(answers.distances + place);
       });
@@ -88,7 +90,7 @@ Features FeatureReader::finish(const Answers& answers) {
   }
   for (std::size_t i = 0; i < places.size(); ++i)
     features_.marks[i / 2][i % 2] = mark_of(distances[i], answers.as_keys);
-  return std::move(features_);
+  return features_;
 }
 
 }  // namespace halfnn::engine

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <memory_resource>
 #include <span>
 #include <vector>
 
@@ -21,8 +22,9 @@ struct Features {
   /// a range search, the second is the number of hits.
   using Marks = std::array<std::uint32_t, 2>;
 
-  std::vector<Columns> columns;
-  std::vector<Marks> marks;
+  // A FeatureReader has these in its thread's arena. Those of a copy lie on the heap.
+  std::pmr::vector<Columns> columns;
+  std::pmr::vector<Marks> marks;
 };
 
 /// The results of a search, as far as features are read from them.
@@ -58,7 +60,7 @@ class FeatureReader {
   kernels::Onlooker* onlooker() { return &onlooker_; }
 
   /// Call this once, when the search is done.
-  Features finish(const Answers& answers);
+  const Features& finish(const Answers& answers);
 
  private:
   std::int64_t query_at(std::int64_t i) const;

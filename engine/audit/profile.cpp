@@ -20,8 +20,8 @@ double surprise_of(double chi_squared, double freedom) {
   return (std::cbrt(chi_squared / freedom) - 1 + spread) / std::sqrt(spread);
 }
 
-std::vector<std::uint32_t> values_of(const Features& sample, std::size_t mark) {
-  std::vector<std::uint32_t> values(sample.marks.size());
+kernels::ArenaVector<std::uint32_t> values_of(const Features& sample, std::size_t mark) {
+  kernels::ArenaVector<std::uint32_t> values(sample.marks.size());
   std::ranges::transform(sample.marks, values.begin(),
                          [&](const Features::Marks& one) { return one[mark]; });
   return values;
@@ -86,8 +86,8 @@ void Profile::count_marks(const Features& sample, Counts& counts) const {
     count_in_bins(mark, values_of(sample, mark), counts);
 }
 
-std::vector<std::uint32_t> Profile::reaches_of(const Features& sample) const {
-  std::vector<std::uint32_t> reaches(sample.columns.size());
+kernels::ArenaVector<std::uint32_t> Profile::reaches_of(const Features& sample) const {
+  kernels::ArenaVector<std::uint32_t> reaches(sample.columns.size());
   std::ranges::transform(sample.columns, reaches.begin(), [&](Features::Columns one) {
     for (std::size_t d = 0; d < columns; ++d) one[d] = std::abs(one[d] - means_[d]);
     return kernels::ordered_bits(std::reduce(one.begin(), one.end()));
@@ -95,7 +95,7 @@ std::vector<std::uint32_t> Profile::reaches_of(const Features& sample) const {
   return reaches;
 }
 
-void Profile::set_edges(std::size_t mark, std::vector<std::uint32_t> values) {
+void Profile::set_edges(std::size_t mark, kernels::ArenaVector<std::uint32_t> values) {
   std::ranges::sort(values);
   std::ranges::transform(quantiles, edges_[mark].begin(), [&](double share) {
     return values[static_cast<std::size_t>(share * static_cast<double>(values.size() - 1))];

@@ -5,7 +5,6 @@
 #include <array>
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "audit/features.hpp"
 
@@ -40,8 +39,8 @@ class Profile {
   bool differs(const Counts& other) const;
 
  private:
-  std::vector<std::uint32_t> reaches_of(const Features& sample) const;
-  void set_edges(std::size_t mark, std::vector<std::uint32_t> values);
+  kernels::ArenaVector<std::uint32_t> reaches_of(const Features& sample) const;
+  void set_edges(std::size_t mark, kernels::ArenaVector<std::uint32_t> values);
   void count_in_bins(std::size_t mark, std::span<const std::uint32_t> values, Counts& counts) const;
   double surprise_of_marks(const Counts& other, std::size_t mark) const;
   double surprise_of_columns(const Counts& other) const;

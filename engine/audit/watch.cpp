@@ -44,7 +44,7 @@ Answers search_and_count(const WatchedCall& call, const Boost& boost,
     counts = profile.get().count_columns(sample);
   });
   const Answers answers = call.search(boost, reader.onlooker());
-  const Features sample = reader.finish(answers);
+  const Features& sample = reader.finish(answers);
   profile.get().count_marks(sample, counts);
   return answers;
 }

@@ -6,6 +6,7 @@
 #include <span>
 #include <string_view>
 
+#include "kernels/arena.hpp"
 #include "kernels/memory.hpp"
 
 namespace halfnn::engine {
@@ -17,6 +18,20 @@ kernels::Buffer uploaded(kernels::Memory& memory, std::span<T> values, std::stri
   if (bytes > 0) memory.copy(buffer.get(), values.data(), bytes);
   return buffer;
 }
+
+/// A back end's memory for the length of one call. Host memory comes from the thread's arena.
+class CallMemory {
+ public:
+  CallMemory(kernels::Memory& memory, std::int64_t bytes)
+      : on_host_(memory.on_host() ? bytes : 0),
+        on_device_(memory.on_host() ? nullptr : memory.allocate(bytes, "scratch")) {}
+
+  std::byte* data() const { return on_device_ ? on_device_.get() : on_host_.data(); }
+
+ private:
+  kernels::ArenaArray<std::byte> on_host_;
+  kernels::Buffer on_device_;
+};
 
 /// Queries that several calls will read. For a GPU, they are copied to it once.
 class HeldQueries {

@@ -21,7 +21,8 @@ SearchOptions to_search_options(std::int64_t k, const halfnn_search_options* opt
           .probes = unless_zero(given.probes),
           .filter = to_filter(given.filter),
           .stream = given.stream,
-          .rerank = given.rerank == HALFNN_NO_RERANK ? 0 : unless_zero(given.rerank)};
+          .rerank = given.rerank == HALFNN_NO_RERANK ? 0 : unless_zero(given.rerank),
+          .progress = to_progress(given.progress)};
 }
 
 }  // namespace

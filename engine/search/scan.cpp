@@ -16,8 +16,8 @@ using kernels::SearchTask;
 
 /// Runs `work`, which can write results only to host memory. If the task's output is on the device,
 /// the results pass through a host buffer.
-void through_host(kernels::Backend& backend, const SearchTask& task,
-                  const std::function<void(const SearchTask&)>& work) {
+template <class Work>
+void through_host(kernels::Backend& backend, const SearchTask& task, const Work& work) {
   if (!task.output.on_device()) return work(task);
   Neighbors found = room_for(task.queries.count, task.k);
   work(writing_to(found, task));
@@ -88,8 +88,8 @@ void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const Se
       room / std::max<std::int64_t>(task.queries.row_bytes(), 12 * depth), 1, task.queries.count);
   const std::int64_t each =
       kernels::ceil_div(task.queries.count, kernels::ceil_div(task.queries.count, most));
-  const kernels::Buffer memory = source.backend().memory().allocate(each * depth * 12, "scratch");
-  auto* addresses = reinterpret_cast<std::int64_t*>(memory.get());
+  const CallMemory memory(source.backend().memory(), each * depth * 12);
+  auto* addresses = reinterpret_cast<std::int64_t*>(memory.data());
 
   for (std::int64_t first = 0; first < task.queries.count; first += each) {
     SearchTask part = task.part(first, std::min(each, task.queries.count - first));
@@ -114,7 +114,7 @@ void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const Se
                      depth);
     }
     if (in_doubt == nullptr) continue;
-    std::vector<float> estimates(part.queries.count * depth);
+    kernels::ArenaVector<float> estimates(part.queries.count * depth);
     source.backend().memory().copy(estimates.data(), coarse.output.distances,
                                    std::ssize(std::as_bytes(std::span(estimates))));
     for (const std::int64_t q : queries_in_doubt(snapshot, part, estimates))

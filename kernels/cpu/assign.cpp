@@ -14,7 +14,7 @@ namespace {
 int second_list(const BitCode& code, std::span<const float> scores) {
   // A farther centroid than this many is seldom the best, and queries seldom probe it.
   constexpr int candidates = 16;
-  std::vector<std::uint64_t> keys;
+  ArenaVector<std::uint64_t> keys;
   nearest_lists(scores, std::min(candidates, code.centroids), keys);
   return second_centroid(code, keys);
 }

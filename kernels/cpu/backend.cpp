@@ -1,3 +1,5 @@
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <cstddef>
 #include <cstring>
@@ -19,12 +21,12 @@
 namespace halfnn::kernels {
 namespace {
 
-const cpu::InnerLoops& loops_for([[maybe_unused]] Simd simd) {
-#ifdef __x86_64__
-  if (simd == Simd::avx512) return cpu::avx512_loops();
-  if (simd == Simd::avx2) return cpu::avx2_loops();
-#endif
-  return cpu::portable_loops();
+/// A search of few queries jumps between lists and rows, and with small pages it spends much of its
+/// time on finding them. The advice may be refused, which does no harm.
+void prefer_huge_pages(void* block, std::size_t bytes) {
+  constexpr std::size_t huge_page = 2 << 20;
+  if (std::align(huge_page, huge_page, block, bytes) != nullptr)
+    madvise(block, bytes / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
 class CpuMemory final : public Memory {
@@ -41,6 +43,7 @@ class CpuMemory final : public Memory {
     constexpr std::size_t cache_line = 64;
     std::size_t room = bytes + cache_line - alignof(std::max_align_t);
     void* const block = ::operator new(room);
+    prefer_huge_pages(block, room);
     void* start = block;
     return {static_cast<std::byte*>(std::align(cache_line, bytes, start, room)),
             [block](std::byte* /*start*/) { ::operator delete(block); }};
@@ -167,12 +170,17 @@ class CpuBitCoder final : public BitCoder, Processor {
   using Processor::Processor;
 
   ScanCosts costs(const Lists& originals, const BitCode& code) const override {
-    const bool in_bytes =
-        is_integral(originals.decoded_element()) && loops_.estimate_unsigned != nullptr;
-    const int width = padded_dim(originals.dim);
+    // One query alone pays for reading each row and transposing each code, and a large batch hardly
+    // does. The choice must not depend on the batch, so it is made for a size between the two.
+    constexpr double queries_per_list = 4;
+    const cpu::BitLoops& loops = loops_.bits;
+    const double column_cost =
+        is_integral(originals.decoded_element()) ? loops.byte_cost : loops.float_cost;
+    const auto row_bytes = static_cast<double>(originals.padded_bytes());
     // These lines were fitted to the times of searches on one core with AVX2.
-    return {.row = width * loops_.bits.float_cost / (in_bytes ? 4 : 1),
-            .code = 0.2 + code.tail_offset() * loops_.bits.plane_byte_cost,
+    return {.row = padded_dim(originals.dim) * column_cost + 0.036 * row_bytes / queries_per_list,
+            .code = 0.2 + code.tail_offset() * loops.plane_byte_cost +
+                    (3 + 0.03 * code.tail_offset()) / queries_per_list,
             .probe = 0.6 * code.width,
             .rerank = 170 + 0.17 * static_cast<double>(originals.row_bytes())};
   }
@@ -217,19 +225,8 @@ class CpuBackend final : public Backend {
 
 }  // namespace
 
-Simd best_simd() {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512bw") &&
-      __builtin_cpu_supports("avx512vl")) {
-    return Simd::avx512;
-  }
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return Simd::avx2;
-#endif
-  return Simd::portable;
-}
-
 std::shared_ptr<Backend> make_cpu_backend(int threads, Simd simd) {
-  return std::make_shared<CpuBackend>(resolve_threads(threads), loops_for(simd));
+  return std::make_shared<CpuBackend>(resolve_threads(threads), cpu::loops_for(simd));
 }
 
 }  // namespace halfnn::kernels

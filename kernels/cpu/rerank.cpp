@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <chrono>
 #include <utility>
-#include <vector>
 
 #include "cpu/rows/codec.hpp"
 #include "cpu/score.hpp"
@@ -64,9 +63,9 @@ class Reranker {
 
   const SearchTask& task_;
   const InnerLoops& loops_;
-  std::vector<float> query_;
-  std::vector<float> spare_;
-  std::vector<std::pair<std::uint32_t, std::int64_t>> hits_;
+  ArenaVector<float> query_;
+  ArenaVector<float> spare_;
+  ArenaVector<std::pair<std::uint32_t, std::int64_t>> hits_;
 };
 
 }  // namespace

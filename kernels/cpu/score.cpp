@@ -35,12 +35,13 @@ void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored&
   if (!vectors.are_queries) table.biases = nullptr;
   // A block has enough vectors to repay widening the table, and few enough for their scores to stay
   // in cache.
+  constexpr int fewest_for_widening = 24;
   const std::int64_t block = std::min<std::int64_t>(128, round_up(last - first, query_block));
   const int width = padded_dim(table.dim);
-  std::vector<float> values(width);
-  std::vector<std::byte> bytes(frame.metric == Metric::hamming ? table.dim / 8 : 0);
-  std::vector<float> framed(block * width);
-  std::vector<float> scores(block * table.pitch());
+  ArenaVector<float> values(width);
+  ArenaVector<std::byte> bytes(frame.metric == Metric::hamming ? table.dim / 8 : 0);
+  ArenaVector<float> framed(block * width);
+  const ArenaArray<float> scores(block * table.pitch());
 
   for (; first < last; first += block) {
     const auto count = static_cast<int>(std::min(block, last - first));
@@ -58,10 +59,13 @@ void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored&
           vectors.are_queries ? frame.query_multiplier(squares) : frame.row_multiplier(squares),
           vectors.are_queries ? frame.query_offsets : frame.offsets, &framed[i * width]);
     }
-    loops.score_centroids(framed.data(), round_up(count, query_block), table, scores.data());
+    if (count < fewest_for_widening) {
+      loops.few->score_centroids(framed.data(), count, table, scores.data());
+    } else {
+      loops.score_centroids(framed.data(), round_up(count, query_block), table, scores.data());
+    }
     for (std::int64_t i = 0; i < count; ++i) {
-      visitor(first + i, &framed[i * width],
-              std::span(scores).subspan(i * table.pitch(), table.count));
+      visitor(first + i, &framed[i * width], std::span(&scores[i * table.pitch()], table.count));
     }
   }
 }
@@ -80,10 +84,10 @@ int nearest_list(std::span<const float> scores) {
   return static_cast<int>(nearest);
 }
 
-void nearest_lists(std::span<const float> scores, int wanted, std::vector<std::uint64_t>& keys) {
+void nearest_lists(std::span<const float> scores, int wanted, ArenaVector<std::uint64_t>& keys) {
   // The limit is the `wanted`-th lowest minimum of disjoint groups. So at least `wanted` lists
   // score within it, and usually few more.
-  std::vector<float> minima(round_up(2 * wanted, 16));
+  ArenaVector<float> minima(round_up(2 * wanted, 16));
   group_minima(scores, minima);
   std::nth_element(minima.begin(), minima.begin() + wanted - 1, minima.end());
   const float limit = minima[wanted - 1];

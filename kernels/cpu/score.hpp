@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <span>
-#include <vector>
 
 #include "cpu/loops/simd.hpp"
 
@@ -37,6 +36,6 @@ void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored&
 int nearest_list(std::span<const float> scores);
 
 /// Leaves the `probe_key`s of the `wanted` nearest lists in `keys`, in any order.
-void nearest_lists(std::span<const float> scores, int wanted, std::vector<std::uint64_t>& keys);
+void nearest_lists(std::span<const float> scores, int wanted, ArenaVector<std::uint64_t>& keys);
 
 }  // namespace halfnn::kernels::cpu

@@ -3,72 +3,25 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <memory>
 #include <utility>
-#include <vector>
 
 #include "cpu/bits/scan.hpp"
 #include "cpu/rows/scan.hpp"
 #include "cpu/score.hpp"
-#include "kernels/interrupt.hpp"
 #include "kernels/parallel.hpp"
 #include "kernels/visitors.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {
 
-/// A thread is worth waking only for at least this many multiply-adds.
-constexpr std::int64_t work_per_thread = 1 << 22;
-
 Visitors visitors_of(const SearchTask& task, const InnerLoops& loops, int threads) {
   if (task.probes_all()) return Visitors(task.queries.count);
   const std::size_t pairs = task.queries.count * task.probes();
   if (const GivenLists* given = task.given())
     return {{given->lists, pairs}, given->count, task.lists.count};
-  std::vector<std::int32_t> probed(pairs);
+  ArenaVector<std::int32_t> probed(pairs);
   pick(task.queries, *task.nearest(), probed, loops, threads);
   return {probed, task.probes(), task.lists.count};
-}
-
-/// Threads share out the lists, not the queries, so that each list is read once for all of them.
-void scan_lists(const Batch& batch, const Visitors& visitors, Shortlists& shortlists, Ties& ties,
-                int threads) {
-  const Lists& lists = batch.lists();
-  const int tile_rows = Scanner::tile_rows(batch);
-  const std::int64_t most = Scanner::item_queries(batch);
-  // Consecutive work items of a list take different queries, so that threads seldom contend for a
-  // shortlist. An item is short enough for an interrupt to be noticed soon.
-  const int item_turns = std::clamp(ceil_div(lists.longest, tile_rows) / (8 * threads), 64, 256);
-  std::vector<std::int64_t> first_items(lists.count + 1);
-  std::int64_t work = 0;
-  for (int list = 0; list < lists.count; ++list) {
-    const std::int64_t queries = std::ssize(visitors.of(list));
-    const int size = lists.table[list].size;
-    first_items[list + 1] = first_items[list] + ceil_div(queries, most) *
-                                                    ceil_div(ceil_div(size, tile_rows), item_turns);
-    work += round_up(queries, 8) * size * batch.row_words();
-  }
-
-  std::atomic<std::int64_t> ticket = 0;
-  const std::int64_t workers = std::clamp<std::int64_t>(work / work_per_thread, 1, threads);
-  parallel_for(threads, workers, 1, [&](std::int64_t /*first*/, std::int64_t /*last*/) {
-    // A worker that fails takes the remaining tickets with it, so that the others stop too.
-    const auto take_all = [&](std::atomic<std::int64_t>* next) { *next = first_items.back(); };
-    const std::unique_ptr<std::atomic<std::int64_t>, decltype(take_all)> ending(&ticket, take_all);
-    Scanner scanner(batch, shortlists, ties);
-    int list = 0;
-    for (std::int64_t item = ticket++; item < first_items.back(); item = ticket++) {
-      if (work > work_per_thread) poll_interrupt();
-      while (first_items[list + 1] <= item) ++list;
-      const std::span<const int> queries = visitors.of(list);
-      const std::int64_t across = ceil_div(std::ssize(queries), most);
-      const std::int64_t first = (item - first_items[list]) % across * most;
-      const auto turn = static_cast<int>((item - first_items[list]) / across * item_turns);
-      scanner.scan({list, turn,
-                    std::min(turn + item_turns, ceil_div(lists.table[list].size, tile_rows)),
-                    queries.subspan(first, std::min(most, std::ssize(queries) - first))});
-    }
-  });
 }
 
 void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) {
@@ -84,8 +37,7 @@ void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) 
   const Visitors visitors = visitors_of(task, loops, threads);
   finished("score");
   Shortlists shortlists(batch, task.k);
-  Ties ties(batch, task.k);
-  scan_lists(batch, visitors, shortlists, ties, threads);
+  scan_rows(batch, visitors, shortlists, threads);
   finished("scan");
 
   std::atomic<std::int64_t> survivors = 0;
@@ -147,13 +99,13 @@ void search_bits(const SearchTask& task, const InnerLoops& loops, int threads) {
 void pick(Matrix queries, const NearestLists& nearest, std::span<std::int32_t> lists,
           const InnerLoops& loops, int threads) {
   parallel_for(threads, queries.count, 128, [&](std::int64_t first, std::int64_t last) {
-    std::vector<std::uint64_t> keys;
+    ArenaVector<std::uint64_t> keys;
     const auto take = [&](std::int64_t q, const float* /*framed*/, std::span<const float> scores) {
       if (std::isnan(scores[0])) throw QueryNotFinite();
       nearest_lists(scores, nearest.count, keys);
       std::ranges::transform(keys, &lists[q * nearest.count], list_of);
     };
-    for_each_scored(loops, nearest.centroids, Scored(queries), first, last, take);
+    for_each_scored(loops, nearest.centroids, Scored(queries), first, last, std::cref(take));
   });
 }
 

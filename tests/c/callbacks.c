@@ -15,7 +15,7 @@ static int watch(void* context, const char* stage, double done) {
 
 static void progress(halfnn_index* index, int stop) {
   const halfnn_status expected = stop ? HALFNN_CANCELLED : HALFNN_OK;
-  Watcher watchers[4] = {{0, stop}, {0, stop}, {0, stop}, {0, stop}};
+  Watcher watchers[5] = {{0, stop}, {0, stop}, {0, stop}, {0, stop}, {0, stop}};
   halfnn_index *built, *opened;
   OK(halfnn_index_save(index, "rows.hnn", NULL));
 
@@ -29,8 +29,12 @@ static void progress(halfnn_index* index, int stop) {
   CHECK(halfnn_index_save(index, "rows.hnn", &save) == expected);
   CHECK(halfnn_index_open("rows.hnn", &open, &opened) == expected);
   CHECK(halfnn_index_compact(index, &compact) == expected);
+  const halfnn_search_options search = {.size = sizeof search, .progress = {watch, &watchers[4]}};
+  int64_t ids[QUERIES];
+  float distances[QUERIES];
+  CHECK(halfnn_index_search(index, &queries, 1, &search, ids, distances, QUERIES) == expected);
 
-  for (int i = 0; i < 4; ++i) CHECK(stop ? watchers[i].calls == 1 : watchers[i].calls > 0);
+  for (int i = 0; i < 5; ++i) CHECK(stop ? watchers[i].calls == 1 : watchers[i].calls > 0);
   CHECK((built == NULL) == stop && (opened == NULL) == stop);
   check_search(index, &every_list, 1);
   halfnn_index_free(built);

@@ -15,14 +15,6 @@ namespace cpu = kernels::cpu;
 
 HALFNN_SUITE(BitLoops, cpu_variants());
 
-const cpu::BitLoops& loops_named(const std::string& name) {
-#ifdef __x86_64__
-  if (name == "cpu_avx2") return cpu::avx2_loops().bits;
-  if (name == "cpu_avx512") return cpu::avx512_loops().bits;
-#endif
-  return cpu::portable_loops().bits;
-}
-
 /// The product of a code's levels with a query's, each counted from their middle.
 double product_of(const std::uint8_t* code, const std::uint8_t* query, int width, int bits) {
   double sum = 0;
@@ -37,7 +29,7 @@ double product_of(const std::uint8_t* code, const std::uint8_t* query, int width
 
 TEST_P(BitLoops, EstimatesAreTheProductsOfTheLevels) {
   constexpr int count = cpu::most_bit_codes;
-  const cpu::BitLoops& loops = loops_named(GetParam());
+  const cpu::BitLoops& loops = cpu::loops_for(simd()).bits;
   std::mt19937 random(1);
   for (const auto& [width, bits, queries] :
        {std::tuple{128, 1, 4}, {384, 1, 3}, {256, 2, 4}, {640, 4, 1}, {4480, 1, 4}}) {
@@ -90,9 +82,8 @@ TEST_P(BitLoops, LevelsRiseWithTheValuesAndTheGainRestoresTheirLength) {
   const Floats both = normal(2, width, 3, 5);
   for (const int bits : {1, 2, 4}) {
     std::vector<std::uint8_t> levels(width);
-    const cpu::Rounded rounded =
-        loops_named(GetParam())
-            .round_to_levels(both.row(0).data(), both.row(1).data(), width, bits, levels.data());
+    const cpu::Rounded rounded = cpu::loops_for(simd()).bits.round_to_levels(
+        both.row(0).data(), both.row(1).data(), width, bits, levels.data());
     std::vector<std::pair<float, int>> columns;
     double product = 0;
     for (int d = 0; d < width; ++d) {

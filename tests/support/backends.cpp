@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/input.hpp"
-#include "kernels/cpu.hpp"
 #include "kernels/cuda.hpp"
 #include "search/search.hpp"
 #include "support/remote.hpp"
@@ -17,15 +16,30 @@ std::vector<std::string> with_remote(std::vector<std::string> names) {
   return names;
 }
 
-std::vector<std::string> cpu_variants() { return {"cpu_portable", "cpu_avx2", "cpu_avx512"}; }
+std::vector<std::string> cpu_variants() {
+#ifdef __aarch64__
+  return {"cpu_portable", "cpu_neon"};
+#else
+  return {"cpu_portable", "cpu_avx2", "cpu_avx512"};
+#endif
+}
 
 std::vector<std::string> variants() {
-  return {"cpu_portable", "cpu_avx2",    "cpu_avx512",  "cuda",
-          "cuda_batched", "cuda_ampere", "cuda_hopper", "cuda_tiny"};
+  std::vector<std::string> names = cpu_variants();
+  names.insert(names.end(), {"cuda", "cuda_batched", "cuda_ampere", "cuda_hopper", "cuda_tiny"});
+  return names;
+}
+
+kernels::Simd BackendTest::simd() const {
+  using kernels::Simd;
+  if (GetParam() == "cpu_portable") return Simd::portable;
+  if (GetParam() == "cpu_avx2") return Simd::avx2;
+  if (GetParam() == "cpu_avx512") return Simd::avx512;
+  if (GetParam() == "cpu_neon") return Simd::neon;
+  return kernels::best_simd();
 }
 
 void BackendTest::SetUp() {
-  using kernels::Simd;
   compute_.threads = 3;
   if (on_gpu()) {
     kernels::CudaTuning tuning;
@@ -53,12 +67,8 @@ void BackendTest::SetUp() {
     compute_.backend = make_remote_backend(compute_.threads);
     return engine::install_gpu(installed_gpu, compute_.backend);
   }
-  Simd simd = kernels::best_simd();
-  if (GetParam() == "cpu_portable") simd = Simd::portable;
-  if (GetParam() == "cpu_avx2") simd = Simd::avx2;
-  if (GetParam() == "cpu_avx512") simd = Simd::avx512;
-  if (simd > kernels::best_simd()) GTEST_SKIP() << "this processor lacks the instructions";
-  compute_.backend = kernels::make_cpu_backend(compute_.threads, simd);
+  if (!kernels::can_run(simd())) GTEST_SKIP() << "this processor lacks the instructions";
+  compute_.backend = kernels::make_cpu_backend(compute_.threads, simd());
 }
 
 std::uint64_t BackendTest::cpu_number() const {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "build/build.hpp"
+#include "kernels/cpu.hpp"
 #include "oracle.hpp"
 
 namespace halfnn::testing {
@@ -39,6 +40,9 @@ class BackendTest : public ::testing::TestWithParam<std::string> {
   /// Tells the back ends that run on the CPU apart, from 0 to 3. A slow test gives each of them its
   /// own share of the seeds, and gives a GPU them all.
   std::uint64_t cpu_number() const;
+
+  /// The instruction set of a back end that runs on the CPU.
+  kernels::Simd simd() const;
 
   bool off_host() const { return !backend().memory().on_host(); }
 

@@ -304,6 +304,9 @@ typedef struct halfnn_search_options {
   /// The number of a query's nearest codes that a compressed index ranks again by their original
   /// rows. It must be at least k, or HALFNN_NO_RERANK. The default is as many as the recall needs.
   int64_t rerank;
+  /// With a callback, a large batch is searched in up to 50 parts of at least 1,000 queries. A
+  /// batcher takes none.
+  halfnn_progress progress;
 } halfnn_search_options;
 
 typedef struct halfnn_range_options {

@@ -190,6 +190,9 @@ struct SearchOptions {
   /// Audit these queries before the call returns, however few they are, as is done for 1,000 or
   /// more. This suits a program that makes only a few calls.
   bool audit_at_once = false;
+  /// With this, a large batch is searched in up to 50 parts of at least 1,000 queries, and the
+  /// stage "searching" is reported after each.
+  Progress progress{};
 };
 
 struct RangeOptions {

@@ -48,7 +48,7 @@ void NearestCodes::drop_the_beaten() {
     size_ = kept;
     return;
   }
-  std::vector<Hit> hits;
+  ArenaVector<Hit> hits;
   copy_to(hits);
   std::ranges::nth_element(hits, hits.begin() + k_ - 1);
   for (int i = 0; i < k_; ++i) std::tie(estimates_[i], names_[i]) = hits[i];
@@ -56,12 +56,12 @@ void NearestCodes::drop_the_beaten() {
   size_ = k_;
 }
 
-void NearestCodes::copy_to(std::vector<Hit>& hits) const {
+void NearestCodes::copy_to(ArenaVector<Hit>& hits) const {
   hits.resize(size_);
   for (int i = 0; i < size_; ++i) hits[i] = {estimates_[i], names_[i]};
 }
 
-void NearestCodes::finish(std::vector<Hit>& hits) {
+void NearestCodes::finish(ArenaVector<Hit>& hits) {
   drop_the_beaten();
   copy_to(hits);
   std::sort(hits.begin(), hits.end());

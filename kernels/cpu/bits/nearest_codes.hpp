@@ -5,7 +5,6 @@
 #include <cstdint>
 #include <span>
 #include <utility>
-#include <vector>
 
 namespace halfnn::kernels::cpu {
 
@@ -36,11 +35,11 @@ class NearestCodes {
   }
 
   /// Leaves the k nearest codes in `hits`, in order, or all of them if they are fewer.
-  void finish(std::vector<Hit>& hits);
+  void finish(ArenaVector<Hit>& hits);
 
  private:
   void drop_the_beaten();
-  void copy_to(std::vector<Hit>& hits) const;
+  void copy_to(ArenaVector<Hit>& hits) const;
 
   int k_;
   int size_ = 0;

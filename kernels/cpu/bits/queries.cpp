@@ -1,7 +1,5 @@
 #include "cpu/bits/queries.hpp"
 
-#include <vector>
-
 #include "cpu/bits/rotation.hpp"
 
 namespace halfnn::kernels::cpu {
@@ -47,9 +45,9 @@ class RotatedQueries final : public BitQueries {
   const BitCode& code_;
   Ranking ranking_;
   const BitLoops& loops_;
-  std::vector<float> rotated_;
-  std::vector<float> zeros_;
-  std::vector<std::uint8_t> levels_;
+  ArenaVector<float> rotated_;
+  ArenaVector<float> zeros_;
+  ArenaVector<std::uint8_t> levels_;
 };
 
 /// Queries under hamming. Their bits become the two middle levels, so each column adds a quarter to
@@ -63,7 +61,7 @@ class PackedQueries final : public BitQueries {
         loops_(loops.bits),
         levels_(task.queries.count * width_) {
     constexpr int below_middle = (1 << (query_bits - 1)) - 1;
-    std::vector<std::byte> bytes(width_ / 8);
+    ArenaVector<std::byte> bytes(width_ / 8);
     for (std::int64_t q = 0; q < task.queries.count; ++q) {
       narrow_to_bytes(task.queries.row(q), task.queries.element, task.queries.dim, bytes.data());
       for (int d = 0; d < width_; ++d)
@@ -84,7 +82,7 @@ class PackedQueries final : public BitQueries {
   int width_;
   Ranking ranking_;
   const BitLoops& loops_;
-  std::vector<std::uint8_t> levels_;
+  ArenaVector<std::uint8_t> levels_;
 };
 
 }  // namespace

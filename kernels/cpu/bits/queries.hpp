@@ -21,6 +21,9 @@ class BitQueries {
 
   virtual ~BitQueries() = default;
 
+  static void* operator new(std::size_t bytes) { return take_from_arena(bytes); }
+  static void operator delete(void* block, std::size_t bytes) { return_to_arena(block, bytes); }
+
   /// Fills in `tables` for a query and the list with this number. The result has no limit yet.
   virtual BitQuery prepare(std::int64_t query, int list, std::uint8_t* tables) = 0;
 

@@ -1,8 +1,6 @@
 // Brings vectors into the rotated frame of a BitCode, and back.
 #pragma once
 
-#include <vector>
-
 #include "cpu/loops/simd.hpp"
 
 namespace halfnn::kernels::cpu {
@@ -27,8 +25,8 @@ class Rotator {
 
   const Lists& codes_;
   const InnerLoops& loops_;
-  std::vector<float> values_;
-  std::vector<float> spare_;
+  ArenaVector<float> values_;
+  ArenaVector<float> spare_;
 };
 
 }  // namespace halfnn::kernels::cpu

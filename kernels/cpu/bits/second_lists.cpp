@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cstring>
-#include <vector>
 
 #include "cpu/bits/codes.hpp"
 #include "kernels/parallel.hpp"
@@ -79,7 +78,7 @@ void find_homes(const Lists& codes, std::span<std::int64_t> addresses, int depth
                 int threads) {
   const BitCode& code = codes.encoding.bit_code();
   const auto find = [&](std::int64_t first, std::int64_t last) {
-    std::vector<std::uint64_t> slots(std::bit_ceil(2U * depth));
+    ArenaVector<std::uint64_t> slots(std::bit_ceil(2U * depth));
     const IdSet seen{slots.data(), std::ssize(slots), true};
     for (std::int64_t q = first; q < last; ++q) {
       const std::span all = addresses.subspan(q * depth, depth);

@@ -1,10 +1,9 @@
-// The inner loops for AVX2. They multiply only floats, since an exact product of bytes is no faster
-// in AVX2. Every processor that has AVX2 also has F16C.
+// The inner loops for AVX2. Every processor that has AVX2 also has F16C.
 #ifdef __x86_64__
 #include <immintrin.h>
 
 #define HALFNN_TARGET [[gnu::target("avx2,fma,f16c")]]
-#include "cpu/loops/rows.hpp"
+#include "cpu/loops/few.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {
@@ -16,8 +15,10 @@ struct Avx2 {
   using Shorts [[gnu::vector_size(32)]] = std::uint16_t;
   using Ints [[gnu::vector_size(32)]] = std::int32_t;
 
+  static constexpr int registers = 16;
   static constexpr double plane_byte_cost = 0.017;
   static constexpr double float_cost = 0.024;
+  static constexpr double byte_cost = 0.021;
 
   HALFNN_TARGET static Floats widen(const std::uint8_t* values) {
     return _mm256_cvtepi32_ps(_mm256_cvtepu8_epi32(_mm_loadu_si64(values)));
@@ -37,6 +38,47 @@ struct Avx2 {
   }
   HALFNN_TARGET static unsigned not_less(Floats a, Floats b) {
     return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_NLT_UQ));
+  }
+
+  HALFNN_TARGET static Floats multiply_add(Floats a, Floats b, Floats c) { return fused(a, b, c); }
+  HALFNN_TARGET static void split_pairs(const Half* pairs, Floats* columns) {
+    const Floats low = widen(pairs);
+    const Floats high = widen(pairs + 8);
+    columns[0] = _mm256_shuffle_ps(low, high, 0x88);
+    columns[1] = _mm256_shuffle_ps(low, high, 0xdd);
+  }
+  /// The shuffles above stay within each half of a vector, and so swap its two middle quarters.
+  HALFNN_TARGET static Floats in_pair_order(Floats values) {
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(values), 0xd8));
+  }
+  template <class Sums>
+  HALFNN_TARGET static Sums totals(const Sums* eight) {
+    const Sums low =
+        add_neighbours(add_neighbours(eight[0], eight[1]), add_neighbours(eight[2], eight[3]));
+    const Sums high =
+        add_neighbours(add_neighbours(eight[4], eight[5]), add_neighbours(eight[6], eight[7]));
+    const auto a = reinterpret_cast<__m256>(low);
+    const auto b = reinterpret_cast<__m256>(high);
+    return reinterpret_cast<Sums>(_mm256_permute2f128_ps(a, b, 0x21)) +
+           reinterpret_cast<Sums>(_mm256_blend_ps(a, b, 0xf0));
+  }
+  /// Does what `vhaddps` does, which is slower than these three instructions.
+  template <class Sums>
+  HALFNN_TARGET static Sums add_neighbours(Sums first, Sums second) {
+    const auto a = reinterpret_cast<__m256>(first);
+    const auto b = reinterpret_cast<__m256>(second);
+    return reinterpret_cast<Sums>(_mm256_shuffle_ps(a, b, 0x88)) +
+           reinterpret_cast<Sums>(_mm256_shuffle_ps(a, b, 0xdd));
+  }
+  // Bytes are multiplied as 16-bit numbers, since the instruction for bytes saturates.
+  HALFNN_TARGET static __m256i sixteen(const std::uint8_t* values) {
+    return _mm256_cvtepu8_epi16(load<__m128i>(values));
+  }
+  HALFNN_TARGET static __m256i sixteen(const std::int8_t* values) {
+    return _mm256_cvtepi8_epi16(load<__m128i>(values));
+  }
+  HALFNN_TARGET static Ints add_products(Ints sums, __m256i a, __m256i b) {
+    return sums + reinterpret_cast<Ints>(_mm256_madd_epi16(a, b));
   }
 
   HALFNN_TARGET static Bytes narrowed(const Ints* four) {
@@ -68,7 +110,9 @@ struct Avx2 {
 }  // namespace
 
 const InnerLoops& avx2_loops() {
-  static constexpr InnerLoops loops = Loops<Avx2>::table("avx2");
+  using Few = LoopsForFew<Avx2>;
+  static constexpr FewLoops few{Few::score_centroids, Few::estimate_floats, Few::estimate_bytes};
+  static constexpr InnerLoops loops = Loops<Avx2>::table("avx2", &few);
   return loops;
 }
 

@@ -15,9 +15,10 @@ struct Avx512 {
   using Shorts [[gnu::vector_size(64)]] = std::uint16_t;
   using Ints [[gnu::vector_size(64)]] = std::int32_t;
 
-  // These are the costs of AVX2, scaled by the width of the vectors.
+  // These are the costs of AVX2, scaled by the products that one instruction takes.
   static constexpr double plane_byte_cost = 0.0085;
   static constexpr double float_cost = 0.012;
+  static constexpr double byte_cost = 0.003;
 
   // The masked forms spare g++ 12 a false warning about the undefined input of the plain ones.
   static constexpr __mmask16 all = 0xffff;
@@ -101,8 +102,9 @@ struct ByteProduct {
 }  // namespace
 
 const InnerLoops& avx512_loops() {
-  static constexpr InnerLoops loops = [] {
-    InnerLoops made = Loops<Avx512>::table("avx512-vnni");
+  static const InnerLoops loops = [] {
+    // A few queries mostly wait for memory, so they take the loops of AVX2.
+    InnerLoops made = Loops<Avx512>::table("avx512-vnni", avx2_loops().few);
     made.estimate_unsigned = Loops<Avx512>::estimate<ByteProduct<false>>;
     made.estimate_signed = Loops<Avx512>::estimate<ByteProduct<true>>;
     return made;

@@ -215,9 +215,8 @@ struct LoopsOverBits {
   }
 
   static constexpr BitLoops table() {
-    return {tile_codes,      Isa::plane_byte_cost, Isa::float_cost,
-            round_to_levels, fill_tables,          transpose,
-            estimate};
+    return {tile_codes,      Isa::plane_byte_cost, Isa::float_cost, Isa::byte_cost,
+            round_to_levels, fill_tables,          transpose,       estimate};
   }
 };
 

@@ -1,5 +1,5 @@
 // The inner loops for any processor.
-#include "cpu/loops/rows.hpp"
+#include "cpu/loops/few.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {
@@ -11,8 +11,10 @@ struct Portable {
   using Shorts [[gnu::vector_size(16)]] = std::uint16_t;
   using Ints [[gnu::vector_size(16)]] = std::int32_t;
 
+  static constexpr int registers = 16;
   static constexpr double plane_byte_cost = 0.64;
   static constexpr double float_cost = 0.06;
+  static constexpr double byte_cost = 0.06;
 
   template <class T>
   static Floats widen(const T* values) {
@@ -59,6 +61,24 @@ struct Portable {
     return ~((less[0] & 1) | (less[1] & 2) | (less[2] & 4) | (less[3] & 8)) & 15;
   }
 
+  /// Computes a * b + c with one rounding or with two.
+  static Floats multiply_add(Floats a, Floats b, Floats c) { return a * b + c; }
+
+  /// Widens the first and the second halves of a vector's worth of pairs. The lanes of `columns`
+  /// are in the order that `in_pair_order` gives, and undoes.
+  static void split_pairs(const Half* pairs, Floats* columns) {
+    for (int i = 0; i < 8; ++i) columns[i % 2][i / 2] = Traits<Half>::widen(pairs[i]);
+  }
+  static Floats in_pair_order(Floats values) { return values; }
+
+  /// Lane i is the sum of the lanes of `vectors[i]`.
+  static Floats totals(const Floats* vectors) {
+    Floats sums;
+    for (int i = 0; i < 4; ++i)
+      sums[i] = (vectors[i][0] + vectors[i][1]) + (vectors[i][2] + vectors[i][3]);
+    return sums;
+  }
+
   static Bytes narrowed(const Ints* four) {
     Bytes bytes;
     for (int i = 0; i < 16; ++i) bytes[i] = static_cast<std::uint8_t>(four[i / 4][i % 4]);
@@ -97,7 +117,9 @@ struct Portable {
 }  // namespace
 
 const InnerLoops& portable_loops() {
-  static constexpr InnerLoops loops = Loops<Portable>::table("portable");
+  using Few = LoopsForFew<Portable>;
+  static constexpr FewLoops few{Few::score_centroids, Few::estimate_floats, nullptr};
+  static constexpr InnerLoops loops = Loops<Portable>::table("portable", &few);
   return loops;
 }
 

@@ -7,7 +7,6 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
-#include <vector>
 
 #include "cpu/loops/bits.hpp"
 
@@ -47,7 +46,7 @@ struct Loops {
   HALFNN_TARGET static void score_centroids(const float* queries, int count,
                                             const CentroidTable& table, float* scores) {
     const std::int64_t width = padded_dim(table.dim);
-    std::vector<float> columns(width * centroids);
+    ArenaVector<float> columns(width * centroids);
     std::array<float, centroids> biases{};
     for (int first = 0; first < table.count; first += centroids) {
       widen_centroids(table, first, columns.data());
@@ -217,24 +216,7 @@ struct Loops {
                                 : estimate_vectors<Product, 2>(tile, panel, passers);
   }
 
-  /// The Estimator for floats. A panel of one query would leave the other lanes idle, so for such a
-  /// panel the lanes share out the columns instead.
-  HALFNN_TARGET static int estimate_floats(const Tile& tile, const Panel& panel, Passer* passers) {
-    if (panel.lanes > 1) return estimate<FloatProduct>(tile, panel, passers);
-    int passed = 0;
-    for (int row = 0; row < tile.count; ++row) {
-      const std::uint32_t* words = tile.words + std::int64_t{row} * tile.row_words;
-      float score = tile.biases[row];
-#pragma omp simd reduction(+ : score)
-      for (int d = 0; d < tile.row_words; ++d) {
-        score += std::bit_cast<float>(words[d]) * std::bit_cast<float>(panel.words[d]);
-      }
-      if (!(score < *panel.least)) passers[passed++] = {score, static_cast<std::uint16_t>(row), 0};
-    }
-    return passed;
-  }
-
-  static constexpr InnerLoops table(const char* name) {
+  static constexpr InnerLoops table(const char* name, const FewLoops* few) {
     return {name,
             lanes,
             score_centroids,
@@ -242,7 +224,8 @@ struct Loops {
             direct,
             nearest_word,
             LoopsOverBits<Isa>::table(),
-            estimate_floats};
+            few,
+            estimate<FloatProduct>};
   }
 };
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "kernels/arena.hpp"
 #include "kernels/cpu.hpp"
 
 namespace halfnn::kernels::cpu {
@@ -29,8 +30,7 @@ struct Panel {
   const std::uint32_t* words;  ///< Word w of the query in lane i is at `words[w * lanes + i]`.
   const std::int32_t* starts;  ///< The initial sum of each lane, for products of bytes.
   const float* least;          ///< The lowest score that passes, for each lane.
-  /// The number of lanes in one or two vectors. For floats it may also be 1.
-  int lanes;
+  int lanes;                   ///< The number of lanes in one or two vectors.
 };
 
 struct Passer {
@@ -42,6 +42,52 @@ struct Passer {
 /// Estimates the score of each row of the tile for each query of the panel. Writes the pairs that
 /// reach their query's `least`, and returns their number.
 using Estimator = int (*)(const Tile& tile, const Panel& panel, Passer* passers);
+
+/// The loops for few queries take this many rows at a time.
+inline constexpr int placed_block = 8;
+
+/// While a loop reads a byte of a row, it prefetches the one so many rows and bytes further on.
+struct Lookahead {
+  int rows;
+  int bytes;
+};
+
+/// Rows where they lie, in the type in which they are stored. For floats, a row is brought into the
+/// frame with its multiplier as it is read. For bytes, the multiplier scales the product.
+struct PlacedRows {
+  /// This goes on for `ahead.rows` past the padding.
+  const std::byte* const* rows;
+  const float* multipliers;
+  const float* biases;
+  const float* offsets;  ///< The frame's.
+  /// The number of rows. The three arrays are padded to a multiple of `placed_block` rows.
+  int count;
+  Lookahead ahead;
+  int width;
+  Element element;
+};
+
+/// Queries that each lie in one piece, as floats in the frame or as bytes of the rows' type.
+struct WholeQueries {
+  const std::uint32_t* const* words;
+  const float* least;  ///< The lowest score that passes, for each query.
+  int count;
+};
+
+/// Does what an Estimator does. A Passer's lane is the number of its query.
+using PlacedEstimator = int (*)(const PlacedRows& rows, const WholeQueries& queries,
+                                Passer* passers);
+
+/// The loops for a few queries, which would leave most lanes of a Panel idle. The lanes share out a
+/// row's columns or a table's centroids instead, and nothing is converted or copied first.
+struct FewLoops {
+  /// Gives the same scores as `InnerLoops::score_centroids`, for any `count`.
+  void (*score_centroids)(const float* queries, int count, const CentroidTable& table,
+                          float* scores);
+  PlacedEstimator estimate_floats;
+  /// This is null if the instruction set multiplies bytes no faster than floats.
+  PlacedEstimator estimate_bytes;
+};
 
 /// A scan of bit codes rounds each column of a query to this many bits.
 inline constexpr int query_bits = 4;
@@ -78,10 +124,11 @@ struct BitQuery {
 /// The inner loops for bit codes. Every `width` is that of a BitCode.
 struct BitLoops {
   int tile_codes;
-  /// The nanoseconds that scanning takes for each byte of a code's planes, and that scanning rows
-  /// of floats takes for each column.
+  /// The nanoseconds that multiplying takes for each byte of a code's planes, and for each column
+  /// of a row of floats or of bytes.
   double plane_byte_cost;
   double float_cost;
+  double byte_cost;
 
   /// Rounds each column of `vector - centre` to one of 2^bits levels.
   Rounded (*round_to_levels)(const float* vector, const float* centre, int width, int bits,
@@ -121,10 +168,11 @@ struct InnerLoops {
   int (*nearest_word)(const float* residual, const float* columns, int count);
 
   BitLoops bits;
+  const FewLoops* few;
 
   Estimator estimate_floats;
-  /// The Estimators for u8 and for i8 are null if the instruction set multiplies bytes no faster
-  /// than floats.
+  /// The Estimators for u8 and for i8 are null if a Panel of bytes would be no faster than
+  /// `few->estimate_bytes`.
   Estimator estimate_unsigned = nullptr;
   Estimator estimate_signed = nullptr;
 
@@ -143,6 +191,11 @@ template <class T>
 T* line_aligned(T* start) {
   const auto address = reinterpret_cast<std::uintptr_t>(start);
   return start + (round_up(address, line_bytes) - address) / sizeof(T);
+}
+
+inline void prefetch_bytes(const void* start, std::int64_t bytes) {
+  for (std::int64_t at = 0; at < bytes; at += line_bytes)
+    __builtin_prefetch(static_cast<const std::byte*>(start) + at, 0, 2);
 }
 
 /// Writes a dense vector as floats, leaving the padding of `to` alone.
@@ -168,5 +221,9 @@ inline void narrow_to_bytes(const std::byte* vector, Element element, int dim, s
 const InnerLoops& portable_loops();
 const InnerLoops& avx2_loops();
 const InnerLoops& avx512_loops();
+const InnerLoops& neon_loops();
+
+/// The instruction set must be one of this architecture's.
+const InnerLoops& loops_for(Simd simd);
 
 }  // namespace halfnn::kernels::cpu

@@ -33,19 +33,19 @@ Batch::Batch(const SearchTask& task, const InnerLoops& loops, int threads)
   // normalising.
   constexpr double float_rounding = 0x1p-16;
   margins_ =
-      all_fit && loops.estimate_unsigned != nullptr
+      all_fit && loops.few->estimate_bytes != nullptr
           ? Margins::for_integers(lists_.frame)
           : Margins::for_floats(lists_.frame, ranking_.takes_root(), lists_.dim, float_rounding);
   words_.resize(count() * row_words());
   parallel_for(threads, count(), grain, [&](std::int64_t first, std::int64_t last) {
-    std::vector<float> framed(width_);
+    ArenaVector<float> framed(width_);
     for (std::int64_t q = first; q < last; ++q) in_bytes() ? pack_bytes(q) : pack_floats(q, framed);
   });
 }
 
 void Batch::quantize(std::int64_t query, const Quantizer& quantizer) {
   const std::span values(&values_[query * width_], width_);
-  std::vector<std::byte> code(width_);
+  ArenaVector<std::byte> code(width_);
   cpu::quantize(loops_, quantizer, true, values, code.data());
   widen(code.data(), Element::i8, width_, values.data());
 }
@@ -81,7 +81,7 @@ void Batch::pack_bytes(std::int64_t query) {
   starts_[query] = is_unsigned(element_) ? 128 * sum : -128 * sum;
 }
 
-void Batch::pack_floats(std::int64_t query, std::vector<float>& framed) {
+void Batch::pack_floats(std::int64_t query, ArenaVector<float>& framed) {
   QueryFacts& facts = facts_[query];
   loops_.to_frame(reinterpret_cast<const std::byte*>(&values_[query * width_]), Element::f32,
                   width_, facts.multiplier, lists_.frame.query_offsets, framed.data());

@@ -1,8 +1,8 @@
 // The queries that are searched together. Their facts and operands are computed once.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
-#include <vector>
 
 #include "cpu/loops/simd.hpp"
 
@@ -20,11 +20,17 @@ class Batch {
   const Ranking& ranking() const { return ranking_; }
   const Margins& margins() const { return margins_; }
 
-  /// Whether the Estimator multiplies bytes. Otherwise it multiplies floats in the frame.
+  /// Whether the scan multiplies bytes. Otherwise it multiplies floats in the frame.
   bool in_bytes() const { return !margins_.in_frame; }
   int row_words() const { return in_bytes() ? width_ / 4 : width_; }
 
-  /// Returns the `row_words()` words of a query that are copied into a Panel.
+  /// The most queries that meet a tile of rows together. They fit the second-level cache.
+  int item_queries() const {
+    return static_cast<int>(
+        std::min<std::int64_t>(count(), std::clamp(65'536 / row_words() / 32, 1, 16) * 32));
+  }
+
+  /// Returns the `row_words()` words with which a query is multiplied.
   const std::uint32_t* words(std::int64_t query) const { return &words_[query * row_words()]; }
   std::int32_t start(std::int64_t query) const { return starts_[query]; }
   float margin(std::int64_t query) const { return margins_.of(facts_[query]); }
@@ -47,7 +53,7 @@ class Batch {
   /// value of the query.
   bool compute_facts(std::int64_t query);
   void pack_bytes(std::int64_t query);
-  void pack_floats(std::int64_t query, std::vector<float>& framed);
+  void pack_floats(std::int64_t query, ArenaVector<float>& framed);
 
   Lists lists_;
   Element element_;
@@ -55,10 +61,10 @@ class Batch {
   const InnerLoops& loops_;
   int width_;
   Margins margins_;
-  std::vector<float> values_;
-  std::vector<QueryFacts> facts_;
-  std::vector<std::uint32_t> words_;
-  std::vector<std::int32_t> starts_;
+  ArenaVector<float> values_;
+  ArenaVector<QueryFacts> facts_;
+  ArenaVector<std::uint32_t> words_;
+  ArenaVector<std::int32_t> starts_;
 };
 
 }  // namespace halfnn::kernels::cpu

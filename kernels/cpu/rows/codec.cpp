@@ -1,6 +1,7 @@
 #include "cpu/rows/codec.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "cpu/bits/codes.hpp"
@@ -27,9 +28,22 @@ void hadamard(std::span<float> values, int block) {
   }
 }
 
-void decode_words(const Codebook& book, const Lists& lists, int number, const std::byte* code,
-                  float* row) {
-  const int width = padded_dim(lists.dim);
+/// Copies the words of a code whose subspaces all have this many columns, and returns their end.
+template <int Columns>
+float* copy_equal_words(const Codebook& book, const std::byte* code, float* row) {
+  const float* words = book.host_words;
+  for (const std::byte word : std::span(code, book.code_bytes)) {
+    std::memcpy(row, words + std::to_integer<int>(word) * Columns, Columns * sizeof(float));
+    row += Columns;
+    words += Codebook::words * Columns;
+  }
+  return row;
+}
+
+float* copy_words(const Codebook& book, const std::byte* code, float* row) {
+  if (book.pairs == book.code_bytes) return copy_equal_words<2>(book, code, row);
+  if (book.pairs == 2 * book.code_bytes) return copy_equal_words<4>(book, code, row);
+  if (book.pairs == 4 * book.code_bytes) return copy_equal_words<8>(book, code, row);
   // Steps through `first_pair` without dividing.
   const int least_pairs = book.pairs / book.code_bytes;
   const int spare_pairs = book.pairs % book.code_bytes;
@@ -43,7 +57,13 @@ void decode_words(const Codebook& book, const Lists& lists, int number, const st
                         std::to_integer<int>(code[subspace]) * columns;
     for (int d = 0; d < columns; d += 2, next += 2) std::copy_n(word + d, 2, next);
   }
-  std::fill(next, row + width, 0);
+  return next;
+}
+
+void decode_words(const Codebook& book, const Lists& lists, int number, const std::byte* code,
+                  float* row) {
+  const int width = padded_dim(lists.dim);
+  std::fill(copy_words(book, code, row), row + width, 0);
   const float* origin = book.host_origins + std::int64_t{number} * width;
   const float unit = 1 / lists.frame.scale;
   for (int d = 0; d < width; ++d) row[d] = (row[d] + origin[d]) * unit;

@@ -13,7 +13,7 @@ Shortlists::Shortlists(const Batch& batch, int k)
       k_(k),
       capacity_(capacity_for(k, batch.lists())),
       states_(batch.count()),
-      candidates_(std::make_unique_for_overwrite<Candidate[]>(batch.count() * capacity_)) {}
+      candidates_(batch.count() * capacity_) {}
 
 std::int64_t Shortlists::capacity_for(int k, const Lists& lists) {
   return std::min<std::int64_t>(2 * k + 12, lists.rows + 1);
@@ -100,8 +100,8 @@ void Shortlists::sort_nearest_first(std::span<Candidate> all) const {
   const auto bucket_of = [&](const Candidate& one) {
     return (std::max(one.key, low) - low) * scale >> 32U;
   };
-  const std::vector<Candidate> unsorted(all.begin(), all.end());
-  std::vector<int> starts(all.size() + 1);
+  const ArenaVector<Candidate> unsorted(all.begin(), all.end());
+  ArenaVector<int> starts(all.size() + 1);
   for (const Candidate& one : unsorted) ++starts[bucket_of(one)];
   std::partial_sum(starts.begin(), starts.end(), starts.begin());
   for (const Candidate& one : unsorted) all[--starts[bucket_of(one)]] = one;
@@ -123,7 +123,7 @@ void Shortlists::compute_keys(std::int64_t query) {
     __builtin_prefetch(row_of(candidate) + lists.stride() - 1);
     __builtin_prefetch(lists.table[candidate.list].ids + candidate.row);
   }
-  std::vector<float> decoded(lists.encoding.is_coded() ? padded_dim(lists.dim) : 0);
+  ArenaVector<float> decoded(lists.encoding.is_coded() ? padded_dim(lists.dim) : 0);
   for (Candidate& candidate : all) {
     if (candidate.key != Candidate::no_key) continue;
     candidate.key = batch_.key(

@@ -4,11 +4,9 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
-#include <memory>
 #include <mutex>
 #include <span>
 #include <thread>
-#include <vector>
 
 #include "cpu/rows/batch.hpp"
 
@@ -29,6 +27,8 @@ class Shortlists {
   Shortlists(const Batch& batch, int k);
 
   static std::int64_t capacity_for(int k, const Lists& lists);
+
+  int k() const { return k_; }
 
   /// Rows whose best score is under this need not be offered.
   float least(std::int64_t query) const {
@@ -94,8 +94,8 @@ class Shortlists {
   const Batch& batch_;
   int k_;
   std::int64_t capacity_;
-  std::vector<State> states_;
-  std::unique_ptr<Candidate[]> candidates_;
+  ArenaVector<State> states_;
+  ArenaArray<Candidate> candidates_;
 };
 
 }  // namespace halfnn::kernels::cpu

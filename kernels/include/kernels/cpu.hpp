@@ -7,8 +7,10 @@
 
 namespace halfnn::kernels {
 
-/// Instruction sets, each including those before it. `avx512` includes VNNI.
-enum class Simd : std::uint8_t { portable, avx2, avx512 };
+/// Instruction sets. `avx512` includes VNNI, and `neon` includes Arm's dot-product instructions.
+enum class Simd : std::uint8_t { portable, avx2, avx512, neon };
+
+bool can_run(Simd simd);
 
 /// The widest instruction set that this processor runs.
 Simd best_simd();

@@ -11,6 +11,7 @@
 #include <variant>
 #include <vector>
 
+#include "kernels/arena.hpp"
 #include "kernels/ranking.hpp"
 #include "kernels/types.hpp"
 
@@ -70,9 +71,9 @@ struct Onlooker {
   /// search.
   std::function<void()> meanwhile;
   /// The places among the output's distances that the caller will read.
-  std::vector<std::int64_t> places{};
+  ArenaVector<std::int64_t> places{};
   /// The distances at those places. They are filled in only if the output is on the device.
-  std::vector<float> distances{};
+  ArenaVector<float> distances{};
 
   void take_turn() {
     if (meanwhile) std::exchange(meanwhile, nullptr)();

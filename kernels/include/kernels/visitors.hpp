@@ -4,7 +4,8 @@
 #include <cstdint>
 #include <numeric>
 #include <span>
-#include <vector>
+
+#include "kernels/arena.hpp"
 
 namespace halfnn::kernels {
 
@@ -34,8 +35,8 @@ class Visitors {
   }
 
  private:
-  std::vector<std::int32_t> queries_;
-  std::vector<std::int64_t> starts_;  ///< Empty if every query probes every list.
+  ArenaVector<std::int32_t> queries_;
+  ArenaVector<std::int64_t> starts_;  ///< Empty if every query probes every list.
 };
 
 }  // namespace halfnn::kernels
