@@ -47,7 +47,11 @@ def gpu(request, cuda):
 
 @pytest.fixture
 def passed(monkeypatch):
-    """The arguments of the latest call of each function of the library, by its name."""
+    """The arguments of the latest call of each function of the library, by its name.
+
+    Only calls through ctypes can be seen, so this turns off the compiled module.
+    """
+    monkeypatch.setattr(halfnn._compiled, "native", None)
     functions = halfnn._library._FUNCTIONS
     latest = {}
 

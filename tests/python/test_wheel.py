@@ -75,6 +75,7 @@ def test_the_first_example_of_the_manual(python, folder):
     output = python("-c", example[1] + "print(open('/proc/self/maps').read())")
     (library,) = set(re.findall(r"\S+libhalfnn\S+", output))
     assert library.startswith(f"{folder}/venv/")
+    assert "/halfnn/_native.abi3.so" in output
 
 
 def test_the_version_and_the_device_header(python):
@@ -86,7 +87,10 @@ def test_the_version_and_the_device_header(python):
 
 def test_one_wheel_serves_every_python(python, folder):
     (wheel,) = folder.glob("cache/**/halfnn-*.whl")
-    assert "-py3-none-linux_" in wheel.name
+    assert "-cp310-abi3-linux_" in wheel.name
     with zipfile.ZipFile(wheel) as archive:
         files = {name for name in archive.namelist() if not re.search(r"\.py$|dist-info/", name)}
-    assert files == {"halfnn/libhalfnn.so", "halfnn/py.typed", "halfnn/include/halfnn/scorer.cuh"}
+    assert files == {
+        f"halfnn/{name}"
+        for name in ("libhalfnn.so", "_native.abi3.so", "py.typed", "include/halfnn/scorer.cuh")
+    }

@@ -13,6 +13,7 @@ from ctypes import (
     c_size_t,
     c_uint64,
     c_void_p,
+    py_object,
     sizeof,
 )
 from typing import Any
@@ -49,6 +50,10 @@ class RowSource(Structure):
     _fields_ = _fields(element=c_int32, rows=c_int64, dim=c_int64, read=READ, context=c_void_p)
 
 
+class Progress(Structure):
+    _fields_ = _fields(callback=c_void_p, context=py_object)
+
+
 class Memory(Structure):
     _fields_ = _fields(originals=c_int64, gpu_bytes=c_int64, host_bytes=c_int64, folder=c_char_p)
 
@@ -73,7 +78,7 @@ class BuildOptions(Options):
         id_count=c_int64,
         tune_with=POINTER(View),
         stream=c_void_p,
-        progress=c_void_p * 2,
+        progress=Progress,
         code_bytes=c_int64,
         quantize=c_int64,
         memory=Memory,
@@ -84,13 +89,22 @@ class BuildOptions(Options):
 
 class OpenOptions(Options):
     _fields_ = _fields(
-        device=Device, progress=c_void_p * 2, threads=c_int64, memory=Memory, no_audit=c_int64
+        device=Device, progress=Progress, threads=c_int64, memory=Memory, no_audit=c_int64
     )
+
+
+class SaveOptions(Options):
+    _fields_ = _fields(progress=Progress)
 
 
 class SearchOptions(Options):
     _fields_ = _fields(
-        recall=c_double, probes=c_int64, filter=c_void_p, stream=c_void_p, rerank=c_int64
+        recall=c_double,
+        probes=c_int64,
+        filter=c_void_p,
+        stream=c_void_p,
+        rerank=c_int64,
+        progress=Progress,
     )
 
 
@@ -114,11 +128,11 @@ class AddOptions(Options):
 
 
 class CompactOptions(Options):
-    _fields_ = _fields(retrain=c_int64, lists=c_int64)
+    _fields_ = _fields(retrain=c_int64, lists=c_int64, progress=Progress)
 
 
 class TuneOptions(Options):
-    _fields_ = _fields(progress=c_void_p * 2, stream=c_void_p)
+    _fields_ = _fields(progress=Progress, stream=c_void_p)
 
 
 class Effort(Structure):
@@ -209,7 +223,7 @@ PARAMETERS: dict[str, list[Any]] = {
     "index_build_from": [POINTER(RowSource), POINTER(BuildOptions), c_void_p],
     "index_create": [c_int64, POINTER(BuildOptions), c_void_p],
     "index_open": [c_char_p, POINTER(OpenOptions), c_void_p],
-    "index_save": [c_void_p, c_char_p, c_void_p],
+    "index_save": [c_void_p, c_char_p, POINTER(SaveOptions)],
     "index_info": [c_void_p, c_void_p],
     "inspect": [c_char_p, c_void_p],
     "index_size": [c_void_p, c_void_p],

@@ -2,7 +2,7 @@
 
 import math
 
-from . import _abi, _scalars
+from . import _abi, _compiled, _scalars
 from ._errors import InvalidArgumentError
 from ._filter import Filter, choose_filter
 from ._gpu import Array
@@ -63,6 +63,12 @@ class Batcher(Resource):
         self, query: Array, *, out: tuple[Array, Array] | None = None
     ) -> tuple[Array, Array]:
         """The ids and distances for one query."""
+        if (native := _compiled.native) and (held := self._held):
+            found: tuple[Array, Array] | None = native.search_batcher(
+                held.address, query, self._k, out
+            )
+            if found:
+                return found
         operands = Operands(None, None)
         view = operands.vectors("query", query)
         results, addresses = operands.results(out, view.rows, self._k)

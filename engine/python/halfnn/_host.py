@@ -25,6 +25,13 @@ def is_sparse(values: object) -> bool:
     return hasattr(type(values), "toarray") and hasattr(values, "nnz")
 
 
+def _from_dlpack(name: str, values: Array) -> NDArray[Any]:
+    try:
+        return np.from_dlpack(values)
+    except (BufferError, RuntimeError) as error:
+        raise ArgumentTypeError(f"{name} cannot be read through DLPack: {error}") from None
+
+
 def to_numpy(name: str, values: Array, stream: Stream | None = None) -> NDArray[Any]:
     if type(values) is np.ndarray:
         return values
@@ -37,6 +44,8 @@ def to_numpy(name: str, values: Array, stream: Stream | None = None) -> NDArray[
         raise ArgumentTypeError(f"{name} is a sparse matrix; make it dense with toarray()")
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise InvalidArgumentError(f"{name} has masked values; fill or drop them")
+    if hasattr(type(values), "__dlpack__") and not hasattr(values, "__array__"):
+        return _from_dlpack(name, values)
     try:
         return np.asarray(values)
     except ValueError as error:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _abi, _host, _row_source, _scalars
+from . import _abi, _compiled, _host, _row_source, _scalars
 from ._errors import InvalidArgumentError
 from ._filter import Filter, Ids, choose_filter
 from ._gpu import Array, gpu_of
@@ -14,6 +14,7 @@ from ._info import IndexInfo, Measurement, copy_of, describe
 from ._library import Handle, Resource, ask, call
 from ._memory import borrow
 from ._operands import Operands
+from ._progress import Progress, reporting
 from ._scalars import PathLike, choice, count_or_zero, effort, flag
 
 
@@ -95,6 +96,7 @@ class Index(Resource):
         host_memory: int | None = None,
         temp_dir: PathLike | None = None,
         audit: bool = True,
+        progress: Progress | None = None,
     ) -> "Index":
         """Trains on `rows` and copies them. With `device="auto"`, rows on a GPU choose that GPU.
 
@@ -123,9 +125,10 @@ class Index(Resource):
         tuning = Operands(None, stream)
         if tune_with is not None:
             options.tune_with = ctypes.pointer(tuning.vectors("tune_with", tune_with))
-        if view is None:
-            return cls(_row_source.build(rows, options, keep=(given_ids, tuning)))
-        index = cls(Handle("index", "index_build", view, options))
+        with reporting(progress) as options.progress:
+            if view is None:
+                return cls(_row_source.build(rows, options, keep=(given_ids, tuning)))
+            index = cls(Handle("index", "index_build", view, options))
         index._warned = operands.warn_of_rounding()
         return index
 
@@ -175,6 +178,7 @@ class Index(Resource):
         host_memory: int | None = None,
         temp_dir: PathLike | None = None,
         audit: bool = True,
+        progress: Progress | None = None,
     ) -> "Index":
         options = _abi.OpenOptions(
             no_audit=not flag("audit", audit),
@@ -182,12 +186,14 @@ class Index(Resource):
             threads=_scalars.thread_count(threads),
             memory=_scalars.memory(originals, gpu_memory, host_memory, temp_dir),
         )
-        with _scalars.reading(path) as name:
+        with reporting(progress) as options.progress, _scalars.reading(path) as name:
             return cls(Handle("index", "index_open", name, options))
 
-    def save(self, path: PathLike) -> None:
+    def save(self, path: PathLike, *, progress: Progress | None = None) -> None:
         """Replaces `path` in one step, so a failed or killed save leaves the old file whole."""
-        call("index_save", self._handle, _scalars.file_name(path), None)
+        options = _abi.SaveOptions()
+        with reporting(progress) as options.progress:
+            call("index_save", self._handle, _scalars.file_name(path), options)
 
     def search(
         self,
@@ -202,6 +208,7 @@ class Index(Resource):
         allow_mask: ArrayLike | None = None,
         filter: Filter | None = None,
         stream: object = None,
+        progress: Progress | None = None,
     ) -> tuple[Array, Array]:
         """The ids and distances of each query's k nearest rows, nearest first.
 
@@ -210,13 +217,27 @@ class Index(Resource):
         A compressed index ranks its best `rerank` candidates again by their original rows. With
         `rerank=0`, the distances are to the decoded rows.
         """
+        is_plain = allow_ids is None and allow_mask is None and stream is None and progress is None
+        if is_plain and (native := _compiled.native) and (held := self._held):
+            allowed = None if filter is None else choose_filter(None, None, filter)
+            among = allowed.address if allowed else 0
+            found: tuple[Array, Array] | None = native.search_index(
+                held.address, queries, k, out, among, recall, probes, rerank
+            )
+            if found:
+                return found
         k = _scalars.neighbours(k)
         operands = Operands(self._gpu, stream)
         allowed = choose_filter(allow_ids, allow_mask, filter, operands.named)
         view = operands.vectors("queries", queries)
         results, addresses = operands.results(out, view.rows, k)
         options = _scalars.search_options(recall, probes, rerank, allowed, operands.stream())
-        call("index_search", self._handle, view, k, options, *addresses, view.rows * k)
+        # Entering the context costs a microsecond, which a call without progress is spared.
+        if progress is None:
+            call("index_search", self._handle, view, k, options, *addresses, view.rows * k)
+        else:
+            with reporting(progress) as options.progress:
+                call("index_search", self._handle, view, k, options, *addresses, view.rows * k)
         operands.finish()
         return results
 
@@ -278,11 +299,15 @@ class Index(Resource):
         owner = Handle("measurement", "index_measure", self._handle, view, k, options)
         return copy_of(Measurement, _abi.Measurement.from_address(owner.address))
 
-    def tune(self, queries: Array, *, stream: object = None) -> None:
+    def tune(
+        self, queries: Array, *, stream: object = None, progress: Progress | None = None
+    ) -> None:
         """Measures the curves on these queries from now on. The index's file keeps up to 4,096."""
         operands = Operands(self._gpu, stream)
         view = operands.vectors("queries", queries)
-        call("index_tune", self._handle, view, _abi.TuneOptions(stream=operands.stream()))
+        options = _abi.TuneOptions(stream=operands.stream())
+        with reporting(progress) as options.progress:
+            call("index_tune", self._handle, view, options)
 
     def prepare(
         self, *, allow_ids: Ids | None = None, allow_mask: ArrayLike | None = None
@@ -318,12 +343,15 @@ class Index(Resource):
         address = _host.address(array)
         return ask(ctypes.c_int64, "index_remove", self._handle, address, array.size).value
 
-    def compact(self, *, retrain: bool = False, lists: int | None = None) -> None:
+    def compact(
+        self, *, retrain: bool = False, lists: int | None = None, progress: Progress | None = None
+    ) -> None:
         """Frees the memory of removed rows. `retrain`, which `lists` implies, also trains anew."""
         options = _abi.CompactOptions(
             retrain=flag("retrain", retrain), lists=count_or_zero("lists", lists)
         )
-        call("index_compact", self._handle, options)
+        with reporting(progress) as options.progress:
+            call("index_compact", self._handle, options)
 
     def fetch(self, ids: Ids) -> NDArray[np.float32]:
         """The stored rows, in the shape of `ids` with one more axis."""

@@ -11,15 +11,15 @@ from typing import Any, TypeVar
 from . import _abi, _signals
 from ._errors import BY_STATUS, Error, InvalidArgumentError
 
-_FOLDER = Path(__file__).resolve().parent
-_PATH = os.environ.get("HALFNN_LIBRARY") or str(_FOLDER / "libhalfnn.so")
+FOLDER = Path(__file__).resolve().parent
+PATH = os.environ.get("HALFNN_LIBRARY") or str(FOLDER / "libhalfnn.so")
 _LOGGER = logging.getLogger("halfnn")
 _LEVELS = (logging.DEBUG, logging.INFO, logging.WARNING)
 
 try:
     # Calls through `_releasing` release the GIL. `_holding` is for calls too short to gain from
     # that.
-    _releasing, _holding = ctypes.CDLL(_PATH), ctypes.PyDLL(_PATH)
+    _releasing, _holding = ctypes.CDLL(PATH), ctypes.PyDLL(PATH)
 except OSError as error:
     raise ImportError(
         f"{error}; install halfnn with pip, or set HALFNN_LIBRARY to the path of libhalfnn.so"
@@ -46,23 +46,33 @@ def _readable(message: bytes) -> str:
     return message.decode(errors="backslashreplace")
 
 
-def call(name: str, *arguments: Any) -> None:
-    """Calls `halfnn_<name>`, logs the messages that are waiting, and raises if it failed.
+def conclude(status: int, level: int = 0, message: bytes | None = None) -> None:
+    """Logs the messages that are waiting, after any given one, and raises if a call failed.
 
     The library never calls back with a message: a callback would swallow Ctrl-C, would run log
     handlers under the library's locks, and could run while the interpreter shuts down.
     """
-    status = _FUNCTIONS[name](*arguments)
     failure = _last_error() if status else b""
-    level = ctypes.c_int32()
-    while (message := _next_message(level)) is not None:
-        _LOGGER.log(_LEVELS[level.value], "%s", _readable(message))
+    if message is not None:
+        _LOGGER.log(_LEVELS[level], "%s", _readable(message))
+    next_level = ctypes.c_int32()
+    while (message := _next_message(next_level)) is not None:
+        _LOGGER.log(_LEVELS[next_level.value], "%s", _readable(message))
     if _signals.raised and _signals.on_main_thread():
         error = _signals.raised[0]
         _signals.raised.clear()
         raise error
     if status:
         raise BY_STATUS.get(status, Error)(_readable(failure))
+
+
+def call(name: str, *arguments: Any) -> None:
+    """Calls `halfnn_<name>`, and concludes that call."""
+    conclude(_FUNCTIONS[name](*arguments))
+
+
+def address_of(name: str) -> int | None:
+    return ctypes.cast(_releasing["halfnn_" + name], ctypes.c_void_p).value
 
 
 Result = TypeVar("Result")
@@ -86,10 +96,7 @@ class Handle:
         # The handle is not freed at exit, when daemon threads may still be using it.
         weakref.finalize(self, _FREES[kind], pointer).atexit = False  # type: ignore[misc]
         call(name, *arguments, ctypes.byref(pointer))
-
-    @property
-    def address(self) -> int:
-        return self._as_parameter_.value or 0
+        self.address = pointer.value or 0
 
 
 AnyResource = TypeVar("AnyResource", bound="Resource")
@@ -130,7 +137,7 @@ class Resource:
 
 def include_dir() -> Path:
     """The folder that holds `halfnn/scorer.cuh`, to be given to nvcc or NVRTC with -I."""
-    return _FOLDER / "include"
+    return FOLDER / "include"
 
 
 call("keep_messages")

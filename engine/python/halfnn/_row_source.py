@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _abi, _host, _rounding, _scalars
 from ._errors import InvalidArgumentError
 from ._gpu import gpu_of, is_tensor
-from ._library import Handle
+from ._library import Handle, call
 
 _GO_ON, _STOP = 0, 1
 
@@ -57,6 +57,8 @@ def build(rows: Any, options: _abi.BuildOptions, keep: object) -> Handle:
     requests: SimpleQueue[tuple[int, int, int] | None] = SimpleQueue()
     replies: SimpleQueue[int] = SimpleQueue()
     built: Future[Handle] = Future()
+    abandoned = threading.Event()
+    check = _abi.INTERRUPT_CHECK(lambda _context: abandoned.is_set())
 
     def read(_context: None, first: int, count: int, to: int) -> int:
         requests.put((first, count, to))
@@ -66,6 +68,7 @@ def build(rows: Any, options: _abi.BuildOptions, keep: object) -> Handle:
 
     def run(_kept: object) -> None:
         try:
+            call("set_interrupt_check", check, None)
             built.set_result(Handle("index", "index_build_from", source, options))
         except BaseException as error:
             built.set_exception(error)
@@ -85,6 +88,7 @@ def build(rows: Any, options: _abi.BuildOptions, keep: object) -> Handle:
                 is_first = False
             replies.put(_GO_ON)
     finally:
+        abandoned.set()
         replies.put(_STOP)
         if thread.is_alive():
             thread.join()
