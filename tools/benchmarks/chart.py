@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 
-COLOURS = {"halfnn": "#2f81f7", "FlashLib": "#d9730d", "Faiss": "#1f9e77"}
+COLOURS = {"halfnn": "#2f81f7", "FlashLib": "#d9730d", "Faiss": "#1f9e77", "hnswlib": "#a259c4"}
 GREY = "#59636e"
 LONGEST_TITLE = 70
 STYLE = {

@@ -1,6 +1,8 @@
 """halfnn and its peers behind one interface. A peer is imported when its engine is made."""
 
 import importlib
+import importlib.metadata
+import os
 from argparse import Namespace
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ from pinned import pinned_copy, pinned_results
 
 import halfnn
 
+Calls = list[slice]  # The queries of each call.
+
 
 class Unsupported(Exception):
     """The engine has no way to do what was asked."""
@@ -19,10 +23,10 @@ class Unsupported(Exception):
 
 @dataclass(frozen=True)
 class Built:
-    """An index. Its search takes an effort, and returns once all results are in host memory."""
+    """An index. Its search takes an effort, and returns once all ids are in host memory."""
 
     label: str
-    search: Callable[[int], Matrix]
+    search: Callable[[int, Calls], Matrix]
     effort_name: str = "probes"
     efforts: range = range(1, 2)
 
@@ -46,10 +50,10 @@ def _for_euclidean_engine(vectors: Matrix, metric: str) -> Matrix:
     return vectors
 
 
-def _calls(data: Dataset, args: Namespace) -> list[slice]:
-    """The queries of each call."""
-    size = args.batch or len(data.queries)
-    return [slice(first, first + size) for first in range(0, len(data.queries), size)]
+def calls_of(queries: int, batch: int | None) -> Calls:
+    """Cuts the first `queries` into calls of `batch` queries, or by default into one."""
+    size = batch or queries
+    return [slice(first, min(first + size, queries)) for first in range(0, queries, size)]
 
 
 class Halfnn:
@@ -57,28 +61,29 @@ class Halfnn:
 
     def __init__(self, data: Dataset, args: Namespace) -> None:
         self._data, self._args = data, args
+        self._place: dict[str, Any] = {"device": args.device, "threads": args.threads or 0}
         self.version = halfnn.__version__
-        self.device = halfnn.Index.build(data.rows[:1], device=args.device).info().device_name
-        queries = pinned_copy(data.queries)
-        self._ids, distances = pinned_results(len(queries), args.k)
-        self._calls = [(queries[s], (self._ids[s], distances[s])) for s in _calls(data, args)]
+        self.device = halfnn.Index.build(data.rows[:1], **self._place).info().device_name
+        self._queries = pinned_copy(data.queries)
+        self._ids, self._distances = pinned_results(len(data.queries), args.k)
 
-    def _search(self, index: halfnn.Index, **effort: Any) -> Matrix:
-        for queries, out in self._calls:
-            index.search(queries, self._args.k, out=out, **effort)
+    def _search(self, index: halfnn.Index, calls: Calls, **effort: Any) -> Matrix:
+        for call in calls:
+            out = self._ids[call], self._distances[call]
+            index.search(self._queries[call], self._args.k, out=out, **effort)
         return self._ids
 
     def _build_default(self) -> Built:
         """This index is asked for a recall. Audits are off, so that an effort is repeatable."""
         data, args = self._data, self._args
         index = halfnn.Index.build(
-            data.rows, metric=data.metric, device=args.device, storage=args.storage, audit=False
+            data.rows, metric=data.metric, storage=args.storage, audit=False, **self._place
         )
         info = index.info()
         label = info.storage + (f" with {info.code_bits}-bit codes" if info.code_bits else "")
 
-        def search(effort: int) -> Matrix:
-            return self._search(index, recall=1 - 4 / effort)
+        def search(effort: int, calls: Calls) -> Matrix:
+            return self._search(index, calls, recall=1 - 4 / effort)
 
         return Built(label, search, "recall 1 - 4 /", range(8, 40_001))
 
@@ -91,14 +96,14 @@ class Halfnn:
             kind=kind,
             metric=self._data.metric,
             lists=None if exact else size,
-            device=args.device,
             storage=args.storage,
             quantize=None if exact else args.quantize,
+            **self._place,
         )
         info = index.info()
 
-        def search(probes: int) -> Matrix:
-            return self._search(index, probes=probes)
+        def search(probes: int, calls: Calls) -> Matrix:
+            return self._search(index, calls, probes=probes)
 
         label = info.storage + (f" quantized to {info.quantize}" if info.quantize else "")
         return Built(label, search, efforts=range(1, info.lists + 1))
@@ -111,6 +116,8 @@ class Faiss:
     def __init__(self, data: Dataset, args: Namespace) -> None:
         self._faiss = faiss = importlib.import_module("faiss")
         self.version = faiss.__version__
+        if args.threads:
+            faiss.omp_set_num_threads(args.threads)
         on_gpu = args.device != "cpu" and faiss.get_num_gpus() > 0
         self._gpu = faiss.StandardGpuResources() if on_gpu else None
         self.device = "GPU" if on_gpu else f"CPU, {faiss.omp_get_max_threads()} threads"
@@ -120,7 +127,7 @@ class Faiss:
         self._rows = rows.astype(np.float32, copy=False)
         self._queries = pinned_copy(queries.astype(np.float32))
         self._ids, self._distances = pinned_results(len(queries), args.k)
-        self._k, self._calls = args.k, _calls(data, args)
+        self._k = args.k
 
     def _empty_index(self, kind: str, lists: int) -> tuple[Any, str]:
         faiss, dim = self._faiss, self._rows.shape[1]
@@ -145,10 +152,10 @@ class Faiss:
         index.train(self._rows)
         index.add(self._rows)
 
-        def search(probes: int) -> Matrix:
+        def search(probes: int, calls: Calls) -> Matrix:
             if kind != "exact":
                 index.nprobe = probes
-            for call in self._calls:
+            for call in calls:
                 out = {"D": self._distances[call], "I": self._ids[call]}
                 index.search(self._queries[call], self._k, **out)
                 if self._gpu is not None:  # A copy to pinned memory may still be on its way.
@@ -176,15 +183,15 @@ class FlashLib:
             for v in (data.rows, data.queries)
         )
         self._queries = queries.pin_memory()
-        self._k, self._calls = args.k, _calls(data, args)
+        self._k = args.k
         self._storage = args.flashlib_storage
 
     def _host_to_host(self, search: Callable[[Any, int], Any], dtype: Any) -> Callable[..., Matrix]:
         """`search` takes queries on the GPU and an effort, and gives distances and ids there."""
         pinned: list[Any] = []
 
-        def run(effort: int) -> Matrix:
-            for call in self._calls:
+        def run(effort: int, calls: Calls) -> Matrix:
+            for call in calls:
                 results = search(self._queries[call].cuda(non_blocking=True).to(dtype), effort)
                 if not pinned:  # Buffers of the results' own types need no conversion.
                     shape = (len(self._queries), self._k)
@@ -230,9 +237,42 @@ class FlashLib:
         return built
 
 
+class Hnswlib:
+    kinds: tuple[str, ...] = ("graph",)
+    _MOST_WINDOW = 2048
+
+    def __init__(self, data: Dataset, args: Namespace) -> None:
+        self._hnswlib = importlib.import_module("hnswlib")
+        self.version = importlib.metadata.version("hnswlib")
+        self._threads = args.threads or len(os.sched_getaffinity(0))
+        self.device = f"CPU, {self._threads} threads"
+        self._space = "ip" if data.metric == "ip" else "l2"
+        self._rows, self._queries = (
+            _for_euclidean_engine(v, data.metric).astype(np.float32, copy=False)
+            for v in (data.rows, data.queries)
+        )
+        self._k = args.k
+
+    def build(self, kind: str, size: int) -> Built:
+        """The graph's lowest layer has twice as many links for each row as hnswlib's M."""
+        index = self._hnswlib.Index(self._space, self._rows.shape[1])
+        index.init_index(len(self._rows), M=max(2, size // 2))
+        index.add_items(self._rows)
+        ids = np.empty((len(self._queries), self._k), np.int64)
+
+        def search(window: int, calls: Calls) -> Matrix:
+            index.set_ef(window)
+            for call in calls:
+                ids[call] = index.knn_query(self._queries[call], self._k, self._threads)[0]
+            return ids
+
+        return Built("f32", search, "window", range(self._k, max(self._k, self._MOST_WINDOW) + 1))
+
+
 ENGINES: dict[str, Callable[[Dataset, Namespace], Engine]] = {
     "halfnn": Halfnn,
     "faiss": Faiss,
     "flashlib": FlashLib,
+    "hnswlib": Hnswlib,
 }
-TITLES = {"halfnn": "halfnn", "faiss": "Faiss", "flashlib": "FlashLib"}
+TITLES = {"halfnn": "halfnn", "faiss": "Faiss", "flashlib": "FlashLib", "hnswlib": "hnswlib"}

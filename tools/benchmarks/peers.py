@@ -1,4 +1,4 @@
-"""Compares halfnn with the installed Faiss and FlashLib on an ann-benchmarks HDF5 file.
+"""Compares halfnn with the installed Faiss, FlashLib and hnswlib on an ann-benchmarks HDF5 file.
 
 Queries go from pinned memory to pinned memory, by default in one call, and times are warm medians.
 A hit is a result whose true distance is within the k-th true distance.
@@ -6,7 +6,6 @@ A hit is a result whose true distance is within the k-th true distance.
 
 import argparse
 import json
-import math
 import sys
 import time
 from collections.abc import Iterator
@@ -15,9 +14,10 @@ from pathlib import Path
 from typing import Any
 
 import chart
-from dataset import METRICS, Dataset, Matrix, load
+from comparison import comparison_parser, find_truth, index_title, sizes_of, started
+from dataset import Dataset, load
 from efforts import explore
-from engines import ENGINES, TITLES, Engine, Unsupported
+from engines import TITLES, Calls, Engine, Unsupported, calls_of
 from harness import (
     InputError,
     check_output,
@@ -29,79 +29,30 @@ from harness import (
     run_script,
 )
 from isolation import Failure, isolated
-from recall import Recall, check_truth
-
-import halfnn
+from recall import Recall
 
 Record = dict[str, Any]
 
-KINDS = ("exact", "ivf-flat", "ivf-sq8", "graph", "auto")
-KINDS_HELP = "default: the first two; auto is halfnn's index with default options"
 TIMING_BUDGET = 0.03  # Quick searches are repeated for this many seconds.
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = comparison_parser(__doc__, ["halfnn", "faiss", "flashlib"], ["exact", "ivf-flat"])
     add = parser.add_argument
-    add("data", type=Path, metavar="FILE.h5", help="with train, test and perhaps neighbors")
-    add("-o", "--output", type=Path, metavar="FILE.json", help="every measurement")
     add("--plot", type=Path, metavar="FILE.svg", help="chart.py also draws it from the JSON")
-    add("--engines", nargs="+", choices=ENGINES, default=list(ENGINES))
-    add("--kinds", nargs="+", choices=KINDS, default=KINDS[:2], help=KINDS_HELP)
-    add("-k", type=positive, default=10)
-    add("--metric", choices=METRICS, help="default: the file's")
     add("--recalls", nargs="+", type=float, default=[0.95, 0.99], metavar="R")
-    add("--lists", nargs="+", type=positive, metavar="N", help="default: about 1 and 4 sqrt(rows)")
-    for name in ENGINES:
-        add(f"--{name}-lists", nargs="+", type=positive, metavar="N", help="in place of --lists")
-    add("--degrees", nargs="+", type=positive, default=[32], metavar="N", help="of graphs")
-    add("--storage", choices=("auto", "u8", "i8", "f16", "f32"), default="auto", help="halfnn's")
-    add("--quantize", choices=("i8",), help="halfnn's IVF index")
-    add("--flashlib-storage", choices=("f16", "f32"), default="f16")
-    add("--device", choices=("auto", "cpu"), default="auto")
-    add("--queries", type=positive, metavar="N", help="use only the first N")
     add("--batch", type=positive, metavar="N", help="the queries in each call; default: all")
-    add("--find-truth", action="store_true", help="even if the file has it")
-    add("--repeats", type=positive, default=3, help="the fewest timed searches of a setting")
-    add("--timeout", type=positive, default=3600, metavar="SECONDS", help="for each engine")
     args = parser.parse_args()
     if not all(0 < recall <= 1 for recall in args.recalls):
         parser.error("--recalls must be above 0 and at most 1")
     return args
 
 
-def find_truth(data: Dataset, args: argparse.Namespace) -> tuple[Matrix, str]:
-    """The true neighbours, and where they came from."""
-    if args.k > len(data.rows):
-        raise InputError(f"-k is {args.k}, but {data.name} has only {len(data.rows)} rows")
-    if data.neighbors is not None and data.neighbors.shape[1] >= args.k and not args.find_truth:
-        check_truth(data, data.neighbors)
-        return data.neighbors[:, : args.k], "the file"
-
-    def search() -> Iterator[Matrix]:
-        index = halfnn.Index.build(data.rows, kind="exact", metric=data.metric, device=args.device)
-        yield index.search(data.queries, args.k)[0]
-
-    try:
-        (neighbors,) = isolated(search, args.timeout)
-    except Failure as failure:
-        raise InputError(f"cannot find the true neighbours: {failure}") from None
-    return neighbors, "halfnn's exact search"
-
-
-def sizes_of(name: str, kind: str, rows: int, args: argparse.Namespace) -> list[int]:
-    if kind in ("exact", "auto"):
-        return [1]
-    if kind == "graph":
-        return list(args.degrees)
-    root = 2 ** round(math.log2(rows) / 2)
-    return getattr(args, f"{name}_lists") or args.lists or [root, min(4 * root, rows)]
-
-
 def measure_index(
     engine: Engine,
     kind: str,
     size: int,
+    calls: Calls,
     recall: Recall,
     args: argparse.Namespace,
     points: list[Record],
@@ -110,13 +61,12 @@ def measure_index(
     start = time.perf_counter()
     built = engine.build(kind, size)
     build_seconds = time.perf_counter() - start
-    shape = {"exact": "", "auto": "", "graph": f", degree {size}"}.get(kind, f", {size} lists")
-    index = f"{kind} {built.label}{shape}"
+    index = index_title(kind, size, built)
 
     def measure(effort: int) -> float:
-        ids = built.search(effort)  # Also the warm-up.
+        ids = built.search(effort, calls)  # Also the warm-up.
         reached = recall(ids)
-        seconds = median_seconds(partial(built.search, effort), args.repeats, TIMING_BUDGET)
+        seconds = median_seconds(partial(built.search, effort, calls), args.repeats, TIMING_BUDGET)
         points.append(
             {
                 "kind": kind,
@@ -139,13 +89,11 @@ def measure_engine(
 ) -> Iterator[Record]:
     """Yields pieces of the engine's record, so that what is done outlives a crash."""
     try:
-        engine = ENGINES[name](data, args)
-    except ModuleNotFoundError as error:
-        yield {"problems": ["not installed" if error.name == name else f"cannot start: {error}"]}
-        return
+        engine = started(name, data, args)
     except Unsupported as error:
-        yield {"problems": [f"not run: {error}"]}
+        yield {"problems": [str(error)]}
         return
+    calls = calls_of(len(data.queries), args.batch)
     yield {"version": engine.version, "device": engine.device}
     kinds = [kind for kind in engine.kinds if kind in args.kinds]
     if not kinds:
@@ -154,7 +102,7 @@ def measure_engine(
         for size in sizes_of(name, kind, len(data.rows), args):
             points: list[Record] = []
             try:
-                measure_index(engine, kind, size, recall, args, points)
+                measure_index(engine, kind, size, calls, recall, args, points)
             except Exception as error:
                 which = kind if kind == "exact" else f"{kind} of size {size}"
                 yield {"problems": [f"{which} failed: {type(error).__name__}: {error}"]}
