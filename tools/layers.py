@@ -19,7 +19,8 @@ def under(top: str, names: str) -> list[str]:
 
 # A folder may include only itself and the folders before it. docs/architecture.md describes them.
 LAYERS = [
-    *under("kernels", "include/kernels include/kernels/bits device/halfnn host"),
+    *under("kernels", "include/kernels/host include/kernels include/kernels/bits"),
+    *under("kernels", "device/halfnn host"),
     *under("kernels", "cpu/loops cpu/bits cpu/rows cpu"),
     *under("kernels/cuda", "plan runtime device probe scan select small edit search backend"),
     *under("engine", "include/halfnn base model io store search recall audit"),

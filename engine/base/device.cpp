@@ -8,7 +8,7 @@
 #include "halfnn/memory.hpp"
 #include "kernels/cpu.hpp"
 #include "kernels/cuda.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "base/text.hpp"
 #include "halfnn/error.hpp"
-#include "kernels/interrupt.hpp"
+#include "kernels/host/interrupt.hpp"
 #include "kernels/memory.hpp"
 
 namespace halfnn::engine {

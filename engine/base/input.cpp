@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "base/fail.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::engine {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/text.hpp"
 #include "halfnn/log.hpp"
 #include "halfnn/options.hpp"
-#include "kernels/interrupt.hpp"
+#include "kernels/host/interrupt.hpp"
 
 namespace halfnn::engine {
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string_view>
 
-#include "kernels/arena.hpp"
+#include "kernels/host/arena.hpp"
 #include "kernels/memory.hpp"
 
 namespace halfnn::engine {

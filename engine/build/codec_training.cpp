@@ -8,7 +8,7 @@
 #include "base/log.hpp"
 #include "base/match.hpp"
 #include "base/staging.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 #include "store/layout.hpp"
 
 namespace halfnn::engine {

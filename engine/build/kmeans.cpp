@@ -11,7 +11,7 @@
 
 #include "base/id_slots.hpp"
 #include "base/log.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::engine {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/id_table.hpp"
 #include "base/log.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 #include "recall/copies.hpp"
 
 namespace halfnn::engine {

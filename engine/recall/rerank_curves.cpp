@@ -4,7 +4,7 @@
 #include <bitset>
 #include <utility>
 
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 #include "recall/copies.hpp"
 #include "recall/sample.hpp"
 #include "search/scan.hpp"

@@ -5,7 +5,7 @@
 #include <bit>
 #include <vector>
 
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::engine {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "base/staging.hpp"
 #include "kernels/bits/coder.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 #include "search/doubts.hpp"
 #include "search/streaming.hpp"
 #include "search/task.hpp"

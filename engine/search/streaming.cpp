@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "base/staging.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 #include "kernels/visitors.hpp"
 #include "search/merge.hpp"
 #include "search/task.hpp"

@@ -6,7 +6,7 @@
 
 #include "cpu/bits/second_lists.hpp"
 #include "cpu/score.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

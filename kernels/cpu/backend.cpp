@@ -16,7 +16,7 @@
 #include "cpu/search.hpp"
 #include "kernels/bits/coder.hpp"
 #include "kernels/cpu.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "cpu/rows/codec.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

@@ -5,7 +5,7 @@
 #include "cpu/rows/codec.hpp"
 #include "cpu/score.hpp"
 #include "cpu/search.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

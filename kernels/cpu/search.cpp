@@ -8,7 +8,7 @@
 #include "cpu/bits/scan.hpp"
 #include "cpu/rows/scan.hpp"
 #include "cpu/score.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 #include "kernels/visitors.hpp"
 
 namespace halfnn::kernels::cpu {

@@ -1,4 +1,4 @@
-#include "kernels/arena.hpp"
+#include "kernels/host/arena.hpp"
 
 #include <cstdint>
 #include <memory>

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <fstream>
 
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels {
 namespace {

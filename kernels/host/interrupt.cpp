@@ -1,4 +1,4 @@
-#include "kernels/interrupt.hpp"
+#include "kernels/host/interrupt.hpp"
 
 #include <chrono>
 #include <optional>

@@ -1,4 +1,4 @@
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 #include <pthread.h>
 
@@ -14,7 +14,7 @@
 #include <thread>
 #include <vector>
 
-#include "kernels/interrupt.hpp"
+#include "kernels/host/interrupt.hpp"
 
 namespace halfnn::kernels {
 namespace {

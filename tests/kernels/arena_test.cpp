@@ -1,5 +1,5 @@
 // The threads' arenas.
-#include "kernels/arena.hpp"
+#include "kernels/host/arena.hpp"
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 #include <gtest/gtest.h>
 #include <sched.h>

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cpu/bits/rotation.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

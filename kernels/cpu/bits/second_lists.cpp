@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "cpu/bits/codes.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

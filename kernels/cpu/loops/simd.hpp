@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "kernels/arena.hpp"
 #include "kernels/cpu.hpp"
+#include "kernels/host/arena.hpp"
 
 namespace halfnn::kernels::cpu {
 

@@ -4,7 +4,7 @@
 #include <cstring>
 
 #include "cpu/rows/codec.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels::cpu {
 

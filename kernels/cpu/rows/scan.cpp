@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "cpu/rows/scanner.hpp"
-#include "kernels/interrupt.hpp"
-#include "kernels/parallel.hpp"
+#include "kernels/host/interrupt.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

@@ -12,7 +12,7 @@
 #include "cuda/search/retry.hpp"
 #include "cuda/search/scratch.hpp"
 #include "cuda/select/selection.hpp"
-#include "kernels/interrupt.hpp"
+#include "kernels/host/interrupt.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {

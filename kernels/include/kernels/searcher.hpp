@@ -11,7 +11,7 @@
 #include <variant>
 #include <vector>
 
-#include "kernels/arena.hpp"
+#include "kernels/host/arena.hpp"
 #include "kernels/ranking.hpp"
 #include "kernels/types.hpp"
 

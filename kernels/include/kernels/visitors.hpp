@@ -5,7 +5,7 @@
 #include <numeric>
 #include <span>
 
-#include "kernels/arena.hpp"
+#include "kernels/host/arena.hpp"
 
 namespace halfnn::kernels {
 

@@ -10,7 +10,7 @@
 
 #include "frontend/common/console.hpp"
 
-#include "kernels/parallel.hpp"
+#include "kernels/host/parallel.hpp"
 
 namespace halfnn::cli::mpi {
 namespace {
