@@ -33,7 +33,8 @@ TEST(Arena, BlocksKeepTheirValuesInWhateverOrderTheyComeAndGo) {
 TEST(Arena, MemoryIsUsedAgain) {
   if (under_sanitizer()) GTEST_SKIP() << "a sanitizer's blocks come from the heap";
   const auto next_block = [] {
-    return reinterpret_cast<std::uintptr_t>(ArenaVector<int>(9).data());
+    const ArenaVector<int> block(9);
+    return reinterpret_cast<std::uintptr_t>(block.data());
   };
   const std::uintptr_t first = next_block();
   {

@@ -94,23 +94,23 @@ static PyObject* search(const void* handle, PyObject* given, PyObject* out, int6
 
 static PyObject* search_index(PyObject* Py_UNUSED(module), PyObject* const* arguments,
                               Py_ssize_t count) {
-  enum { index, queries, k, out, filter, effort, all = effort + 3 };
+  enum { handle, queries, k, out, filter, effort, all = effort + 3 };
   halfnn_search_options options;
   HALFNN_INIT(options);
   int64_t wanted = 0;
   if (count != all || !read_k(arguments[k], &wanted) || !read_effort(arguments + effort, &options))
     return Py_NewRef(Py_None);
   options.filter = PyLong_AsVoidPtr(arguments[filter]);
-  return search(PyLong_AsVoidPtr(arguments[index]), arguments[queries], arguments[out], wanted,
+  return search(PyLong_AsVoidPtr(arguments[handle]), arguments[queries], arguments[out], wanted,
                 &options);
 }
 
 static PyObject* search_batcher(PyObject* Py_UNUSED(module), PyObject* const* arguments,
                                 Py_ssize_t count) {
-  enum { batcher, query, k, out, all };
+  enum { handle, query, k, out, all };
   int64_t wanted = 0;
   if (count != all || !read_k(arguments[k], &wanted)) return Py_NewRef(Py_None);
-  return search(PyLong_AsVoidPtr(arguments[batcher]), arguments[query], arguments[out], wanted,
+  return search(PyLong_AsVoidPtr(arguments[handle]), arguments[query], arguments[out], wanted,
                 NULL);
 }
 
@@ -152,5 +152,5 @@ static PyMethodDef methods[] = {
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "halfnn._native", .m_size = -1,
                                  .m_methods = methods};
 
-// NOLINTNEXTLINE(readability-identifier-naming,bugprone-reserved-identifier): Python's name.
+// NOLINTNEXTLINE(readability-identifier-naming): Python's name.
 PyMODINIT_FUNC PyInit__native(void) { return import_numpy() ? PyModule_Create(&definition) : NULL; }

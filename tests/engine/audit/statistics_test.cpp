@@ -85,8 +85,8 @@ TEST(Profile, NoticesQueriesThatAreOnlyShorter) {
 TEST(Profile, OfOneRepeatedQueryNoticesAnyOther) {
   const auto repeated = [](std::uint64_t seed) {
     const engine::Features one = features_of(1, seed);
-    return engine::Features{std::pmr::vector(256, one.columns.front()),
-                            std::pmr::vector(256, one.marks.front())};
+    return engine::Features{std::pmr::vector<engine::Features::Columns>(256, one.columns.front()),
+                            std::pmr::vector<engine::Features::Marks>(256, one.marks.front())};
   };
   const engine::Profile profile(repeated(1));
   EXPECT_FALSE(notices(profile, repeated(1)));
