@@ -28,6 +28,8 @@ def test_example(place, request, tmp_path, monkeypatch):
     for framework in {"torch", "cupy"}.intersection(code.co_names):
         request.getfixturevalue("cuda")
         pytest.importorskip(framework)
+    if "tqdm" in code.co_names:
+        pytest.importorskip("tqdm")
     monkeypatch.chdir(tmp_path)
     names = {}
     exec(FIRST, names)
