@@ -14,14 +14,20 @@
 namespace halfnn::kernels::cpu {
 namespace {
 
-Visitors visitors_of(const SearchTask& task, const InnerLoops& loops, int threads) {
+/// Returns the lists that each query probes, unless the task names them or probes them all.
+ArenaVector<std::int32_t> picked_lists(const SearchTask& task, const InnerLoops& loops,
+                                       int threads) {
+  if (task.nearest() == nullptr) return {};
+  ArenaVector<std::int32_t> picked(task.queries.count * task.probes());
+  pick(task.queries, *task.nearest(), picked, loops, threads);
+  return picked;
+}
+
+Visitors visitors_of(const SearchTask& task, std::span<const std::int32_t> picked) {
   if (task.probes_all()) return Visitors(task.queries.count);
-  const std::size_t pairs = task.queries.count * task.probes();
   if (const GivenLists* given = task.given())
-    return {{given->lists, pairs}, given->count, task.lists.count};
-  ArenaVector<std::int32_t> probed(pairs);
-  pick(task.queries, *task.nearest(), probed, loops, threads);
-  return {probed, task.probes(), task.lists.count};
+    picked = std::span(given->lists, task.queries.count * given->count);
+  return {picked, task.probes(), task.lists.count};
 }
 
 void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) {
@@ -34,7 +40,7 @@ void search_batch(const SearchTask& task, const InnerLoops& loops, int threads) 
   };
   const std::int64_t count = task.queries.count;
   const Batch batch(task, loops, threads);
-  const Visitors visitors = visitors_of(task, loops, threads);
+  const Visitors visitors = visitors_of(task, picked_lists(task, loops, threads));
   finished("score");
   Shortlists shortlists(batch, task.k);
   scan_rows(batch, visitors, shortlists, threads);
@@ -81,9 +87,12 @@ void search_bits(const SearchTask& task, const InnerLoops& loops, int threads) {
   parallel_for(threads, count, ceil_div(count, parts), [&](std::int64_t first, std::int64_t last) {
     const auto mark = Clock::now();
     const SearchTask part = task.part(first, last - first);
-    const Visitors visitors = visitors_of(part, loops, 1);
+    const ArenaVector<std::int32_t> picked = picked_lists(part, loops, 1);
+    const Visitors visitors = visitors_of(part, picked);
+    // A lone query starts with its nearest lists, which soon give it a tight limit.
+    const std::span order = std::span(picked).first(part.queries.count == 1 ? picked.size() : 0);
     scoring += (Clock::now() - mark).count();
-    survivors += scan_bits(part, visitors, loops);
+    survivors += scan_bits(part, visitors, order, loops);
     working += (Clock::now() - mark).count();
   });
   if (task.profile == nullptr) return;
@@ -103,6 +112,7 @@ void pick(Matrix queries, const NearestLists& nearest, std::span<std::int32_t> l
     const auto take = [&](std::int64_t q, const float* /*framed*/, std::span<const float> scores) {
       if (std::isnan(scores[0])) throw QueryNotFinite();
       nearest_lists(scores, nearest.count, keys);
+      if (queries.count == 1) std::ranges::sort(keys);
       std::ranges::transform(keys, &lists[q * nearest.count], list_of);
     };
     for_each_scored(loops, nearest.centroids, Scored(queries), first, last, std::cref(take));

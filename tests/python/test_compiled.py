@@ -1,6 +1,7 @@
 """The compiled module makes plain searches, and gives what the package's own code would."""
 
 import logging
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -140,7 +141,11 @@ def test_nothing_leaks(exact):
 
 
 def test_a_library_with_no_module_beside_it_still_serves(python, tmp_path, monkeypatch):
+    shutil.copytree(
+        halfnn._library.FOLDER, tmp_path / "halfnn", ignore=shutil.ignore_patterns("*.so")
+    )
     (tmp_path / "libhalfnn.so").symlink_to(halfnn._library.PATH)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     monkeypatch.setenv("HALFNN_LIBRARY", str(tmp_path / "libhalfnn.so"))
     script = (
         "import halfnn as h; print(h.Index.build([[0], [5]]).search([4], 1)[0], h._compiled.native)"

@@ -28,7 +28,7 @@ def is_sparse(values: object) -> bool:
 def _from_dlpack(name: str, values: Array) -> NDArray[Any]:
     try:
         return np.from_dlpack(values)
-    except (BufferError, RuntimeError) as error:
+    except (BufferError, RuntimeError, TypeError) as error:
         raise ArgumentTypeError(f"{name} cannot be read through DLPack: {error}") from None
 
 

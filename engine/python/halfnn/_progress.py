@@ -16,6 +16,7 @@ class Bar(Protocol):
     def set_description(self, desc: str, /, *, refresh: bool) -> object: ...
     def reset(self, total: int, /) -> object: ...
     def update(self, n: int, /) -> object: ...
+    def refresh(self) -> object: ...
 
 
 Progress: TypeAlias = Callable[[str, float], object] | Bar
@@ -37,6 +38,8 @@ class _BarMover:
             self._bar.reset(100)
         self._bar.update(reached - self._shown)
         self._shown = reached
+        if reached == 100:
+            self._bar.refresh()  # tqdm skips a step that comes soon after another, even the last.
 
 
 @contextlib.contextmanager

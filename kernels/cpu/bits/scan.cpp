@@ -37,7 +37,6 @@ class BitScan {
     const int list = task_.lists.table[first].number;
     const bool are_few = queries.size() <= most_bit_queries;
     const int most = are_few ? most_bit_codes : stretch_.capacity();
-    for (int number = first; number < task_.lists.count; number += step) prefetch(number);
     if (are_few) prepare(list, queries);
     const auto scan_stretch = [&] {
       stretch_.pad();
@@ -58,6 +57,15 @@ class BitScan {
     if (stretch_.size() > 0) scan_stretch();
   }
 
+  /// Starts to fetch the first codes of the lists that `scan_lists` would scan.
+  void prefetch(int first, int step) const {
+    constexpr std::int64_t first_bytes = 512;
+    for (int number = first; number < task_.lists.count; number += step) {
+      const List& list = task_.lists.table[number];
+      prefetch_bytes(list.rows, std::min(first_bytes, list.size * task_.lists.stride()));
+    }
+  }
+
   std::int64_t finish() {
     ArenaVector<NearestCodes::Hit> hits;
     std::int64_t offered = 0;
@@ -75,13 +83,6 @@ class BitScan {
   }
 
  private:
-  /// Starts to fetch the first codes of a list.
-  void prefetch(int number) const {
-    constexpr std::int64_t first_bytes = 1024;
-    const List& list = task_.lists.table[number];
-    prefetch_bytes(list.rows, std::min(first_bytes, list.size * task_.lists.stride()));
-  }
-
   void prepare(int list, std::span<const std::int32_t> queries) {
     for (std::size_t i = 0; i < queries.size(); ++i) {
       prepared_[i] =
@@ -128,12 +129,19 @@ std::int64_t most_bit_queries_for(const SearchTask& task) {
                                 std::min(scratch_bytes / bytes_each, soon_done));
 }
 
-std::int64_t scan_bits(const SearchTask& task, const Visitors& visitors, const InnerLoops& loops) {
+std::int64_t scan_bits(const SearchTask& task, const Visitors& visitors,
+                       std::span<const std::int32_t> order, const InnerLoops& loops) {
   BitScan scan(task, loops);
   // A probe of a centroid takes in its second list, but lists that the caller names stand alone.
   const int step = task.nearest() != nullptr ? task.nearest()->centroids.count : task.lists.count;
-  for (int list = 0; list < step; ++list) {
-    if (!visitors.of(list).empty()) scan.scan_lists(list, step, visitors.of(list));
+  ArenaVector<std::int32_t> all;
+  for (int list = 0; order.empty() && list < step; ++list) {
+    if (!visitors.of(list).empty()) all.push_back(list);
+  }
+  if (order.empty()) order = all;
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    if (i + 1 < order.size()) scan.prefetch(order[i + 1], step);
+    scan.scan_lists(order[i], step, visitors.of(order[i]));
   }
   return scan.finish();
 }

@@ -14,6 +14,8 @@ std::int64_t most_bit_queries_for(const SearchTask& task);
 
 /// Does the task on the calling thread, and returns the number of codes that passed a limit.
 /// `visitors` tells which queries probe each list.
-std::int64_t scan_bits(const SearchTask& task, const Visitors& visitors, const InnerLoops& loops);
+/// If `order` is not empty, it names each list that has visitors once, in the order to scan them.
+std::int64_t scan_bits(const SearchTask& task, const Visitors& visitors,
+                       std::span<const std::int32_t> order, const InnerLoops& loops);
 
 }  // namespace halfnn::kernels::cpu
