@@ -4,12 +4,16 @@
 #include <array>
 #include <optional>
 #include <span>
+#include <utility>
 
 #include "base/fail.hpp"
 #include "halfnn/datasets/results.hpp"
 
 namespace halfnn::datasets {
 namespace {
+
+/// The fields of a line of this many bytes take too much memory to split it just for a look.
+constexpr std::size_t long_line = 1 << 20;
 
 /// Returns 0 if the fields count 0, 1, 2 and so on, 1 if they count 1, 2, 3, and otherwise nothing.
 std::optional<int> count_start(std::span<const std::string_view> fields) {
@@ -59,6 +63,8 @@ class DialectFinder {
     for (bool first = true; const auto line = lines_.next(keep_comment); first = false) {
       dialect_.delimiter = delimiter_of(*line);
       refuse_if_too_wide(*line);
+      refuse_label_of_several_lines(*line);
+      dialect_.delimiter = agreed_delimiter(*line).value_or(dialect_.delimiter);
       split(*line, dialect_.delimiter, fields_);
       if (!is_heading(first)) return true;
       dialect_.header.assign(fields_.begin(), fields_.end());
@@ -69,9 +75,31 @@ class DialectFinder {
     return false;
   }
 
-  /// The fields of a line take many times its own memory, so a long one is only counted at first.
+  /// The first delimiter that cuts this line and the next few into equally many fields. A label may
+  /// hold another one, as GloVe's first word is a comma. A title agrees with no line below it.
+  std::optional<char> agreed_delimiter(std::string_view line) const {
+    constexpr int sampled_lines = 8;
+    Fields fields;
+    for (const char delimiter : delimiters) {
+      split(line, delimiter, fields);
+      const std::size_t width = fields.size();
+      if (width < 2) continue;
+      if (delimiter != dialect_.delimiter && !parse_number(fields.back(), delimiter)) continue;
+      Lines ahead = lines_;
+      bool agree = true;
+      for (int i = 0; i < sampled_lines && agree; ++i) {
+        const auto next = ahead.next();
+        if (!next || next->size() >= long_line) break;
+        split(*next, delimiter, fields);
+        agree = fields.size() == width;
+      }
+      if (agree) return delimiter;
+    }
+    return std::nullopt;
+  }
+
+  /// Counts the fields of a long line without splitting it.
   void refuse_if_too_wide(std::string_view line) const {
-    constexpr std::size_t long_line = 1 << 20;
     if (options_.most_columns == 0 || options_.transpose || line.size() < long_line) return;
     std::int64_t values = 1 - options_.skip_columns.value_or(1);
     for (std::size_t i = 1; i < line.size(); ++i) {
@@ -83,6 +111,23 @@ class DialectFinder {
         "{}: line {} has about {} values, but a vector can have at most {}; if each column is a "
         "vector, give {}",
         file_.name(), lines_.place().line, values, options_.most_columns, flag("transpose"));
+  }
+
+  /// Each line of a quoted label would pass for a title, and the first row would go with the last.
+  void refuse_label_of_several_lines(std::string_view line) {
+    if (std::ranges::count(line, '"') % 2 == 0) return;
+    const std::int64_t opened = std::exchange(open_quote_line_, 0);
+    if (opened == 0) {
+      open_quote_line_ = lines_.place().line;
+      return;
+    }
+    const std::string_view rest = line.substr(line.rfind('"') + 1);
+    const char delimiter = delimiter_of(rest);
+    Fields fields;
+    split(rest, delimiter, fields);
+    if (fields.empty() || !parse_number(fields.back(), delimiter)) return;
+    refuse("{}: line {} opens a quote that it does not close; a field cannot span lines",
+           file_.name(), opened);
   }
 
   bool is_heading(bool first) {
@@ -195,6 +240,7 @@ class DialectFinder {
   std::string comment_;  ///< The last comment line above the rows.
   char header_delimiter_ = 0;
   std::int64_t header_line_ = 0;
+  std::int64_t open_quote_line_ = 0;  ///< The heading whose quote is still open, or 0.
 };
 
 }  // namespace

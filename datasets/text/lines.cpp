@@ -75,7 +75,7 @@ std::optional<std::string_view> Lines::next_of_any_kind() {
 
 char delimiter_of(std::string_view line) {
   line = line.substr(0, line.find_last_not_of(" \t") + 1);
-  for (const char delimiter : {'\t', ';', ','}) {
+  for (const char delimiter : delimiters) {
     if (find_unquoted(line, delimiter) != none) return delimiter;
   }
   return ' ';

@@ -1,6 +1,7 @@
 // Cuts text into lines, fields and numbers.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -51,7 +52,10 @@ class Lines {
   std::int64_t buffer_offset_;
 };
 
-/// A tab, a semicolon, a comma or a space: the first of these that the line has outside quotes.
+/// What may separate fields, from the least to the most likely to occur within one.
+inline constexpr std::array delimiters = {'\t', ';', ',', ' '};
+
+/// The first of the `delimiters` that the line has outside quotes.
 char delimiter_of(std::string_view line);
 
 /// Splits a line into fields. Drops the spaces and quotes around each, and empty fields at the end.

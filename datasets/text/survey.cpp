@@ -1,6 +1,7 @@
 #include "text/survey.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/fail.hpp"
@@ -19,7 +20,11 @@ class Surveyor {
         // A first column that counts up suggests row labels, except in ground truth, where the
         // nearest neighbour of each row may be the row itself.
         counts_up_(!options.skip_columns && dialect.skipped_columns == 0 && dialect.fields > 1 &&
-                   role_ != Role::truth && !std::ranges::equal(dialect.header, result_columns)) {}
+                   role_ != Role::truth && !std::ranges::equal(dialect.header, result_columns)),
+        has_fractions_(!options.skip_columns && role_ != Role::truth &&
+                               !std::ranges::equal(dialect.header, result_columns)
+                           ? dialect.fields - dialect.skipped_columns
+                           : 0) {}
 
   Survey run() && {
     const Lines::Keep keep = [&](std::string_view line) { return keep_or_note(line); };
@@ -29,6 +34,7 @@ class Surveyor {
       require_width(*line);
       if (dialect_.delimiter == ';') require_one_mark();
       if (counts_up_) follow_count();
+      if (survey_.rows <= Survey::rows_per_mark) note_fractions();
       if (survey_.rounded.empty()) note_rounding();
       gaps_above_rows_ = gaps_;
     }
@@ -83,6 +89,30 @@ class Surveyor {
     count_ = value.value_or(0);
   }
 
+  void note_fractions() {
+    for (std::size_t i = 0; i < has_fractions_.size(); ++i) {
+      if (has_fractions_[i]) continue;
+      const auto value = parse_number(fields_[dialect_.skipped_columns + i], dialect_.delimiter);
+      has_fractions_[i] = value && *value != std::floor(*value);
+    }
+  }
+
+  /// Warns if nearly all columns hold fractions, and the others hold what could be ids or classes.
+  void warn_of_whole_columns() {
+    constexpr std::int64_t most_labels = 2;
+    const std::int64_t whole = std::ranges::count(has_fractions_, false);
+    if (whole == 0 || whole > most_labels || 2 * whole >= std::ssize(has_fractions_)) return;
+    const std::int64_t first = std::ranges::find(has_fractions_, false) - has_fractions_.begin();
+    const std::int64_t column = dialect_.skipped_columns + first + 1;
+    const std::string flag = flag_for("skip-columns", role_);
+    survey_.warnings.push_back(fmt::format(
+        "{}: column {}{} holds whole numbers among fractions, as labels would, but was read as "
+        "part of the vectors; {}, and {} {} keeps it",
+        name_, column, dialect_.header.empty() ? "" : " ('" + dialect_.header[column - 1] + "')",
+        first == 0 ? fmt::format("{} {} leaves it out", flag, column) : "remove it if it is one",
+        flag, dialect_.skipped_columns));
+  }
+
   void note_rounding() {
     constexpr std::size_t digits_of_2_to_53 = 16;
     for (std::size_t i = dialect_.skipped_columns; i < fields_.size(); ++i) {
@@ -107,11 +137,14 @@ class Surveyor {
           gaps_above_rows_ > 1 ? fmt::format(" and {} more", gaps_above_rows_ - 1) : ""));
     }
     constexpr std::int64_t past_chance = 5;
-    if (counts_up_ && survey_.rows >= past_chance) {
+    if (survey_.rows < past_chance) return;
+    if (counts_up_) {
       survey_.warnings.push_back(
           fmt::format("{0}: the first column counts up, as row labels do, but was read as part of "
                       "the vectors; {1} 1 leaves it out, and {1} 0 keeps it",
                       name_, flag_for("skip-columns", role_)));
+    } else {
+      warn_of_whole_columns();
     }
   }
 
@@ -122,6 +155,9 @@ class Surveyor {
   Survey survey_;
   Fields fields_;
   bool counts_up_;
+  /// For each column of the vectors, whether the first rows have a fraction there. It is empty if
+  /// the user has said where the vectors start.
+  std::vector<bool> has_fractions_;
   double count_ = 0;
   char decimal_mark_ = 0;
   bool noted_comment_ = false;

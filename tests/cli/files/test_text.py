@@ -26,8 +26,9 @@ VALUES = np.float32([[1.5, -2, 300], [0.1, 5e-7, 6]])
         ",0,1,2\n0,1.5,-2.0,300.0\n1,0.1,5e-07,6.0\n",
         '"","V1","V2","V3"\n"a",1.5,-2,300\n"b",0.1,5e-07,6\n',
         "1.5,\u22122,300\n0.1,5e-7,6\n",
+        '"first\nx",y,z\n1.5,-2,300\n0.1,5e-7,6\n',
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_dialects(tmp_path, text):
     (tmp_path / "a.CSV").write_bytes(text.encode())
@@ -73,6 +74,7 @@ def test_a_field_that_is_no_number_names_its_place(tmp_path, field):
         ("0,5\t1,5\n", "needs semicolons"),
         ('vector\n"[0.5, 1.5]"\n', "its own column"),
         ('1,2,3\n4,"5\n",6\n', "line 2 opens a quote"),
+        ('name,x\n"salt\nand\npepper",1\n2,3\n', "line 2 opens a quote"),
         ("x,y,z\n1,2,\n4,5,\n", "the header names 3 columns"),
         ("1,5;2\n3.000;4\n", "line 2 holds '3.000'"),
     ],
@@ -80,6 +82,11 @@ def test_a_field_that_is_no_number_names_its_place(tmp_path, field):
 def test_no_row_or_column_is_dropped_or_misread_in_silence(tmp_path, text, words):
     (tmp_path / "a.csv").write_text(text)
     assert words in error("convert", tmp_path / "a.csv", tmp_path / "a.npy")
+
+
+def test_one_column_with_decimal_commas(tmp_path):
+    (tmp_path / "a.csv").write_text("1,5;\n2,25;\n")
+    assert_array_equal(read(tmp_path / "a.csv", folder=tmp_path), [[1.5], [2.25]])
 
 
 def test_utf16_is_named(tmp_path):
@@ -136,6 +143,31 @@ def test_a_plain_case_gets_none(tmp_path, text, options):
     (tmp_path / "a.csv").write_text(text)
     assert not warnings("convert", tmp_path / "a.csv", tmp_path / "a.npy", *options)
     assert_array_equal(np.load(tmp_path / "a.npy"), [[5, 6], [7, 8]])
+
+
+@pytest.mark.parametrize("delimiter", [" ", ",", ";", "\t"])
+@pytest.mark.parametrize("label", [",", ";", "salt;pepper", "salt,pepper", "salt\tpepper"])
+def test_a_first_label_may_hold_another_delimiter(tmp_path, delimiter, label):
+    label = f'"{label}"' if delimiter in label else label
+    lines = [[label, "0.5", "6"], ["of", "7", "8"], ["the", "9", "1"]]
+    (tmp_path / "a.csv").write_text("".join(delimiter.join(line) + "\n" for line in lines))
+    found = read(tmp_path / "a.csv", "--skip-columns", 1, folder=tmp_path)
+    assert_array_equal(found, [[0.5, 6], [7, 8], [9, 1]])
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "words"),
+    [
+        ("movieId,a,b\n", "{},.5,1.5\n", "column 1 ('movieId') holds whole numbers"),
+        ("", ".5\t2.5\t{}\n", "column 3 holds whole numbers"),
+        ("", ".5,{}.0,1e-3\n", "column 2 holds whole numbers"),
+    ],
+)
+def test_whole_numbers_among_fractions_may_be_labels(tmp_path, header, row, words):
+    (tmp_path / "a.csv").write_text(header + "".join(map(row.format, [31, 7, 950, 12, 400])))
+    convert = ["convert", tmp_path / "a.csv", tmp_path / "a.npy"]
+    assert words in warnings(*convert)
+    assert not warnings(*convert, "--skip-columns", 0)
 
 
 def test_each_file_can_have_its_own_layout(tmp_path):
