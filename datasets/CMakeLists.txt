@@ -3,10 +3,10 @@ find_package(fmt REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 
 add_library(halfnn_datasets SHARED
-  base/adapters.cpp base/file.cpp base/format.cpp base/numbers.cpp
+  base/adapters.cpp base/file.cpp base/format.cpp base/numbers.cpp base/sparse.cpp
   flat/npy.cpp flat/open.cpp flat/plain_source.cpp flat/writer.cpp
-  hdf5/catalog.cpp hdf5/inflate.cpp hdf5/library.cpp hdf5/source.cpp hdf5/virtual.cpp
-  hdf5/writer.cpp
+  hdf5/catalog.cpp hdf5/inflate.cpp hdf5/library.cpp hdf5/netcdf.cpp hdf5/source.cpp
+  hdf5/virtual.cpp hdf5/writer.cpp
   text/dialect.cpp text/ids.cpp text/lines.cpp text/source.cpp text/survey.cpp text/writer.cpp
   api/clustered.cpp api/ids.cpp api/open.cpp api/reader.cpp api/results.cpp api/truth.cpp
   api/vectors.cpp)

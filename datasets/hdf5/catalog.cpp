@@ -13,12 +13,20 @@ namespace halfnn::datasets {
 namespace hdf5 {
 namespace {
 
+/// How the reason starts for which a sparse matrix cannot be read.
+constexpr std::string_view is_sparse = "is a sparse matrix";
+
 /// Opens a file without locking it, so that neither a writer nor a file system without locks stands
 /// in the way.
 Handle open_file(const std::filesystem::path& path, std::string_view doing) {
   const Handle access = file_access(/*lock=*/false, doing);
   const hid_t file = H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.get());
-  if (file >= 0 || last_failure().find("open for write") == std::string::npos) return {file, doing};
+  if (file >= 0) return {file, doing};
+  const std::string why = last_failure();
+  // The process has the file open already, with a lock, and all its handles must agree on that.
+  if (why.find("locking flag") != std::string::npos)
+    return {H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT), doing};
+  if (why.find("open for write") == std::string::npos) refuse("{}: {}", doing, why);
   // Files of the latest layout record that they have a writer.
   const hid_t shared = H5Fopen(path.c_str(), H5F_ACC_RDONLY | H5F_ACC_SWMR_READ, access.get());
   if (shared >= 0) return {shared, doing};
@@ -47,13 +55,6 @@ std::optional<Type> type_for(hid_t stored) {
   return exponent <= 8 && mantissa <= 23 ? Type::f32 : Type::f64;
 }
 
-std::vector<std::string> usual_names(Role role) {
-  if (role == Role::queries) return {"/test", "/queries"};
-  if (role == Role::truth) return {"/neighbors", "/knns"};
-  if (role == Role::ids) return {"/ids"};
-  return {"/train"};
-}
-
 }  // namespace
 
 Catalog::Catalog(const std::filesystem::path& path)
@@ -72,7 +73,7 @@ std::optional<MatrixInfo> Catalog::examine(const std::string& dataset, std::stri
     return std::nullopt;
   }
   const Handle object(id, doing_);
-  if (H5Iget_type(id) != H5I_DATASET) return std::nullopt;
+  if (H5Iget_type(id) != H5I_DATASET) return examine_group(dataset, id, instead);
   const Handle stored(H5Dget_type(id), doing_);
   const bool booleans = is_boolean(stored.get(), doing_);
   const auto type = booleans ? Type::u8 : type_for(stored.get());
@@ -103,6 +104,54 @@ std::optional<MatrixInfo> Catalog::examine(const std::string& dataset, std::stri
                     booleans};
 }
 
+std::optional<MatrixInfo> Catalog::examine_group(const std::string& path, hid_t group,
+                                                 std::string& instead) const {
+  if (H5Aexists(group, "MATLAB_sparse") > 0) {
+    instead = fmt::format("{} of MATLAB's; save it as a dense one, with full()", is_sparse);
+    return std::nullopt;
+  }
+  if (!sparse_form(path)) return std::nullopt;
+  std::vector<double> shape = number_attribute(group, "shape", doing_);
+  if (shape.empty()) shape = number_attribute(group, "h5sparse_shape", doing_);
+  const auto is_length = [](double length) { return length >= 0 && length <= 0x1p40; };
+  const bool has_shape =
+      shape.size() == 2 && std::ranges::all_of(shape, is_length) && shape[0] * shape[1] <= 0x1p56;
+  // A link could lead back to this group.
+  const std::string data = path + "/data";
+  const auto info = holds(data) && !sparse_form(data) ? matrix(data) : std::nullopt;
+  if (!has_shape || !info) {
+    instead = fmt::format("{} that lacks its shape or its values", is_sparse);
+    return std::nullopt;
+  }
+  return MatrixInfo{path, static_cast<std::int64_t>(shape[0]), static_cast<std::int64_t>(shape[1]),
+                    info->type};
+}
+
+std::optional<Compression> Catalog::sparse_form(const std::string& path) const {
+  const Handle object(H5Oopen(file_.get(), path.c_str(), H5P_DEFAULT), doing_);
+  if (H5Iget_type(object.get()) != H5I_GROUP) return std::nullopt;
+  // AnnData wrote the second of these attributes before its release 0.7.
+  for (const char* attribute : {"encoding-type", "h5sparse_format"}) {
+    const std::string form = text_attribute(object.get(), attribute, doing_).value_or("");
+    if (form == "csr_matrix" || form == "csr") return Compression::rows;
+    if (form == "csc_matrix" || form == "csc") return Compression::columns;
+  }
+  return std::nullopt;
+}
+
+std::vector<std::string> Catalog::usual_names(Role role) const {
+  if (role == Role::truth) return {"/neighbors", "/knns"};
+  if (role == Role::ids) return {"/ids"};
+  std::vector<std::string> names = {"/train"};
+  if (role == Role::queries) names = {"/test", "/queries"};
+  // Files from before AnnData 0.8 do not name their encoding, but all have these three.
+  if (holds("/X") && (text_attribute(file_.get(), "encoding-type", doing_) == "anndata" ||
+                      (holds("/obs") && holds("/var")))) {
+    names.emplace_back("/X");
+  }
+  return names;
+}
+
 std::optional<MatrixInfo> Catalog::matrix(const std::string& dataset) const {
   std::string ignored;
   return examine(dataset, ignored);
@@ -124,11 +173,16 @@ std::vector<std::string> Catalog::links() const {
 
 std::vector<MatrixInfo> Catalog::matrices() const {
   std::vector<MatrixInfo> found;
+  // Links are visited depth first, so the arrays of a sparse matrix follow their group.
+  std::string sparse_group = "none";
   for (const std::string& link : links()) {
+    if (link.starts_with(sparse_group)) continue;
+    std::string instead;
     // MATLAB's own groups and the indexes of a pandas table hold none of the user's vectors.
     if (link.starts_with("/#") || link.find("/_i_table/") != std::string::npos) continue;
     // Booleans are more often a mask than vectors, so they count only under a usual name.
-    const auto info = matrix(link);
+    const auto info = examine(link, instead);
+    if (instead.starts_with(is_sparse) || (info && sparse_form(link))) sparse_group = link + "/";
     if (info && (!info->booleans || link == "/train" || link == "/test")) found.push_back(*info);
   }
   return found;
@@ -165,6 +219,11 @@ MatrixInfo Catalog::choose(const std::string& picked, const ReadOptions& options
   const auto is_table = [](const std::string& link) { return link.ends_with("/table"); };
   if (all.empty() && std::ranges::any_of(links(), is_table)) {
     refuse("{} holds a pandas table, which is no matrix; save it with format='fixed'", name_);
+  }
+  for (const std::string& link : all.empty() ? links() : std::vector<std::string>()) {
+    std::string instead;
+    examine(link, instead);
+    if (instead.starts_with(is_sparse)) refuse("{}:{} {}", name_, link, instead);
   }
   if (all.empty()) refuse("{} holds no matrix: no two-dimensional dataset of numbers", name_);
   if (!picked.empty())

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/sparse.hpp"
 #include "hdf5/library.hpp"
 
 namespace halfnn::datasets::hdf5 {
@@ -15,10 +16,12 @@ class Catalog {
   explicit Catalog(const std::filesystem::path& path);
 
   /// Describes `dataset`. Returns nothing unless it is an array of numbers with one or two
-  /// dimensions.
+  /// dimensions, or a group that holds a sparse matrix.
   std::optional<MatrixInfo> matrix(const std::string& dataset) const;
   std::vector<MatrixInfo> matrices() const;
   bool holds(const std::string& object) const;
+  /// How the object, which must exist, is compressed if it is a sparse matrix of AnnData's.
+  std::optional<Compression> sparse_form(const std::string& path) const;
   std::optional<std::string> metric() const;
 
   /// Chooses the dataset `picked`, or if that is empty the role's usual dataset, or else the file's
@@ -32,6 +35,9 @@ class Catalog {
   /// Describes `dataset` if it is a matrix. If it exists but cannot serve as one, `instead` says
   /// why.
   std::optional<MatrixInfo> examine(const std::string& dataset, std::string& instead) const;
+  std::optional<MatrixInfo> examine_group(const std::string& path, hid_t group,
+                                          std::string& instead) const;
+  std::vector<std::string> usual_names(Role role) const;
   std::vector<std::string> links() const;
   std::string choices(const std::vector<MatrixInfo>& all) const;
 

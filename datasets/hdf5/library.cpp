@@ -1,6 +1,7 @@
 #include "hdf5/library.hpp"
 
 #include <array>
+#include <cstdlib>
 #include <memory>
 #include <system_error>
 
@@ -22,10 +23,24 @@ herr_t keep_cause(unsigned /*depth*/, const H5E_error2_t* error, void* cause) {
   return 1;
 }
 
+/// Whether a handle has failed to close, as a file does on a full disk. Only a Turn may use this.
+bool is_wedged = false;
+
+std::recursive_mutex& mutex();
+
+void close_library() {
+  const std::lock_guard lock(mutex());
+  if (is_wedged) return;
+  // HDF5 would complain at length about what a file that it failed to create has left behind.
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  H5close();
+}
+
 std::recursive_mutex& mutex() {
   static std::recursive_mutex only;
-  // HDF5's exit handler crashes on a file that a full disk kept from closing.
-  [[maybe_unused]] static const herr_t once = H5dont_atexit();
+  // HDF5's own exit handler crashes on a file that failed to close. This one takes its place, since
+  // the program may have files of its own open, which would otherwise never be flushed.
+  [[maybe_unused]] static const bool once = H5dont_atexit() >= 0 && std::atexit(close_library) == 0;
   return only;
 }
 
@@ -41,7 +56,13 @@ Turn::~Turn() { H5Eset_auto2(H5E_DEFAULT, printer_, printer_data_); }
 Handle::~Handle() {
   if (id_ < 0) return;
   const Turn turn;
-  H5Idec_ref(id_);
+  is_wedged = H5Idec_ref(id_) < 0 || is_wedged;
+}
+
+void Handle::close(std::string_view doing) {
+  if (H5Idec_ref(release()) >= 0) return;
+  is_wedged = true;
+  fail(doing);
 }
 
 std::string last_failure() {
@@ -91,6 +112,19 @@ Spaces select(hid_t dataset, const Window& window, std::string_view doing) {
                             &count.at(2 - rank), nullptr),
         doing);
   return {Handle(H5Screate_simple(rank, &count.at(2 - rank), nullptr), doing), std::move(file)};
+}
+
+std::vector<double> number_attribute(hid_t object, const char* name, std::string_view doing) {
+  constexpr hssize_t most_values = 1024;
+  if (H5Aexists(object, name) <= 0) return {};
+  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT), doing);
+  const H5T_class_t kind = H5Tget_class(Handle(H5Aget_type(attribute.get()), doing).get());
+  const hssize_t count = check(
+      H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute.get()), doing).get()), doing);
+  if ((kind != H5T_INTEGER && kind != H5T_FLOAT) || count == 0 || count > most_values) return {};
+  std::vector<double> values(count);
+  check(H5Aread(attribute.get(), H5T_NATIVE_DOUBLE, values.data()), doing);
+  return values;
 }
 
 std::optional<std::string> text_attribute(hid_t object, const char* name, std::string_view doing) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/source.hpp"
 
@@ -47,6 +48,12 @@ std::string fetch_text(std::string_view doing, const Fetch& fetch) {
   return text;
 }
 
+/// The file that holds the dataset. Behind an external link, it is not the file that was opened.
+inline std::string file_of(hid_t dataset, std::string_view doing) {
+  return fetch_text(doing,
+                    [&](char* text, std::size_t size) { return H5Fget_name(dataset, text, size); });
+}
+
 /// Owns an HDF5 file, dataset, space, type, attribute or property list.
 class Handle {
  public:
@@ -57,6 +64,8 @@ class Handle {
 
   hid_t get() const { return id_; }
   hid_t release() { return std::exchange(id_, H5I_INVALID_HID); }
+  /// Closes the handle now, and reports a failure, which the destructor cannot.
+  void close(std::string_view doing);
 
  private:
   hid_t id_;
@@ -78,6 +87,9 @@ struct Spaces {
   Handle file;
 };
 Spaces select(hid_t dataset, const Window& window, std::string_view doing);
+
+/// Reads an attribute of a few numbers. It is empty if the object has no such attribute.
+std::vector<double> number_attribute(hid_t object, const char* name, std::string_view doing);
 
 /// Reads a string attribute of fixed or variable length, if the object has one of that name.
 std::optional<std::string> text_attribute(hid_t object, const char* name, std::string_view doing);

@@ -4,10 +4,12 @@
 
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
+#include "base/sparse.hpp"
 #include "flat/flat.hpp"
 #include "hdf5/catalog.hpp"
 #include "hdf5/hdf5.hpp"
 #include "hdf5/inflate.hpp"
+#include "hdf5/netcdf.hpp"
 #include "hdf5/virtual.hpp"
 
 namespace halfnn::datasets {
@@ -64,10 +66,11 @@ std::optional<bool> plain_order(hid_t dataset, Type type, std::string_view doing
 
 class DatasetSource final : public Source {
  public:
-  DatasetSource(Description about, Handle dataset, const std::vector<H5Z_filter_t>& filters,
-                int threads)
+  DatasetSource(Description about, Handle dataset, std::vector<Handle> sources,
+                const std::vector<H5Z_filter_t>& filters, int threads)
       : Source(std::move(about)),
         doing_("cannot read " + name),
+        sources_(std::move(sources)),
         dataset_(std::move(dataset)),
         big_endian_(plain_order(dataset_.get(), info.type, doing_)),
         shuffled_(filters == std::vector{H5Z_FILTER_SHUFFLE, H5Z_FILTER_DEFLATE}),
@@ -93,6 +96,7 @@ class DatasetSource final : public Source {
 
  private:
   std::string doing_;
+  std::vector<Handle> sources_;  ///< What a virtual dataset is a view of.
   Handle dataset_;
   std::optional<bool> big_endian_;  ///< Empty for an unusual type, which HDF5 must convert.
   bool shuffled_;
@@ -100,18 +104,12 @@ class DatasetSource final : public Source {
   int threads_;
 };
 
-/// The file that holds the dataset. Behind an external link, it is not the file that was opened.
-std::string file_of(hid_t dataset, std::string_view doing) {
-  return fetch_text(doing,
-                    [&](char* text, std::size_t size) { return H5Fget_name(dataset, text, size); });
-}
-
 /// HDF5 reads what was never written as zeros, which would pass for data.
 void check_written(hid_t dataset, hid_t layout, Description& about, std::string_view doing) {
   const MatrixInfo& info = about.info;
   const H5D_layout_t kind = H5Pget_layout(layout);
-  if (info.rows * info.columns == 0 || H5Pget_external_count(layout) > 0) return;
-  if (kind == H5D_VIRTUAL) return check_sources(dataset, layout, file_of(dataset, doing), about);
+  if (kind == H5D_VIRTUAL || H5Pget_external_count(layout) > 0) return;
+  if (info.rows * info.columns == 0) return;
   if (H5Dget_storage_size(dataset) == 0) {
     refuse("{} claims {} x {} values, but none was ever written", about.name, info.rows,
            info.columns);
@@ -137,20 +135,10 @@ void find_distances(Description& about, const Location& location, const ReadOpti
   };
 }
 
-}  // namespace
-}  // namespace hdf5
-
-SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
-  using namespace hdf5;
-  const Catalog catalog(location.file);
-  Description about;
-  const MatrixInfo& info = about.info = catalog.choose(location.dataset, options);
-  about.name = location.file.string() + ":" + info.dataset;
-  about.metric = catalog.metric();
-  find_distances(about, location, options);
+/// Reads the values as they are stored.
+SourcePointer open_stored(Description about, Handle dataset, const ReadOptions& options) {
+  const MatrixInfo& info = about.info;
   const std::string doing = "cannot read " + about.name;
-
-  Handle dataset = catalog.open(info.dataset);
   const Handle layout(H5Dget_create_plist(dataset.get()), doing);
   const std::vector<H5Z_filter_t> filters = filters_of(layout.get(), about.name);
   if (H5Pget_layout(layout.get()) == H5D_CHUNKED) {
@@ -160,7 +148,7 @@ SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
     about.chunk_columns = std::max<std::int64_t>(1, chunk[1]);
   }
   check_written(dataset.get(), layout.get(), about, doing);
-  if (options.role == Role::rows && !options.transpose && info.columns > info.rows &&
+  if (options.role == Role::rows && !options.transpose && info.columns >= info.rows &&
       H5Aexists(dataset.get(), "MATLAB_class") > 0) {
     about.warnings.push_back(fmt::format(
         "{} is from MATLAB, and is read as {} vectors of {}; give --transpose for {} vectors of {}",
@@ -170,7 +158,11 @@ SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
   const haddr_t offset = H5Dget_offset(dataset.get());
   const auto big_endian = plain_order(dataset.get(), info.type, doing);
   if (offset == HADDR_UNDEF || !big_endian || H5Pget_external_count(layout.get()) > 0) {
-    return std::make_shared<DatasetSource>(about, std::move(dataset), filters, options.threads);
+    std::vector<Handle> sources;
+    if (H5Pget_layout(layout.get()) == H5D_VIRTUAL)
+      sources = hold_sources(dataset.get(), layout.get(), about);
+    return std::make_shared<DatasetSource>(about, std::move(dataset), std::move(sources), filters,
+                                           options.threads);
   }
   // Plain rows that are stored in one piece are read without HDF5, and so without its lock.
   const auto file = std::make_shared<const File>(file_of(dataset.get(), doing));
@@ -181,6 +173,40 @@ SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
   }
   return make_plain_source(file, about, {static_cast<std::int64_t>(offset), *big_endian},
                            options.threads);
+}
+
+/// Opens a group that holds a sparse matrix in SciPy's three arrays.
+SourcePointer open_sparse(Description about, const Catalog& catalog, Compression compression,
+                          const std::filesystem::path& file, int threads) {
+  const auto part = [&](const char* name) {
+    Description own;
+    own.info = catalog.choose(about.info.dataset + name, {});
+    own.name = file.string() + ":" + own.info.dataset;
+    Handle dataset = catalog.open(own.info.dataset);
+    return open_stored(std::move(own), std::move(dataset), {.threads = threads});
+  };
+  const SparseParts parts{part("/indptr"), part("/indices"), part("/data"), compression};
+  return densify(std::move(about), parts);
+}
+
+}  // namespace
+}  // namespace hdf5
+
+SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
+  using namespace hdf5;
+  const Catalog catalog(location.file);
+  Description about;
+  about.info = catalog.choose(location.dataset, options);
+  about.name = location.file.string() + ":" + about.info.dataset;
+  about.metric = catalog.metric();
+  if (const auto compression = catalog.sparse_form(about.info.dataset))
+    return open_sparse(std::move(about), catalog, *compression, location.file, options.threads);
+  find_distances(about, location, options);
+  Handle dataset = catalog.open(about.info.dataset);
+  const Packing packing = packing_of(dataset.get(), "cannot read " + about.name);
+  const SourcePointer stored = open_stored(std::move(about), std::move(dataset), options);
+  // Ground truth marks a missing neighbour with a value that its readers understand.
+  return options.role == Role::truth && !packing.is_scaled() ? stored : unpack(stored, packing);
 }
 
 }  // namespace halfnn::datasets

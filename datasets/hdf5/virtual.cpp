@@ -1,6 +1,7 @@
 #include "hdf5/virtual.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 #include <sstream>
 #include <string>
@@ -8,7 +9,6 @@
 #include <vector>
 
 #include "base/fail.hpp"
-#include "hdf5/catalog.hpp"
 
 namespace halfnn::datasets::hdf5 {
 namespace {
@@ -40,12 +40,38 @@ fs::path find_source(const fs::path& name, const std::vector<fs::path>& folders)
   return {};
 }
 
-}  // namespace
+/// A name in a mapping has `%%` for a percent sign. This returns nothing if it has a `%b`, which
+/// makes it a pattern for a numbered series.
+std::optional<std::string> plain_name(std::string name) {
+  for (std::size_t at = name.find('%'); at != name.npos; at = name.find('%', at + 1)) {
+    if (name.compare(at, 2, "%%") != 0) return std::nullopt;
+    name.erase(at, 1);
+  }
+  return name;
+}
 
-void check_sources(hid_t dataset, hid_t layout, const fs::path& file, Description& about) {
+/// Opens another file as HDF5 will, with the properties of the view's own.
+Handle open_like(const Handle& own, const fs::path& source, const std::string& view_name) {
+  const std::string doing = "cannot read " + view_name;
+  const Handle access(H5Fget_access_plist(own.get()), doing);
+  const hid_t opened = H5Fopen(source.c_str(), H5F_ACC_RDONLY, access.get());
+  if (opened >= 0) return {opened, doing};
+  refuse(
+      "{} is a view of {}, which cannot be opened: {}; if it is in use, close it or set "
+      "HDF5_USE_FILE_LOCKING=FALSE",
+      view_name, source.string(), last_failure());
+}
+
+/// Adds the sources of a view to `held`, and those of any that are views themselves.
+void add_sources(hid_t dataset, hid_t layout, int depth, Description& about,
+                 std::vector<Handle>& held) {
+  constexpr int deepest = 8;
+  if (depth == deepest) refuse("{} is a view of itself, or of too many views in a row", about.name);
   const std::string doing = "cannot read " + about.name;
+  const fs::path file = file_of(dataset, doing);
   const std::vector<fs::path> folders = source_folders(dataset, file, doing);
-  const std::int64_t values = about.info.rows * about.info.columns;
+  const std::int64_t values =
+      check(H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset), doing).get()), doing);
   std::int64_t mapped = 0;
   std::set<std::pair<std::string, std::string>> checked;
   std::size_t count = 0;
@@ -61,20 +87,39 @@ void check_sources(hid_t dataset, hid_t layout, const fs::path& file, Descriptio
     const std::string inner = fetch_text(doing, [&](char* text, std::size_t size) {
       return H5Pget_virtual_dsetname(layout, i, text, size);
     });
-    if ((name + inner).find('%') != std::string::npos) continue;
-    if (!checked.emplace(name, inner).second) continue;
-    const fs::path source = name == "." ? file : find_source(name, folders);
+    const auto plain_file = plain_name(name);
+    const auto plain_inner = plain_name(inner);
+    if (!plain_file || !plain_inner || !checked.emplace(name, inner).second) continue;
+    const fs::path source = name == "." ? file : find_source(*plain_file, folders);
     if (source.empty()) {
-      refuse("{} is a view of {}, which is missing; put that file beside it", about.name, name);
+      refuse("{} is a view of {}, which is missing; put that file beside it", about.name,
+             *plain_file);
     }
-    if (!Catalog(source).holds(inner)) {
-      refuse("{} is a view of the dataset {}, which {} lacks", about.name, inner, source.string());
+    Handle own_file(H5Iget_file_id(dataset), doing);
+    const Handle holder =
+        name == "." ? std::move(own_file) : open_like(own_file, source, about.name);
+    const hid_t own_source = H5Dopen2(holder.get(), plain_inner->c_str(), H5P_DEFAULT);
+    if (own_source < 0) {
+      refuse("{} is a view of the dataset {}, which {} lacks", about.name, *plain_inner,
+             source.string());
     }
+    held.emplace_back(own_source, doing);
+    const Handle own_layout(H5Dget_create_plist(own_source), doing);
+    if (H5Pget_layout(own_layout.get()) == H5D_VIRTUAL)
+      add_sources(own_source, own_layout.get(), depth + 1, about, held);
   }
   if (mapped == values) return;
   about.warnings.push_back(
-      fmt::format("{}: only {} of its {} values have a source; the rest read as its fill value",
-                  about.name, mapped, values));
+      fmt::format("{}: only {} of {} {} values have a source; the rest read as its fill value",
+                  about.name, mapped, depth == 0 ? "its" : "an inner view's", values));
+}
+
+}  // namespace
+
+std::vector<Handle> hold_sources(hid_t dataset, hid_t layout, Description& about) {
+  std::vector<Handle> held;
+  add_sources(dataset, layout, 0, about, held);
+  return held;
 }
 
 }  // namespace halfnn::datasets::hdf5

@@ -78,7 +78,7 @@ class Hdf5Writer final : public Writer {
     const Turn turn;
     check(H5Fflush(file_.get(), H5F_SCOPE_LOCAL), doing_);
     matrices_.clear();
-    check(H5Fclose(file_.release()), doing_);
+    file_.close(doing_);
   }
 
  private:

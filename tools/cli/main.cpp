@@ -7,6 +7,7 @@
 
 int main(int argc, char** argv) {
   using namespace halfnn::cli;
+  turn_off_hdf5_locks();
   return run_program([&] {
     const Invocation invocation = parse_arguments(argc, argv, Program::halfnn);
     if (!invocation.command) return explain(invocation);

@@ -55,6 +55,7 @@ int run_rank(Job& job, const Invocation& invocation) try {
 
 int main(int argc, char** argv) {
   using namespace halfnn::cli;
+  turn_off_hdf5_locks();
   int provided = 0;
   MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   bool agreed = false;

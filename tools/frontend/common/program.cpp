@@ -9,6 +9,9 @@
 
 namespace halfnn::cli {
 
+// Before 1.14.4, only this variable reaches the files behind views and external links.
+void turn_off_hdf5_locks() { setenv("HDF5_USE_FILE_LOCKING", "FALSE", /*overwrite=*/0); }
+
 int run_program(const std::function<int()>& body) {
   // Past a file size limit, a write then fails as on a full disk, and temporary files are removed.
   std::signal(SIGXFSZ, SIG_IGN);

@@ -1,4 +1,4 @@
-// How both programs end.
+// How both programs start and end.
 #pragma once
 
 #include <exception>
@@ -8,6 +8,10 @@
 #include "frontend/common/options.hpp"
 
 namespace halfnn::cli {
+
+/// Keeps HDF5 from locking any file, unless the user has chosen otherwise. The programs write only
+/// to temporary files. This sets a variable of the environment, so it must precede every thread.
+void turn_off_hdf5_locks();
 
 /// Returns the exit code that `body` does, or logs what it throws and returns that of a failure.
 int run_program(const std::function<int()>& body);

@@ -12,6 +12,19 @@ namespace halfnn::cli {
 using datasets::Reader;
 using datasets::Role;
 
+namespace {
+
+/// Names the matrix that is read, at the normal level if the user left its choice to halfnn.
+void tell_of(const Reader& reader, std::span<const std::string> files) {
+  const bool was_chosen =
+      !reader.info().dataset.empty() && datasets::Location::parse(files.front()).dataset.empty();
+  (was_chosen ? log_info
+              : log_debug)(fmt::format("reading {} ({} x {} {})", reader.name(), reader.rows(),
+                                       reader.columns(), name_of(reader.type())));
+}
+
+}  // namespace
+
 datasets::ReadOptions read_options(const Common& common, Role role) {
   const FileOptions& files = common.files;
   const Layout& vectors = role == Role::queries ? files.queries : files.data;
@@ -47,8 +60,7 @@ Reader open_matrix(const std::vector<std::string>& files, Role role, const Commo
   options.most_columns = most_columns;
   Reader reader(files, options);
   for (const std::string& warning : reader.warnings()) log_warning(warning);
-  log_debug(fmt::format("{} is {} x {} {}", reader.name(), reader.rows(), reader.columns(),
-                        name_of(reader.type())));
+  tell_of(reader, files);
   return reader;
 }
 
@@ -74,6 +86,7 @@ datasets::TruthReader open_truth(const std::string& file, const Reader& queries,
   options.group = queries.info().dataset.substr(0, queries.info().dataset.rfind('/'));
   datasets::TruthReader truth(file, queries.rows(), k, options);
   const Reader& ids = truth.ids();
+  tell_of(ids, {&file, 1});
   for (const std::string& warning : ids.warnings()) log_warning(warning);
   if (common.files.vectors.transpose && !options.transpose && ids.rows() == ids.columns() &&
       !fixed_type(ids.format()) && !ids.distances()) {
