@@ -33,8 +33,9 @@ TEST(Arena, BlocksKeepTheirValuesInWhateverOrderTheyComeAndGo) {
 TEST(Arena, MemoryIsUsedAgain) {
   if (under_sanitizer()) GTEST_SKIP() << "a sanitizer's blocks come from the heap";
   const auto next_block = [] {
-    const ArenaVector<int> block(9);
-    return reinterpret_cast<std::uintptr_t>(block.data());
+    void* const block = kernels::take_from_arena(9);
+    kernels::return_to_arena(block, 9);
+    return reinterpret_cast<std::uintptr_t>(block);
   };
   const std::uintptr_t first = next_block();
   {
