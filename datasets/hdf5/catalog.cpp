@@ -130,7 +130,7 @@ std::optional<MatrixInfo> Catalog::examine_group(const std::string& path, hid_t 
 std::optional<Compression> Catalog::sparse_form(const std::string& path) const {
   const Handle object(H5Oopen(file_.get(), path.c_str(), H5P_DEFAULT), doing_);
   if (H5Iget_type(object.get()) != H5I_GROUP) return std::nullopt;
-  // AnnData wrote the second of these attributes before its release 0.7.
+  // Early releases of AnnData wrote the second of these attributes.
   for (const char* attribute : {"encoding-type", "h5sparse_format"}) {
     const std::string form = text_attribute(object.get(), attribute, doing_).value_or("");
     if (form == "csr_matrix" || form == "csr") return Compression::rows;
@@ -144,7 +144,7 @@ std::vector<std::string> Catalog::usual_names(Role role) const {
   if (role == Role::ids) return {"/ids"};
   std::vector<std::string> names = {"/train"};
   if (role == Role::queries) names = {"/test", "/queries"};
-  // Files from before AnnData 0.8 do not name their encoding, but all have these three.
+  // The files of early AnnData releases do not name their encoding, but have these three.
   if (holds("/X") && (text_attribute(file_.get(), "encoding-type", doing_) == "anndata" ||
                       (holds("/obs") && holds("/var")))) {
     names.emplace_back("/X");
@@ -177,12 +177,12 @@ std::vector<MatrixInfo> Catalog::matrices() const {
   std::string sparse_group = "none";
   for (const std::string& link : links()) {
     if (link.starts_with(sparse_group)) continue;
-    std::string instead;
     // MATLAB's own groups and the indexes of a pandas table hold none of the user's vectors.
     if (link.starts_with("/#") || link.find("/_i_table/") != std::string::npos) continue;
-    // Booleans are more often a mask than vectors, so they count only under a usual name.
+    std::string instead;
     const auto info = examine(link, instead);
     if (instead.starts_with(is_sparse) || (info && sparse_form(link))) sparse_group = link + "/";
+    // Booleans are more often a mask than vectors, so they count only under a usual name.
     if (info && (!info->booleans || link == "/train" || link == "/test")) found.push_back(*info);
   }
   return found;

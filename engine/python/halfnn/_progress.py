@@ -36,10 +36,11 @@ class _BarMover:
             self._stage, self._shown = stage, 0
             self._bar.set_description(stage, refresh=False)
             self._bar.reset(100)
-        self._bar.update(reached - self._shown)
-        self._shown = reached
-        if reached == 100:
-            self._bar.refresh()  # tqdm skips a step that comes soon after another, even the last.
+        if reached > self._shown:
+            self._bar.update(reached - self._shown)
+            self._shown = reached
+            # After one long step, tqdm would not draw the short steps of a later stage.
+            self._bar.refresh()
 
 
 @contextlib.contextmanager
