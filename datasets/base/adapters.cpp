@@ -24,15 +24,10 @@ class Transposed final : public Source {
   }
 
   void read(const Window& window, std::byte* to) const override {
-    const std::int64_t step =
-        std::max<std::int64_t>(1, (1 << 22) / window.columns / chunk_rows) * chunk_rows;
-    for (std::int64_t done = 0; done < window.rows; done += step) {
-      visit(info.type, [&]<class T>(T) {
-        read_as(
-            {window.row + done, std::min(step, window.rows - done), window.column, window.columns},
-            reinterpret_cast<T*>(to) + done * window.columns);
-      });
-    }
+    for_each_part(window, 1 << 22, chunk_rows, [&](const Window& part, std::int64_t done) {
+      visit(info.type,
+            [&]<class T>(T) { read_as(part, reinterpret_cast<T*>(to) + done * window.columns); });
+    });
   }
 
  private:
@@ -66,20 +61,19 @@ class Packed final : public Source {
   void read(const Window& window, std::byte* to) const override {
     const std::int64_t first = 8 * window.column;
     const std::int64_t width = std::min(8 * window.columns, booleans_->info.columns - first);
-    const std::int64_t step =
-        std::max<std::int64_t>(1, (1 << 22) / width / chunk_rows) * chunk_rows;
-    std::vector<std::byte> values(std::min(step, window.rows) * width);
+    std::vector<std::byte> values;
     std::fill_n(to, window.rows * window.columns, std::byte{0});
-    for (std::int64_t done = 0; done < window.rows; done += step) {
-      const std::int64_t rows = std::min(step, window.rows - done);
-      booleans_->read({window.row + done, rows, first, width}, values.data());
-      for (std::int64_t row = 0; row < rows; ++row, to += window.columns) {
+    const Window unpacked{window.row, window.rows, first, width};
+    for_each_part(unpacked, 1 << 22, chunk_rows, [&](const Window& part, std::int64_t /*done*/) {
+      values.resize(part.rows * width);
+      booleans_->read(part, values.data());
+      for (std::int64_t row = 0; row < part.rows; ++row, to += window.columns) {
         for (std::int64_t d = 0; d < width; ++d) {
           const bool is_set = values[row * width + d] != std::byte{0};
           to[d / 8] |= static_cast<std::byte>(static_cast<unsigned>(is_set) << (7 - d % 8));
         }
       }
-    }
+    });
   }
 
   std::string place_of(std::int64_t row) const override { return booleans_->place_of(row); }

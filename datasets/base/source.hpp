@@ -1,6 +1,7 @@
 // What each format's reader provides, and the adapters that work on any of them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -21,6 +22,19 @@ struct Window {
   std::int64_t column;
   std::int64_t columns;
 };
+
+/// Calls `read(part, done)` for runs of a window's rows, where `done` rows came before the part. A
+/// part has about `most_values`, so that a buffer for it is bounded, but spans whole chunks.
+template <class Read>
+void for_each_part(const Window& window, std::int64_t most_values, std::int64_t chunk_rows,
+                   const Read& read) {
+  const std::int64_t step =
+      std::max<std::int64_t>(1, most_values / window.columns / chunk_rows) * chunk_rows;
+  for (std::int64_t done = 0; done < window.rows; done += step) {
+    const std::int64_t rows = std::min(step, window.rows - done);
+    read(Window{window.row + done, rows, window.column, window.columns}, done);
+  }
+}
 
 using SourcePointer = std::shared_ptr<const Source>;
 

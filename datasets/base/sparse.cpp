@@ -26,16 +26,13 @@ class Densified final : public Source {
       : Source(std::move(about)), parts_(std::move(parts)) {}
 
   void read(const Window& window, std::byte* to) const override {
-    const std::int64_t step = std::max<std::int64_t>(1, most_values / window.columns);
-    for (std::int64_t done = 0; done < window.rows; done += step) {
-      const Window some{window.row + done, std::min(step, window.rows - done), window.column,
-                        window.columns};
+    for_each_part(window, most_values, chunk_rows, [&](const Window& some, std::int64_t done) {
       const std::vector<double> sums = sums_in(some);
       const auto lost =
           convert({reinterpret_cast<const std::byte*>(sums.data()), Type::f64, std::ssize(sums)},
                   info.type, to + done * window.columns * size_of(info.type), Loss::rounding);
       if (lost) refuse_group(some.row + *lost / some.columns, "repeats whose sum overflows");
-    }
+    });
   }
 
  private:

@@ -13,9 +13,6 @@ namespace halfnn::datasets {
 namespace hdf5 {
 namespace {
 
-/// How the reason starts for which a sparse matrix cannot be read.
-constexpr std::string_view is_sparse = "is a sparse matrix";
-
 /// Opens a file without locking it, so that neither a writer nor a file system without locks stands
 /// in the way.
 Handle open_file(const std::filesystem::path& path, std::string_view doing) {
@@ -107,7 +104,7 @@ std::optional<MatrixInfo> Catalog::examine(const std::string& dataset, std::stri
 std::optional<MatrixInfo> Catalog::examine_group(const std::string& path, hid_t group,
                                                  std::string& instead) const {
   if (H5Aexists(group, "MATLAB_sparse") > 0) {
-    instead = fmt::format("{} of MATLAB's; save it as a dense one, with full()", is_sparse);
+    instead = "is a sparse matrix of MATLAB's; save it as a dense one, with full()";
     return std::nullopt;
   }
   if (!sparse_form(path)) return std::nullopt;
@@ -120,7 +117,7 @@ std::optional<MatrixInfo> Catalog::examine_group(const std::string& path, hid_t 
   const std::string data = path + "/data";
   const auto info = holds(data) && !sparse_form(data) ? matrix(data) : std::nullopt;
   if (!has_shape || !info) {
-    instead = fmt::format("{} that lacks its shape or its values", is_sparse);
+    instead = "is a sparse matrix that lacks its shape or its values";
     return std::nullopt;
   }
   return MatrixInfo{path, static_cast<std::int64_t>(shape[0]), static_cast<std::int64_t>(shape[1]),
@@ -137,6 +134,11 @@ std::optional<Compression> Catalog::sparse_form(const std::string& path) const {
     if (form == "csc_matrix" || form == "csc") return Compression::columns;
   }
   return std::nullopt;
+}
+
+bool Catalog::is_sparse(const std::string& path) const {
+  return holds(path) && (sparse_form(path) || H5Aexists_by_name(file_.get(), path.c_str(),
+                                                                "MATLAB_sparse", H5P_DEFAULT) > 0);
 }
 
 std::vector<std::string> Catalog::usual_names(Role role) const {
@@ -179,10 +181,9 @@ std::vector<MatrixInfo> Catalog::matrices() const {
     if (link.starts_with(sparse_group)) continue;
     // MATLAB's own groups and the indexes of a pandas table hold none of the user's vectors.
     if (link.starts_with("/#") || link.find("/_i_table/") != std::string::npos) continue;
-    std::string instead;
-    const auto info = examine(link, instead);
-    if (instead.starts_with(is_sparse) || (info && sparse_form(link))) sparse_group = link + "/";
+    if (is_sparse(link)) sparse_group = link + "/";
     // Booleans are more often a mask than vectors, so they count only under a usual name.
+    const auto info = matrix(link);
     if (info && (!info->booleans || link == "/train" || link == "/test")) found.push_back(*info);
   }
   return found;
@@ -222,8 +223,7 @@ MatrixInfo Catalog::choose(const std::string& picked, const ReadOptions& options
   }
   for (const std::string& link : all.empty() ? links() : std::vector<std::string>()) {
     std::string instead;
-    examine(link, instead);
-    if (instead.starts_with(is_sparse)) refuse("{}:{} {}", name_, link, instead);
+    if (is_sparse(link) && !examine(link, instead)) refuse("{}:{} {}", name_, link, instead);
   }
   if (all.empty()) refuse("{} holds no matrix: no two-dimensional dataset of numbers", name_);
   if (!picked.empty())

@@ -37,6 +37,8 @@ class Catalog {
   std::optional<MatrixInfo> examine(const std::string& dataset, std::string& instead) const;
   std::optional<MatrixInfo> examine_group(const std::string& path, hid_t group,
                                           std::string& instead) const;
+  /// Whether the object is a sparse matrix of any kind, readable or not.
+  bool is_sparse(const std::string& path) const;
   std::vector<std::string> usual_names(Role role) const;
   std::vector<std::string> links() const;
   std::string choices(const std::vector<MatrixInfo>& all) const;

@@ -33,13 +33,9 @@ class Unpacked final : public Source {
   }
 
   void read(const Window& window, std::byte* to) const override {
-    const std::int64_t step =
-        std::max<std::int64_t>(1, (1 << 20) / window.columns / chunk_rows) * chunk_rows;
-    for (std::int64_t done = 0; done < window.rows; done += step) {
-      read_some(
-          {window.row + done, std::min(step, window.rows - done), window.column, window.columns},
-          to + done * window.columns * size_of(info.type));
-    }
+    for_each_part(window, 1 << 20, chunk_rows, [&](const Window& part, std::int64_t done) {
+      read_some(part, to + done * window.columns * size_of(info.type));
+    });
   }
 
  private:

@@ -10,6 +10,13 @@
 namespace halfnn::datasets {
 namespace {
 
+/// Whether a column that looks like labels deserves a warning. In ground truth and in results it
+/// does not, since they hold ids, and the nearest neighbour of each row may be the row itself.
+bool may_hold_labels(const Dialect& dialect, const ReadOptions& options) {
+  return !options.skip_columns && options.role != Role::truth &&
+         !std::ranges::equal(dialect.header, result_columns);
+}
+
 class Surveyor {
  public:
   Surveyor(const File& file, const Dialect& dialect, const ReadOptions& options)
@@ -17,14 +24,10 @@ class Surveyor {
         dialect_(dialect),
         role_(options.role),
         lines_(file, dialect.body),
-        // A first column that counts up suggests row labels, except in ground truth, where the
-        // nearest neighbour of each row may be the row itself.
-        counts_up_(!options.skip_columns && dialect.skipped_columns == 0 && dialect.fields > 1 &&
-                   role_ != Role::truth && !std::ranges::equal(dialect.header, result_columns)),
-        has_fractions_(!options.skip_columns && role_ != Role::truth &&
-                               !std::ranges::equal(dialect.header, result_columns)
-                           ? dialect.fields - dialect.skipped_columns
-                           : 0) {}
+        counts_up_(may_hold_labels(dialect, options) && dialect.skipped_columns == 0 &&
+                   dialect.fields > 1),
+        has_fractions_(may_hold_labels(dialect, options) ? dialect.fields - dialect.skipped_columns
+                                                         : 0) {}
 
   Survey run() && {
     const Lines::Keep keep = [&](std::string_view line) { return keep_or_note(line); };

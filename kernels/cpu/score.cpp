@@ -33,9 +33,9 @@ void for_each_scored(const InnerLoops& loops, CentroidTable table, const Scored&
                      std::int64_t first, std::int64_t last, const ScoreVisitor& visitor) {
   const Frame& frame = table.frame;
   if (!vectors.are_queries) table.biases = nullptr;
+  constexpr int fewest_for_widening = 24;
   // A block has enough vectors to repay widening the table, and few enough for their scores to stay
   // in cache.
-  constexpr int fewest_for_widening = 24;
   const std::int64_t block = std::min<std::int64_t>(128, round_up(last - first, query_block));
   const int width = padded_dim(table.dim);
   ArenaVector<float> values(width);
