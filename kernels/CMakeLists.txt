@@ -18,7 +18,7 @@ add_library(halfnn_kernels STATIC
   cpu/rows/batch.cpp cpu/rows/codec.cpp cpu/rows/in_place.cpp cpu/rows/panels.cpp cpu/rows/scan.cpp
   cpu/rows/scanner.cpp cpu/rows/shortlist.cpp cpu/rows/ties.cpp
   cpu/assign.cpp cpu/backend.cpp cpu/lists.cpp cpu/rerank.cpp cpu/score.cpp cpu/search.cpp
-  cuda/plan/gpu.cpp cuda/plan/plan.cpp)
+  cuda/plan/bit_plan.cpp cuda/plan/gpu.cpp cuda/plan/plan.cpp)
 target_link_libraries(halfnn_kernels PUBLIC halfnn_host PRIVATE halfnn_inner_loops)
 foreach(target halfnn_inner_loops halfnn_kernels)
   target_include_directories(${target} PRIVATE . include)
@@ -35,15 +35,18 @@ endif()
 add_library(halfnn_cuda_host OBJECT
   cuda/runtime/memory_pool.cpp cuda/runtime/runtime.cpp cuda/runtime/workspace.cpp
   cuda/edit/assign.cpp
+  cuda/search/bit_scratch.cpp cuda/search/bit_search.cpp
   cuda/search/list_picker.cpp cuda/search/rerank.cpp cuda/search/retry.cpp cuda/search/scratch.cpp
   cuda/search/search.cpp cuda/search/small_search.cpp
   cuda/backend/backend.cpp cuda/backend/context.cpp cuda/backend/editor.cpp cuda/backend/memory.cpp
-  cuda/backend/searcher.cpp)
+  cuda/backend/bit_coder.cpp cuda/backend/searcher.cpp)
 target_link_libraries(halfnn_cuda_host PRIVATE CUDA::cudart_static)
 
 # The slowest files come first, so that a parallel build ends soonest.
 add_library(halfnn_cuda OBJECT
   cuda/scan/halves.cu cuda/scan/bytes.cu cuda/scan/codes.cu
+  cuda/bits/scan.cu cuda/bits/finish.cu cuda/bits/codes.cu cuda/bits/queries.cu
+  cuda/bits/second_lists.cu cuda/bits/sweep.cu cuda/shortlist/choose.cu cuda/shortlist/products.cu
   cuda/probe/group.cu cuda/probe/pick.cu cuda/probe/queries.cu cuda/probe/score.cu
   cuda/select/bound.cu cuda/select/peek.cu cuda/select/rescore.cu cuda/select/select.cu
   cuda/select/sort.cu

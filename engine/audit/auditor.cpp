@@ -99,7 +99,7 @@ Measurement Auditor::measure(const Snapshot& snapshot, const kernels::Matrix& qu
   return {.recall = recall.mean,
           .error = is_exact ? 0 : recall.error,
           .queries = recall.queries,
-          .probes = effort.reported_probes(),
+          .probes = snapshot.measures().reported_probes(effort),
           .rerank = effort.depth,
           .lists_only = !snapshot.has_originals()};
 }
@@ -122,7 +122,7 @@ std::vector<IndexInfo::Audit> Auditor::audits(const Snapshot& snapshot) const {
                    .measured = finding->recall.mean,
                    .error = finding->recall.error,
                    .queries = finding->recall.queries,
-                   .probes = finding->effort.reported_probes(),
+                   .probes = snapshot.measures().reported_probes(finding->effort),
                    .rerank = finding->effort.depth,
                    .raised = finding->boost != Boost{},
                    .range = entry.request.radius.has_value(),

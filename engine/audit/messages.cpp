@@ -10,8 +10,8 @@ std::string request_text(const Request& request) {
                         : format_text("recall {} at k = {}", request.wanted_recall(), request.k);
 }
 
-std::string effort_text(const Effort& effort, bool has_codes) {
-  const int count = effort.reported_probes();
+std::string effort_text(const Snapshot& snapshot, const Effort& effort, bool has_codes) {
+  const int count = snapshot.measures().reported_probes(effort);
   std::string probes = format_text("{} probe{}", count, count == 1 ? "" : "s");
   if (effort.depth > 0) return format_text("{} and {} reranked rows", probes, effort.depth);
   return has_codes && !effort.scans_codes ? probes + " of the original rows" : probes;
@@ -19,19 +19,19 @@ std::string effort_text(const Effort& effort, bool has_codes) {
 
 }  // namespace
 
-void tell_of_audit(const Request& request, const Finding& finding) {
+void tell_of_audit(const Snapshot& snapshot, const Request& request, const Finding& finding) {
   log(LogLevel::debug, "audited {} queries for {}: {:.3f} with {}", finding.recall.queries,
       request_text(request), finding.recall.mean,
-      effort_text(finding.effort, finding.unboosted_effort.scans_codes));
+      effort_text(snapshot, finding.effort, finding.unboosted_effort.scans_codes));
 }
 
-void tell_of_boost(const Request& request, const Finding& finding, bool rows_changed) {
+void tell_of_boost(const Snapshot& snapshot, const Request& request, const Finding& finding, bool rows_changed) {
   const bool has_codes = finding.unboosted_effort.scans_codes;
   log(LogLevel::info,
       "an audit raised the effort for {} from {} to {}, because {}: {} of them got {:.3f}, and now "
       "get {:.3f}",
-      request_text(request), effort_text(finding.unboosted_effort, has_codes),
-      effort_text(finding.effort, has_codes),
+      request_text(request), effort_text(snapshot, finding.unboosted_effort, has_codes),
+      effort_text(snapshot, finding.effort, has_codes),
       rows_changed ? "the queries are harder since the rows changed"
                    : "the queries are harder than those that the index was measured on",
       finding.recall.queries, finding.unboosted.mean, finding.recall.mean);

@@ -217,8 +217,8 @@ void Watch::adopt(const WatchedCall& call, const Finding& finding, Reason reason
   const bool tells_of_reach =
       finding.out_of_reach && !finding.effort.ceiling && !std::exchange(told_of_reach_, true);
   lock.unlock();
-  tell_of_audit(call.request, finding);
-  if (tells_of_boost) tell_of_boost(call.request, finding, reason == Reason::rows);
+  tell_of_audit(call.snapshot, call.request, finding);
+  if (tells_of_boost) tell_of_boost(call.snapshot, call.request, finding, reason == Reason::rows);
   if (tells_of_reach) tell_of_reach(call.request, finding);
   tell_of_limits(call.snapshot);
 }

@@ -38,7 +38,7 @@ void append_block(kernels::Backend& backend, ListStore& lists, kernels::Rows row
                      static_cast<int>(shape.row_bytes()), "a block of codes");
   const kernels::Rows codes = room.rows().slice(0, rows.count);
   if (lists.layout().bits() != nullptr) {
-    backend.bit_coder()->encode(rows, labels, homes, shape, codes);
+    backend.bit_coder().encode(rows, labels, homes, shape, codes);
   } else {
     backend.editor().encode(rows, labels, shape, codes);
   }

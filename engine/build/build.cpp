@@ -103,7 +103,7 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
   const auto placements = placements_for(resources->policy, rows.count, &model.rows, codes);
   Snapshot snapshot{.resources = resources,
                     .settings = {kind, options.metric, options.seed,
-                                 options.ids ? next_id_after(ids, 0) : rows.count},
+                                 options.ids ? next_id_after(ids, 0) : rows.count, model.lists_per_probe},
                     .stores = {.originals = ListStore(placements.rows, model.rows, sizes)},
                     .centroids = std::move(model.centroids),
                     .upkeep = first_upkeep(rows.count, options, named_kind)};

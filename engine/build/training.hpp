@@ -14,6 +14,7 @@ namespace halfnn::engine {
 struct TrainedModel {
   Layout rows;
   Centroids centroids{};
+  int lists_per_probe = 1;  ///< See Settings.
   std::optional<Layout> codes{};
   /// The numbers of the rows that were held out of training to measure recall on, and their copies.
   std::vector<std::int64_t> held_out{};

@@ -6,7 +6,6 @@
 
 #include "base/log.hpp"
 #include "base/staging.hpp"
-#include "build/bit_choices.hpp"
 #include "build/build.hpp"
 #include "format/curve_sections.hpp"
 #include "format/stored_index.hpp"
@@ -39,6 +38,10 @@ void write_model(SectionWriter& file, const Snapshot& snapshot) {
   file.write(std::span(snapshot.stores.primary().frame().offsets()));
   file.write(std::span(&snapshot.stores.primary().frame().view().scale, 1));
   if (lists.count == 1) return;
+  if (snapshot.settings.lists_per_probe > 1) {
+    file.begin("PROB", SectionEntry::optional);
+    file.write(std::span(&snapshot.settings.lists_per_probe, 1));
+  }
   file.begin("CENT");
   file.write(std::span(snapshot.centroids.values()));
   if (snapshot.settings.metric == Metric::ip) {
@@ -125,16 +128,12 @@ ListStore read_lists(const StoredIndex& stored, Placement placement, Layout layo
   return lists;
 }
 
-/// The codes that the index is to have once it is open. A back end that has no kernels for bit
-/// codes does without automatic ones, and an index that `drops` its originals loses its second
-/// lists.
-std::optional<CodecParameters> codes_to_keep(const StoredIndex& stored, kernels::Backend& backend,
-                                             bool drops) {
+/// The codes that the index is to have once it is open. One that `drops` its originals loses its
+/// second lists.
+std::optional<CodecParameters> codes_to_keep(const StoredIndex& stored, bool drops) {
   if (!stored.codes) return std::nullopt;
   if (stored.bits() == nullptr) return stored.codes->parameters;
   BitParameters bits = *stored.bits();
-  if (bits.automatic && backend.bit_coder() == nullptr) return std::nullopt;
-  require_bit_coder(backend, "bit codes");
   if (drops) bits.second_lists = false;
   return bits;
 }
@@ -162,7 +161,6 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
   const auto resources = std::make_shared<const Resources>(
       compute(), options.memory, std::filesystem::absolute(path).parent_path());
   kernels::Backend& backend = *resources->compute.backend;
-  if (stored.settings().metric == Metric::hamming) require_bit_coder(backend, "hamming");
   const Frame frame(backend, stored.settings().metric, stored.scale, stored.offsets);
   Snapshot snapshot{
       .resources = resources,
@@ -177,7 +175,7 @@ Snapshot open_snapshot(const std::filesystem::path& path, const std::function<Co
   const Layout rows(frame, stored.storage());
   std::optional<Layout> codes;
   const bool drops = options.memory.originals == Originals::dropped;
-  if (auto parameters = codes_to_keep(stored, backend, drops)) {
+  if (auto parameters = codes_to_keep(stored, drops)) {
     codes.emplace(frame,
                   make_codec(backend.memory(), frame, snapshot.centroids, std::move(*parameters)));
     if (codes->copies() > 1) snapshot.recall.by_probes.either = stored.curves.either;
@@ -209,9 +207,10 @@ IndexInfo inspect_file(const std::filesystem::path& path) {
       stored.meta.lists,          stored.meta.rows,
       codes.has_value(),          stored.has_originals(),
       span_of(stored.curves.own), codes ? codes->rerank_curves : std::span<const RecallCurve>()};
+  measures.lists_per_probe = stored.lists_per_probe;
   if (const BitParameters* bits = stored.bits()) {
     measures.bits =
-        measures_of(*bits, *kernels::make_cpu_backend(1)->bit_coder(),
+        measures_of(*bits, kernels::make_cpu_backend(1)->bit_coder(),
                     {.dim = stored.meta.dim, .encoding = stored.storage()}, stored.curves);
   }
   return describe(stored.settings(), measures, to_public(stored.storage()), stored.meta.dim,

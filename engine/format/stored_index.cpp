@@ -13,10 +13,10 @@
 namespace halfnn::engine {
 namespace {
 
-constexpr std::array<std::string_view, 26> known_sections = {
+constexpr std::array<std::string_view, 27> known_sections = {
     "META", "FRAM", "SIZE", "CENT", "RECH", "CURV", "RIDS", "ROWS", "RSUM",
     "UPDT", "TUNE", "HELD", "CODC", "BOOK", "DEEP", "WITN", "CODE", "CSUM",
-    "CFIN", "DFIN", "WORK", "BITS", "CSIZ", "CIDS", "CUR2", "FIN2"};
+    "CFIN", "DFIN", "WORK", "BITS", "CSIZ", "CIDS", "CUR2", "FIN2", "PROB"};
 
 }  // namespace
 
@@ -46,6 +46,8 @@ StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_s
     file.fail_corrupt("its shape is impossible under hamming");
   }
   if (meta.lists == 1) return;
+  if (file.has("PROB")) lists_per_probe = file.read_all<std::int32_t>("PROB", 1).front();
+  if (lists_per_probe < 1 || lists_per_probe > max_lists) file.fail_corrupt("its PROB section is impossible");
   centroids = read_finite("CENT", std::int64_t{meta.lists} * columns);
   if (settings().metric == Metric::ip) {
     reaches = read_finite("RECH", meta.lists);
@@ -72,7 +74,7 @@ void StoredIndex::read_second_lists() {
 }
 
 Settings StoredIndex::settings() const {
-  return {static_cast<Kind>(meta.kind), static_cast<Metric>(meta.metric), meta.seed, meta.next_id};
+  return {static_cast<Kind>(meta.kind), static_cast<Metric>(meta.metric), meta.seed, meta.next_id, lists_per_probe};
 }
 
 kernels::Matrix StoredIndex::shape_of(ListTags tags) const {

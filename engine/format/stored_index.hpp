@@ -82,6 +82,7 @@ class StoredIndex {
   std::vector<float> reaches;
   ProbeCurves curves;
   Upkeep upkeep;
+  int lists_per_probe = 1;
   bool probed = false;
   CalibrationSample sample;
   std::optional<StoredCodes> codes;

@@ -25,7 +25,7 @@ Centroids::Centroids(kernels::Backend& backend, const Frame& frame, std::vector<
   table_.pairs = pair_memory_.get();
   backend.editor().pack(values, table_);
   values_ = std::make_shared<const std::vector<float>>(std::move(values));
-  if (table_.is_large() && !backend.memory().on_host()) upload_list(backend);
+  if (!backend.memory().on_host()) upload_rows(backend.memory());
 }
 
 std::vector<kernels::Half> Centroids::as_rows() const {
@@ -43,24 +43,22 @@ void Centroids::subtract(std::int64_t list, std::span<float> vector) const {
   for (int d = 0; d < table_.dim; ++d) vector[d] -= kernels::from_half_bits(half_of(values[d]));
 }
 
-void Centroids::upload_list(kernels::Backend& backend) {
+void Centroids::upload_rows(kernels::Memory& memory) {
   const std::vector<kernels::Half> rows = as_rows();
-  const std::vector<float> zeros(kernels::padded_dim(table_.dim));
-  const std::int64_t row_bytes = 2 * std::ssize(rows);
-  const std::int64_t zero_bytes = 4 * std::ssize(zeros);
-  list_memory_ = backend.memory().allocate(
-      row_bytes + zero_bytes + sizeof(kernels::List) + 4 * table_.count, "the centroids");
-  std::byte* zeros_at = list_memory_.get() + row_bytes;
-  std::byte* list_at = zeros_at + zero_bytes;
-  const kernels::List list{.rows = list_memory_.get(),
-                           .extents = reinterpret_cast<float*>(list_at + sizeof(kernels::List)),
-                           .size = table_.count};
-  backend.memory().copy(list.rows, rows.data(), row_bytes);
-  backend.memory().copy(zeros_at, zeros.data(), zero_bytes);
-  backend.memory().copy(list_at, &list, sizeof list);
-  table_.as_list = reinterpret_cast<const kernels::List*>(list_at);
-  table_.zeros = reinterpret_cast<const float*>(zeros_at);
-  backend.editor().compute_terms(table_.lists());
+  const std::int64_t width = kernels::padded_dim(table_.dim);
+  std::vector<float> squares(table_.pitch());
+  for (std::int64_t c = 0; c < table_.count; ++c) {
+    double sum = 0;
+    for (const kernels::Half half : std::span(rows).subspan(c * width, width)) {
+      const double value = kernels::Traits<kernels::Half>::widen(half);
+      sum += value * value;
+    }
+    squares[c] = static_cast<float>(sum);
+  }
+  row_memory_ = uploaded(memory, std::span(rows), "the centroids");
+  square_memory_ = uploaded(memory, std::span(squares), "the centroids");
+  table_.rows = {row_memory_.get(), reinterpret_cast<const float*>(square_memory_.get()),
+                 std::sqrt(std::ranges::max(squares))};
 }
 
 void Centroids::set_reaches(kernels::Backend& backend, std::vector<float> reaches) {

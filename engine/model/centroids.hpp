@@ -43,19 +43,20 @@ class Centroids {
   const std::vector<float>& reaches() const { return reaches_; }
   const kernels::CentroidTable& table() const { return table_; }
   std::int64_t memory_bytes() const {
-    return (table_.is_large() ? 2 : 1) * (pairs_bytes(table_) + 4 * table_.pitch());
+    return (row_memory_ ? 2 : 1) * (pairs_bytes(table_) + 4 * table_.pitch());
   }
 
  private:
   void upload_biases(kernels::Backend& backend);
-  void upload_list(kernels::Backend& backend);
+  void upload_rows(kernels::Memory& memory);
 
   std::shared_ptr<const std::vector<float>> values_ = std::make_shared<std::vector<float>>();
   std::vector<float> reaches_;
   std::vector<float> biases_;
   kernels::Buffer pair_memory_;
   kernels::Buffer bias_memory_;
-  kernels::Buffer list_memory_;
+  kernels::Buffer row_memory_;
+  kernels::Buffer square_memory_;
   kernels::CentroidTable table_;
 };
 

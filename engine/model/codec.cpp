@@ -38,7 +38,7 @@ std::shared_ptr<const Codec> make_codec(kernels::Memory& memory, const Frame& fr
         return std::make_shared<ScalarCodec>(memory, frame, scalar);
       },
       [&](BitParameters& bits) -> std::shared_ptr<const Codec> {
-        return std::make_shared<BitCodec>(frame, centroids, bits);
+        return std::make_shared<BitCodec>(memory, frame, centroids, bits);
       });
 }
 
@@ -144,7 +144,7 @@ bool ScalarCodec::suits(const kernels::Matrix& rows, std::int64_t i) const {
   return clamped <= times_rounding * frame_.dim() / 12;
 }
 
-BitCodec::BitCodec(Frame frame, const Centroids& centroids, BitParameters parameters)
+BitCodec::BitCodec(kernels::Memory& memory, Frame frame, const Centroids& centroids, BitParameters parameters)
     : Codec(std::move(frame), parameters), code_(parameters.shape(frame_.dim())) {
   const int dim = frame_.dim();
   // An index of one list has no centroids, so its codes are relative to the frame's origin.
@@ -163,6 +163,15 @@ BitCodec::BitCodec(Frame frame, const Centroids& centroids, BitParameters parame
     std::transform(row, row + dim, centre, kernels::Traits<Half>::widen);
     kernels::rotate(code_, centre, spare.data());
   }
+  if (memory.on_host()) return;
+  centroids_ = centroids;
+  resident_signs_ = uploaded(memory, std::span(signs_), "the rotation");
+  resident_centres_ = uploaded(memory, std::span(centres_), "the centroids");
+  const auto* centres = reinterpret_cast<const float*>(resident_centres_.get());
+  // The origin is zeros in every form.
+  const kernels::CentroidRows origin{resident_centres_.get(), centres, 0};
+  code_.resident = {reinterpret_cast<const float*>(resident_signs_.get()), centres,
+                    centroids.table().count == 0 ? origin : centroids.table().rows};
 }
 
 }  // namespace halfnn::engine

@@ -120,7 +120,7 @@ class ScalarCodec final : public Codec {
 
 class BitCodec final : public Codec {
  public:
-  BitCodec(Frame frame, const Centroids& centroids, BitParameters parameters);
+  BitCodec(kernels::Memory& memory, Frame frame, const Centroids& centroids, BitParameters parameters);
 
   kernels::Encoding encoding() const override { return code_; }
   bool suits(const kernels::Matrix& /*rows*/, std::int64_t /*i*/) const override { return true; }
@@ -132,6 +132,10 @@ class BitCodec final : public Codec {
   kernels::BitCode code_;  ///< This points into the members that follow, and into the frame.
   std::vector<float> signs_;
   std::vector<float> centres_;
+  // A back end off the host needs these three too.
+  Centroids centroids_;
+  kernels::Buffer resident_signs_;
+  kernels::Buffer resident_centres_;
 };
 
 }  // namespace halfnn::engine

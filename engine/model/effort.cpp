@@ -183,7 +183,7 @@ Effort Measures::effort_for(const SearchOptions& options) const {
   const std::int64_t k = options.k;
   const double recall = options.recall.value_or(default_recall);
   const int probes = options.probes
-                         ? static_cast<int>(std::min<std::int64_t>(*options.probes, lists))
+                         ? static_cast<int>(std::min<std::int64_t>(std::min<std::int64_t>(*options.probes, lists) * lists_per_probe, lists))
                          : plain_probes(*this, k, recall);
   if (has_automatic_codes())
     return options.probes ? Effort{probes}
@@ -210,7 +210,7 @@ Effort Measures::boosted(Effort effort, const SearchOptions& options, const Boos
   if (!may_deepen(effort, options)) return effort;
   const double depth = std::ceil(effort.depth * boost.depth);
   if (boost.depth != 1 && depth > static_cast<double>(deepest_rerank(options.k)))
-    return {effort.reported_probes()};
+    return {effort.probes_of_rows()};
   effort.depth = static_cast<int>(depth);
   return has_automatic_codes() ? quicker_of(*this, effort, effort.plain_probes) : effort;
 }

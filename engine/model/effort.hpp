@@ -22,8 +22,8 @@ struct Effort {
   /// need instead. Otherwise it is 0.
   int plain_probes = 0;
 
-  /// The probes that callers are told of. Naming them in a search gives this effort's recall.
-  int reported_probes() const { return plain_probes != 0 ? plain_probes : probes; }
+  /// The lists that a scan of the originals would probe for this effort's recall.
+  int probes_of_rows() const { return plain_probes != 0 ? plain_probes : probes; }
 
   bool operator==(const Effort&) const = default;
 };
@@ -62,6 +62,7 @@ struct Measures {
   /// Whether `by_depth` was measured among all the rows of an index, of which these are a filtered
   /// part. The allowed rows may be far harder to tell apart.
   bool borrows_depths = false;
+  int lists_per_probe = 1;  ///< See Settings.
   std::optional<BitMeasures> bits{};
 
   bool has_automatic_codes() const { return bits && bits->automatic; }
@@ -70,6 +71,12 @@ struct Measures {
 
   /// Checks the options, and returns the effort that they call for.
   Effort effort_for(const SearchOptions& options) const;
+
+  /// The probes that callers are told of. Naming them in a search gives this effort's recall.
+  int reported_probes(const Effort& effort) const {
+    const int probes = kernels::ceil_div(effort.probes_of_rows(), lists_per_probe);
+    return probes * lists_per_probe >= lists ? lists : probes;
+  }
 
   /// Whether the rerank depth of this effort was chosen for these options, and so may be raised.
   bool may_deepen(const Effort& effort, const SearchOptions& options) const {

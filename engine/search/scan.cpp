@@ -47,7 +47,7 @@ void find_homes(const ListStore& codes, const ListStore& source, std::span<std::
                 int depth, int most) {
   kernels::Memory& of_codes = codes.backend().memory();
   kernels::Memory& of_source = source.backend().memory();
-  kernels::BitCoder& coder = *codes.backend().bit_coder();
+  kernels::BitCoder& coder = codes.backend().bit_coder();
   if (of_codes.on_host() == of_source.on_host())
     return coder.find_homes(codes.view(), addresses, depth, most);
   kernels::Memory& device = of_codes.on_host() ? of_source : of_codes;
@@ -65,18 +65,9 @@ int codes_to_select(const Snapshot& snapshot, int k, int depth) {
   return depth >= snapshot.rows() ? 2 * depth : std::max(depth, 2 * k);
 }
 
-}  // namespace
-
-void scan(const Snapshot& snapshot, const ListStore& store, SearchTask task) {
-  task.lists = store.view();
-  task.scratch_bytes = snapshot.policy().scratch_bytes();
-  if (store.on_device()) return snapshot.backend().searcher().search(task);
-  through_host(snapshot.backend(), task,
-               [&](const SearchTask& own) { stream(snapshot, store, own); });
-}
-
-void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const SearchTask& task,
-                     int rows, std::vector<std::int64_t>* in_doubt) {
+/// Does what `scan_and_rerank` does, one step after another.
+void scan_then_rerank(const Snapshot& snapshot, const ListStore& source, const SearchTask& task,
+                      int rows, std::vector<std::int64_t>* in_doubt) {
   const ListStore& codes = *snapshot.stores.codes;
   const int depth = codes_to_select(snapshot, task.k, rows);
   // The queries are searched in parts whose buffers fit the GPU's memory pool. If the codes lie off
@@ -120,6 +111,30 @@ void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const Se
     for (const std::int64_t q : queries_in_doubt(snapshot, part, estimates))
       in_doubt->push_back(first + q);
   }
+}
+
+}  // namespace
+
+void scan(const Snapshot& snapshot, const ListStore& store, SearchTask task) {
+  task.lists = store.view();
+  task.scratch_bytes = snapshot.policy().scratch_bytes();
+  if (store.on_device()) return snapshot.backend().searcher().search(task);
+  through_host(snapshot.backend(), task,
+               [&](const SearchTask& own) { stream(snapshot, store, own); });
+}
+
+void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const SearchTask& task,
+                     int rows, std::vector<std::int64_t>* in_doubt) {
+  const ListStore& codes = *snapshot.stores.codes;
+  if (codes.layout().bits() != nullptr && &source != &codes && codes.on_device() && source.on_device() &&
+      codes_to_select(snapshot, task.k, rows) == rows) {
+    SearchTask whole = task;
+    whole.lists = source.view();
+    whole.scratch_bytes = snapshot.policy().scratch_bytes();
+    if (snapshot.backend().bit_coder().search_and_rerank(whole, {codes.view(), rows, in_doubt})) return;
+  }
+  const auto in_steps = [&](const SearchTask& own) { scan_then_rerank(snapshot, source, own, rows, in_doubt); };
+  in_doubt == nullptr ? in_steps(task) : through_host(snapshot.backend(), task, in_steps);
 }
 
 }  // namespace halfnn::engine

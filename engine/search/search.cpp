@@ -52,10 +52,7 @@ void search_again(const Snapshot& snapshot, const SearchTask& task, const Effort
   SearchTask part = writing_to(found, task);
   part.queries = queries.matrix();
   run(snapshot, part, effort);
-  for (std::int64_t i = 0; i < found.queries; ++i) {
-    std::ranges::copy(found.ids_of(i), task.output.ids + chosen[i] * task.k);
-    std::ranges::copy(found.distances_of(i), task.output.distances + chosen[i] * task.k);
-  }
+  place_results(snapshot.backend().memory(), found, chosen, task.output);
 }
 
 bool may_come_short(const Snapshot& snapshot, const SearchTask& task) {
@@ -172,8 +169,8 @@ void search(const Snapshot& snapshot, const SearchBuffers& buffers, const Search
   task.output = buffers.output;
   if (options.report != nullptr) task.profile = &profile;
   if (task.output.on_device() &&
-      (snapshot.rows() == 0 || may_come_short(snapshot, task) || effort.plain_probes != 0)) {
-    // The host must check these results for missing or doubtful hits, or write them itself for an
+      (snapshot.rows() == 0 || may_come_short(snapshot, task))) {
+    // The host must check these results for missing hits, or write them itself for an
     // empty index.
     copy_results(snapshot.backend().memory(), search_to_host(snapshot, task, effort), task.output);
   } else if (task.queries.count > 0) {

@@ -18,13 +18,14 @@ IndexInfo describe(const Settings& settings, const Measures& measures, Element s
   info.rows = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
   info.dim = dim;
   info.lists = std::ssize(sizes);
+  info.lists_per_probe = settings.lists_per_probe;
   info.shortest_list = std::ranges::min(sizes);
   info.longest_list = std::ranges::max(sizes);
   for (const RecallCurve& curve : measures.by_probes) {
     for (const double recall : {0.9, default_recall, 0.99}) {
       const Effort effort = measures.effort_for({.k = curve.k, .recall = recall});
       if (!effort.ceiling)
-        info.efforts.push_back({curve.k, recall, effort.reported_probes(), effort.depth});
+        info.efforts.push_back({curve.k, recall, measures.reported_probes(effort), effort.depth});
     }
   }
   info.originals = measures.has_originals ? Originals::file : Originals::dropped;

@@ -7,17 +7,17 @@ namespace {
 
 using kernels::List;
 
-/// A bit code, or a row of packed bits, holds all that its scan needs.
+/// A row of packed bits holds all that its scan needs, and on the host so does a bit code.
 bool has_terms(const kernels::Lists& lists) {
   const auto needs_them = [&](const auto& /*encoding*/) {
     return !lists.bare && lists.frame.metric != kernels::Metric::hamming;
   };
   return lists.encoding.match(needs_them, needs_them, needs_them,
-                              [](const kernels::BitCode&) { return false; });
+                              [&](const kernels::BitCode& code) { return !lists.bare && code.resident.centres != nullptr; });
 }
 
 bool has_multipliers(const kernels::Lists& lists) {
-  return lists.as_scanned().frame.metric == kernels::Metric::cosine;
+  return !lists.holds_bits() && lists.as_scanned().frame.metric == kernels::Metric::cosine;
 }
 
 bool has_norms(const kernels::Lists& lists) {

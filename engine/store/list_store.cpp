@@ -176,7 +176,7 @@ void ListStore::relocate(std::span<const Room> rooms, bool together) {
 }
 
 void ListStore::relink(std::span<const std::int32_t> lists) {
-  if (!lists.empty()) backend().bit_coder()->relink(view_, lists);
+  if (!lists.empty()) backend().bit_coder().relink(view_, lists);
 }
 
 std::vector<std::int32_t> ListStore::with_stragglers(

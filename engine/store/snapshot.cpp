@@ -29,10 +29,11 @@ Measures Snapshot::measures() const {
                     .has_originals = has_originals(),
                     .by_probes = span_of(recall.by_probes.own),
                     .by_depth = span_of(recall.by_depth),
-                    .borrows_depths = filtered && filtered->borrows_rerank_curves};
+                    .borrows_depths = filtered && filtered->borrows_rerank_curves,
+                    .lists_per_probe = settings.lists_per_probe};
   if (const BitParameters* bits = stores.bits()) {
     measures.bits =
-        measures_of(*bits, *backend().bit_coder(), stores.primary().view(), recall.by_probes);
+        measures_of(*bits, backend().bit_coder(), stores.primary().view(), recall.by_probes);
   }
   return measures;
 }

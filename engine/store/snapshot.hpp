@@ -18,6 +18,9 @@ struct Settings {
   Metric metric = Metric::euclidean;
   std::uint64_t seed = 0;
   std::int64_t next_id = 0;  ///< One past the largest id ever given.
+  /// An index may have this many times the usual number of lists, for the sake of its automatic
+  /// codes. Each probe that a caller names then takes in as many, so that it reaches as many rows.
+  int lists_per_probe = 1;
 };
 
 /// The rows of an index: their originals, their codes, or both. Where there are both, a row has the

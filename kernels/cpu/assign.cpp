@@ -12,10 +12,8 @@ namespace halfnn::kernels::cpu {
 namespace {
 
 int second_list(const BitCode& code, std::span<const float> scores) {
-  // A farther centroid than this many is seldom the best, and queries seldom probe it.
-  constexpr int candidates = 16;
   ArenaVector<std::uint64_t> keys;
-  nearest_lists(scores, std::min(candidates, code.centroids), keys);
+  nearest_lists(scores, std::min(BitCode::second_candidates, code.centroids), keys);
   return second_centroid(code, keys);
 }
 

@@ -197,6 +197,11 @@ class CpuBitCoder final : public BitCoder, Processor {
   void find_homes(Lists codes, std::span<std::int64_t> addresses, int depth, int most) override {
     cpu::find_homes(codes, addresses, depth, most, threads_);
   }
+
+  /// The CPU loses nothing by taking the steps one at a time.
+  bool search_and_rerank(const SearchTask& /*task*/, const Reranking& /*reranking*/) override {
+    return false;
+  }
 };
 
 class CpuBackend final : public Backend {
@@ -213,7 +218,7 @@ class CpuBackend final : public Backend {
   Memory& memory() override { return memory_; }
   Editor& editor() override { return editor_; }
   Searcher& searcher() override { return searcher_; }
-  BitCoder* bit_coder() override { return &bit_coder_; }
+  BitCoder& bit_coder() override { return bit_coder_; }
 
  private:
   std::string name_;

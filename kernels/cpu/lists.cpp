@@ -21,7 +21,7 @@ std::int64_t grain_for(std::int64_t lists, std::int64_t rows) {
 
 void write_terms(const Lists& lists, const List& list, int place, const InnerLoops& loops,
                  std::span<float> spare) {
-  if (list.extents == nullptr) return;
+  if (list.extents == nullptr || lists.holds_bits()) return;
   const auto width = static_cast<int>(spare.size());
   const std::byte* row = row_at(lists, list, place, spare.data());
   const double squares =

@@ -51,6 +51,8 @@ void BackendTest::SetUp() {
     tuning.always_warpgroups = GetParam() == "cuda_hopper";
     if (GetParam() != "cuda") tuning.least_tensor_work = 0;
     if (GetParam() != "cuda" && GetParam() != "cuda_batched") tuning.least_paused_bytes = 0;
+    tuning.bit_products = GetParam() != "cuda_ampere";
+    tuning.least_coded_bytes = 0;
     tuning.small_path = GetParam() == "cuda";
     // After a kernel's fault, every CUDA call of the process fails. That must not look like a skip.
     static bool had_gpu = false;

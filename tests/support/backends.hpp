@@ -76,10 +76,6 @@ Candidates probed_rows(const engine::Snapshot& snapshot, View queries, std::int6
 
 }  // namespace halfnn::testing
 
-/// Skips a test on a back end that has no kernels for bit codes.
-#define HALFNN_NEEDS_BIT_CODES() \
-  if (backend().bit_coder() == nullptr) GTEST_SKIP() << "this back end has no bit codes"
-
 /// Declares a suite whose TEST_P cases run on each of `names`.
 #define HALFNN_SUITE(Suite, names)                              \
   struct Suite : ::halfnn::testing::BackendTest {};             \

@@ -20,7 +20,7 @@ class ForwardingBackend : public kernels::Backend,
   Memory& memory() override { return *this; }
   Editor& editor() override { return *this; }
   Searcher& searcher() override { return *this; }
-  BitCoder* bit_coder() override { return inner_->bit_coder() == nullptr ? nullptr : this; }
+  BitCoder& bit_coder() override { return *this; }
 
  protected:
   using Numbers = std::span<std::int32_t>;
@@ -97,18 +97,21 @@ class ForwardingBackend : public kernels::Backend,
 
   kernels::ScanCosts costs(const kernels::Lists& originals,
                            const kernels::BitCode& code) const override {
-    return inner_->bit_coder()->costs(originals, code);
+    return inner_->bit_coder().costs(originals, code);
   }
   void encode(kernels::Rows rows, Labels labels, std::span<const std::int64_t> homes,
               kernels::Lists lists, kernels::Rows codes) override {
-    inner()->bit_coder()->encode(rows, labels, homes, lists, codes);
+    inner()->bit_coder().encode(rows, labels, homes, lists, codes);
   }
   void relink(kernels::Lists codes, Labels numbers) override {
-    inner()->bit_coder()->relink(codes, numbers);
+    inner()->bit_coder().relink(codes, numbers);
   }
   void find_homes(kernels::Lists codes, std::span<std::int64_t> addresses, int depth,
                   int most) override {
-    inner()->bit_coder()->find_homes(codes, addresses, depth, most);
+    inner()->bit_coder().find_homes(codes, addresses, depth, most);
+  }
+  bool search_and_rerank(const kernels::SearchTask& task, const kernels::Reranking& reranking) override {
+    return inner()->bit_coder().search_and_rerank(task, reranking);
   }
 
  private:

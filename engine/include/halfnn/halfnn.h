@@ -253,6 +253,7 @@ typedef struct halfnn_info {
   /// added by itself do not make the index a compressed one, so with them `code_bytes` is 0.
   int64_t code_bits;
   int64_t second_lists;  ///< 1 if each row has a bit code in a second list too.
+  int64_t lists_per_probe;  ///< More than 1 if a GPU made more lists for its automatic codes.
 } halfnn_info;
 
 typedef struct halfnn_ids {

@@ -121,6 +121,9 @@ struct IndexInfo {
   /// added by itself do not make the index a compressed one, so with them `code_bytes` is 0.
   std::int64_t code_bits = 0;
   bool second_lists = false;  ///< Whether each row has a bit code in a second list too.
+  /// The lists that one probe takes in. It is more than 1 if a GPU made more lists than usual, for
+  /// the sake of automatic codes.
+  std::int64_t lists_per_probe = 1;
 };
 
 /// Any number of threads may call any members at once, except to move or destroy the index. An

@@ -193,6 +193,7 @@ class Info(Structure):
         audit_count=c_int64,
         code_bits=c_int64,
         second_lists=c_int64,
+        lists_per_probe=c_int64,
     )
 
 

@@ -75,6 +75,7 @@ class IndexInfo:
     audits: tuple[Audit, ...] = ()  # The audits of searches without a filter. A file holds none.
     code_bits: int = 0  # The bits per column of any bit codes, even those that the build added.
     second_lists: bool = False  # Whether each row has a bit code in a second list too.
+    lists_per_probe: int = 1  # More than 1 if a GPU made more lists for its automatic codes.
 
 
 def _name(what: str, number: int) -> str:
@@ -125,6 +126,7 @@ def describe(function: str, subject: Handle | bytes) -> IndexInfo:
         audits=tuple(copy_of(Audit, audit) for audit in info.audits[: info.audit_count]),
         code_bits=info.code_bits,
         second_lists=bool(info.second_lists),
+        lists_per_probe=info.lists_per_probe,
     )
 
 

@@ -56,7 +56,7 @@ class RotatedQueries final : public BitQueries {
 class PackedQueries final : public BitQueries {
  public:
   PackedQueries(const SearchTask& task, const InnerLoops& loops)
-      : width_(planes_of(task.lists).width),
+      : width_(task.lists.planes().width),
         ranking_(task.ranking(task.lists)),
         loops_(loops.bits),
         levels_(task.queries.count * width_) {

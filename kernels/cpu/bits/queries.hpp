@@ -8,12 +8,6 @@
 
 namespace halfnn::kernels::cpu {
 
-/// The planes of bits in each entry of some lists. Packed rows are one plane, and have no tail.
-inline BitCode planes_of(const Lists& lists) {
-  if (lists.frame.metric == Metric::hamming) return {.bits = 1, .width = 8 * padded_dim(lists.dim)};
-  return lists.encoding.bit_code();
-}
-
 class BitQueries {
  public:
   /// Reads the task's queries, and borrows its lists. Throws QueryNotFinite.

@@ -19,7 +19,7 @@ class BitScan {
   BitScan(const SearchTask& task, const InnerLoops& loops)
       : task_(task),
         loops_(loops.bits),
-        table_bytes_(4 * planes_of(task.lists).width),
+        table_bytes_(4 * task.lists.planes().width),
         queries_(BitQueries::of(task, loops)),
         estimates_(task.queries.count * NearestCodes::capacity_for(task.k)),
         names_(task.queries.count * NearestCodes::capacity_for(task.k)),
@@ -120,7 +120,7 @@ class BitScan {
 std::int64_t most_bit_queries_for(const SearchTask& task) {
   constexpr std::int64_t scratch_bytes = 8 << 20;
   const std::int64_t bytes_each = 12 * NearestCodes::capacity_for(task.k) +
-                                  4 * planes_of(task.lists).width +
+                                  4 * task.lists.planes().width +
                                   (task.probes_all() ? 0 : 8 * task.probes());
   constexpr double most_codes = 1 << 28;
   const auto soon_done =

@@ -10,7 +10,7 @@ namespace {
 
 int stretch_capacity(const Lists& lists) {
   constexpr int cached_bytes = 256 << 10;
-  const int cached = cached_bytes / (2 * planes_of(lists).tail_offset() + 16);
+  const int cached = cached_bytes / (2 * lists.planes().tail_offset() + 16);
   return round_up(static_cast<int>(std::clamp<std::int64_t>(2LL * lists.longest, 1, cached)),
                   most_bit_codes);
 }
@@ -19,7 +19,7 @@ int stretch_capacity(const Lists& lists) {
 
 Stretch::Stretch(const SearchTask& task, const BitLoops& loops)
     : lists_(task.lists),
-      code_(planes_of(lists_)),
+      code_(lists_.planes()),
       loops_(loops),
       by_address_(task.output.form == OutputForm::addresses),
       capacity_(stretch_capacity(lists_)),

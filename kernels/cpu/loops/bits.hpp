@@ -38,8 +38,6 @@ struct LoopsOverBits {
 
   HALFNN_TARGET static Rounded round_to_levels(const float* vector, const float* centre, int width,
                                                int bits, std::uint8_t* levels) {
-    // These steps round a normal value of variance 1 with the least squared error.
-    static constexpr std::array<float, 4> steps = {1.596F, 0.996F, 0.586F, 0.335F};
     Floats sums[4]{};
     for (int first = 0; first < width; first += tile_codes) {
 #pragma GCC unroll 4
@@ -50,7 +48,7 @@ struct LoopsOverBits {
       }
     }
     const float squares = sum_of(sums);
-    const float step = steps[bits - 1] * std::sqrt(squares / static_cast<float>(width));
+    const float step = BitCode::step_for(bits) * std::sqrt(squares / static_cast<float>(width));
     const float per_step = step > 0 ? 1 / step : 0;
     const auto half = static_cast<float>(1 << (bits - 1));
     const Ints top = Ints{} + ((1 << bits) - 1);

@@ -15,13 +15,14 @@ class CudaBackend final : public Backend {
   Memory& memory() override { return memory_; }
   Editor& editor() override { return *editor_; }
   Searcher& searcher() override { return *searcher_; }
-  BitCoder* bit_coder() override { return nullptr; }
+  BitCoder& bit_coder() override { return *bit_coder_; }
 
  private:
   gpu::Context context_;
   gpu::CudaMemory memory_{context_};
   std::unique_ptr<Editor> editor_ = gpu::make_editor(context_);
-  std::unique_ptr<Searcher> searcher_ = gpu::make_searcher(context_, memory_);
+  std::unique_ptr<Searcher> searcher_ = gpu::make_searcher(context_);
+  std::unique_ptr<BitCoder> bit_coder_ = gpu::make_bit_coder(context_);
 };
 
 }  // namespace

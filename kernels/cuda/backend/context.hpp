@@ -1,4 +1,4 @@
-// What the three parts of the CUDA back end share: one GPU, its memory pool and its workspaces.
+// What the parts of the CUDA back end share: one GPU, its memory pool and its workspaces.
 #pragma once
 
 #include <algorithm>
@@ -21,6 +21,12 @@ class Context {
   int ordinal() const { return ordinal_; }
   const std::string& name() const { return name_; }
   const Gpu& gpu() const { return gpu_; }
+  /// Returns the GPU's description, with its scratch limit lowered to what the task allows.
+  Gpu gpu_for(const SearchTask& task) const {
+    Gpu gpu = gpu_;
+    gpu.overrides.scratch_bytes = std::min(gpu.overrides.scratch_bytes, task.scratch_bytes);
+    return gpu;
+  }
   MemoryPool& pool() const { return *pool_; }
 
   WorkspacePool::Lease lease_for_search() { return searches_.lease(); }

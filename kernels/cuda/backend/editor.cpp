@@ -6,9 +6,9 @@
 #include "cuda/backend/parts.hpp"
 #include "cuda/edit/assign.hpp"
 #include "cuda/edit/centroids.hpp"
+#include "cuda/edit/columns.hpp"
 #include "cuda/edit/encode.hpp"
 #include "cuda/edit/lists.hpp"
-#include "cuda/plan/no_bit_codes.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
@@ -40,8 +40,9 @@ class CudaEditor final : public Editor {
   }
 
   void assign(Rows rows, CentroidTable centroids, const Assignment& out) override {
-    context_.run("assign", [&](Workspace& workspace, cudaStream_t) {
-      gpu::assign(rows, centroids, out, workspace, context_.gpu());
+    context_.run("assign", [&](Workspace& workspace, cudaStream_t stream) {
+      const Columns columns(rows, centroids, context_.pool(), stream);
+      gpu::assign(columns.rows(), columns.table(), out, workspace, context_.gpu());
     });
   }
 
@@ -80,7 +81,7 @@ class CudaEditor final : public Editor {
           [](Element) { throw std::logic_error("plain rows have no codes"); },
           [&](const Codebook&) { encode_in_parts(rows, labels, lists, codes, workspace); },
           [&](const Quantizer& quantizer) { quantize(rows, quantizer, codes, nullptr, stream); },
-          NoBitCodes{});
+          [](const BitCode&) { throw std::logic_error("bit codes come from the BitCoder"); });
     });
   }
 

@@ -1,11 +1,11 @@
-// The three parts of the CUDA back end. kernels/memory.hpp, kernels/editor.hpp and
-// kernels/searcher.hpp document their calls.
+// The parts of the CUDA back end. The headers of their base classes document their calls.
 #pragma once
 
 #include <memory>
 
 #include "cuda/backend/context.hpp"
 #include "kernels/backend.hpp"
+#include "kernels/bits/coder.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -18,6 +18,7 @@ class CudaMemory final : public Memory, public DeviceMemory {
   bool on_host() const override { return false; }
   void copy_all(std::span<const Transfer> transfers) override;
   void gather(std::span<const std::byte* const> from, std::int64_t bytes, std::byte* to) override;
+  void scatter(const std::byte* from, std::int64_t bytes, std::span<std::byte* const> to) override;
   void upload(Matrix from, Rows to) override;
   DeviceMemory* locate(const void* buffer) override;
   void await(void* stream) override;
@@ -29,6 +30,7 @@ class CudaMemory final : public Memory, public DeviceMemory {
 };
 
 std::unique_ptr<Editor> make_editor(Context& context);
-std::unique_ptr<Searcher> make_searcher(Context& context, DeviceMemory& device);
+std::unique_ptr<Searcher> make_searcher(Context& context);
+std::unique_ptr<BitCoder> make_bit_coder(Context& context);
 
 }  // namespace halfnn::kernels::gpu

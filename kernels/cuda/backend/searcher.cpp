@@ -3,8 +3,10 @@
 #include <tuple>
 
 #include "cuda/backend/parts.hpp"
+#include "cuda/edit/columns.hpp"
 #include "cuda/edit/rows.hpp"
 #include "cuda/probe/probes.hpp"
+#include "cuda/search/bit_search.hpp"
 #include "cuda/search/list_picker.hpp"
 #include "cuda/search/search.hpp"
 #include "cuda/search/small_search.hpp"
@@ -14,7 +16,7 @@ namespace {
 
 class CudaSearcher final : public Searcher {
  public:
-  CudaSearcher(Context& context, DeviceMemory& device) : context_(context), device_(device) {}
+  explicit CudaSearcher(Context& context) : context_(context) {}
 
   void rank_lists(Matrix queries, CentroidTable centroids, std::span<std::int32_t> lists) override {
     context_.run("rank", [&](Workspace& workspace, cudaStream_t stream) {
@@ -35,8 +37,9 @@ class CudaSearcher final : public Searcher {
         std::int32_t* own = &lists[first * per_query];
         upload_rows(queries.slice(first, padded.count), dense, padded, stream);
         copy(ranks, own, padded.count * per_query, stream);
-        compute_facts(padded, {.frame = centroids.frame}, facts, workspace.signals(), stream);
-        score_centroids(padded, facts, centroids, scores, context_.gpu().multiprocessors, stream);
+        const Columns columns(padded, centroids, context_.pool(), stream);
+        compute_facts(columns.rows(), {.frame = columns.table().frame}, facts, workspace.signals(), stream);
+        score_centroids(columns.rows(), facts, columns.table(), scores, context_.gpu().multiprocessors, stream);
         gpu::rank_lists(scores, static_cast<int>(padded.count), centroids, ranks,
                         static_cast<int>(per_query), stream);
         copy(own, ranks, padded.count * per_query, stream);
@@ -56,11 +59,14 @@ class CudaSearcher final : public Searcher {
     // error.
     Buffer picked;
     const auto workspace = context_.lease_for_search();
-    const Gpu gpu = gpu_for(task);
-    if (search_small(task, *workspace, gpu)) return;
-    if (task.nearest() == nullptr || !ListPicker::shortlists(task.nearest()->centroids)) {
-      return search_in_batches(task, *workspace, gpu);
+    const Gpu gpu = context_.gpu_for(task);
+    if (!task.lists.holds_bits()) {
+      if (!search_small(task, *workspace, gpu)) search_in_batches(task, *workspace, gpu);
+      return;
     }
+    if (task.nearest() == nullptr || task.lists.frame.metric != Metric::hamming)
+      return search_bits(task, nullptr, *workspace, context_.pool(), gpu);
+    // Packed queries must be unpacked to meet their centroids, which is a step of its own.
     const std::int64_t count = task.queries.count;
     const int probes = task.probes();
     const std::int64_t most =
@@ -70,8 +76,8 @@ class CudaSearcher final : public Searcher {
     for (std::int64_t first = 0; first < count; first += most) {
       SearchTask part = task.part(first, std::min(most, count - first));
       pick_into(part, lists, *workspace);
-      part.source = GivenLists{lists, probes, GivenLists::Order::nearest_first};
-      search_in_batches(part, *workspace, gpu);
+      part.source = GivenLists{lists, probes};
+      search_bits(part, nullptr, *workspace, context_.pool(), gpu);
     }
   }
 
@@ -81,30 +87,21 @@ class CudaSearcher final : public Searcher {
   }
 
  private:
-  /// Returns the GPU's description, with its scratch limit lowered to what the task allows.
-  Gpu gpu_for(const SearchTask& task) const {
-    Gpu gpu = context_.gpu();
-    gpu.overrides.scratch_bytes = std::min(gpu.overrides.scratch_bytes, task.scratch_bytes);
-    return gpu;
-  }
-
   void pick_into(const SearchTask& task, std::int32_t* lists, Workspace& workspace) {
     StageTimer timer(task.profile, workspace.stream());
     timer.start("score");
-    ListPicker(workspace, context_.pool(), device_, gpu_for(task))
-        .pick(task.queries, task.nearest()->centroids, task.probes(), lists);
+    pick_nearest(task.queries, *task.nearest(), lists, workspace, context_.pool(), context_.gpu_for(task));
     timer.stop();
     timer.report();
   }
 
   Context& context_;
-  DeviceMemory& device_;
 };
 
 }  // namespace
 
-std::unique_ptr<Searcher> make_searcher(Context& context, DeviceMemory& device) {
-  return std::make_unique<CudaSearcher>(context, device);
+std::unique_ptr<Searcher> make_searcher(Context& context) {
+  return std::make_unique<CudaSearcher>(context);
 }
 
 }  // namespace halfnn::kernels::gpu

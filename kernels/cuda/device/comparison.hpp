@@ -3,7 +3,6 @@
 
 #include <cstdint>
 
-#include "cuda/plan/no_bit_codes.hpp"
 #include "kernels/ranking.hpp"
 #include "kernels/types.hpp"
 
@@ -13,16 +12,16 @@ struct Comparison {
   Rows queries;   ///< The queries as direct computations read them.
   Rows operands;  ///< The queries as bytes or halves, which the tensor cores multiply.
   const QueryFacts* facts = nullptr;
-  Lists lists;
-  Ranking ranking;
-  Margins margins;
+  Lists lists{};
+  Ranking ranking{};
+  Margins margins{};
 
   static Comparison of(const Lists& lists, Ranking ranking, Rows queries, Rows operands,
                        const QueryFacts* facts) {
     constexpr double half_rounding = 0x1p-11;
     const double slack = lists.encoding.match(
         [](Element) { return 0.0F; }, [](const Codebook& book) { return book.rounding; },
-        [](const Quantizer&) { return 0.0F; }, NoBitCodes<float>{});
+        [](const Quantizer&) { return 0.0F; }, [](const BitCode&) { return 0.0F; });
     const Margins margins = is_integral(operands.element)
                                 ? Margins::for_integers(lists.frame)
                                 : Margins::for_floats(lists.frame, ranking.takes_root(), lists.dim,

@@ -3,7 +3,6 @@
 
 #include "cuda/device/traits.cuh"
 #include "cuda/device/warp.cuh"
-#include "cuda/plan/no_bit_codes.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -78,6 +77,33 @@ __device__ inline void hadamard(Chunk& chunk, int block) {
   }
 }
 
+/// Returns the bits of 16 columns under hamming, which lie in two of a row's values.
+__device__ inline unsigned packed_chunk(const std::byte* row, Element element, int chunk) {
+  return visit(element, [&]<class T>(T) {
+    const auto* two = reinterpret_cast<const typename Traits<T>::Scalar*>(row) + 2 * chunk;
+    const auto byte = [&](int i) { return __float2int_rn(Traits<T>::scalar(two[i])) & 0xffU; };
+    return byte(0) | byte(1) << 8U;
+  });
+}
+
+__device__ inline const BitCode::Tail& tail_of(const BitCode& code, const std::byte* bytes) {
+  return *reinterpret_cast<const BitCode::Tail*>(bytes + code.tail_offset());
+}
+
+/// Returns a bit code's levels from column `first` on, counted from their middle.
+__device__ inline Chunk centred_levels(const BitCode& code, const std::byte* bytes, int first) {
+  Chunk chunk = {};
+  for (int plane = code.bits - 1; plane >= 0; --plane) {
+    const unsigned bits =
+        *reinterpret_cast<const std::uint16_t*>(bytes + plane * code.plane_bytes() + first / 8);
+#pragma unroll
+    for (int i = 0; i < chunk_elements; ++i) {
+      chunk.values[i] = 2 * chunk.values[i] + ((bits >> i & 1U) != 0 ? 0.5F : -0.5F);
+    }
+  }
+  return chunk;
+}
+
 // The vector types below share an interface: `data`, which is null if there is no vector, `dim()`
 // and `chunk(first_column)`.
 
@@ -107,7 +133,7 @@ struct StoredRow {
     return lists.encoding.match([&](Element element) { return load_chunk(data, element, first); },
                                 [&](const Codebook& book) { return decoded_words(book, first); },
                                 [](const Quantizer&) -> Chunk { __builtin_unreachable(); },
-                                NoBitCodes<Chunk>{});
+                                [](const BitCode&) -> Chunk { __builtin_unreachable(); });
   }
 
   __device__ Chunk decoded_words(const Codebook& book, int first) const {

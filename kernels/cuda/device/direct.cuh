@@ -51,36 +51,10 @@ __device__ float framed_squares_of(const Vector& vector, float multiplier, const
   return lanes_sum<lanes_per_row>(sum);
 }
 
-/// Returns the same score, to the bit, as the centroid scorer. The running sum passes from lane to
-/// lane, so that the columns are added in order.
-template <class Row>
-__device__ float score_in_order(const PlainVector& query, const Row& centroid) {
-  float sum = 0;
-  for (int round = 0; round < query.dim(); round += lanes_per_row * chunk_elements) {
-    const int first = round + part_of_row() * chunk_elements;
-    Chunk differences = {};
-    if (centroid.data != nullptr && first < query.dim()) {
-      differences = query.chunk(first);
-      const Chunk other = load_chunk(centroid.data, Element::f16, first);
-#pragma unroll
-      for (int i = 0; i < chunk_elements; ++i) differences.values[i] -= other.values[i];
-    }
-#pragma unroll 1
-    for (int part = 0; part < lanes_per_row; ++part) {
-#pragma unroll
-      for (const float difference : differences.values) sum = fmaf(difference, difference, sum);
-      sum = __shfl_sync(all_lanes, sum, part, lanes_per_row);
-    }
-  }
-  return sum;
-}
-
 template <class Row>
 __device__ std::uint32_t direct_key(const Comparison& comparison, std::int64_t query,
                                     const Row& row) {
   const PlainVector asked{comparison.queries.row(query), comparison.queries};
-  if (comparison.ranking.ranked_by == Distance::centroid_score)
-    return ordered_bits(score_in_order(asked, row));
   const Metric metric = comparison.ranking.metric;
   DirectSums sums;
   for_each_chunk(row, [&](const Chunk& own, int first) {
@@ -98,8 +72,33 @@ __device__ std::uint32_t direct_key(const Comparison& comparison, std::int64_t q
   return comparison.ranking.key(comparison.facts[query], sums);
 }
 
+/// Returns the part of a bit code's estimates that depends on no query. For a row c + r, that is
+/// |r|^2 + 2 c.r, with the product as the code estimates it. Under ip it is 0.
+__device__ inline float bias_of(const StoredRow& row) {
+  const BitCode& code = row.lists.encoding.bit_code();
+  const float* centre = code.resident.centres + std::int64_t{row.number % code.centroids} * code.width;
+  float product = 0;
+  for (int first = part_of_row() * chunk_elements; row.data != nullptr && first < code.width;
+       first += lanes_per_row * chunk_elements) {
+    const Chunk levels = centred_levels(code, row.data, first);
+    const Chunk other = load_chunk(reinterpret_cast<const std::byte*>(centre), Element::f32, first);
+#pragma unroll
+    for (int i = 0; i < chunk_elements; ++i) product = fmaf(levels.values[i], other.values[i], product);
+  }
+  product = lanes_sum<lanes_per_row>(product);
+  if (row.data == nullptr || row.lists.frame.metric == Metric::ip) return 0;
+  const BitCode::Tail& tail = tail_of(code, row.data);
+  return fmaf(2 * tail.gain, product, tail.squares);
+}
+
 /// Computes a row's terms, and stores them at `place` in the list.
 __device__ inline void write_terms(const StoredRow& row, const List& list, std::int64_t place) {
+  if (row.lists.frame.metric == Metric::hamming) return;
+  if (row.lists.encoding.is_bit_code()) {
+    const float bias = bias_of(row);
+    if (row.data != nullptr && part_of_row() == 0) list.extents[place] = bias;
+    return;
+  }
   const Frame& frame = row.lists.frame;
   const double squares = squares_of(row);
   const float multiplier = frame.row_multiplier(squares);

@@ -91,6 +91,19 @@ struct Traits<float> {
   }
 };
 
+/// Adds the number of bits that each of 16 rows and each of 8 queries have in common, among 256.
+__device__ inline void count_common_bits(int (&sums)[4], uint4 rows, uint2 queries) {
+  HALFNN_MMA("m16n8k256.row.col.s32.b1.b1.s32.and.popc", "+r");
+}
+
+/// Does the same among 128 bits.
+__device__ inline void count_common_bits(int (&sums)[4], uint2 rows, std::uint32_t queries) {
+  asm("mma.sync.aligned.m16n8k128.row.col.s32.b1.b1.s32.and.popc"
+      " {%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
+      : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
+      : "r"(rows.x), "r"(rows.y), "r"(queries));
+}
+
 #undef HALFNN_MMA
 
 /// `Count` consecutive elements of a padded row, loaded as few wide words.

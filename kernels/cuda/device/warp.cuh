@@ -11,6 +11,24 @@ inline constexpr unsigned all_lanes = 0xffffffffU;
 __device__ inline int lane_id() { return threadIdx.x % warp_size; }
 __device__ inline int warp_id() { return threadIdx.x / warp_size; }
 
+/// `mma.sync` takes queries, and gives each lane rows, eight at a time.
+inline constexpr int octet = 8;
+
+/// In every fragment a lane belongs to one of eight rows (or queries), and holds a quarter of it.
+__device__ inline int fragment_row() { return lane_id() / 4; }
+__device__ inline int fragment_quarter() { return lane_id() % 4; }
+
+inline constexpr int line_bytes = 128;
+
+__device__ inline void prefetch_line(const void* address) {
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+}
+
+/// Does what `prefetch_line` does, into the multiprocessor's own cache.
+__device__ inline void prefetch_nearby(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
 __device__ inline std::int64_t thread_in_grid() {
   return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
 }
@@ -90,17 +108,22 @@ __device__ Key warp_threshold(const ForEachKey& for_each_key, int least, int mos
   return high == end ? ~Key{0} : high;
 }
 
-/// Returns a `for_each_key` for `warp_threshold` over the keys `key_at(0 .. count)`. It keeps the
-/// first 64 keys in registers.
-template <class KeyAt>
+/// Returns a `for_each_key` for `warp_threshold` over the keys `key_at(0 .. count)`. Each lane keeps
+/// its first `Cached` keys in registers.
+template <int Cached = 2, class KeyAt>
 __device__ auto cached_keys(int count, KeyAt key_at) {
-  const std::uint32_t first = lane_id() < count ? key_at(lane_id()) : 0;
-  const std::uint32_t second = warp_size + lane_id() < count ? key_at(warp_size + lane_id()) : 0;
+  using Key = decltype(key_at(0));
+  Key own[Cached];
+#pragma unroll
+  for (int i = 0; i < Cached; ++i) {
+    const int at = i * warp_size + lane_id();
+    own[i] = at < count ? key_at(at) : ~Key{0};
+  }
   return [=](auto&& take) {
-    if (lane_id() < count) take(first);
-    if (warp_size + lane_id() < count) take(second);
+#pragma unroll
+    for (const Key key : own) take(key);
 #pragma unroll 4
-    for (int i = 2 * warp_size + lane_id(); i < count; i += warp_size) take(key_at(i));
+    for (int i = Cached * warp_size + lane_id(); i < count; i += warp_size) take(key_at(i));
   };
 }
 
@@ -117,14 +140,27 @@ __device__ std::uint32_t threshold_among(const std::uint32_t* keys, int least, i
   return warp_threshold<std::uint32_t>(for_each_key, least, most);
 }
 
-/// Returns the warp's k-th lowest key. For a large k it may return one up to k / 32 places later,
-/// which is quicker to find.
+/// Returns the warp's k-th lowest key, or any later one up to the `latest`-th.
 template <class ForEachKey>
-__device__ std::uint32_t warp_kth(const ForEachKey& for_each_key, int k) {
-  const auto threshold = warp_threshold<std::uint32_t>(for_each_key, k, k + k / 32);
+__device__ std::uint32_t warp_kth(const ForEachKey& for_each_key, int k, int latest) {
+  const auto threshold = warp_threshold<std::uint32_t>(for_each_key, k, latest);
   std::uint32_t kth = 0;
   for_each_key([&](std::uint32_t key) { kth = key <= threshold ? max(kth, key) : kth; });
   return lanes_max(kth);
+}
+
+/// For a large k this may return a key up to k / 32 places late, which is quicker to find.
+template <class ForEachKey>
+__device__ std::uint32_t warp_kth(const ForEachKey& for_each_key, int k) {
+  return warp_kth(for_each_key, k, k + k / 32);
+}
+
+/// Counts the warp's keys that are at or under a limit.
+template <class ForEachKey>
+__device__ int warp_count(const ForEachKey& for_each_key, std::uint32_t limit) {
+  int count = 0;
+  for_each_key([&](std::uint32_t key) { count += key <= limit; });
+  return __reduce_add_sync(all_lanes, count);
 }
 
 }  // namespace halfnn::kernels::gpu

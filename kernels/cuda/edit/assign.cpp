@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cuda/bits/second_lists.hpp"
 #include "cuda/edit/centroids.hpp"
 #include "cuda/probe/probes.hpp"
 
@@ -28,6 +29,11 @@ struct AssignScratch {
                .reaches = room_for<float>(carver, out.reaches),
                .sums = room_for<std::int64_t>(carver, out.means),
                .means = room_for<float>(carver, out.means)} {
+    if (!out.seconds.empty()) {
+      shortlist = {carver, Shortlist::queries_within(4 * most_half_bytes, rows.count, table), table};
+      nearest = carver.take<std::int32_t>(shortlist.halves.count * BitCode::second_candidates);
+      seconds = carver.take<std::int32_t>(rows.count);
+    }
     if (!on_tensor_cores) return;
     halves = plain.rows = {nullptr, Element::f16, table.pitch(), rows.dim};
     halves.count = std::min(rows.count, most_half_bytes / halves.stride());
@@ -47,6 +53,10 @@ struct AssignScratch {
   Rounding* roundings = nullptr;
   Standing* standings = nullptr;
   Doubts doubts;
+  // These three are for second lists.
+  Shortlist shortlist;
+  std::int32_t* nearest = nullptr;
+  std::int32_t* seconds = nullptr;
 };
 
 /// Writes the keys of the rows whose nearest centroid the tensor cores can tell for certain.
@@ -68,6 +78,23 @@ int settle_plain_rows(const Rows& rows, const CentroidTable& table, const Assign
   copy(&left, s.doubts.count, 1, stream);
   wait(stream);
   return left;
+}
+
+/// Chooses each row's second list from among its nearest centroids. The labels must be known.
+void assign_seconds(const Rows& rows, CentroidTable table, const BitCode& code, const AssignScratch& s,
+                    const Gpu& gpu, cudaStream_t stream) {
+  // Here the rows take the place of queries, but are framed as rows.
+  if (table.frame.metric == Metric::ip) table.frame.metric = Metric::l2;
+  table.frame.query_offsets = table.frame.offsets;
+  table.biases = nullptr;
+  table.rows = code.resident.rows;
+  const int count = std::min(BitCode::second_candidates, table.count);
+  for (std::int64_t first = 0; first < rows.count; first += s.shortlist.halves.count) {
+    const Rows some = rows.slice(first, std::min(s.shortlist.halves.count, rows.count - first));
+    shortlist_lists({some.data, some.stride()}, some, table, s.shortlist,
+                    {.lists = s.nearest, .probes = {.per_query = count}}, gpu.multiprocessors, {stream});
+    choose_seconds(s.shortlist, some.count, table, s.census.labels + first, s.nearest, count, s.seconds + first, stream);
+  }
 }
 
 }  // namespace
@@ -100,6 +127,7 @@ void assign(Rows rows, const CentroidTable& table, const Assignment& out, Worksp
   }
 
   take_census(s.keys, rows, s.facts, table, census, stream);
+  if (s.seconds != nullptr) assign_seconds(rows, table, *out.code, s, gpu, stream);
   const auto download = [&](auto span, const void* from) {
     copy_bytes(span.data(), from, std::ssize(std::as_bytes(span)), stream);
   };
@@ -108,6 +136,7 @@ void assign(Rows rows, const CentroidTable& table, const Assignment& out, Worksp
   download(out.members, census.members);
   download(out.reaches, census.reaches);
   download(out.labels, census.labels);
+  download(out.seconds, s.seconds);
 }
 
 }  // namespace halfnn::kernels::gpu

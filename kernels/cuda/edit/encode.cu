@@ -50,17 +50,6 @@ class FramedVector {
   float multiplier_;
 };
 
-__global__ void frame_kernel(const __grid_constant__ Rows vectors, Frame frame, Rows framed) {
-  const FramedVector vector(vectors, frame, true, 1e30F);
-  for_each_chunk(vector, [&](const Chunk& chunk, int first) {
-    auto* to = reinterpret_cast<float4*>(framed.row(vector.number)) + first / 4;
-#pragma unroll
-    for (int i = 0; i < chunk_elements; i += 4) {
-      to[i / 4] = {chunk.values[i], chunk.values[i + 1], chunk.values[i + 2], chunk.values[i + 3]};
-    }
-  });
-}
-
 /// Writes 8-bit codes. If `facts` is not null, the vectors are queries, and it receives the facts
 /// of their codes.
 __global__ void quantize_kernel(const __grid_constant__ Rows vectors, Quantizer quantizer,
@@ -157,11 +146,6 @@ __global__ __launch_bounds__(threads) void word_kernel(const float2* residuals, 
 }
 
 }  // namespace
-
-void frame_queries(Rows queries, Frame frame, Rows framed, cudaStream_t stream) {
-  frame_kernel<<<blocks_for(queries), threads, 0, stream>>>(queries, frame, framed);
-  check_launch("framing queries");
-}
 
 void quantize(Rows vectors, Quantizer quantizer, Rows codes, QueryFacts* facts,
               cudaStream_t stream) {

@@ -1,4 +1,4 @@
-// Turns rows into codes, and vectors into the frame.
+// Turns vectors into 8-bit codes, and rows into PQ codes.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -8,9 +8,6 @@
 #include "kernels/types.hpp"
 
 namespace halfnn::kernels::gpu {
-
-/// Writes queries in the frame as floats.
-void frame_queries(Rows queries, Frame frame, Rows framed, cudaStream_t stream);
 
 /// Writes the 8-bit codes of rows. If `facts` is not null, the vectors are queries, and it receives
 /// the facts of their codes.

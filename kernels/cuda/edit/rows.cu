@@ -83,6 +83,10 @@ int kernel_architecture() {
 void upload_rows(Matrix from, std::byte* dense, Rows to, cudaStream_t stream) {
   if (dense_bytes(from, from.count) == 0) return copy(to.data, from.row(0), to.bytes(), stream);
   copy(dense, from.row(0), dense_bytes(from, from.count), stream);
+  pad_rows(dense, to, stream);
+}
+
+void pad_rows(const std::byte* dense, Rows to, cudaStream_t stream) {
   pad_kernel<<<blocks_for(to.bytes() / 4), threads, 0, stream>>>(
       reinterpret_cast<const std::uint8_t*>(dense), static_cast<int>(to.dim * size_of(to.element)),
       to);

@@ -20,6 +20,9 @@ constexpr std::int64_t dense_bytes(const Matrix& rows, std::int64_t count) {
 /// Enqueues copying `from` into `to`. Rows that need padding pass through `dense`.
 void upload_rows(Matrix from, std::byte* dense, Rows to, cudaStream_t stream);
 
+/// Pads the rows that lie end to end in `dense`.
+void pad_rows(const std::byte* dense, Rows to, cudaStream_t stream);
+
 /// Lowers `*first` to the number of each row that DeviceMemory::first_misfit would report.
 void find_misfit(Matrix rows, Element element, bool exactly, unsigned long long* first,
                  cudaStream_t stream);
@@ -29,6 +32,9 @@ void convert_rows(Matrix from, const std::int64_t* numbers, Rows to, cudaStream_
 
 void gather_bytes(const std::byte* const* from, std::int64_t count, std::int64_t bytes,
                   std::byte* to, cudaStream_t stream);
+
+void scatter_bytes(const std::byte* from, std::int64_t count, std::int64_t bytes,
+                   std::byte* const* to, cudaStream_t stream);
 
 /// The scratch of a hash table of rows.
 struct RowSet {

@@ -36,6 +36,8 @@ Gpu describe_gpu(const GpuProperties& properties, const CudaTuning& overrides) {
   Gpu gpu{properties.multiprocessors, known.can, known.tuning, overrides};
   gpu.can.whole_codebook =
       overrides.whole_codebook && properties.shared_bytes >= whole_codebook_bytes;
+  // Later architectures only emulate those instructions.
+  gpu.can.quick_bits = overrides.bit_products && properties.architecture < 100;
   return gpu;
 }
 

@@ -18,6 +18,7 @@ struct GpuProperties {
 struct Capabilities {
   bool dependent_launch = false;    ///< A kernel can start while the one before it ends.
   bool warpgroup_products = false;  ///< The tensor cores take `wgmma`.
+  bool quick_bits = false;          ///< The tensor cores multiply bits far quicker than bytes.
   bool whole_codebook = false;      ///< A block's shared memory can hold a narrow codebook whole.
 };
 

@@ -46,6 +46,29 @@ constexpr Element operand_for(Element rows, bool queries_fit) {
   return is_integral(rows) && queries_fit ? rows : Element::f16;
 }
 
+/// Codes of one bit stay in registers if they have at most this many blocks of columns.
+inline constexpr int most_plane_blocks = 12;
+inline constexpr int most_bit_item_queries = 128;
+
+/// The blocks of columns that a scan by planes holds, for codes of this width.
+constexpr int plane_blocks_for(int width) {
+  const int blocks = width / BitCode::block;
+  return blocks <= 4 ? blocks : blocks <= 8 ? round_up(blocks, 2) : round_up(blocks, 4);
+}
+
+/// The most queries in a work item of that scan, whose planes lie in shared memory.
+constexpr int bit_item_queries(int blocks) { return blocks <= 4 ? most_bit_item_queries : blocks <= 8 ? 96 : 64; }
+
+/// The largest k, and the most shared memory, for which one kernel selects codes and reranks them.
+inline constexpr int most_finish_k = 128;
+inline constexpr int most_finish_bytes = 88 << 10;
+
+constexpr int sifted_hits(int depth) { return depth + depth / 2 + 64; }
+
+constexpr int finish_bytes(int dim, int depth, bool sifts) {
+  return 8 * padded_dim(dim) + 16 * depth + 8 * round_up(depth, 2) + (sifts ? 16 * sifted_hits(depth) : 0);
+}
+
 /// The kernels that can scan lists.
 enum class ScanKind : std::uint8_t { bytes, halves, product_codes, warpgroups };
 

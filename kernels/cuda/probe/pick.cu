@@ -76,11 +76,6 @@ __device__ int fill_shortlist(Shortlist& shortlist, const std::uint32_t* scores,
   return shortlist.size;
 }
 
-__device__ Probe enter(int list, bool near, const Probes& probes) {
-  Tally& tally = probes.tallies[list];
-  return {list, atomicAdd(near ? &tally.near : &tally.far, 1)};
-}
-
 /// Writes the query's pairs, given its candidates as `key_at(0 .. count)`. Keys are distinct, so
 /// both thresholds admit exactly the number asked for.
 template <class KeyAt>
@@ -103,7 +98,7 @@ __device__ void write_pairs(const KeyAt& key_at, int count, int query, const Pro
     const unsigned fars = __ballot_sync(all_lanes, far);
     if (near || far) {
       const int at = near ? next_near + lanes_before(nears) : next_far + lanes_before(fars);
-      pairs[at] = enter(list_of(key), near, probes);
+      pairs[at] = probes.enter(list_of(key), near);
     }
     next_near += __popc(nears);
     next_far += __popc(fars);
@@ -121,7 +116,7 @@ __device__ void write_ranked_pairs(const Shortlist& shortlist, int count, int qu
     for (int j = 0; j < count; ++j) rank += shortlist.keys[j] < own;
     if (rank >= probes.per_query) continue;
     probes.pairs[std::int64_t{query} * probes.per_query + rank] =
-        enter(list_of(own), rank < probes.near, probes);
+        probes.enter(list_of(own), rank < probes.near);
   }
 }
 
@@ -160,20 +155,16 @@ __global__ void rank_kernel(const std::uint32_t* scores, CentroidTable table, st
   }
 }
 
-// `tally_kernel` and both forms of `take_kernel` run one thread for each (query, list) pair.
+// `tally_kernel` and `take_kernel` run one thread for each (query, list) pair.
 
 __global__ void tally_kernel(const std::int32_t* chosen, int count, Probes probes) {
   const auto i = static_cast<int>(thread_in_grid());
   if (i >= count) return;
-  probes.pairs[i] = enter(chosen[i], i % probes.per_query < probes.near, probes);
+  probes.pairs[i] = probes.enter(chosen[i], i % probes.per_query < probes.near);
 }
 
 __global__ void take_kernel(const Probe* pairs, std::int64_t count, std::int32_t* lists) {
   if (const std::int64_t i = thread_in_grid(); i < count) lists[i] = pairs[i].list;
-}
-
-__global__ void take_kernel(const std::int64_t* places, std::int64_t count, std::int32_t* lists) {
-  if (const std::int64_t i = thread_in_grid(); i < count) lists[i] = place_in(places[i]);
 }
 
 unsigned blocks_for(std::int64_t pairs) { return static_cast<unsigned>(ceil_div(pairs, threads)); }
@@ -188,12 +179,6 @@ void tally_lists(const std::int32_t* chosen, int queries, Probes probes, cudaStr
 
 void take_lists(const Probe* pairs, std::int64_t count, std::int32_t* lists, cudaStream_t stream) {
   take_kernel<<<blocks_for(count), threads, 0, stream>>>(pairs, count, lists);
-  check_launch("picking lists");
-}
-
-void take_lists(const std::int64_t* places, std::int64_t count, std::int32_t* lists,
-                cudaStream_t stream) {
-  take_kernel<<<blocks_for(count), threads, 0, stream>>>(places, count, lists);
   check_launch("picking lists");
 }
 

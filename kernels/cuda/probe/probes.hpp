@@ -18,20 +18,41 @@ struct alignas(32) Tally {
   int far;
 };
 
-/// A (query, list) pair. It holds the list, and the pair's place among that list's near or far
-/// ones.
+/// A (query, list) pair. It holds the list, and the pair's place among that list's near ones or the
+/// complement of its place among the far ones.
 struct alignas(8) Probe {
   int list;
   int place;
 };
 
 struct Probes {
-  /// Each query has `per_query` pairs, with the near ones first. The near lists are those that the
-  /// bound pass samples. If this is null, every query probes every list.
+  /// Each query has `per_query` pairs, of which at least `near` are near. The near lists are those
+  /// that the bound pass samples. If this is null, every query probes every list.
   Probe* pairs = nullptr;
   Tally* tallies = nullptr;  ///< Each list has one tally, which must be zero before picking.
   int per_query = 0;
   int near = 0;
+
+#ifdef __CUDACC__
+  /// Counts a pair in its list's tally.
+  __device__ Probe enter(int list, bool is_near) const {
+    const int place = atomicAdd(is_near ? &tallies[list].near : &tallies[list].far, 1);
+    return {list, is_near ? place : ~place};
+  }
+#endif
+};
+
+/// The lists that probes name. If they are `paired`, each runs on into the second list of its
+/// centroid, which starts a new tile.
+struct ProbedLists {
+  const List* table = nullptr;
+  int count = 0;
+  bool paired = false;
+
+  HALFNN_ANYWHERE int entries_in(int list) const {
+    const int own = table[list].size;
+    return paired ? round_up(own, tile_rows) + table[count + list].size : own;
+  }
 };
 
 /// Computes each query's QueryFacts. Of `lists`, it uses only the encoding and the frame.
@@ -68,10 +89,6 @@ void tally_lists(const std::int32_t* chosen, int queries, Probes probes, cudaStr
 
 /// Writes the list of each pair.
 void take_lists(const Probe* pairs, std::int64_t count, std::int32_t* lists, cudaStream_t stream);
-
-/// Writes the list that each result of a search of centroids stands for.
-void take_lists(const std::int64_t* places, std::int64_t count, std::int32_t* lists,
-                cudaStream_t stream);
 
 /// Does what Searcher::rank_lists does, given the scores.
 void rank_lists(const std::uint32_t* scores, int queries, CentroidTable table, std::int32_t* lists,

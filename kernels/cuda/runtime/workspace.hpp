@@ -8,29 +8,11 @@
 #include <mutex>
 #include <vector>
 
+#include "cuda/runtime/carver.hpp"
 #include "cuda/runtime/runtime.hpp"
 #include "cuda/runtime/signals.hpp"
 
 namespace halfnn::kernels::gpu {
-
-/// Hands out aligned arrays from one allocation. With no allocation it only adds up their sizes.
-class Carver {
- public:
-  explicit Carver(std::byte* base = nullptr) : base_(base) {}
-
-  template <class T>
-  T* take(std::int64_t count) {
-    std::byte* start = base_ == nullptr ? nullptr : base_ + used_;
-    used_ += round_up(count * std::int64_t{sizeof(T)}, 256);
-    return reinterpret_cast<T*>(start);
-  }
-
-  std::int64_t used() const { return used_; }
-
- private:
-  std::byte* base_;
-  std::int64_t used_ = 0;
-};
 
 /// Host memory that kernels read and write, so that a small batch needs no copies.
 struct Mailbox {
@@ -40,6 +22,7 @@ struct Mailbox {
   alignas(256) std::array<std::int64_t, most_results> ids;
   std::array<float, most_results> distances;
   std::array<std::byte, 512 << 10> queries;
+  std::array<std::uint8_t, most_batch> doubts;
 };
 
 class Workspace {
@@ -62,6 +45,10 @@ class Workspace {
   int* counters(std::int64_t count);
   void counters_are_zero() { counters_dirty_ = false; }
 
+  /// Enqueues copying a caller's buffer to the GPU. The driver would carry pageable memory on one
+  /// thread, so a large buffer goes through pinned memory on up to `threads`, a piece at a time.
+  void upload(std::byte* to, const std::byte* from, std::int64_t bytes, int threads);
+
   /// Calls `layout` with a Carver twice: to size the scratch, which only ever grows, and to place
   /// the arrays in it. Returns the second result. Earlier arrays become invalid.
   template <class Layout>
@@ -78,6 +65,7 @@ class Workspace {
   Owned<cudaStream_t> stream_;
   Owned<cudaEvent_t> event_;
   std::unique_ptr<Mailbox, cudaError_t (*)(void*)> mailbox_;
+  std::unique_ptr<void, cudaError_t (*)(void*)> staging_{nullptr, cudaFreeHost};
   Buffer arrivals_;
   std::uint64_t batches_ = 0;
   Buffer counters_;

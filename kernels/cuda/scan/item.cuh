@@ -10,13 +10,6 @@ namespace halfnn::kernels::gpu {
 
 inline constexpr int scan_threads = tiles_per_round * warp_size;
 
-/// `mma.sync` takes queries, and gives each lane rows, eight at a time.
-inline constexpr int octet = 8;
-
-/// In every fragment a lane belongs to one of eight rows (or queries), and holds a quarter of it.
-__device__ inline int fragment_row() { return lane_id() / 4; }
-__device__ inline int fragment_quarter() { return lane_id() % 4; }
-
 /// The members have no initialisers, so that a work item can live in shared memory.
 struct WorkItem {
   const std::byte* rows;

@@ -12,6 +12,7 @@ template <class Tiles, class Sink>
 __global__ __launch_bounds__(Tiles::threads, Tiles::blocks_per_multiprocessor) void scan_kernel(
     const __grid_constant__ Comparison comparison, const __grid_constant__ Pass pass,
     const __grid_constant__ typename Sink::Target target) {
+  // Dynamic shared memory holds the product's `reserved_bytes`, and then the staged queries.
   uint4* staged = dynamic_memory + Tiles::Product::reserved_bytes / sizeof(uint4);
   __shared__ typename Sink::Shared shared;
   // There are two items, so that the first warp to finish one can claim the next while the other

@@ -1,12 +1,10 @@
 // What every kind of tile needs: where its rows and queries lie, and a way to its sink.
 #pragma once
 
+#include "cuda/device/block.cuh"
 #include "cuda/scan/products.cuh"
 
 namespace halfnn::kernels::gpu {
-
-/// Dynamic shared memory holds the product's `reserved_bytes`, and then the staged queries.
-extern __shared__ __align__(128) uint4 dynamic_memory[];
 
 /// Where a lane's rows of one tile lie.
 ///
@@ -60,7 +58,6 @@ class TileRows {
   template <class Sink>
   __device__ static void prefetch(const WorkItem& item, int tile, const Lists& lists,
                                   const Sink& sink) {
-    constexpr int line_bytes = 128;
     if (!item.ahead || tile >= item.last_tile || item.allowed_places != nullptr) return;
 #pragma unroll
     for (int i = 0; i < 2; ++i) {
@@ -76,10 +73,6 @@ class TileRows {
   LaneRows places;
 
  private:
-  __device__ static void prefetch_line(const void* address) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-  }
-
   __device__ const std::byte* row(int i) const {
     return base_ + std::int64_t{max(places[i], 0)} * stride_;
   }

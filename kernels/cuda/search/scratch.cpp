@@ -10,8 +10,8 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
     : dense_queries(carver.take<std::byte>(dense_bytes(task.queries, batch))),
       queries{nullptr, task.queries.element, batch, task.queries.dim},
       probes{.per_query = task.probes(), .near = plan.near_probes},
-      bound{plan.bound},
-      scan{plan.scan},
+      bound(carve_pass(carver, plan.bound, task.lists.count)),
+      scan(carve_pass(carver, plan.scan, task.lists.count)),
       pauses(plan.pauses) {
   queries.data = carver.take<std::byte>(queries.bytes());
   facts = carver.take<QueryFacts>(batch);
@@ -19,19 +19,19 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
     operands = carver.take<std::byte>(batch * padded_dim(queries.dim) * size_of(Element::f16));
   }
   if (!task.probes_all()) {
-    if (const NearestLists* nearest = task.nearest()) {
+    const NearestLists* nearest = task.nearest();
+    if (nearest != nullptr && nearest->centroids.is_large()) {
+      // The centroids are scored in parts, so that their products leave room for a large batch.
+      constexpr std::int64_t most_bytes = 384 << 20;
+      shortlist = {carver, Shortlist::queries_within(most_bytes, batch, nearest->centroids), nearest->centroids};
+      chosen = carver.take<std::int32_t>(batch * task.probes());
+    } else if (nearest != nullptr) {
       scores = carver.take<std::uint32_t>(batch * nearest->centroids.pitch());
     }
     probes.pairs = carver.take<Probe>(batch * task.probes());
     probes.tallies = carver.take<Tally>(task.lists.count);
   }
 
-  for (Pass* pass : {&bound, &scan}) {
-    pass->shares = carver.take<Share>(task.lists.count + 1);
-    pass->slices = carver.take<Slice>(pass->shape.most_slices);
-    pass->ticket = carver.take<int>(2);
-    pass->item_count = pass->ticket == nullptr ? nullptr : pass->ticket + 1;
-  }
   if (!task.probes_all()) {
     bound.pair_queries = scan.pair_queries = carver.take<int>(batch * task.probes());
   }
@@ -53,20 +53,6 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
              .k = task.k,
              .ranking = task.ranking(task.lists.as_scanned()),
              .facts = facts};
-}
-
-std::int64_t batch_within(const SearchTask& task, const Gpu& gpu) {
-  const std::int64_t budget = gpu.overrides.scratch_bytes;
-  // Keeps pairs and work items countable in 32 bits.
-  const std::int64_t most = std::min(most_batch, (1 << 30) / task.probes());
-  std::int64_t batch = std::min(task.queries.count, most);
-  while (batch > 1) {
-    Carver sizing;
-    const Scratch sized(sizing, task, plan_search(task, batch, gpu), batch);
-    if (sizing.used() <= budget) break;
-    batch = std::max<std::int64_t>(1, batch * budget / sizing.used());
-  }
-  return ceil_div(task.queries.count, ceil_div(task.queries.count, batch));
 }
 
 }  // namespace halfnn::kernels::gpu

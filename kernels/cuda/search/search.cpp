@@ -6,7 +6,6 @@
 
 #include "cuda/edit/encode.hpp"
 #include "cuda/edit/rows.hpp"
-#include "cuda/plan/no_bit_codes.hpp"
 #include "cuda/scan/scan.hpp"
 #include "cuda/search/delivery.hpp"
 #include "cuda/search/retry.hpp"
@@ -83,13 +82,20 @@ class Batch {
   }
 
   void upload() const {
-    upload_rows(task_.queries, scratch_.dense_queries, scratch_.queries, stream_);
+    const Matrix& given = task_.queries;
+    const bool pads = dense_bytes(given, count_) > 0;
+    workspace_.upload(pads ? scratch_.dense_queries : scratch_.queries.data, given.row(0), count_ * given.row_bytes(), task_.threads);
+    if (pads) pad_rows(scratch_.dense_queries, scratch_.queries, stream_);
   }
 
   void pick() const {
     if (const GivenLists* given = task_.given())
       return tally_lists(given->lists, count_, scratch_.probes, stream_);
-    pick_lists(scratch_.scores, count_, task_.nearest()->centroids, scratch_.probes, chain_);
+    const CentroidTable& table = task_.nearest()->centroids;
+    if (!table.is_large()) return pick_lists(scratch_.scores, count_, table, scratch_.probes, chain_);
+    const Rows& queries = scratch_.queries;
+    shortlist_lists({queries.data, queries.stride()}, queries, table, scratch_.shortlist,
+                    {scratch_.chosen, scratch_.probes}, gpu_.multiprocessors, chain_);
   }
 
   /// Whether the rows are bytes and the queries are of another type, so that only their values can
@@ -123,7 +129,7 @@ class Batch {
                                    quantize(queries, quantizer, operands, scratch_.facts, stream_);
                                    queries = operands;
                                  },
-                                 NoBitCodes{});
+                                 [](const BitCode&) {});
     }
     comparison_ =
         Comparison::of(lists, scratch_.results.ranking, queries, operands, scratch_.facts);
@@ -137,7 +143,7 @@ class Batch {
   void cut_work(int first, int last) {
     scratch_.scan.shape.first_eighth = first;
     scratch_.scan.shape.last_eighth = last;
-    group_pairs(scratch_.probes, count_, task_.lists, scratch_.bound, scratch_.scan,
+    group_pairs(scratch_.probes, count_, {task_.lists.table, task_.lists.count}, scratch_.bound, scratch_.scan,
                 scratch_.groups, chain_);
   }
 
@@ -159,7 +165,7 @@ class Batch {
   }
 
   void select() {
-    const Delivery delivery(task_, scratch_.results);
+    const Delivery delivery(task_, scratch_.results, workspace_.mailbox());
     const bool sorts = task_.k > most_block_k;
     const auto select_in_blocks = [&] {
       timer_.start("select");
@@ -169,7 +175,7 @@ class Batch {
     if (!sorts) {
       // Overflow is rare, so the results are sent before the host knows of any.
       select_in_blocks();
-      delivery.finish(workspace_.mailbox(), chain_, timer_);
+      delivery.finish(chain_, timer_);
       if (signals_->overflowed == 0 && task_.profile == nullptr) return;
     }
     const Overflow first = overflow();
@@ -187,7 +193,7 @@ class Batch {
       timer_.start("retry");
       search_directly(scratch_, comparison_, queries, stream_);
     }
-    delivery.finish(workspace_.mailbox(), chain_, timer_);
+    delivery.finish(chain_, timer_);
   }
 
   struct Overflow {
@@ -244,33 +250,12 @@ class Batch {
   StageTimer timer_;
 };
 
-/// Lays out the scratch, for smaller batches if the GPU has too little memory free.
-Scratch reserve_scratch(const SearchTask& task, Workspace& workspace, Gpu gpu) {
-  constexpr std::int64_t least_budget = 1 << 20;
-  for (;; gpu.overrides.scratch_bytes /= 2) {
-    const std::int64_t batch = batch_within(task, gpu);
-    const SearchPlan plan = plan_search(task, batch, gpu);
-    try {
-      std::int64_t bytes = 0;
-      const Scratch scratch = workspace.carve([&](Carver& carver) {
-        const Scratch carved(carver, task, plan, batch);
-        bytes = carver.used();
-        return carved;
-      });
-      if (task.profile != nullptr) {
-        task.profile->scratch_bytes = std::max(task.profile->scratch_bytes, bytes);
-      }
-      return scratch;
-    } catch (const OutOfDeviceMemory&) {
-      if (gpu.overrides.scratch_bytes <= least_budget) throw;
-    }
-  }
-}
-
 }  // namespace
 
 void search_in_batches(const SearchTask& task, Workspace& workspace, const Gpu& gpu) {
-  const Scratch scratch = reserve_scratch(task, workspace, gpu);
+  const Scratch scratch = reserve_scratch(task, workspace, gpu, [&](Carver& carver, std::int64_t batch, const Gpu& limited) {
+    return Scratch(carver, task, plan_search(task, batch, limited), batch);
+  });
   for (std::int64_t first = 0; first < task.queries.count; first += scratch.queries.count) {
     if (first > 0) poll_interrupt();
     const std::int64_t count = std::min(scratch.queries.count, task.queries.count - first);

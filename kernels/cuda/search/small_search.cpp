@@ -4,18 +4,17 @@
 #include <cstring>
 
 #include "cuda/edit/encode.hpp"
-#include "cuda/plan/no_bit_codes.hpp"
 #include "cuda/plan/plan.hpp"
 #include "cuda/runtime/stage_timer.hpp"
 #include "cuda/scan/scan.hpp"
+#include "cuda/shortlist/shortlist.hpp"
 #include "cuda/small/small.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
 
-// One block reads the whole table for its query, and later all of the query's groups. Past these
-// sizes, the kernels of a large batch are quicker.
-constexpr std::int64_t most_table_values = 4 << 20;
+// One block reads all of a query's groups. Past these sizes, the kernels of a large batch are
+// quicker.
 constexpr double most_probed_rows = 1 << 18;
 constexpr std::int64_t most_groups = 32 << 20;
 
@@ -27,7 +26,7 @@ std::int64_t most_tiles_per_query(const SearchTask& task) {
 /// Whether a small batch scans these lists by look-up tables, and not on tensor cores.
 bool uses_lookup_tables(const Lists& lists) {
   return lists.encoding.match([](Element) { return false; }, [](const Codebook&) { return true; },
-                              [](const Quantizer&) { return false; }, NoBitCodes<bool>{});
+                              [](const Quantizer&) { return false; }, [](const BitCode&) { return false; });
 }
 
 /// Whether the queries are few enough. A large batch shares the reading of centroids and rows among
@@ -48,7 +47,7 @@ bool is_small(const SearchTask& task) {
   return task.given() == nullptr && is_few(task) && count * task.k <= Mailbox::most_results &&
          task.k <= small_k && task.probes() <= small_probes && lists.dim <= small_dim &&
          count * task.queries.row_bytes() <= std::int64_t{sizeof(Mailbox::queries)} &&
-         std::int64_t{lists.count} * padded_dim(lists.dim) <= most_table_values &&
+         count * lists.count <= most_groups &&
          task.probes() * lists.mean_size() <= most_probed_rows &&
          count * most_tiles_per_query(task) * groups_per_tile <= most_groups;
 }
@@ -73,9 +72,14 @@ struct SmallScratch {
                            scanned.element = Element::i8;
                            scanned.data = carver.take<std::byte>(scanned.bytes());
                          },
-                         NoBitCodes{});
+                         [](const BitCode&) {});
     facts = carver.take<QueryFacts>(count);
-    scores = carver.take<std::uint32_t>(count * centroids.pitch());
+    if (centroids.is_large()) {
+      shortlist = {carver, count, centroids};
+      chosen = carver.take<std::int32_t>(count * task.probes());
+    } else {
+      scores = carver.take<std::uint32_t>(count * centroids.pitch());
+    }
     pass.shape = {1, tiles_per_item, queries_per_item(lists, scanned.element)};
     pass.pair_queries = carver.take<int>(count * lists.count);
     work = {.items = carver.take<SmallItem>(count * (tiles / tiles_per_item + task.probes())),
@@ -93,7 +97,10 @@ struct SmallScratch {
   Rows operands;
   Rows scanned;  ///< What the scan multiplies: the operands, or the queries' 8-bit codes.
   QueryFacts* facts;
-  std::uint32_t* scores;
+  std::uint32_t* scores = nullptr;
+  // These two take the place of the scores for a large table.
+  Shortlist shortlist;
+  std::int32_t* chosen = nullptr;
   Pass pass;
   SmallWork work;
   std::int64_t bytes;
@@ -128,15 +135,19 @@ bool search_small(const SearchTask& task, Workspace& workspace, const Gpu& gpu) 
   const Chain chain{stream, gpu.can.dependent_launch};
   StageTimer timer(task.profile, stream);
   timer.start("pick");
-  small_pick(dense, comparison, s.facts, s.centroids, s.scores, s.pass, s.work, &mailbox.signals,
-             stream);
+  if (s.chosen != nullptr) {
+    shortlist_lists({dense, task.queries.row_bytes()}, s.queries, s.centroids, s.shortlist,
+                    {s.chosen, {.per_query = task.probes()}}, gpu.multiprocessors, chain);
+  }
+  small_pick(dense, comparison, s.facts, s.centroids, s.scores, s.chosen, s.pass, s.work, &mailbox.signals,
+             {stream, chain.overlaps && s.chosen != nullptr});
   task.lists.encoding.match([](Element) {}, [](const Codebook&) {},
                             [&](const Quantizer& quantizer) {
                               quantize(s.queries, quantizer, s.scanned, s.facts, stream);
                               comparison =
                                   Comparison::of(scanned, ranking, s.scanned, s.scanned, s.facts);
                             },
-                            NoBitCodes{});
+                            [](const BitCode&) {});
   timer.start("scan");
   if (uses_lookup_tables(scanned)) {
     small_codes(comparison, s.work, stream);

@@ -1,6 +1,5 @@
 // Computes hits directly, either for the candidates of a scan that gave estimates or for the
 // addresses that a rerank is given.
-#include "cuda/plan/no_bit_codes.hpp"
 #include "cuda/runtime/chain.cuh"
 #include "cuda/select/rescore.cuh"
 #include "cuda/select/selection.hpp"
@@ -49,7 +48,7 @@ void compute_hits(const Comparison& comparison, const std::int64_t* addresses, S
       comparison.lists.encoding.match([](Element) { return &hits_kernel<StoredRow>; },
                                       [](const Codebook&) { return &hits_kernel<StoredRow>; },
                                       [](const Quantizer&) { return &hits_kernel<DequantizedRow>; },
-                                      NoBitCodes<decltype(&hits_kernel<StoredRow>)>{});
+                                      [](const BitCode&) -> decltype(&hits_kernel<StoredRow>) { __builtin_unreachable(); });
   kernel<<<blocks, warps * warp_size, 0, stream>>>(comparison, addresses, survivors);
   check_launch("reranking rows");
 }

@@ -7,6 +7,7 @@
 #include <cub/block/block_scan.cuh>
 #include <tuple>
 
+#include "cuda/device/block.cuh"
 #include "cuda/device/query.cuh"
 #include "cuda/runtime/chain.cuh"
 #include "cuda/small/small.hpp"
@@ -219,14 +220,13 @@ __device__ void visit_lists(Shared& shared, const Lists& lists, const Pass& pass
 
 __global__ __launch_bounds__(threads) void small_pick_kernel(
     const std::byte* dense, const __grid_constant__ Comparison comparison, QueryFacts* facts,
-    const __grid_constant__ CentroidTable table, std::uint32_t* scores,
+    const __grid_constant__ CentroidTable table, std::uint32_t* scores, const std::int32_t* chosen,
     const __grid_constant__ Pass pass, const __grid_constant__ SmallWork work, Signals* signals) {
-  extern __shared__ uint4 memory[];
-  Shared& shared = *reinterpret_cast<Shared*>(memory);
-  let_next_kernel_start();
-  const bool picks = work.probes < comparison.lists.count;
+  Shared& shared = *reinterpret_cast<Shared*>(dynamic_memory);
+  take_turn();
+  const bool picks = chosen == nullptr && work.probes < comparison.lists.count;
   TableStream stream(shared, table, picks);
-  if (threadIdx.x < work.probes) shared.lists[threadIdx.x] = threadIdx.x;
+  if (threadIdx.x < work.probes) shared.lists[threadIdx.x] = chosen == nullptr ? threadIdx.x : chosen[blockIdx.x * work.probes + threadIdx.x];
   admit_query(shared, dense, comparison, facts, signals);
   if (picks) {
     scores += blockIdx.x * table.pitch();
@@ -240,11 +240,10 @@ __global__ __launch_bounds__(threads) void small_pick_kernel(
 void prepare_small_pick() { reserve_shared_memory(small_pick_kernel, sizeof(Shared)); }
 
 void small_pick(const std::byte* dense, const Comparison& comparison, QueryFacts* facts,
-                CentroidTable table, std::uint32_t* scores, Pass pass, SmallWork work,
-                Signals* signals, cudaStream_t stream) {
-  small_pick_kernel<<<work.queries, threads, sizeof(Shared), stream>>>(
-      dense, comparison, facts, table, scores, pass, work, signals);
-  check_launch("picking lists");
+                CentroidTable table, std::uint32_t* scores, const std::int32_t* chosen, Pass pass, SmallWork work,
+                Signals* signals, Chain chain) {
+  launch_in(chain, "picking lists", small_pick_kernel, {work.queries, threads, sizeof(Shared)}, dense,
+            comparison, facts, table, scores, chosen, pass, work, signals);
 }
 
 }  // namespace halfnn::kernels::gpu

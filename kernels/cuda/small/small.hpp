@@ -15,9 +15,10 @@ void prepare_small_pick();
 
 /// Reads the queries from `dense`, fills the comparison's queries, operands and `facts`, picks the
 /// lists and leaves the scan its work items. `scores` holds `table.pitch()` values for each query.
+/// If the lists are `chosen` already, it takes those instead.
 void small_pick(const std::byte* dense, const Comparison& comparison, QueryFacts* facts,
-                CentroidTable table, std::uint32_t* scores, Pass pass, SmallWork work,
-                Signals* signals, cudaStream_t stream);
+                CentroidTable table, std::uint32_t* scores, const std::int32_t* chosen, Pass pass, SmallWork work,
+                Signals* signals, Chain chain);
 
 /// Scans PQ codes by look-up tables.
 void small_codes(const Comparison& comparison, SmallWork work, cudaStream_t stream);

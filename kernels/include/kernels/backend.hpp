@@ -23,10 +23,7 @@ class Backend {
   virtual Memory& memory() = 0;
   virtual Editor& editor() = 0;
   virtual Searcher& searcher() = 0;
-
-  /// Returns null if the back end has no kernels for bits. It must then be given neither bit codes
-  /// nor the hamming metric.
-  virtual BitCoder* bit_coder() = 0;
+  virtual BitCoder& bit_coder() = 0;
 
   virtual ~Backend() = default;
 };

@@ -21,10 +21,14 @@ struct CudaTuning {
   bool small_path = true;          ///< Whether a few queries may take their own path.
   bool whole_codebook = true;      ///< Whether a scan may keep all of a codebook in shared memory.
   bool own_instructions = true;    ///< Whether to use features that Ampere GPUs lack.
+  bool bit_products = true;        ///< Whether a large batch may multiply bits, and not bytes.
   bool always_warpgroups = false;  ///< Use the warpgroup scan even where it is slower.
   /// A scan of all the rows pauses to tighten its bounds if the number of queries times the bytes
   /// of rows is at least this.
   std::int64_t least_paused_bytes = std::int64_t{1} << 38;
+  /// A build adds bit codes to floats of at least this many bytes, and to eight times as many
+  /// bytes of whole numbers, whose own scan is much quicker. This one does change results.
+  std::int64_t least_coded_bytes = std::int64_t{1} << 27;
   /// Rows are assigned on tensor cores if rows x centroids x columns is at least this.
   std::int64_t least_tensor_work = std::int64_t{1} << 29;
 };

@@ -87,6 +87,13 @@ struct Quantizer {
   }
 };
 
+/// Centroids in the form that tensor cores multiply. Only a back end off the host has them.
+struct CentroidRows {
+  const std::byte* halves = nullptr;  ///< Each centroid, as a padded row of halves.
+  const float* squares = nullptr;     ///< Each centroid's squared length, padded as the table is.
+  float longest = 0;                  ///< The greatest length.
+};
+
 /// Bit codes, which follow RaBitQ. A row's residual is rotated at random, and each column is
 /// rounded to one of 2^bits evenly spaced levels. The levels, counted from their middle and
 /// multiplied by the row's gain, give an unbiased estimate of the residual's product with any
@@ -102,6 +109,9 @@ struct BitCode {
   /// The rotation works on a multiple of this many columns, and mixes as many in each round.
   static constexpr int block = 128;
   static constexpr int rounds = 3;
+  /// A second list is chosen among this many of a row's nearest centroids. A farther one is seldom
+  /// the best, and queries seldom probe it.
+  static constexpr int second_candidates = 16;
 
   struct Tail {
     float gain;
@@ -121,7 +131,21 @@ struct BitCode {
   const float* centres = nullptr;  ///< The centroids, rotated.
   const float* offsets = nullptr;  ///< The frame's offsets.
 
+  /// The tables in the memory of a back end off the host. Such a back end rounds a query once for
+  /// all its lists, so each code needs a bias for its centroid, which lies in `List::extents`.
+  struct Resident {
+    const float* signs = nullptr;
+    const float* centres = nullptr;
+    CentroidRows rows{};
+  } resident{};
+
   static constexpr int width_for(int dim) { return (dim + block - 1) / block * block; }
+
+  /// The step between levels that rounds a normal value of variance 1 with the least squared error.
+  static constexpr float step_for(int level_bits) {
+    return level_bits == 1 ? 1.596F : level_bits == 2 ? 0.996F : 0.335F;
+  }
+
   constexpr int plane_bytes() const { return width / 8; }
   constexpr int tail_offset() const { return bits * plane_bytes(); }
   constexpr int code_bytes() const { return tail_offset() + static_cast<int>(sizeof(Tail)); }
@@ -146,23 +170,20 @@ class Encoding {
 
   template <class Plain, class Product, class Scalar, class Bits>
   constexpr auto match(const Plain& plain, const Product& product, const Scalar& scalar,
-                       [[maybe_unused]] const Bits& bits) const -> decltype(plain(Element{})) {
+                       const Bits& bits) const -> decltype(plain(Element{})) {
     switch (kind_) {
       case Kind::plain: return plain(element_);
       case Kind::product: return product(book_);
       case Kind::scalar: return scalar(quantizer_);
-#ifdef __CUDA_ARCH__
-      // No kernel is given bit codes, so none need test for them.
-      default: break;
-#else
       case Kind::bits: return bits(code_);
-#endif
     }
     __builtin_unreachable();
   }
 
   /// Whether the lists hold codes, from which a row can be had only approximately.
   constexpr bool is_coded() const { return kind_ != Kind::plain; }
+
+  constexpr bool is_bit_code() const { return kind_ == Kind::bits; }
 
   /// The type of the values that reading a row gives. Codes decode to floats.
   constexpr Element decoded_element() const { return is_coded() ? Element::f32 : element_; }

@@ -18,7 +18,7 @@
 namespace halfnn::kernels {
 
 /// Under `hamming`, rows are u8 and each of their bits is a column of the centroids, whose frame
-/// leaves it 0 or 1. Only a back end that has a BitCoder is given that metric.
+/// leaves it 0 or 1.
 enum class Metric : std::uint8_t { l2, cosine, ip, hamming };
 
 /// The columns of the centroids of rows that have `dim` elements.

@@ -41,7 +41,6 @@ struct DirectSums {
 enum class Distance : std::uint8_t {
   metric,          ///< The metric's own value, which under l2 is a squared distance.
   root,            ///< The root of a squared l2 distance.
-  centroid_score,  ///< The float sum that a CentroidTable gives. It is for f16 rows on a GPU.
 };
 
 /// What a search writes for each hit.

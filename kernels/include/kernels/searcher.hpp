@@ -53,11 +53,8 @@ struct NearestLists {
 
 /// Each query probes `count` lists that the caller names. Only an empty list may repeat.
 struct GivenLists {
-  enum class Order : std::uint8_t { any, nearest_first };
-
   const std::int32_t* lists = nullptr;  ///< The numbers are in the back end's memory.
   int count = 0;
-  Order order = Order::any;
 };
 
 using ProbeSource = std::variant<EveryList, NearestLists, GivenLists>;
@@ -108,6 +105,8 @@ struct SearchTask {
   Profile* profile = nullptr;
   /// The most scratch that a GPU may use.
   std::int64_t scratch_bytes = std::numeric_limits<std::int64_t>::max();
+  /// The threads that may carry pageable queries to a GPU.
+  int threads = 1;
 
   bool probes_all() const { return std::holds_alternative<EveryList>(source); }
 

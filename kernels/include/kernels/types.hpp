@@ -89,7 +89,7 @@ struct List {
 
   std::byte* rows = nullptr;  ///< The rows lie `Lists::stride` bytes apart.
   std::int64_t* ids = nullptr;
-  float* extents = nullptr;             ///< Frame::row_extent of each row.
+  float* extents = nullptr;             ///< Frame::row_extent of each row, or a bit code's bias.
   float* multipliers = nullptr;         ///< Frame::row_multiplier of each row, under cosine only.
   std::int32_t* norms = nullptr;        ///< Each row's squared length, for bytes under l2 only.
   std::uint32_t* tombstones = nullptr;  ///< Null until a row is removed.
@@ -167,6 +167,17 @@ struct Lists {
   /// The type of the values that reading a row gives.
   constexpr Element decoded_element() const { return encoding.decoded_element(); }
 
+  /// Whether the lists hold bit codes, or rows of packed bits.
+  constexpr bool holds_bits() const {
+    return encoding.is_bit_code() || frame.metric == Metric::hamming;
+  }
+
+  /// The planes of bits in each entry, if `holds_bits`. Packed rows are one plane with no tail.
+  constexpr BitCode planes() const {
+    if (frame.metric == Metric::hamming) return {.bits = 1, .width = 8 * padded_dim(dim)};
+    return encoding.bit_code();
+  }
+
   /// Whether queries that hold bytes are ranked in integers.
   constexpr bool ranks_in_integers() const {
     return is_integral(decoded_element()) && frame.metric != Metric::cosine;
@@ -218,25 +229,13 @@ struct CentroidTable {
   Frame frame{};
   int count = 0;
   int dim = 0;
-  /// A large table on a GPU also holds its centroids as a list of f16 rows with no ids.
-  const List* as_list = nullptr;
-  const float* zeros = nullptr;  ///< The offsets of a frame that leaves `as_list` as it is.
+  CentroidRows rows{};
 
   constexpr int pitch() const { return round_up(count, tile); }
 
-  /// Whether a search of the centroids is quicker than scoring them all.
-  constexpr bool is_large() const { return count >= 4096 && std::int64_t{count} * dim > 1 << 18; }
-
-  /// The centroids as lists that a search can scan. It needs `as_list`.
-  constexpr Lists lists() const {
-    return {.table = as_list,
-            .count = 1,
-            .dim = padded_dim(dim),
-            .rows = count,
-            .longest = count,
-            .filled = 1,
-            .frame = {Metric::l2, 0, 1, zeros, zeros},
-            .encoding = Element::f16};
+  /// Whether tensor cores score the centroids first, and leave only the close calls to the scorer.
+  constexpr bool is_large() const {
+    return rows.halves != nullptr && std::int64_t{count} * dim > 1 << 18;
   }
 };
 

@@ -198,7 +198,6 @@ TEST_P(Concurrency, SoDoThoseThatStreamAndRerank) {
 }
 
 TEST_P(Concurrency, SecondCodesLeadToTheRowsOfTheirOwnSnapshot) {
-  HALFNN_NEEDS_BIT_CODES();
   const Bytes tuning = uniform(200, 256, 3);
   Generations changing({.storage = Element::f32,
                         .lists = 12,

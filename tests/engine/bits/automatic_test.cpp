@@ -6,26 +6,14 @@
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
-#include "support/forwarding.hpp"
 #include "support/model.hpp"
 #include "support/recalls.hpp"
-#include "support/remote.hpp"
 
 namespace halfnn::testing {
 namespace {
 
 // Whether codes repay themselves depends on the instruction set, so the suite names one.
 HALFNN_SUITE(AutomaticCodes, (std::vector<std::string>{"cpu_avx2", "cuda"}));
-
-/// Stands in for a device that has no kernels for bit codes.
-class WithoutBitCodes final : public ForwardingBackend {
- public:
-  using ForwardingBackend::ForwardingBackend;
-  BitCoder* bit_coder() override { return nullptr; }
-
- private:
-  std::shared_ptr<void> enter() override { return nullptr; }
-};
 
 /// Returns a device by which the public interface finds the back end, for as long as that lives.
 Device installed(const std::shared_ptr<kernels::Backend>& backend, int number) {
@@ -34,10 +22,9 @@ Device installed(const std::shared_ptr<kernels::Backend>& backend, int number) {
 }
 
 TEST_P(AutomaticCodes, StayWithinTheirShareOfTheMemory) {
-  HALFNN_NEEDS_BIT_CODES();
   const auto copies = [&](kernels::Element element, int dim, std::int64_t rows = 1'000'000) {
     const engine::Frame frame(backend(), Metric::euclidean, 1, std::vector<float>(dim));
-    const auto bits = engine::automatic_codes(backend(), {frame, element}, rows, 1024, 0);
+    const auto bits = engine::automatic_codes(backend(), engine::Layout(frame, element).shape(), rows, 1024, 0);
     return bits ? bits->copies() : 0;
   };
   using enum kernels::Element;
@@ -49,15 +36,14 @@ TEST_P(AutomaticCodes, StayWithinTheirShareOfTheMemory) {
 }
 
 TEST_P(AutomaticCodes, ServeOnlySearchesForARecall) {
-  HALFNN_NEEDS_BIT_CODES();
   constexpr std::int64_t dim = 256;
   const TemporaryFolder folder;
   Topics topics(2000, dim, 1);
   const Floats rows = topics.draw(50'000, 1.3);
   const Floats tuning = topics.draw(400, 1.3);
   const Floats queries = topics.draw(300, 1.3);
-  Index index =
-      Index::create(dim, {.tune_with = tuning.view(), .device = installed(compute().backend, 2)});
+  const Device device = installed(compute().backend, 2);
+  Index index = Index::create(dim, {.tune_with = tuning.view(), .device = device});
   index.add(rows.view());
   const IndexInfo info = index.info();
   ASSERT_EQ(std::tuple(info.kind, info.code_bits, info.second_lists, info.code_bytes),
@@ -65,11 +51,10 @@ TEST_P(AutomaticCodes, ServeOnlySearchesForARecall) {
   EXPECT_GT(index.measure(queries.slice(0, 1).view()).rerank, 10);
   EXPECT_GT(recall_on(index, queries), 0.935);
 
-  // A device without the kernels opens the file as the plain index that it also is.
+  // The same rows and seed give the same lists without the codes.
   index.save(folder / "index");
-  const auto lacking = std::make_shared<WithoutBitCodes>(make_remote_backend(2));
-  const Device other = installed(lacking, 1);
-  const Index plain = Index::open(folder / "index", {.device = other});
+  Index plain = Index::create(dim, {.kind = Kind::ivf_flat, .tune_with = tuning.view(), .device = device});
+  plain.add(rows.view());
   EXPECT_EQ(plain.info().code_bits, 0);
   EXPECT_LT(info.memory_bytes, 1.12 * static_cast<double>(plain.info().memory_bytes));
   EXPECT_EQ(index.probes_for({}), plain.probes_for({}));
@@ -98,7 +83,6 @@ TEST_P(AutomaticCodes, ServeOnlySearchesForARecall) {
 }
 
 TEST_P(AutomaticCodes, LeaveAGroupOfNearCopiesToTheOriginals) {
-  HALFNN_NEEDS_BIT_CODES();
   constexpr std::int64_t dim = 256;
   const Floats tuning = normal(300, dim, 1, 1, 0.2);
   const Floats ordinary = tuning.slice(0, 50);
@@ -132,18 +116,6 @@ TEST_P(AutomaticCodes, LeaveAGroupOfNearCopiesToTheOriginals) {
     }
     EXPECT_TRUE(nearly_true(found, rows, queries, metric)) << name_of(metric);
   }
-}
-
-TEST_P(AutomaticCodes, ADeviceWithoutTheKernelsRefusesNamedOnes) {
-  const TemporaryFolder folder;
-  const Floats rows = normal(100, 8, 1);
-  Index::build(rows.view(), {.device = Device::cpu(), .code_bits = 2}).save(folder / "index");
-  const auto lacking = std::make_shared<WithoutBitCodes>(make_remote_backend(2));
-  const Device other = installed(lacking, 1);
-  EXPECT_TRUE(fails(invalid, "no kernels for bit codes",
-                    [&] { Index::build(rows.view(), {.device = other, .code_bits = 2}); }));
-  EXPECT_TRUE(fails(invalid, "no kernels for bit codes",
-                    [&] { Index::open(folder / "index", {.device = other}); }));
 }
 
 }  // namespace

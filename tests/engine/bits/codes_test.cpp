@@ -38,9 +38,9 @@ Floats spiky(std::int64_t count, std::int64_t dim, std::uint64_t seed) {
 }
 
 TEST_P(BitScan, EstimatesAreUnbiasedAndWithinTheBoundOfTheirBits) {
-  HALFNN_NEEDS_BIT_CODES();
   // These are the standard errors of the product of two unit vectors, times the root of the width.
-  for (const auto& [bits, error] : {std::pair{1, 0.77}, {2, 0.39}, {4, 0.16}}) {
+  // A GPU rounds a query more finely than the CPU does for codes of several bits.
+  for (const auto& [bits, error] : {std::pair{1, 0.77}, {2, 0.39}, {4, on_gpu() ? 0.11 : 0.16}}) {
     for (const auto& [rows, queries] : {std::pair{normal(150, 380, 1), normal(21, 380, 2)},
                                         {spiky(150, 640, 3), normal(21, 640, 4)}}) {
       const Floats tuning = queries.repeated(10);
@@ -71,7 +71,6 @@ TEST_P(BitScan, EstimatesAreUnbiasedAndWithinTheBoundOfTheirBits) {
 }
 
 TEST_P(BitScan, TheFewNearestCodesAreTheStartOfAllOfThemInOrder) {
-  HALFNN_NEEDS_BIT_CODES();
   // Each row comes 40 times, so that many estimates tie, and the list is longer than one stretch.
   const Floats rows = normal(130, 20, 1).repeated(40);
   const Floats queries = normal(7, 20, 2);
@@ -89,7 +88,6 @@ TEST_P(BitScan, TheFewNearestCodesAreTheStartOfAllOfThemInOrder) {
 }
 
 TEST_P(BitCodes, ShallowRerankingFindsTheNeighboursUnderEveryMetricAndScale) {
-  HALFNN_NEEDS_BIT_CODES();
   for (const auto& [metric, scale, offset] : {std::tuple{Metric::euclidean, 1e-20, 0.0},
                                               {Metric::sqeuclidean, 1.0, 1e4},
                                               {Metric::cosine, 1e15, 0.0},
@@ -110,7 +108,6 @@ TEST_P(BitCodes, ShallowRerankingFindsTheNeighboursUnderEveryMetricAndScale) {
 }
 
 TEST_P(BitCodes, WithoutOriginalsRowsDecodeNearThemselvesAndDistancesAreToThose) {
-  HALFNN_NEEDS_BIT_CODES();
   const Floats rows = normal(500, 250, 1, 2, 7);
   const Floats queries = normal(30, 250, 2, 2, 7);
   // These are the shares of a normal value's variance that even rounding loses.
@@ -144,7 +141,6 @@ TEST_P(BitCodes, BadOptionsAndQueriesAreNamed) {
     EXPECT_TRUE(fails(invalid, "must be 1, 2 or 4", built({.code_bits = bits})));
   EXPECT_TRUE(fails(invalid, "ivf-pq", built({.code_bytes = 2, .code_bits = 1})));
   EXPECT_TRUE(fails(invalid, "quantizing", built({.quantize = Element::i8, .code_bits = 1})));
-  HALFNN_NEEDS_BIT_CODES();
   Index index = Index::create(8, {.device = device(), .code_bits = 1});
   EXPECT_EQ(index.search(rows.view()).ids.front(), -1);
   index.add(rows.view());
@@ -174,7 +170,6 @@ struct TwoListIndex {
 };
 
 TEST_P(SecondLists, ReachTheRecallWithFewerProbesAndNoIdTwice) {
-  HALFNN_NEEDS_BIT_CODES();
   const TwoListIndex made(device());
   const Index& index = made.index;
   ASSERT_TRUE(index.info().second_lists);
@@ -199,7 +194,6 @@ TEST_P(SecondLists, ReachTheRecallWithFewerProbesAndNoIdTwice) {
 }
 
 TEST_P(SecondLists, ResultsDependOnNeitherBatchesNorPlacementNorSaving) {
-  HALFNN_NEEDS_BIT_CODES();
   const TemporaryFolder folder;
   TwoListIndex made(device());
   Index& index = made.index;
@@ -214,7 +208,8 @@ TEST_P(SecondLists, ResultsDependOnNeitherBatchesNorPlacementNorSaving) {
                                       {.originals = Originals::host},
                                       {.originals = Originals::file},
                                       {.originals = Originals::file, .host_bytes = 0}}) {
-    // Only the CPU's limit can be set so low that the codes stream.
+    // Only the CPU's limit can be set so low that the codes stream, and its estimates are its own.
+    if (memory.host_bytes && on_gpu()) continue;
     const Index opened = Index::open(
         folder / "index",
         {.device = memory.host_bytes ? Device::cpu() : device(), .memory = memory, .audit = false});
@@ -230,7 +225,6 @@ TEST_P(SecondLists, ResultsDependOnNeitherBatchesNorPlacementNorSaving) {
 }
 
 TEST_P(SecondLists, AreLeftBehindWithTheOriginals) {
-  HALFNN_NEEDS_BIT_CODES();
   const TemporaryFolder folder;
   const MemoryOptions memory{.originals = Originals::dropped};
   const TwoListIndex direct(device(), memory);

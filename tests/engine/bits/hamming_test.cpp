@@ -30,7 +30,6 @@ Bytes signs_of(const Floats& rows) {
 }
 
 TEST_P(HammingScan, FindsTheNearestRowsOfTheProbedLists) {
-  HALFNN_NEEDS_BIT_CODES();
   for (const auto& [dim, count, lists] :
        {std::tuple{1, 3000, 1}, {8, 1500, 12}, {17, 700, 5}, {100, 300, 3}, {2048, 30, 2}}) {
     const Bytes rows = uniform(count, dim, dim);
@@ -48,7 +47,6 @@ TEST_P(HammingScan, FindsTheNearestRowsOfTheProbedLists) {
 }
 
 TEST_P(Hamming, ListsReachTheRecallWithFewProbes) {
-  HALFNN_NEEDS_BIT_CODES();
   Topics topics(200, 128, 1);
   const Bytes rows = signs_of(topics.draw(6000, 0.8));
   const Index index = Index::build(
@@ -60,7 +58,6 @@ TEST_P(Hamming, ListsReachTheRecallWithFewProbes) {
 }
 
 TEST_P(Hamming, WorksWithUpdatesFiltersRangesFilesAndKeys) {
-  HALFNN_NEEDS_BIT_CODES();
   const TemporaryFolder folder;
   const Bytes rows = uniform(2500, 5, 1);
   const Bytes queries = uniform(12, 5, 2);
@@ -107,10 +104,6 @@ TEST_P(Hamming, ValuesThatAreNotBytesAndOptionsThatDoNotApplyAreNamed) {
   EXPECT_TRUE(fails(invalid, "take no codes", built({.kind = Kind::ivf_pq}, rows.view())));
   EXPECT_TRUE(fails(invalid, "u8, not f16", built({.storage = Element::f16}, rows.view())));
   EXPECT_TRUE(fails(invalid, "at most 2048", built({}, uniform(2, 2049, 1).view())));
-  if (backend().bit_coder() == nullptr) {
-    EXPECT_TRUE(fails(invalid, "no kernels for hamming", built({}, rows.view())));
-    return;
-  }
 
   Floats bad = as_floats(rows);
   bad.values[2 * 4 + 1] = -3;

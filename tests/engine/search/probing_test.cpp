@@ -28,7 +28,7 @@ TEST_P(Probing, ManyListsAndManyProbes) {
 
 TEST_P(Probing, ATableLargeEnoughToShortlistGivesTheScorersLists) {
   if (!on_gpu()) GTEST_SKIP() << "only a GPU shortlists centroids";
-  for (const Metric metric : {Metric::euclidean, Metric::cosine}) {
+  for (const Metric metric : {Metric::euclidean, Metric::cosine, Metric::ip}) {
     const Floats rows = as_floats(uniform(12'000, 70, 1, 3), metric == Metric::cosine ? 0.1F : 0);
     const auto index = build(rows, {.metric = metric, .lists = 4200});
     ASSERT_TRUE(index.centroids.table().is_large());
@@ -38,8 +38,42 @@ TEST_P(Probing, ATableLargeEnoughToShortlistGivesTheScorersLists) {
       EXPECT_TRUE(nearly_true(search(index, queries.view(), {.k = 3, .probes = probes}), rows,
                               queries, metric, probed_rows(index, queries.view(), 3, probes)));
     }
+    if (metric == Metric::ip) continue;
     const Neighbors own = search(index, rows.view(), {.k = 1, .probes = 1});
     for (std::int64_t i = 0; i < rows.rows(); ++i) ASSERT_EQ(own.ids[i], i);
+  }
+}
+
+TEST_P(Probing, PicksAreTheScorersAmongCentroidsThatNearlyTie) {
+  if (!on_gpu()) GTEST_SKIP() << "only a GPU shortlists centroids";
+  constexpr int dim = 200;
+  constexpr int lists = 1400;
+  const Floats centres = normal(lists / 7, dim, 1, 70).repeated(7);
+  Floats queries = normal(70, dim, 2, 70);
+  for (int d = 0; d < dim; ++d) queries.values[d] *= 1e4;
+  queries.values[dim] = 3e38;
+  for (const auto& [metric, apart] : {std::pair{Metric::euclidean, 0.0}, {Metric::euclidean, 0.02}, {Metric::cosine, 0.5}, {Metric::ip, 0.02}}) {
+    std::vector<float> values = normal(lists, dim, 3, apart).values;
+    std::ranges::transform(values, centres.values, values.begin(), std::plus{});
+    const engine::Frame frame(backend(), metric, metric == Metric::cosine ? 1024 : 1, normal(1, dim, 4).values);
+    engine::Centroids centroids(backend(), frame, values);
+    if (metric == Metric::ip) centroids.set_reaches(backend(), std::vector<float>(lists, 900));
+    std::vector<std::int32_t> sizes(lists, 1);
+    for (int list = 0; list < lists; list += 5) sizes[list] = 0;
+    centroids = centroids.with_empty_lists_last(backend(), sizes);
+    const kernels::Matrix matrix = engine::checked(queries.view(), "query");
+    for (const int probes : {1, 10, 60, 500}) {
+      std::vector<std::int32_t> picked(queries.rows() * probes);
+      backend().searcher().pick({.queries = matrix, .source = kernels::NearestLists{centroids.table(), probes}}, picked);
+      backend().searcher().rank_lists(matrix, centroids.table(), picked);
+      // Every score of the second query overflows, and so ties with those of the empty lists.
+      for (std::int64_t q = 0; q < queries.rows(); ++q) {
+        const std::span ranks = std::span(picked).subspan(q * probes, probes);
+        std::ranges::sort(ranks);
+        ASSERT_EQ(std::ranges::adjacent_find(ranks), ranks.end());
+        ASSERT_TRUE(q == 1 || ranks.back() == probes - 1) << name_of(metric) << ", query " << q << ", " << probes;
+      }
+    }
   }
 }
 

@@ -88,7 +88,6 @@ TEST_P(Saving, CodesOfFormatVersion1StillDecode) {
 }
 
 TEST_P(Saving, BitCodesOfFormatVersion1StillDecode) {
-  HALFNN_NEEDS_BIT_CODES();
   Floats rows{256, std::vector<float>(40 * 256)};
   for (std::size_t i = 0; i < rows.values.size(); ++i) rows.values[i] = i * i % 1009 + 0.25F;
   const Index index = Index::open(kept_file("version1-bits.hnn"), {.device = device()});

@@ -139,7 +139,6 @@ TEST_P(FailedUpdates, LeaveOriginalsOnTheHostBesideTheirCodes) {
 }
 
 TEST_P(FailedUpdates, LeaveBothCodesOfEachRowAsTheyWere) {
-  HALFNN_NEEDS_BIT_CODES();
   Trials trials(compute(), 1100, {.storage = Element::f32, .lists = 9, .code_bits = 1}, 256);
   ASSERT_TRUE(trials.fresh().info().second_lists);
   trials.fail_every_step(

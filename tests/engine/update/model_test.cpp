@@ -40,7 +40,7 @@ class Walk {
       if (seed % 5 != 0) options.lists = up_to_bits(5);
       if (seed % 7 == 1) options.quantize = Element::i8;
       if (seed % 7 == 2) options.code_bytes = 1 + below((dim_ + 1) / 2);
-      if (seed % 7 == 3 && compute_.backend->bit_coder() != nullptr)
+      if (seed % 7 == 3)
         options.code_bits = 1 << seed % 3;
     }
     if (seed % 4 == 2) options.memory = memory_ = {.originals = Originals::file, .host_bytes = 0};
@@ -174,7 +174,6 @@ TEST_P(History, AgreesWithTheModelAtEveryStep) {
 }
 
 TEST_P(TwoListHistory, AgreesWithTheModelAtEveryStep) {
-  HALFNN_NEEDS_BIT_CODES();
   // One walk of each back end keeps its lists in a file.
   for (const std::uint64_t seed : off_host() ? std::array{2, 7} : std::array{10, 1}) {
     Walk walk(compute(), seed, Coding::second_lists);

@@ -3,8 +3,9 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
-#include "kernels/types.hpp"
+#include "kernels/searcher.hpp"
 
 namespace halfnn::kernels {
 
@@ -15,6 +16,19 @@ struct ScanCosts {
   double code = 0;    ///< Scanning one code.
   double probe = 0;   ///< Preparing to scan the codes of one centroid.
   double rerank = 0;  ///< Selecting one code, and computing the distance of its row.
+  /// The fewest codes that a centroid should have, if the back end gains from more lists than an
+  /// index has by default. It is 0 if it does not.
+  int shortest_lists = 0;
+  /// With fewer rows than this, codes cannot repay their fixed costs.
+  std::int64_t fewest_rows = 0;
+};
+
+/// Asks for a search of bit codes, whose nearest `depth` are then ranked by their rows.
+struct Reranking {
+  Lists codes;
+  int depth = 0;
+  /// Unless it is null, this receives the number of each query that `is_in_doubt`.
+  std::vector<std::int64_t>* in_doubt = nullptr;
 };
 
 class BitCoder {
@@ -36,6 +50,11 @@ class BitCoder {
   /// distinct rows in their own lists, followed by -1. The addresses are in the back end's memory,
   /// and a query's may end early with -1. The lists may be bare.
   virtual void find_homes(Lists codes, std::span<std::int64_t> addresses, int depth, int most) = 0;
+
+  /// Gives in one go what a search of the codes, `find_homes` and a rerank from the task's lists
+  /// would. Both sets of lists are in the back end's memory. If it returns false, it has done
+  /// nothing, and the caller takes those steps itself.
+  virtual bool search_and_rerank(const SearchTask& task, const Reranking& reranking) = 0;
 };
 
 /// Fills `BitCode::signs` for a seed. docs/file-format.md defines them.
