@@ -22,7 +22,10 @@ LAYERS = [
     *under("kernels", "include/kernels/host include/kernels include/kernels/bits"),
     *under("kernels", "device/halfnn host"),
     *under("kernels", "cpu/loops cpu/bits cpu/rows cpu"),
-    *under("kernels/cuda", "plan runtime device probe shortlist scan select small bits edit search backend"),
+    *under(
+        "kernels/cuda",
+        "plan runtime device probe shortlist scan select small bits edit search backend",
+    ),
     *under("engine", "include/halfnn base model io store search recall audit"),
     *under("engine", "build format update api c"),
     *under("datasets", "include/halfnn/datasets include/halfnn base flat hdf5 text api"),

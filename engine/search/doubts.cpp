@@ -1,5 +1,6 @@
 #include "search/doubts.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/key_scale.hpp"
@@ -8,7 +9,8 @@
 namespace halfnn::engine {
 namespace {
 
-void add_sums(kernels::RerankedQuery& query, const Frame& frame, const std::byte* row, kernels::Element element) {
+void add_sums(kernels::RerankedQuery& query, const Frame& frame, const std::byte* row,
+              kernels::Element element) {
   kernels::visit(element, [&]<class T>(T) {
     for (int d = 0; d < frame.dim(); ++d) {
       const double value = kernels::Traits<T>::widen(reinterpret_cast<const T*>(row)[d]);
@@ -41,10 +43,31 @@ std::vector<std::int64_t> queries_in_doubt(const Snapshot& snapshot,
                      queries, q)(kth);
     }
     kernels::RerankedQuery query{estimate(own.front()), estimate(own.back()), kth};
-    if (snapshot.settings.metric == Metric::ip) add_sums(query, frame, queries.row(q), queries.element);
-    if (query.is_in_doubt(frame.view(), task.ranked_by == kernels::Distance::root)) doubtful.push_back(q);
+    if (snapshot.settings.metric == Metric::ip)
+      add_sums(query, frame, queries.row(q), queries.element);
+    if (query.is_in_doubt(frame.view(), task.ranked_by == kernels::Distance::root))
+      doubtful.push_back(q);
   }
   return doubtful;
+}
+
+std::vector<std::int64_t> with_likeliest_lists(const ListStore& rows,
+                                               std::span<const std::int64_t> addresses) {
+  std::vector<int> lists;
+  std::vector<std::int64_t> all;
+  for (const std::int64_t address : addresses) {
+    const int list = kernels::list_in(address);
+    if (address < 0 || std::ranges::count(lists, list) > 0) continue;
+    if (lists.size() == kernels::RerankedQuery::lists_in_doubt) {
+      all.push_back(address);
+      continue;
+    }
+    lists.push_back(list);
+    for (const std::int32_t place : rows.live_places(list))
+      all.push_back(kernels::address_of(list, place));
+  }
+  all.resize(std::max(all.size(), addresses.size()), -1);
+  return all;
 }
 
 }  // namespace halfnn::engine

@@ -1,4 +1,4 @@
-// Finds the queries whose neighbours the bit codes could not tell apart.
+// Finds the queries whose neighbours the bit codes could not tell apart, and the rows that can.
 #pragma once
 
 #include <cstdint>
@@ -15,5 +15,11 @@ namespace halfnn::engine {
 std::vector<std::int64_t> queries_in_doubt(const Snapshot& snapshot,
                                            const kernels::SearchTask& task,
                                            std::span<const float> estimates);
+
+/// Takes the addresses of a doubtful query's rows, in the order of their estimates, and adds those
+/// of the other live rows of its likeliest lists. The result is at least as long, and may end in
+/// -1.
+std::vector<std::int64_t> with_likeliest_lists(const ListStore& rows,
+                                               std::span<const std::int64_t> addresses);
 
 }  // namespace halfnn::engine

@@ -24,8 +24,11 @@ void through_host(kernels::Backend& backend, const SearchTask& task, const Work&
   copy_results(backend.memory(), found, task.output);
 }
 
-void rerank_on_host(const Snapshot& snapshot, const ListStore& source, SearchTask task,
-                    std::span<const std::int64_t> addresses, int depth) {
+/// Does what Searcher::rerank does, for a source that lies anywhere.
+void rerank(const Snapshot& snapshot, const ListStore& source, SearchTask task,
+            const std::int64_t* all, int depth) {
+  if (source.on_device()) return source.backend().searcher().rerank(task, all, depth);
+  const std::span addresses(all, task.queries.count * depth);
   if (source.is_mapped()) {
     kernels::parallel_for(
         snapshot.compute().threads, std::ssize(addresses), 1 << 14, [&](auto first, auto last) {
@@ -67,7 +70,7 @@ int codes_to_select(const Snapshot& snapshot, int k, int depth) {
 
 /// Does what `scan_and_rerank` does, one step after another.
 void scan_then_rerank(const Snapshot& snapshot, const ListStore& source, const SearchTask& task,
-                      int rows, std::vector<std::int64_t>* in_doubt) {
+                      int rows, Doubts doubts) {
   const ListStore& codes = *snapshot.stores.codes;
   const int depth = codes_to_select(snapshot, task.k, rows);
   // The queries are searched in parts whose buffers fit the GPU's memory pool. If the codes lie off
@@ -97,19 +100,22 @@ void scan_then_rerank(const Snapshot& snapshot, const ListStore& source, const S
     scan(snapshot, codes, coarse);
     if (snapshot.stores.has_second_lists())
       find_homes(codes, source, std::span(addresses, part.queries.count * depth), depth, rows);
-    if (source.on_device()) {
-      part.queries = queries.matrix();
-      source.backend().searcher().rerank(part, addresses, depth);
-    } else {
-      rerank_on_host(snapshot, source, part, std::span(addresses, part.queries.count * depth),
-                     depth);
-    }
-    if (in_doubt == nullptr) continue;
+    if (source.on_device()) part.queries = queries.matrix();
+    rerank(snapshot, source, part, addresses, depth);
+    if (doubts == Doubts::ignored) continue;
+    kernels::Memory& held = source.backend().memory();
     kernels::ArenaVector<float> estimates(part.queries.count * depth);
-    source.backend().memory().copy(estimates.data(), coarse.output.distances,
-                                   std::ssize(std::as_bytes(std::span(estimates))));
-    for (const std::int64_t q : queries_in_doubt(snapshot, part, estimates))
-      in_doubt->push_back(first + q);
+    held.copy(estimates.data(), coarse.output.distances,
+              std::ssize(std::as_bytes(std::span(estimates))));
+    for (const std::int64_t q : queries_in_doubt(snapshot, part, estimates)) {
+      std::vector<std::int64_t> own(depth);
+      held.copy(own.data(), addresses + q * depth, std::ssize(std::as_bytes(std::span(own))));
+      own = with_likeliest_lists(source, own);
+      const kernels::Buffer more = uploaded(held, std::span(own), "scratch");
+      rerank(snapshot, source, part.part(q, 1), reinterpret_cast<const std::int64_t*>(more.get()),
+             static_cast<int>(own.size()));
+      if (task.profile != nullptr) ++task.profile->retried;
+    }
   }
 }
 
@@ -124,17 +130,21 @@ void scan(const Snapshot& snapshot, const ListStore& store, SearchTask task) {
 }
 
 void scan_and_rerank(const Snapshot& snapshot, const ListStore& source, const SearchTask& task,
-                     int rows, std::vector<std::int64_t>* in_doubt) {
+                     int rows, Doubts doubts) {
   const ListStore& codes = *snapshot.stores.codes;
-  if (codes.layout().bits() != nullptr && &source != &codes && codes.on_device() && source.on_device() &&
-      codes_to_select(snapshot, task.k, rows) == rows) {
+  if (codes.layout().bits() != nullptr && &source != &codes && codes.on_device() &&
+      source.on_device() && codes_to_select(snapshot, task.k, rows) == rows) {
     SearchTask whole = task;
     whole.lists = source.view();
     whole.scratch_bytes = snapshot.policy().scratch_bytes();
-    if (snapshot.backend().bit_coder().search_and_rerank(whole, {codes.view(), rows, in_doubt})) return;
+    if (snapshot.backend().bit_coder().search_and_rerank(
+            whole, {codes.view(), rows, doubts == Doubts::resolved}))
+      return;
   }
-  const auto in_steps = [&](const SearchTask& own) { scan_then_rerank(snapshot, source, own, rows, in_doubt); };
-  in_doubt == nullptr ? in_steps(task) : through_host(snapshot.backend(), task, in_steps);
+  const auto in_steps = [&](const SearchTask& own) {
+    scan_then_rerank(snapshot, source, own, rows, doubts);
+  };
+  doubts == Doubts::ignored ? in_steps(task) : through_host(snapshot.backend(), task, in_steps);
 }
 
 }  // namespace halfnn::engine

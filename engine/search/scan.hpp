@@ -9,12 +9,12 @@ namespace halfnn::engine {
 /// device stream through it, with the same results.
 void scan(const Snapshot& snapshot, const ListStore& store, kernels::SearchTask task);
 
+/// What becomes of the queries that bit codes leave in doubt. Only automatic codes resolve them.
+enum class Doubts : std::uint8_t { ignored, resolved };
+
 /// Scans the snapshot's codes for up to `rows` rows for each query, and ranks those by their rows
 /// in `source`. A row that is found in both of its lists counts twice toward any number above 2k.
-///
-/// If `in_doubt` is given, it receives the `queries_in_doubt`. The codes must then be bit codes.
 void scan_and_rerank(const Snapshot& snapshot, const ListStore& source,
-                     const kernels::SearchTask& task, int rows,
-                     std::vector<std::int64_t>* in_doubt = nullptr);
+                     const kernels::SearchTask& task, int rows, Doubts doubts = Doubts::ignored);
 
 }  // namespace halfnn::engine

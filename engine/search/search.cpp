@@ -14,25 +14,14 @@ namespace {
 
 using kernels::SearchTask;
 
-void search_again(const Snapshot& snapshot, const SearchTask& task, const Effort& effort,
-                  std::span<const std::int64_t> chosen);
-
-/// The queries that automatic codes leave in doubt scan the originals after all.
-void scan_codes_and_originals(const Snapshot& snapshot, SearchTask task, const Effort& effort) {
-  const auto depth = static_cast<int>(std::min<std::int64_t>(effort.depth, snapshot.rows()));
-  std::vector<std::int64_t> in_doubt;
-  scan_and_rerank(snapshot, *snapshot.stores.originals, task, std::max(task.k, depth),
-                  effort.plain_probes != 0 ? &in_doubt : nullptr);
-  if (in_doubt.empty()) return;
-  if (task.profile != nullptr) task.profile->retried += std::ssize(in_doubt);
-  task.source = probe_source(snapshot, std::max(effort.plain_probes, task.probes()));
-  search_again(snapshot, task, {task.probes()}, in_doubt);
-}
-
 void run(const Snapshot& snapshot, const SearchTask& task, const Effort& effort) {
   if (!effort.scans_codes) return scan(snapshot, *snapshot.stores.originals, task);
   const ListStore& codes = *snapshot.stores.codes;
-  if (effort.depth > 0) return scan_codes_and_originals(snapshot, task, effort);
+  if (effort.depth > 0) {
+    const auto depth = static_cast<int>(std::min<std::int64_t>(effort.depth, snapshot.rows()));
+    return scan_and_rerank(snapshot, *snapshot.stores.originals, task, std::max(task.k, depth),
+                           effort.plain_probes != 0 ? Doubts::resolved : Doubts::ignored);
+  }
   codes.view().encoding.match(
       [&](kernels::Element) { scan(snapshot, codes, task); },
       [&](const kernels::Codebook&) { scan(snapshot, codes, task); },
@@ -52,7 +41,10 @@ void search_again(const Snapshot& snapshot, const SearchTask& task, const Effort
   SearchTask part = writing_to(found, task);
   part.queries = queries.matrix();
   run(snapshot, part, effort);
-  place_results(snapshot.backend().memory(), found, chosen, task.output);
+  for (std::int64_t i = 0; i < found.queries; ++i) {
+    std::ranges::copy(found.ids_of(i), task.output.ids + chosen[i] * task.k);
+    std::ranges::copy(found.distances_of(i), task.output.distances + chosen[i] * task.k);
+  }
 }
 
 bool may_come_short(const Snapshot& snapshot, const SearchTask& task) {
@@ -168,8 +160,7 @@ void search(const Snapshot& snapshot, const SearchBuffers& buffers, const Search
   SearchTask task = task_for(snapshot, buffers.queries, options.k, effort.probes);
   task.output = buffers.output;
   if (options.report != nullptr) task.profile = &profile;
-  if (task.output.on_device() &&
-      (snapshot.rows() == 0 || may_come_short(snapshot, task))) {
+  if (task.output.on_device() && (snapshot.rows() == 0 || may_come_short(snapshot, task))) {
     // The host must check these results for missing hits, or write them itself for an
     // empty index.
     copy_results(snapshot.backend().memory(), search_to_host(snapshot, task, effort), task.output);

@@ -49,10 +49,8 @@ class Cutter {
       rest_ = {rest_.list, 0, list.size - static_cast<std::int32_t>(list.removed)};
       if (!wanted_[rest_.list] || rest_.count == 0) continue;
       if (list.is_plain()) return true;
-      rest_.places = std::make_shared<const std::vector<std::int32_t>>(
-          list.allowed_places == nullptr
-              ? store_.live_places(rest_.list)
-              : std::vector(list.allowed_places, list.allowed_places + list.size));
+      rest_.places =
+          std::make_shared<const std::vector<std::int32_t>>(store_.live_places(rest_.list));
       return true;
     }
     rest_.count = 0;

@@ -1,8 +1,5 @@
 #include "search/task.hpp"
 
-#include <algorithm>
-#include <utility>
-
 #include "base/key_scale.hpp"
 
 namespace halfnn::engine {
@@ -29,21 +26,6 @@ Neighbors room_for(std::int64_t queries, std::int64_t k) {
 kernels::SearchTask writing_to(Neighbors& found, kernels::SearchTask task) {
   task.output = {found.ids.data(), found.distances.data(), task.output.form};
   return task;
-}
-
-void place_results(kernels::Memory& memory, const Neighbors& found, std::span<const std::int64_t> queries,
-                   const kernels::Output& to) {
-  const auto place = [&]<class T>(const std::vector<T>& from, T* array) {
-    std::vector<std::byte*> rows;
-    for (const std::int64_t q : queries) rows.push_back(reinterpret_cast<std::byte*>(array + q * found.k));
-    const auto* bytes = reinterpret_cast<const std::byte*>(from.data());
-    const auto each = static_cast<std::int64_t>(found.k * sizeof(T));
-    if (kernels::DeviceMemory* device = to.on_device() ? memory.locate(array) : nullptr)
-      return device->scatter(bytes, each, rows);
-    for (std::byte* row : rows) std::copy_n(std::exchange(bytes, bytes + each), each, row);
-  };
-  place(found.ids, to.ids);
-  place(found.distances, to.distances);
 }
 
 void copy_results(kernels::Memory& memory, const Neighbors& found, const kernels::Output& to) {

@@ -18,11 +18,6 @@ Neighbors room_for(std::int64_t queries, std::int64_t k);
 /// Returns a copy of `task` that writes its results to `found`.
 kernels::SearchTask writing_to(Neighbors& found, kernels::SearchTask task);
 
-/// Puts the results of the queries with these numbers in their places in an output, which may be on
-/// the device.
-void place_results(kernels::Memory& memory, const Neighbors& found, std::span<const std::int64_t> queries,
-                   const kernels::Output& to);
-
 /// Copies results from the host to an output that may be on the device.
 void copy_results(kernels::Memory& memory, const Neighbors& found, const kernels::Output& to);
 

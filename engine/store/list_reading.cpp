@@ -52,6 +52,10 @@ ListStore ListStore::gathered() const {
 
 std::vector<std::int32_t> ListStore::live_places(int list) const {
   std::vector<std::int32_t> places(lists_[list].size);
+  if (const std::int32_t* allowed = lists_[list].allowed_places) {
+    backend().memory().copy(places.data(), allowed, std::ssize(std::as_bytes(std::span(places))));
+    return places;
+  }
   std::iota(places.begin(), places.end(), 0);
   for (std::uint32_t i = 0; i < lists_[list].removed; ++i) {
     places[holdings_[list].removed_places[i]] = -1;

@@ -87,6 +87,8 @@ class ListStore {
   /// `most` at a time.
   void for_each_block(std::int64_t most, const std::function<void(std::span<const Place>)>& use,
                       int first_list = 0) const;
+
+  /// The places of the rows of a list that are neither removed nor filtered out.
   std::vector<std::int32_t> live_places(int list) const;
 
   /// The places of the live rows that have these numbers in the order of `for_each_block`. The

@@ -109,10 +109,6 @@ class RemoteBackend final : public ForwardingBackend, private kernels::DeviceMem
     ForwardingBackend::gather(from, bytes, to);
   }
 
-  void scatter(const std::byte* from, std::int64_t bytes, std::span<std::byte* const> to) override {
-    for (std::byte* piece : to) copy(piece, std::exchange(from, from + bytes), bytes);
-  }
-
   void upload(kernels::Matrix from, kernels::Rows to) override {
     const auto open = enter();
     from.device = nullptr;

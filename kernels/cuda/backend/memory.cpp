@@ -54,17 +54,6 @@ void CudaMemory::gather(std::span<const std::byte* const> from, std::int64_t byt
   });
 }
 
-void CudaMemory::scatter(const std::byte* from, std::int64_t bytes, std::span<std::byte* const> to) {
-  context_.run("scatter", [&](Workspace& workspace, cudaStream_t stream) {
-    const auto [addresses, dense] = workspace.carve([&](Carver& carver) {
-      return std::tuple{carver.take<std::byte*>(std::ssize(to)), carver.take<std::byte>(std::ssize(to) * bytes)};
-    });
-    gpu::copy(addresses, to.data(), std::ssize(to), stream);
-    gpu::copy(dense, from, std::ssize(to) * bytes, stream);
-    scatter_bytes(dense, std::ssize(to), bytes, addresses, stream);
-  });
-}
-
 DeviceMemory* CudaMemory::locate(const void* buffer) {
   const DeviceScope scope(context_.ordinal());
   cudaPointerAttributes attributes{};

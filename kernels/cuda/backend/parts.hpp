@@ -18,7 +18,6 @@ class CudaMemory final : public Memory, public DeviceMemory {
   bool on_host() const override { return false; }
   void copy_all(std::span<const Transfer> transfers) override;
   void gather(std::span<const std::byte* const> from, std::int64_t bytes, std::byte* to) override;
-  void scatter(const std::byte* from, std::int64_t bytes, std::span<std::byte* const> to) override;
   void upload(Matrix from, Rows to) override;
   DeviceMemory* locate(const void* buffer) override;
   void await(void* stream) override;

@@ -17,8 +17,8 @@ __global__ __launch_bounds__(most_vector_threads) void encode_kernel(
   const BitCode& code = lists.encoding.bit_code();
   const Frame& frame = lists.frame;
   const PlainVector row{rows.row(blockIdx.x), rows};
-  const double given_squares = frame.metric == Metric::cosine ? block_squares_of(row) : 1;
   Chunk chunk = own_chunk(row);
+  const double given_squares = frame.metric == Metric::cosine ? block_squares(chunk) : 1;
   frame_own_chunk(chunk, rows.dim, frame.row_multiplier(given_squares), frame.offsets);
   Rotation(code).apply(chunk);
   const Chunk centre = own_chunk_of_centre(code, labels[blockIdx.x]);
@@ -34,7 +34,8 @@ __global__ __launch_bounds__(most_vector_threads) void encode_kernel(
   float product = 0;
 #pragma unroll
   for (int i = 0; i < chunk_elements; ++i) {
-    const float level = fminf(fmaxf(floorf(fmaf(chunk.values[i], per_step, half)), 0), 2 * half - 1);
+    const float level =
+        fminf(fmaxf(floorf(fmaf(chunk.values[i], per_step, half)), 0), 2 * half - 1);
     product = fmaf(level + 0.5F - half, chunk.values[i], product);
     planes |= (static_cast<unsigned>(level) * 0x200040008001ULL & 0x1000100010001ULL) << i;
   }
@@ -48,7 +49,8 @@ __global__ __launch_bounds__(most_vector_threads) void encode_kernel(
   // A zero row is as far from any query as a row at right angles to it.
   const float beyond = given_squares == 0 ? frame.scale * frame.scale : 0;
   *reinterpret_cast<BitCode::Tail*>(own + code.tail_offset()) = {
-      product > 0 ? squares / product : 0, squares + beyond, homes == nullptr ? 0 : homes[blockIdx.x]};
+      product > 0 ? squares / product : 0, squares + beyond,
+      homes == nullptr ? 0 : homes[blockIdx.x]};
 }
 
 /// Returns this thread's chunk of the row that a code stands for. That is its centroid, plus the
@@ -61,7 +63,8 @@ __device__ Chunk decoded(const Lists& lists, const std::byte* bytes, int number)
   const float step = tail.gain > 0 ? tail.squares / tail.gain / level_squares : 0;
   const Chunk centre = own_chunk_of_centre(code, number);
 #pragma unroll
-  for (int i = 0; i < chunk_elements; ++i) chunk.values[i] = fmaf(step, chunk.values[i], centre.values[i]);
+  for (int i = 0; i < chunk_elements; ++i)
+    chunk.values[i] = fmaf(step, chunk.values[i], centre.values[i]);
   Rotation(code).undo(chunk);
 #pragma unroll
   for (int i = 0; i < chunk_elements; ++i) {
@@ -89,8 +92,10 @@ __global__ __launch_bounds__(most_vector_threads) void decoded_hit_kernel(
     __syncthreads();
     if (warp_id() != 0) return;
     const Rows floats{nullptr, Element::f32, 1, lists.dim};
-    const auto* row = lane_id() < lanes_per_row ? reinterpret_cast<const std::byte*>(dynamic_memory) : nullptr;
-    hit = {query, direct_key(comparison, query, PlainVector{row, floats}), list.ids[place_in(address)]};
+    const auto* row =
+        lane_id() < lanes_per_row ? reinterpret_cast<const std::byte*>(dynamic_memory) : nullptr;
+    hit = {query, direct_key(comparison, query, PlainVector{row, floats}),
+           list.ids[place_in(address)]};
   }
   if (threadIdx.x != 0) return;
   survivors.hits[blockIdx.x] = hit;
@@ -104,7 +109,9 @@ __global__ void unpack_kernel(Rows packed, Rows columns) {
   const auto chunk = static_cast<int>(thread_in_grid() % chunks);
   if (row >= packed.count) return;
   const unsigned bits = packed_chunk(packed.row(row), packed.element, chunk);
-  const auto spread = [&](int nibble) { return (bits >> 4 * nibble & 0xfU) * 0x204081U & 0x1010101U; };
+  const auto spread = [&](int nibble) {
+    return (bits >> 4 * nibble & 0xfU) * 0x204081U & 0x1010101U;
+  };
   reinterpret_cast<uint4*>(columns.row(row))[chunk] = {spread(0), spread(1), spread(2), spread(3)};
 }
 
@@ -112,8 +119,8 @@ __global__ void unpack_kernel(Rows packed, Rows columns) {
 
 void encode_bits(Rows rows, const std::int32_t* labels, const std::int64_t* homes,
                  const Lists& lists, Rows codes, cudaStream_t stream) {
-  launch_on_vectors({stream}, "encoding rows", encode_kernel, rows.count, lists.planes().width, rows,
-                    labels, homes, lists, codes);
+  launch_on_vectors({stream}, "encoding rows", encode_kernel, rows.count, lists.planes().width,
+                    rows, labels, homes, lists, codes);
 }
 
 void compute_decoded_hits(const Comparison& comparison, const std::int64_t* addresses,

@@ -1,23 +1,12 @@
 // What every scan of bits computes alike, so that an estimate does not depend on the path.
 #pragma once
 
-#include "cuda/bits/queries.hpp"
+#include "cuda/bits/scans.hpp"
 #include "cuda/device/decode.cuh"
 #include "cuda/device/hit.hpp"
 #include "cuda/device/scores.cuh"
 
 namespace halfnn::kernels::gpu {
-
-/// The bytes from one entry of the lists to the next.
-__device__ inline int entry_stride(const Estimator& estimator) {
-  const Lists& lists = estimator.lists;
-  return lists.encoding.is_bit_code() ? lists.encoding.bit_code().code_bytes() : padded_dim(lists.dim);
-}
-
-__device__ inline int planes_in_entry(const Estimator& estimator) {
-  const Encoding& encoding = estimator.lists.encoding;
-  return encoding.is_bit_code() ? encoding.bit_code().bits : 1;
-}
 
 /// What a query and a centroid share.
 struct PairTerms {
@@ -34,7 +23,8 @@ struct PairTerms {
     const float product = shortlist.products[std::int64_t{query} * shortlist.pitch + centroid];
     const float squares = shortlist.halvings[query].squares;
     const bool is_product = estimator.lists.frame.metric == Metric::ip;
-    offset = is_product ? -product : fmaf(-2, product, code.resident.rows.squares[centroid]) + squares;
+    offset =
+        is_product ? -product : fmaf(-2, product, code.resident.rows.squares[centroid]) + squares;
     if (code.bits > 1 || (!is_product && offset < nearest_coarse * squares)) ++rounding;
   }
 
@@ -52,79 +42,121 @@ struct RowTerms {
   }
 };
 
-/// One tile of a probed list, which lies either in that list or in its second one.
-class CodeTile {
+/// The places of a lane's rows of a tile. An absent row has the complement of a place that can be
+/// read, so that no load is conditional.
+struct Places {
+  int of[lane_rows];
+};
+
+__device__ inline int readable(int place) { return place < 0 ? ~place : place; }
+
+/// Reads one tile.
+class TileReader {
  public:
-  __device__ CodeTile(const Estimator& estimator, int list, int tile)
-      : estimator_(estimator), index_(list), first_(tile * tile_rows) {
-    const ProbedLists& probed = estimator.probed;
-    const int own = round_up(probed.table[list].size, tile_rows);
-    if (probed.paired && first_ >= own) {
-      index_ += probed.count;
-      first_ -= own;
-    }
-  }
+  __device__ TileReader(const Estimator& estimator, const CodeTile& tile)
+      : estimator_(estimator), tile_(tile) {}
 
-  __device__ const List& list() const { return estimator_.probed.table[index_]; }
-
-  /// Returns the place of one of the tile's entries, or -1 if it is removed or past the end.
   __device__ int place_of(int entry) const {
-    return first_ + entry < list().size ? list().place_of(first_ + entry) : -1;
+    if (entry >= tile_.entries) return ~0;
+    return tile_.is_plain ? tile_.first + entry : list().place_of(tile_.first + entry);
   }
 
-  /// Finds the places of the rows that this lane holds in fragments.
-  __device__ void find_places(int (&places)[lane_rows]) const {
-    const int size = list().size;
-    const bool is_plain = list().is_plain();
+  __device__ Places places() const {
+    Places places;
 #pragma unroll
     for (int i = 0; i < lane_rows; ++i) {
-      const int entry = first_ + i * octet + fragment_row();
-      places[i] = entry < size ? entry : -1;
+      const int entry = i * octet + fragment_row();
+      places.of[i] = entry < tile_.entries ? tile_.first + entry : ~tile_.first;
     }
-    if (is_plain) return;
+    if (tile_.is_plain) return places;
 #pragma unroll
-    for (int& place : places) place = place < 0 ? -1 : list().place_of(place);
+    for (int& place : places.of) place = place < 0 ? ~0 : list().place_of(place);
+    return places;
   }
 
-  /// An absent row is loaded from the list's first, so that no load is conditional.
-  __device__ const std::byte* code_at(int place) const {
-    return list().rows + std::int64_t{max(place, 0)} * entry_stride(estimator_);
+  __device__ const std::uint32_t* words_at(int place) const {
+    return reinterpret_cast<const std::uint32_t*>(tile_.rows + std::int64_t{readable(place)} *
+                                                                   estimator_.stride);
   }
 
   __device__ RowTerms terms_at(int place) const {
-    const Encoding& encoding = estimator_.lists.encoding;
-    if (!encoding.is_bit_code()) return {1, place < 0 ? NAN : 0};
-    const float gain = __ldg(&tail_of(encoding.bit_code(), code_at(place)).gain);
-    const float bias = __ldg(list().extents + max(place, 0));
-    return {gain, place < 0 ? NAN : bias};
-  }
-
-  /// Asks the cache for the tile. The whole warp shares the work.
-  __device__ void prefetch() const {
-    if (list().allowed_places != nullptr) return;
-    const int bytes = min(tile_rows, list().size - first_) * entry_stride(estimator_);
-    for (int at = lane_id() * line_bytes; at < bytes; at += warp_size * line_bytes) prefetch_line(code_at(first_) + at);
-    if (const int entry = first_ + lane_id() * warp_size; list().extents != nullptr && lane_id() < 2 && entry < list().size) {
-      prefetch_line(list().extents + entry);
-    }
+    if (tile_.biases == nullptr) return {1, place < 0 ? NAN : 0};
+    const std::uint32_t* tail = words_at(place) + (estimator_.stride - sizeof(BitCode::Tail)) / 4;
+    const float bias = __ldg(tile_.biases + readable(place));
+    return {__uint_as_float(__ldg(tail)), place < 0 ? NAN : bias};
   }
 
   /// Returns the id or the address of a live entry, whichever the search reports.
   __device__ std::int64_t name_of(int entry) const {
-    const int place = list().allowed_places == nullptr ? first_ + entry : list().allowed_places[first_ + entry];
-    return estimator_.gives_addresses ? address_of(index_, place) : list().ids[place];
+    const int place = place_of(entry);
+    return estimator_.gives_addresses ? address_of(tile_.list, place) : list().ids[place];
   }
 
  private:
+  __device__ const List& list() const { return estimator_.probed.table[tile_.list]; }
+
   const Estimator& estimator_;
-  int index_;
-  int first_;
+  CodeTile tile_;
 };
+
+/// A lane's part of `Blocks` blocks of one plane of a tile, as the operands of `count_common_bits`.
+template <int Blocks>
+struct CodeWords {
+  static constexpr int pairs = Blocks / 2;
+  static constexpr bool has_lone_block = Blocks % 2 != 0;
+
+  uint4 wide[bands][pairs > 0 ? pairs : 1];
+  uint2 lone[bands];
+
+  /// Loads from the word `first` of a plane on. Words past the plane's end repeat earlier ones, and
+  /// meet zeros in the queries.
+  __device__ CodeWords(const TileReader& tile, const Places& places, int plane, int first,
+                       int words) {
+#pragma unroll
+    for (int i = 0; i < lane_rows; ++i) {
+      const std::uint32_t* row = tile.words_at(places.of[i]) + plane * words;
+      const auto set = [&](int pair, uint2 two) {
+        uint4& fragment = wide[i / 2][pair];
+        (i % 2 == 0 ? fragment.x : fragment.y) = two.x;
+        (i % 2 == 0 ? fragment.z : fragment.w) = two.y;
+      };
+#pragma unroll
+      for (int pair = 0; pair + 1 < pairs; pair += 2) {
+        const uint4 four = __ldg(reinterpret_cast<const uint4*>(
+            row + min(first + 8 * pair + 4 * fragment_quarter(), words - 4)));
+        set(pair, {four.x, four.y});
+        set(pair + 1, {four.z, four.w});
+      }
+      if constexpr (pairs % 2 != 0) {
+        set(pairs - 1, __ldg(reinterpret_cast<const uint2*>(
+                           row + min(8 * (pairs - 1) + 2 * fragment_quarter(), words - 2))));
+      }
+      if constexpr (has_lone_block)
+        (i % 2 == 0 ? lone[i / 2].x : lone[i / 2].y) = __ldg(row + 8 * pairs + fragment_quarter());
+    }
+  }
+
+  __device__ void add_pair(Scores<int>& sums, int pair, uint2 queries) const {
+#pragma unroll
+    for (int b = 0; b < bands; ++b) count_common_bits(sums.fragments[b], wide[b][pair], queries);
+  }
+
+  __device__ void add_lone(Scores<int>& sums, std::uint32_t queries) const {
+#pragma unroll
+    for (int b = 0; b < bands; ++b) count_common_bits(sums.fragments[b], lone[b], queries);
+  }
+};
+
+__device__ inline void scale(Scores<int>& sums, int factor) {
+#pragma unroll
+  for (int i = 0; i < 4 * bands; ++i) sums.fragments[i / 4][i % 4] *= factor;
+}
 
 /// Returns the key of an estimate, which is all ones if the estimate is NaN or infinite.
 __device__ inline std::uint32_t key_of(const Estimator& estimator, float estimate) {
   if (!(estimate <= FLT_MAX)) return ~0U;
-  return estimator.lists.encoding.is_bit_code() ? ordered_bits(estimate + 0.0F) : static_cast<std::uint32_t>(estimate);
+  return estimator.lists.encoding.is_bit_code() ? ordered_bits(estimate + 0.0F)
+                                                : static_cast<std::uint32_t>(estimate);
 }
 
 }  // namespace halfnn::kernels::gpu

@@ -16,15 +16,17 @@ constexpr int batch_threads = 128;
 struct Room {
   /// The query. A row is read in units of 16 bytes, and pair p of unit u lies at `p * units + u`.
   double2* query;
-  Hit* hits;
+  Hit* hits;  ///< A row's hit has the index of its list in the place of its query.
   const std::byte** rows;
+  std::uint64_t* homes;  ///< For each code, the `probe_key` of its estimate and its row's list.
   Hit* sifted;
 
   __device__ explicit Room(const Finish& finish)
       : query(reinterpret_cast<double2*>(dynamic_memory)),
         hits(reinterpret_cast<Hit*>(query + padded_dim(finish.queries.dim) / 2)),
-        rows(reinterpret_cast<const std::byte**>(hits + finish.depth)),
-        sifted(reinterpret_cast<Hit*>(rows + round_up(finish.depth, 2))) {}
+        rows(reinterpret_cast<const std::byte**>(hits + finish_rows(finish.depth))),
+        homes(reinterpret_cast<std::uint64_t*>(rows + finish_rows(finish.depth))),
+        sifted(reinterpret_cast<Hit*>(homes + round_up(finish.depth, 2))) {}
 };
 
 /// What the steps hand to each other.
@@ -34,43 +36,66 @@ struct Progress {
   std::uint64_t last_name;
   int codes;
   int rows;
+  bool is_in_doubt;
   double squares;  ///< The query's squared length, summed as a row's is.
 };
 
-/// Sums `add(sum, pair of the query, pair of the row)` over a row, among one team of lanes. The
-/// whole warp must call this, and a team with no row passes null.
-template <class T, class Add>
-__device__ DirectSums sum_over(const std::byte* row, const Room& room, int units, const Add& add) {
+/// The rows that a query in doubt has yet to be compared with.
+struct Doubt {
+  static_assert(RerankedQuery::lists_in_doubt == 2);
+  int list = -1;
+  int next_list = -1;
+  int entry = 0;  ///< The next entry of `list`.
+};
+
+__device__ double team_sum(double value, int team) {
+#pragma unroll 1
+  for (int offset = team / 2; offset > 0; offset /= 2)
+    value += __shfl_xor_sync(all_lanes, value, offset);
+  return value;
+}
+
+/// Sums a row with the query, among one team of lanes. The whole warp must call this, and a team
+/// with no row passes null.
+template <class T, bool Differences>
+__device__ DirectSums sums_of(const std::byte* row, int units, int team) {
   using Unit = Pack<T, sizeof(uint4) / sizeof(T)>;
-  constexpr int in_flight = 6;
+  constexpr int in_flight = sizeof(T) == 1 ? 1 : 3 * sizeof(T) / 2;
+  const auto* query = reinterpret_cast<const double2*>(dynamic_memory);
   DirectSums sums;
-  for (int first = threadIdx.x % lanes_per_row; row != nullptr && first < units; first += in_flight * lanes_per_row) {
+  const auto add = [&](double q, double x) {
+    sums.cross = Differences ? fma(q - x, q - x, sums.cross) : fma(q, x, sums.cross);
+    if (!Differences) sums.row_squares = fma(x, x, sums.row_squares);
+  };
+#pragma unroll 1
+  for (int first = threadIdx.x & (team - 1); row != nullptr && first < units;
+       first += in_flight * team) {
     Unit held[in_flight];
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
-      const int unit = first + i * lanes_per_row;
-      if (unit < units) held[i].wides[0] = __ldcs(reinterpret_cast<const uint4*>(row) + unit);
+      if (first + i * team < units)
+        held[i].wides[0] = __ldg(reinterpret_cast<const uint4*>(row) + first + i * team);
     }
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
-      const int unit = first + i * lanes_per_row;
-      if (unit >= units) break;
+      const int unit = first + i * team;
+      if (i > 0 && unit >= units) break;
 #pragma unroll
       for (int p = 0; p < sizeof(uint4) / sizeof(T) / 2; ++p) {
-        const double2 query = room.query[p * units + unit];
-        const float2 own = held[i].pair(p);
-        add(sums, query.x, own.x);
-        add(sums, query.y, own.y);
+        const double2 pair = query[p * units + unit];
+        add(pair.x, held[i].pair(p).x);
+        add(pair.y, held[i].pair(p).y);
       }
     }
   }
-  return {lanes_sum<lanes_per_row>(sums.cross), lanes_sum<lanes_per_row>(sums.row_squares)};
+  return {team_sum(sums.cross, team), Differences ? 0 : team_sum(sums.row_squares, team)};
 }
 
 template <class Team>
 class Finisher {
  public:
-  __device__ Finisher(const Estimator& estimator, const Finish& finish, Progress& progress, int query)
+  __device__ Finisher(const Estimator& estimator, const Finish& finish, Progress& progress,
+                      int query)
       : estimator_(estimator),
         finish_(finish),
         progress_(progress),
@@ -84,12 +109,13 @@ class Finisher {
   __device__ void stage_query(int first) const {
     const Rows& queries = finish_.queries;
     const int pairs = padded_dim(queries.dim) / 2;
-    const int unit_pairs = pairs / units_;
+    const int shift = __ffs(pairs / units_) - 1;
     visit(queries.element, [&]<class T>(T) {
       const auto* values = reinterpret_cast<const typename Traits<T>::Scalar*>(queries.row(query_));
 #pragma unroll 4
       for (int p = threadIdx.x - first; p < pairs; p += blockDim.x - first) {
-        room_.query[p % unit_pairs * units_ + p / unit_pairs] = {Traits<T>::scalar(values[2 * p]), Traits<T>::scalar(values[2 * p + 1])};
+        room_.query[(p & ((1 << shift) - 1)) * units_ + (p >> shift)] = {
+            Traits<T>::scalar(values[2 * p]), Traits<T>::scalar(values[2 * p + 1])};
       }
     });
   }
@@ -102,7 +128,9 @@ class Finisher {
     std::uint64_t last_name = ~0ULL;
     if (count > depth && warp_count(keys, last_key) > depth) {
       const int wanted = depth - (last_key == 0 ? 0 : warp_count(keys, last_key - 1));
-      const auto names = cached_keys<1>(count, [&](int i) { return hits[i].key == last_key ? static_cast<std::uint64_t>(hits[i].id) : ~std::uint64_t{0}; });
+      const auto names = cached_keys<1>(count, [&](int i) {
+        return hits[i].key == last_key ? static_cast<std::uint64_t>(hits[i].id) : ~std::uint64_t{0};
+      });
       last_name = warp_threshold<std::uint64_t>(names, wanted, wanted);
     }
     std::uint32_t first_key = ~0U;
@@ -111,42 +139,67 @@ class Finisher {
     if (lane_id() == 0) progress_ = {first_key, last_key, last_name};
   }
 
-  __device__ void finish(const Hit* hits, int count, Held<Team>& held) const {
+  __device__ __forceinline__ void finish(const Hit* hits, int count, Held<Team>& held) const {
     __syncthreads();
     for (int i = threadIdx.x; i < count; i += blockDim.x) {
       const Hit hit = hits[i];
       if (hit.key > progress_.last_key) continue;
-      if (hit.key == progress_.last_key && static_cast<std::uint64_t>(hit.id) > progress_.last_name) continue;
-      room_.hits[atomicAdd(&progress_.codes, 1)].id = hit.id;
+      if (hit.key == progress_.last_key && static_cast<std::uint64_t>(hit.id) > progress_.last_name)
+        continue;
+      room_.hits[atomicAdd(&progress_.codes, 1)] = hit;
     }
     __syncthreads();
     find_rows();
-    __syncthreads();
-    compute_keys();
-    __syncthreads();
-    if (warp_id() != 0) return;
-    typename Team::Shared none;
-    hold_best(held, none, room_.hits, progress_.rows, finish_.results.k);
-    write_held(&held, query_, 1, finish_.results, warp_size);
-    if (finish_.doubts != nullptr && progress_.last_key != ~0U) judge(held.hits[finish_.results.k - 1]);
+    rank_rows(0, held);
+    if (finish_.resolves_doubts && progress_.last_key != ~0U) {
+      if (warp_id() == 0) judge(held.hits[finish_.results.k - 1]);
+      __syncthreads();
+      if (progress_.is_in_doubt) return resolve_doubt(estimator_, finish_, progress_, query_, held);
+    }
+    write(held);
   }
 
  private:
+  __device__ void write(const Held<Team>& held) const {
+    if (warp_id() == 0) write_held(&held, query_, 1, finish_.results, warp_size);
+  }
+
+  /// Ranks the rows of the query's likeliest lists too, a part at a time. Few queries need this,
+  /// and inlined it would take registers from all.
+  __device__ __noinline__ static void resolve_doubt(const Estimator& estimator,
+                                                    const Finish& finish, Progress& progress,
+                                                    int query, Held<Team>& held) {
+    const Finisher finisher(estimator, finish, progress, query);
+    Doubt doubt{finisher.likeliest_list(-1)};
+    doubt.next_list = finisher.likeliest_list(doubt.list);
+#pragma unroll 1
+    for (bool start = true; doubt.list >= 0; start = false) {
+      finisher.add_rows(doubt, held, start);
+      finisher.rank_rows(finish.results.k, held);
+    }
+    finisher.write(held);
+  }
+
   /// Turns the addresses of the codes into the ids and the places of their distinct rows.
   __device__ void find_rows() const {
     const Lists& originals = finish_.originals;
     const int codes = progress_.codes;
-    if (warp_id() == blockDim.x / warp_size - 1 && originals.frame.metric == Metric::cosine) sum_squares();
+    if (warp_id() == blockDim.x / warp_size - 1 && originals.frame.metric == Metric::cosine)
+      sum_squares();
     // A row stays in its thread's registers until all threads have looked for its earlier copy.
     for (int first = 0; first < codes; first += blockDim.x) {
       const int i = first + threadIdx.x;
       const std::byte* row = nullptr;
-      std::int64_t id = -1;
+      Hit hit{};
       if (i < codes) {
-        const std::int64_t address = room_.hits[i].id;
-        id = estimator_.lists.table[list_in(address)].ids[place_in(address)];
+        hit = room_.hits[i];
+        const std::int64_t address = hit.id;
+        hit.id = estimator_.lists.table[list_in(address)].ids[place_in(address)];
         const std::int64_t home = home_of(estimator_.lists, address);
-        if (home >= 0) row = originals.table[list_in(home)].rows + place_in(home) * originals.stride();
+        hit.query = list_in(home);
+        room_.homes[i] = home < 0 ? ~std::uint64_t{0} : probe_key(hit.key, list_in(home));
+        if (home >= 0)
+          row = originals.table[list_in(home)].rows + place_in(home) * originals.stride();
         room_.rows[i] = row;
       }
       const int earlier = progress_.rows;
@@ -162,54 +215,106 @@ class Finisher {
       if (is_new) {
         const int at = atomicAdd(&progress_.rows, 1);
         room_.rows[at] = row;
-        room_.hits[at].id = id;
+        room_.hits[at] = hit;
       }
       __syncthreads();
     }
   }
 
-  /// Sums in the order of `sum_over`, so that a vector's cosine with itself is exactly 1.
+  /// Sums in the order of `sums_of`, so that a vector's cosine with itself is exactly 1.
   __device__ void sum_squares() const {
     const int unit_pairs = padded_dim(finish_.queries.dim) / 2 / units_;
     double sum = 0;
-    for (int unit = threadIdx.x % lanes_per_row; unit < units_; unit += lanes_per_row) {
+    for (int unit = threadIdx.x & (finish_.team - 1); unit < units_; unit += finish_.team) {
       for (int p = 0; p < unit_pairs; ++p) {
         const double2 pair = room_.query[p * units_ + unit];
         sum = fma(pair.y, pair.y, fma(pair.x, pair.x, sum));
       }
     }
-    sum = lanes_sum<lanes_per_row>(sum);
+    sum = team_sum(sum, finish_.team);
     if (lane_id() == 0) progress_.squares = sum;
   }
 
-  template <class T>
-  __device__ DirectSums sums_of(const std::byte* row) const {
-    if (finish_.originals.frame.metric == Metric::l2) {
-      return sum_over<T>(row, room_, units_, [](DirectSums& sums, double q, double x) { sums.cross = fma(q - x, q - x, sums.cross); });
+  template <class T, bool Differences>
+  __device__ void key_rows(int first, int rows) const {
+    const int team = finish_.team;
+    const int teams = blockDim.x / team;
+    const int own = threadIdx.x & (team - 1);
+#pragma unroll 1
+    for (int i = first + threadIdx.x / team; i - lane_id() / team < rows; i += teams) {
+      if (finish_.ahead > 0 && i + teams < rows) {
+#pragma unroll 1
+        for (int unit = 8 * own; unit < units_; unit += 8 * team)
+          prefetch_line(room_.rows[i + teams] + unit * sizeof(uint4));
+      }
+      const DirectSums sums =
+          sums_of<T, Differences>(i < rows ? room_.rows[i] : nullptr, units_, team);
+      if (i < rows && own == 0) {
+        room_.hits[i].key =
+            finish_.results.ranking.key({.squares = progress_.squares,
+                                         .in_integers = finish_.results.facts[query_].in_integers},
+                                        sums);
+      }
     }
-    return sum_over<T>(row, room_, units_, [](DirectSums& sums, double q, double x) {
-      sums = {fma(q, x, sums.cross), fma(x, x, sums.row_squares)};
-    });
   }
 
-  __device__ void compute_keys() const {
-    const QueryFacts facts{.squares = progress_.squares, .in_integers = finish_.results.facts[query_].in_integers};
+  /// Computes the keys of the rows from `first` on. The first warp then sorts the best k of all the
+  /// rows into `held`.
+  __device__ __forceinline__ void rank_rows(int first, Held<Team>& held) const {
+    __syncthreads();
     const int rows = progress_.rows;
-    const int teams = blockDim.x / lanes_per_row;
-    for (int i = threadIdx.x / lanes_per_row; i - lane_id() / lanes_per_row < rows; i += teams) {
-      const std::byte* row = i < rows ? room_.rows[i] : nullptr;
-      const DirectSums sums = visit(finish_.originals.decoded_element(), [&]<class T>(T) { return sums_of<T>(row); });
-      if (i < rows && threadIdx.x % lanes_per_row == 0) room_.hits[i].key = finish_.results.ranking.key(facts, sums);
-    }
+    visit(finish_.originals.decoded_element(), [&]<class T>(T) {
+      finish_.originals.frame.metric == Metric::l2 ? key_rows<T, true>(first, rows)
+                                                   : key_rows<T, false>(first, rows);
+    });
+    __syncthreads();
+    if (warp_id() != 0) return;
+    const int k = finish_.results.k;
+    typename Team::Shared none;
+    hold_best(held, none, room_.hits, rows, k);
   }
 
-  /// Marks the query if it is in doubt. The first warp calls this.
+  /// Returns the list of the lowest estimate whose row is not in the list `other`, or -1.
+  __device__ int likeliest_list(int other) const {
+    std::uint64_t best = ~std::uint64_t{0};
+    for (int i = 0; i < progress_.codes; ++i) {
+      if (list_of(room_.homes[i]) != other) best = min(best, room_.homes[i]);
+    }
+    return list_of(best);
+  }
+
+  /// Follows the best k hits so far with the next rows of the lists in doubt. At the `start`, it
+  /// drops the hits in those lists, which will be found again.
+  __device__ void add_rows(Doubt& doubt, const Held<Team>& held, bool start) const {
+    const int k = finish_.results.k;
+    const List& list = finish_.originals.table[doubt.list];
+    const int end = min(doubt.entry + finish_rows(finish_.depth) - k, list.size);
+    __syncthreads();
+    if (threadIdx.x < k) {
+      const Hit hit = held.hits[threadIdx.x];
+      room_.hits[threadIdx.x] =
+          start && (hit.query == doubt.list || hit.query == doubt.next_list) ? placeholder(0) : hit;
+    }
+    if (threadIdx.x == 0) progress_.rows = k;
+    __syncthreads();
+    for (int entry = doubt.entry + threadIdx.x; entry < end; entry += blockDim.x) {
+      const int place = list.place_of(entry);
+      if (place < 0) continue;
+      const int at = atomicAdd(&progress_.rows, 1);
+      room_.rows[at] = list.rows + place * finish_.originals.stride();
+      room_.hits[at].id = list.ids[place];
+    }
+    doubt = end < list.size ? Doubt{doubt.list, doubt.next_list, end} : Doubt{doubt.next_list};
+  }
+
+  /// Notes whether the query is in doubt. The first warp calls this.
   __device__ void judge(const Hit& kth) const {
     const Frame& frame = finish_.originals.frame;
     const QueryFacts facts = finish_.results.facts[query_];
     Ranking ranking = finish_.results.ranking;
     ranking.form = OutputForm::distances;
-    RerankedQuery query{from_ordered_bits(progress_.first_key), from_ordered_bits(progress_.last_key),
+    RerankedQuery query{from_ordered_bits(progress_.first_key),
+                        from_ordered_bits(progress_.last_key),
                         kth.id < 0 ? INFINITY : ranking.distance(facts, kth.key), facts.squares};
     if (frame.metric == Metric::ip) {
       const int pairs = padded_dim(finish_.queries.dim) / 2;
@@ -221,8 +326,8 @@ class Finisher {
       query.with_offsets = lanes_sum(query.with_offsets);
     }
     if (lane_id() != 0 || !query.is_in_doubt(frame, ranking.takes_root())) return;
-    finish_.doubts[query_] = 1;
-    finish_.signals->in_doubt = 1;
+    progress_.is_in_doubt = true;
+    if (finish_.doubts != nullptr) atomicAdd(finish_.doubts, 1);
   }
 
   const Estimator& estimator_;
@@ -234,8 +339,9 @@ class Finisher {
 };
 
 template <class Team>
-__global__ __launch_bounds__(batch_threads, 8) void batch_kernel(const __grid_constant__ Estimator estimator,
-                                                                 const __grid_constant__ Finish finish) {
+__global__ __launch_bounds__(batch_threads,
+                             8) void batch_kernel(const __grid_constant__ Estimator estimator,
+                                                  const __grid_constant__ Finish finish) {
   __shared__ Progress progress;
   __shared__ Held<Team> held;
   take_turn();
@@ -256,15 +362,17 @@ __global__ __launch_bounds__(batch_threads, 8) void batch_kernel(const __grid_co
 }
 
 template <class Team>
-__global__ __launch_bounds__(sift_threads) void sweep_kernel(const __grid_constant__ Estimator estimator,
-                                                             const __grid_constant__ Sweep sweep,
-                                                             const __grid_constant__ Finish finish) {
+__global__ __launch_bounds__(sift_threads,
+                             1) void sweep_kernel(const __grid_constant__ Estimator estimator,
+                                                  const __grid_constant__ Sweep sweep,
+                                                  const __grid_constant__ Finish finish) {
   __shared__ Progress progress;
   __shared__ Held<Team> held;
   take_turn();
   const Finisher<Team> finisher(estimator, finish, progress, sweep.query_of(blockIdx.x));
   finisher.stage_query(0);
-  const int count = Sieve(estimator, sweep).keep(finish.depth, finisher.sifted(), sifted_hits(finish.depth));
+  const int count =
+      Sieve(estimator, sweep).keep(finish.depth, finisher.sifted(), sifted_hits(finish.depth));
   __syncthreads();
   if (warp_id() == 0) finisher.find_last(finisher.sifted(), count);
   finisher.finish(finisher.sifted(), count, held);
@@ -281,13 +389,17 @@ void launch(void (*kernel)(Parameters...), Grid grid, Chain chain, const Argumen
 
 void finish_batch(const Estimator& estimator, const Finish& finish, Chain chain) {
   static_assert(most_k_of<WarpTeam<5>> == most_finish_k);
-  launch(finish.results.k <= most_k_of<WarpTeam<2>> ? batch_kernel<WarpTeam<2>> : batch_kernel<WarpTeam<5>>,
-         {finish.queries.count, batch_threads, finish_bytes(finish.queries.dim, finish.depth, false)},
-         chain, estimator, finish);
+  launch(
+      finish.results.k <= most_k_of<WarpTeam<2>> ? batch_kernel<WarpTeam<2>>
+                                                 : batch_kernel<WarpTeam<5>>,
+      {finish.queries.count, batch_threads, finish_bytes(finish.queries.dim, finish.depth, false)},
+      chain, estimator, finish);
 }
 
-void finish_sweep(const Estimator& estimator, const Sweep& sweep, const Finish& finish, Chain chain) {
-  launch(finish.results.k <= most_k_of<WarpTeam<2>> ? sweep_kernel<WarpTeam<2>> : sweep_kernel<WarpTeam<5>>,
+void finish_sweep(const Estimator& estimator, const Sweep& sweep, const Finish& finish,
+                  Chain chain) {
+  launch(finish.results.k <= most_k_of<WarpTeam<2>> ? sweep_kernel<WarpTeam<2>>
+                                                    : sweep_kernel<WarpTeam<5>>,
          {sweep.members, sift_threads, finish_bytes(finish.queries.dim, finish.depth, true)}, chain,
          estimator, sweep, finish);
 }

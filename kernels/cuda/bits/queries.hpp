@@ -22,18 +22,37 @@ struct alignas(8) Scaling {
 /// Rounding r of query q is number 2q + r in each array, where r is 1 for the fine one.
 struct BitQueries {
   BitQueries() = default;
-  BitQueries(Carver& carver, std::int64_t count, int width)
+  BitQueries(Carver& carver, std::int64_t count, int width, bool as_bytes)
       : words(width / 32),
+        blocks(plane_blocks_for(width)),
         scalings(carver.take<Scaling>(2 * count)),
-        planes(carver.take<std::uint32_t>(2 * count * fine_planes * words)),
-        bytes(carver.take<std::int8_t>(2 * count * width)) {}
+        planes(carver.take<std::uint32_t>(2 * count * fine_planes * 4 * blocks)),
+        bytes(as_bytes ? carver.take<std::int8_t>(2 * count * width) : nullptr) {}
 
-  int words = 0;  ///< The words in one plane.
+  int words = 0;   ///< The words in one plane of a code.
+  int blocks = 0;  ///< The blocks of columns in a query's planes. Those past the width are zeros.
   Scaling* scalings = nullptr;
-  /// Each rounding has eight planes of its levels in two's complement, from the lowest bit up.
+  /// Each rounding has its levels in two's complement, as the four low planes and then the four
+  /// high ones. Within each four, the words lie as `place_in_planes` tells.
   std::uint32_t* planes = nullptr;
-  /// The levels as bytes. Among each 32, byte 4i + j is that of column 8j + i.
+  /// The levels as bytes, for a scan that multiplies those. Among each 32, byte 4i + j is that of
+  /// column 8j + i.
   std::int8_t* bytes = nullptr;
+
+  HALFNN_ANYWHERE std::uint32_t* planes_of(std::int64_t rounding, int four = 0) const {
+    return planes + (2 * rounding + four) * (coarse_planes * 4 * blocks);
+  }
+
+  /// Four lanes share a code. Each loads four of its words at a time, and of the last three blocks
+  /// two and then one. A lane finds two planes of the two words for one product in 16 bytes, or all
+  /// four planes of a lone word.
+  HALFNN_ANYWHERE int place_in_planes(int word, int plane) const {
+    if (word >= blocks / 2 * 8) return 4 * word + plane;
+    const bool in_four = word < blocks / 4 * 16;
+    const int product = in_four ? word / 16 * 2 + word % 4 / 2 : word / 8;
+    const int lane = in_four ? word % 16 / 4 : word % 8 / 2;
+    return 32 * product + plane / 2 * 16 + 4 * lane + plane % 2 * 2 + word % 2;
+  }
 };
 
 /// What an estimate needs. A row's is its pair's offset, plus its bias, plus its gain times the
@@ -44,7 +63,12 @@ struct Estimator {
   BitQueries queries;
   Shortlist shortlist;  ///< It gives the offsets, except under hamming.
   bool gives_addresses = false;
+  int stride = 0;  ///< The bytes from one entry of the lists to the next.
+  int bits = 1;    ///< The planes in an entry.
 };
+
+/// A batch has a tally for each list, and after those three that count what `group_visitors` makes.
+constexpr int tallies_for(const ProbedLists& probed) { return probed.count + 3; }
 
 /// Pads the queries as `halve_queries` does, and fills the estimator's queries and its shortlist's
 /// halves. It writes the `facts` that ranking needs, in which a query of bytes is ranked

@@ -22,14 +22,14 @@ class Rotation {
     for (int round = 0; round < BitCode::rounds; ++round) {
       multiply_by_signs(chunk, round);
       exchange(chunk, in_order(), 1, strided(), blocks_);
-      hadamard(chunk, BitCode::block);
+      hadamard(chunk, BitCode::block, true);
     }
   }
 
   __device__ void undo(Chunk& chunk) const {
 #pragma unroll 1
     for (int round = BitCode::rounds - 1; round >= 0; --round) {
-      hadamard(chunk, BitCode::block);
+      hadamard(chunk, BitCode::block, true);
       exchange(chunk, strided(), blocks_, in_order(), 1);
       multiply_by_signs(chunk, round);
     }
@@ -46,7 +46,8 @@ class Rotation {
   __device__ void multiply_by_signs(Chunk& chunk, int round) const {
     if (is_idle_) return;
     const auto signs = Pack<float, chunk_elements>::load(
-        reinterpret_cast<const std::byte*>(code_.resident.signs + round * code_.width), own_column());
+        reinterpret_cast<const std::byte*>(code_.resident.signs + round * code_.width),
+        own_column());
 #pragma unroll
     for (int i = 0; i < chunk_elements; i += 2) {
       chunk.values[i] *= signs.pair(i / 2).x;
@@ -69,7 +70,8 @@ class Rotation {
     }
     __syncthreads();
 #pragma unroll
-    for (int i = 0; i < chunk_elements && !is_idle_; ++i) chunk.values[i] = shared[from + i * from_step];
+    for (int i = 0; i < chunk_elements && !is_idle_; ++i)
+      chunk.values[i] = shared[from + i * from_step];
   }
 
   const BitCode& code_;

@@ -1,8 +1,8 @@
 // Launches the scans of lists of bits, and the selections that follow them.
 //
-// A large batch is scanned list by list, in a bound pass and a main pass, as rows are. A few queries
-// share few lists, so each sweeps its own lists once and keeps every key. That cannot overflow, and
-// so it also serves the queries that have overflowed a batch.
+// A large batch is scanned list by list, in a bound pass and a main pass, as rows are. A few
+// queries share few lists, so each sweeps its own lists once and keeps every key. That cannot
+// overflow, and so it also serves the queries that have overflowed a batch.
 #pragma once
 
 #include "cuda/bits/queries.hpp"
@@ -11,11 +11,67 @@
 
 namespace halfnn::kernels::gpu {
 
-/// The bound pass gives `set_bounds` the negated estimates as its scores.
-void scan_bits(const Estimator& estimator, const Pass& pass, bool by_planes, Groups groups,
-               int multiprocessors, Chain chain);
-void scan_bits(const Estimator& estimator, const Pass& pass, bool by_planes, Survivors survivors,
-               int multiprocessors, Chain chain);
+/// Up to 64 consecutive entries of a list.
+struct CodeTile {
+  const std::byte* rows;
+  const float* biases;
+  int list;   ///< The list's index in the table.
+  int first;  ///< The number of the first entry.
+  int entries : 8;
+  int is_plain : 8;
+  int octets : 16;  ///< In a work item, this is the number of its octets of visitors.
+  int first_visitor;
+
+  HALFNN_ANYWHERE static CodeTile of(const List& list, int index, int tile) {
+    const int first = tile * tile_rows;
+    const int entries = list.size - first < tile_rows ? list.size - first : tile_rows;
+    return {list.rows, list.extents, index, first, entries, list.is_plain() ? 1 : 0, 0, 0};
+  }
+};
+
+/// A work item is a tile with some of its list's visitors. One warp takes it.
+struct alignas(16) CodeItem : CodeTile {};
+
+/// A query that probes a list, as a scan needs it.
+struct alignas(16) Visitor {
+  Scaling scaling;
+  float offset;
+  /// The highest estimate without the offset that a pass wants. It is NaN for a spare place.
+  float limit;
+};
+
+/// The work of a large batch. The visitors lie list by list, the near ones first, and each list's
+/// are padded to whole octets.
+struct Visits {
+  /// After `group_visitors`, each pair's `place` is the number of its visitor.
+  Probes probes;
+  int queries = 0;
+  int* first_visitors = nullptr;  ///< Each list has one.
+  Visitor* visitors = nullptr;
+  int* roundings = nullptr;  ///< Each visitor's number in BitQueries.
+  Groups groups;
+  CodeItem* bound_items = nullptr;
+  CodeItem* main_items = nullptr;
+  ItemShape bound_shape;
+  ItemShape main_shape;
+
+  // These count the visitors and the items in the tallies that follow those of the lists.
+  HALFNN_ANYWHERE int* visitor_count(int lists) const { return &probes.tallies[lists].near; }
+  HALFNN_ANYWHERE int* item_count(int lists, bool bounds) const {
+    return &probes.tallies[lists + (bounds ? 1 : 2)].near;
+  }
+};
+
+/// Lays out the visitors of the pairs, cuts both passes into work items and empties the groups.
+void group_visitors(const Estimator& estimator, const Visits& visits, Chain chain);
+
+/// Fills the groups from a sample of the near lists.
+void bound_bits(const Estimator& estimator, const Visits& visits, Chain chain);
+
+/// Limits each query's visitors by its k-th best group, and sets its count of survivors to zero.
+void limit_visitors(const Visits& visits, int k, Survivors survivors, Chain chain);
+
+void scan_bits(const Estimator& estimator, const Visits& visits, Survivors survivors, Chain chain);
 
 /// The keys of all the entries that some queries probe. Those queries are called its members.
 struct Sweep {
@@ -28,9 +84,11 @@ struct Sweep {
   std::uint32_t* keys = nullptr;
   std::int64_t tiles_each = 0;  ///< The tiles of keys that each member has room for.
 
-  HALFNN_ANYWHERE int query_of(int member) const { return queries == nullptr ? member : queries[member]; }
-  HALFNN_ANYWHERE const std::int32_t* lists_of(int query) const {
-    return lists == nullptr ? nullptr : lists + std::int64_t{query} * probes;
+  HALFNN_ANYWHERE int query_of(int member) const {
+    return queries == nullptr ? member : queries[member];
+  }
+  HALFNN_ANYWHERE int list_of(int query, int probe) const {
+    return lists == nullptr ? probe : lists[std::int64_t{query} * probes + probe];
   }
   HALFNN_ANYWHERE int* first_tiles_of(int member) const {
     return first_tiles + std::int64_t{member} * (probes + 1);
@@ -40,7 +98,7 @@ struct Sweep {
 /// Fills `first_tiles`, where choosing the lists has not.
 void number_sweep(const Sweep& sweep, const ProbedLists& probed, Chain chain);
 
-/// Fills the keys, with about `warps` warps for each member.
+/// Fills the keys, with `warps` warps for each list of each member.
 void sweep_bits(const Estimator& estimator, const Sweep& sweep, int warps, Chain chain);
 
 /// Makes each member's survivors a superset of its k nearest entries. Their capacity must be at
@@ -55,14 +113,17 @@ struct Finish {
   Survivors survivors;  ///< The hits are named by their addresses.
   Results results;
   Signals* signals = nullptr;
-  /// Unless it is null, this has a byte for each query, which is set if the query is in doubt.
-  std::uint8_t* doubts = nullptr;
+  int team = 8;
+  int ahead = 0;
+  bool resolves_doubts = false;
+  int* doubts = nullptr;  ///< Unless it is null, this counts the queries in doubt.
 };
 
 /// Reranks each query's nearest `depth` survivors, and writes its results or signals an overflow.
 void finish_batch(const Estimator& estimator, const Finish& finish, Chain chain);
 
 /// Does the same for the members of a sweep, which it first sifts.
-void finish_sweep(const Estimator& estimator, const Sweep& sweep, const Finish& finish, Chain chain);
+void finish_sweep(const Estimator& estimator, const Sweep& sweep, const Finish& finish,
+                  Chain chain);
 
 }  // namespace halfnn::kernels::gpu

@@ -1,26 +1,9 @@
-// What the two passes of a scan of bits do with their estimates.
+// What the two passes of a scan of bits do with their estimates. A sink serves one work item.
 #pragma once
 
 #include "cuda/bits/estimates.cuh"
-#include "cuda/probe/group.hpp"
 
 namespace halfnn::kernels::gpu {
-
-inline constexpr int bit_scan_threads = tiles_per_round * warp_size;
-static_assert(most_bit_item_queries <= bit_scan_threads);
-
-/// A query of a work item.
-struct alignas(16) Visitor {
-  Scaling scaling;
-  float offset;
-  /// The highest estimate without the offset that the sink may want. It is NaN for a spare place.
-  float limit;
-};
-
-struct Visitors {
-  Visitor terms[most_bit_item_queries];
-  int roundings[most_bit_item_queries];
-};
 
 /// A lane's estimates of its rows for one query, without the offset.
 using Partials = float[lane_rows];
@@ -35,126 +18,111 @@ __device__ inline float lowest_of(const Partials& partials) {
 /// The bound pass: keeps the lowest estimate of each group of rows.
 class LowestSink {
  public:
-  using Target = Groups;
+  static constexpr bool bounds = true;
   struct Shared {};
 
-  __device__ LowestSink(const Estimator& /*estimator*/, const Groups& groups,
-                        const Visitors& visitors, Shared& /*shared*/, int list)
-      : groups_(groups), visitors_(visitors), list_(list) {}
-
-  __device__ static float limit_of(const Groups& /*groups*/, int /*query*/, float /*offset*/) { return FLT_MAX; }
-
   /// Successive tiles of a list go to successive runs of groups, from one that the list decides.
-  __device__ void start_tile(int /*tile*/, int sampled) {
-    const unsigned runs = groups_.per_query / octet;
-    group_ = (__umulhi(list_ * 0x9e3779b1U, runs) + sampled) % runs * octet + fragment_row();
+  /// The position in that cycle is a 32-bit angle, which wraps by overflow.
+  __device__ LowestSink(const Estimator& /*estimator*/, const Visits& visits,
+                        const Survivors& /*survivors*/, const CodeItem& item, Shared& /*shared*/)
+      : visits_(visits) {
+    const unsigned runs = visits.groups.per_query / octet;
+    const unsigned angle = item.list * 0x9e3779b1U +
+                           item.first / tile_rows * (~0U / (runs * visits.bound_shape.step) + 1);
+    costs_ = visits.groups.costs + __umulhi(angle, runs) * octet + fragment_row();
   }
 
-  __device__ void take(int place, const Visitor& visitor, const Partials& partials) const {
+  /// Takes the estimates for a visitor. `rounding` is that of the lane's own query of the octet.
+  __device__ void take(int visitor, const Visitor& terms, int rounding,
+                       const Partials& partials) const {
+    const int query = __shfl_sync(all_lanes, rounding, visitor % octet * 4) / 2;
     const float lowest = lowest_of(partials);
-    if (!(lowest <= visitor.limit)) return;
-    atomicMin(groups_.costs + std::int64_t{visitors_.roundings[place] / 2} * groups_.per_query + group_,
-              Order<float>::cost(-(lowest + visitor.offset)));
+    if (lowest <= terms.limit)
+      atomicMin(costs_ + std::int64_t{query} * visits_.groups.per_query,
+                ordered_bits(lowest + terms.offset));
   }
 
-  __device__ void flush_if_full() const {}
+  __device__ bool is_full() const { return false; }
   __device__ void flush() const {}
 
  private:
-  const Groups& groups_;
-  const Visitors& visitors_;
-  int list_;
-  unsigned group_ = 0;
+  const Visits& visits_;
+  std::uint32_t* costs_;
 };
 
 /// The main pass: keeps the rows within their query's bound. As in the scan of rows, a lane parks
 /// its estimates in the warp's queue if any of them passes, and the rest of the work waits until
 /// the queue has some for the whole warp.
 class PassingSink {
-  static constexpr int flush_size = 24;
+  static constexpr int flush_size = 48;
   static constexpr int queue_capacity = flush_size + 2 * warp_size;
 
-  struct Queue {
-    float4 partials[2][queue_capacity];
-    int2 origins[queue_capacity];  ///< The lane's first entry in the list, and the query's place.
-  };
-
  public:
-  using Target = Survivors;
+  static constexpr bool bounds = false;
   struct Shared {
-    Queue queues[tiles_per_round];
+    float4 partials[2][queue_capacity];
+    int2 origins[queue_capacity];  ///< The visitor, and the lane's first entry in the tile.
   };
 
-  __device__ PassingSink(const Estimator& estimator, const Survivors& survivors,
-                         const Visitors& visitors, Shared& shared, int list)
+  __device__ PassingSink(const Estimator& estimator, const Visits& visits,
+                         const Survivors& survivors, const CodeItem& item, Shared& shared)
       : estimator_(estimator),
+        visits_(visits),
         survivors_(survivors),
-        visitors_(visitors),
-        queue_(*in_register(&shared.queues[warp_id()])),
-        list_(list) {}
+        item_(item),
+        queue_(*in_register(&shared)) {}
 
-  /// The limit allows for the rounding of a sum with the offset.
-  __device__ static float limit_of(const Survivors& survivors, int query, float offset) {
-    const float bound = -__uint_as_float(survivors.bounds[query].least);
-    return fminf(bound - offset + 0x1p-22F * (fabsf(bound) + fabsf(offset)), FLT_MAX);
-  }
-
-  __device__ void start_tile(int tile, int /*sampled*/) { first_entry_ = tile * tile_rows + fragment_row(); }
-
-  __device__ void take(int place, const Visitor& visitor, const Partials& partials) {
-    const bool passes = lowest_of(partials) <= visitor.limit;
+  __device__ void take(int visitor, const Visitor& terms, int /*rounding*/,
+                       const Partials& partials) {
+    const bool passes = lowest_of(partials) <= terms.limit;
     const unsigned passing = __ballot_sync(all_lanes, passes);
     if (passes) {
       const int at = queued_ + lanes_before(passing);
       queue_.partials[0][at] = {partials[0], partials[1], partials[2], partials[3]};
       queue_.partials[1][at] = {partials[4], partials[5], partials[6], partials[7]};
-      queue_.origins[at] = {first_entry_, place};
+      queue_.origins[at] = {visitor, fragment_row()};
     }
     queued_ += __popc(passing);
   }
 
-  /// This must be called after every second `take`.
-  __device__ void flush_if_full() {
-    if (queued_ > flush_size) flush();
-  }
+  /// Whether the queue might have no room for another octet.
+  __device__ bool is_full() const { return queued_ > flush_size; }
 
   __device__ void flush() {
-    append(estimator_, survivors_, visitors_, queue_, queued_, list_);
+    __syncwarp();
+#pragma unroll 1
+    for (int at = lane_id(); at < queued_; at += warp_size) append(at);
+    __syncwarp();
     queued_ = 0;
   }
 
  private:
-  __device__ __noinline__ static void append(const Estimator& estimator, const Survivors& survivors,
-                                             const Visitors& visitors, const Queue& queue, int queued, int list) {
-    __syncwarp();
-#pragma unroll 1
-    for (int at = lane_id(); at < queued; at += warp_size) {
-      const auto partial = [&](int i) { return (&queue.partials[i / 4][at].x)[i % 4]; };
-      const int2 origin = queue.origins[at];
-      const Visitor visitor = visitors.terms[origin.y];
-      const std::uint32_t query = visitors.roundings[origin.y] / 2;
-      unsigned passing = 0;
+  __device__ void append(int at) const {
+    const auto partial = [&](int i) {
+      return reinterpret_cast<const float*>(&queue_.partials[i / 4][at])[i % 4];
+    };
+    const int2 origin = queue_.origins[at];
+    const Visitor visitor = visits_.visitors[origin.x];
+    const std::uint32_t query = visits_.roundings[origin.x] / 2;
+    unsigned passing = 0;
 #pragma unroll
-      for (int i = 0; i < lane_rows; ++i) passing |= unsigned{partial(i) <= visitor.limit} << i;
-      int slot = atomicAdd(survivors.counts + query, __popc(passing));
-      const CodeTile tile(estimator, list, origin.x / tile_rows);
+    for (int i = 0; i < lane_rows; ++i) passing |= unsigned{partial(i) <= visitor.limit} << i;
+    int slot = atomicAdd(survivors_.counts + query, __popc(passing));
+    const TileReader tile(estimator_, item_);
+    Hit* hits = survivors_.hits + std::int64_t{query} * survivors_.capacity;
 #pragma unroll 1
-      for (; passing != 0 && slot < survivors.capacity; passing &= passing - 1, ++slot) {
-        const int i = __ffs(passing) - 1;
-        survivors.hits[std::int64_t{query} * survivors.capacity + slot] = {
-            query, key_of(estimator, fminf(partial(i) + visitor.offset, FLT_MAX)),
-            tile.name_of(origin.x % tile_rows + i * octet)};
-      }
+    for (; passing != 0 && slot < survivors_.capacity; passing &= passing - 1, ++slot) {
+      const int i = __ffs(passing) - 1;
+      hits[slot] = {query, key_of(estimator_, fminf(partial(i) + visitor.offset, FLT_MAX)),
+                    tile.name_of(origin.y + i * octet)};
     }
-    __syncwarp();
   }
 
   const Estimator& estimator_;
+  const Visits& visits_;
   const Survivors& survivors_;
-  const Visitors& visitors_;
-  Queue& queue_;
-  int list_;
-  int first_entry_ = 0;
+  const CodeItem& item_;
+  Shared& queue_;
   int queued_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// The sweep of a few queries over their own lists, with one warp for each tile.
+// The sweep of a few queries over their own lists, with a few warps for each list.
 //
 // With only one query to multiply, its eight planes take the places of eight queries.
 #include "cuda/bits/sift.cuh"
@@ -14,120 +14,150 @@ __global__ void number_kernel(const __grid_constant__ Sweep sweep, ProbedLists p
   take_turn();
   const auto member = static_cast<int>(thread_in_grid() / warp_size);
   if (member >= sweep.members) return;
-  number_tiles(probed, sweep.lists_of(sweep.query_of(member)), sweep.probes, sweep.first_tiles_of(member));
+  const int query = sweep.query_of(member);
+  number_tiles(
+      probed, sweep.probes, [&](int probe) { return sweep.list_of(query, probe); },
+      sweep.first_tiles_of(member));
 }
 
-/// Returns the last probe whose first tile is at or before `tile`. The whole warp searches.
-__device__ int probe_holding(int tile, const int* first_tiles, int probes) {
-  int first = 0;
-  for (int count = probes; count > 1;) {
-    const int step = ceil_div(count, warp_size);
-    const int own = lane_id() * step;
-    const int passed = __popc(__ballot_sync(all_lanes, own < count && first_tiles[first + own] <= tile)) - 1;
-    first += passed * step;
-    count = min(step, count - passed * step);
-  }
-  return first;
-}
-
-/// Returns the products of each of this lane's rows with two planes of the query.
-__device__ Scores<int> multiply(const Estimator& estimator, const CodeTile& tile, int rounding) {
-  const int blocks = estimator.queries.words / 4;
-  const auto* plane = reinterpret_cast<const uint4*>(estimator.queries.planes) + (std::int64_t{rounding} * fine_planes + fragment_row()) * blocks;
-  int places[lane_rows];
-  tile.find_places(places);
+/// Returns the products of each of this lane's rows with two planes of the query. `planes` are the
+/// four among which the lane's own lies.
+template <int Blocks>
+__device__ Scores<int> multiply(const Estimator& estimator, const TileReader& tile,
+                                const std::uint32_t* planes) {
+  const int plane = fragment_row() % 4;
+  const Places places = tile.places();
   Scores<int> sums = {};
 #pragma unroll 1
-  for (int bit = planes_in_entry(estimator) - 1; bit >= 0; --bit) {
-#pragma unroll
-    for (int i = 0; i < 4 * bands; ++i) sums.fragments[i / 4][i % 4] *= 2;
+  for (int bit = estimator.bits - 1; bit >= 0; --bit) {
+    scale(sums, 2);
+    // Wider codes than these are taken four blocks at a time.
 #pragma unroll 1
-    for (int block = fragment_quarter(); block - fragment_quarter() < blocks; block += 4) {
-      uint4 rows[lane_rows];
+    for (int block = 0; block < (Blocks == 4 ? estimator.queries.blocks : Blocks);
+         block += Blocks) {
+      const CodeWords<Blocks> codes(tile, places, bit, 4 * block, estimator.queries.words);
+      const std::uint32_t* own = planes + 16 * block + 4 * fragment_quarter();
 #pragma unroll
-      for (int i = 0; i < lane_rows; ++i) {
-        rows[i] = __ldg(reinterpret_cast<const uint4*>(tile.code_at(places[i])) + bit * blocks + min(block, blocks - 1));
+      for (int pair = 0; pair < codes.pairs; ++pair) {
+        codes.add_pair(
+            sums, pair,
+            *reinterpret_cast<const uint2*>(own + 32 * pair + plane / 2 * 16 + plane % 2 * 2));
       }
-      const uint4 query = block < blocks ? plane[block] : uint4{};
-#pragma unroll
-      for (int b = 0; b < bands; ++b) {
-        const uint4 upper = rows[2 * b];
-        const uint4 lower = rows[2 * b + 1];
-        count_common_bits(sums.fragments[b], uint4{upper.x, lower.x, upper.y, lower.y}, uint2{query.x, query.y});
-        count_common_bits(sums.fragments[b], uint4{upper.z, lower.z, upper.w, lower.w}, uint2{query.z, query.w});
-      }
+      if constexpr (CodeWords<Blocks>::has_lone_block)
+        codes.add_lone(sums, own[32 * codes.pairs + plane]);
     }
   }
   return sums;
 }
 
 /// Writes the keys of one tile. Each lane ends up with two of the rows that its four lanes share.
-__device__ void sweep_tile(const Estimator& estimator, const CodeTile& tile, int query, std::uint32_t* keys) {
-  tile.prefetch();
-  const PairTerms pair(estimator, query, tile.list().number);
+template <int Blocks>
+__device__ void sweep_tile(const Estimator& estimator, const TileReader& tile,
+                           const PairTerms& pair, std::uint32_t* keys) {
   const int entry = 2 * fragment_quarter() * octet + fragment_row();
-  const RowTerms rows[] = {tile.terms_at(tile.place_of(entry)), tile.terms_at(tile.place_of(entry + octet))};
+  const RowTerms rows[] = {tile.terms_at(tile.place_of(entry)),
+                           tile.terms_at(tile.place_of(entry + octet))};
   const Scaling scaling = estimator.queries.scalings[pair.rounding];
-  const Scores<int> products = multiply(estimator, tile, pair.rounding);
+  const Scores<int> products = multiply<Blocks>(
+      estimator, tile, estimator.queries.planes_of(pair.rounding, fragment_row() / 4));
 
   const int weight = 1 << 2 * fragment_quarter();
   const int next_weight = fragment_quarter() == 3 ? -2 * weight : 2 * weight;
   int sums[lane_rows];
 #pragma unroll
-  for (int i = 0; i < lane_rows; ++i) sums[i] = weight * products.of(i, 0) + next_weight * products.of(i, 1);
+  for (int i = 0; i < lane_rows; ++i)
+    sums[i] = weight * products.of(i, 0) + next_weight * products.of(i, 1);
 #pragma unroll
   for (int kept = lane_rows / 2; kept >= 2; kept /= 2) {
     const bool keeps_upper = (lane_id() & kept / 2) != 0;
 #pragma unroll
     for (int i = 0; i < kept; ++i) {
-      const int given = __shfl_xor_sync(all_lanes, keeps_upper ? sums[i] : sums[kept + i], kept / 2);
+      const int given =
+          __shfl_xor_sync(all_lanes, keeps_upper ? sums[i] : sums[kept + i], kept / 2);
       sums[i] = (keeps_upper ? sums[kept + i] : sums[i]) + given;
     }
   }
 #pragma unroll
-  for (int i = 0; i < 2; ++i) keys[entry + i * octet] = key_of(estimator, rows[i].partial(sums[i], scaling) + pair.offset);
+  for (int i = 0; i < 2; ++i)
+    keys[entry + i * octet] = key_of(estimator, rows[i].partial(sums[i], scaling) + pair.offset);
 }
 
-__global__ __launch_bounds__(threads, 6) void sweep_kernel(const __grid_constant__ Estimator estimator,
-                                                           const __grid_constant__ Sweep sweep, int warps) {
+__device__ void prefetch_tile(const CodeTile& tile, int stride) {
+  const std::byte* first = tile.rows + std::int64_t{tile.first} * stride;
+#pragma unroll 1
+  for (int at = lane_id() * line_bytes; at < tile.entries * stride; at += warp_size * line_bytes)
+    prefetch_line(first + at);
+  if (tile.biases != nullptr && lane_id() * warp_size < tile.entries)
+    prefetch_line(tile.biases + tile.first + lane_id() * warp_size);
+}
+
+/// Each list has `warps` warps. If the lists are paired, half of those take the second list.
+template <int Blocks>
+__global__ __launch_bounds__(threads, Blocks < 6 ? 6 : 5) void sweep_kernel(
+    const __grid_constant__ Estimator estimator, const __grid_constant__ Sweep sweep, int warps) {
+  const ProbedLists& probed = estimator.probed;
+  const int blocks = ceil_div(sweep.probes * warps, threads / warp_size);
+  const int member = blockIdx.x / blocks;
+  const int warp = uniform(blockIdx.x % blocks * (threads / warp_size) + warp_id());
+  const int probe = warp / warps;
+  const int parts = probed.paired ? warps / 2 : warps;
+  const bool is_second = warp % warps >= parts;
   take_turn();
-  const auto member = static_cast<int>(thread_in_grid() / warp_size / warps);
+  if (probe >= sweep.probes) return;
   const int query = sweep.query_of(member);
-  const std::int32_t* lists = sweep.lists_of(query);
-  const int* first_tiles = sweep.first_tiles_of(member);
-  if (lists != nullptr && lane_id() < sweep.probes) prefetch_nearby(lists + lane_id());
-  for (auto tile = static_cast<int>(thread_in_grid() / warp_size % warps); tile < first_tiles[sweep.probes]; tile += warps) {
-    const int probe = probe_holding(tile, first_tiles, sweep.probes);
-    sweep_tile(estimator, CodeTile(estimator, lists == nullptr ? probe : lists[probe], tile - first_tiles[probe]),
-               query, sweep.keys + (member * sweep.tiles_each + tile) * tile_rows);
+  const int own = sweep.list_of(query, probe);
+  const int* first_tiles = sweep.first_tiles_of(member) + probe;
+  const int index = is_second ? own + probed.count : own;
+  const List list = probed.table[index];
+  const PairTerms pair(estimator, query, probed.paired ? own : list.number);
+  const int tiles = ceil_div(list.size, tile_rows);
+  std::uint32_t* keys = sweep.keys + (member * sweep.tiles_each +
+                                      (is_second ? first_tiles[1] - tiles : first_tiles[0])) *
+                                         tile_rows;
+#pragma unroll 1
+  for (int tile = warp % parts; tile < tiles; tile += parts) {
+    if (tile + parts < tiles && list.allowed_places == nullptr)
+      prefetch_tile(CodeTile::of(list, index, tile + parts), estimator.stride);
+    sweep_tile<Blocks>(estimator, {estimator, CodeTile::of(list, index, tile)}, pair,
+                       keys + std::int64_t{tile} * tile_rows);
   }
 }
 
-__global__ __launch_bounds__(sift_threads) void sift_kernel(const __grid_constant__ Estimator estimator,
-                                                            const __grid_constant__ Sweep sweep, int k,
-                                                            Survivors survivors) {
+__global__ __launch_bounds__(sift_threads) void sift_kernel(
+    const __grid_constant__ Estimator estimator, const __grid_constant__ Sweep sweep, int k,
+    Survivors survivors) {
   take_turn();
   const int query = sweep.query_of(blockIdx.x);
   Hit* hits = survivors.hits + std::int64_t{query} * survivors.capacity;
   const int count = Sieve(estimator, sweep).keep(k, hits, survivors.capacity);
-  for (int i = count + threadIdx.x; survivors.capacity == k && i < k; i += sift_threads) hits[i] = placeholder(query);
+  for (int i = count + threadIdx.x; survivors.capacity == k && i < k; i += sift_threads)
+    hits[i] = placeholder(query);
   if (threadIdx.x == 0) survivors.counts[query] = count;
 }
 
 }  // namespace
 
 void number_sweep(const Sweep& sweep, const ProbedLists& probed, Chain chain) {
-  launch_in(chain, "numbering tiles", number_kernel, {ceil_div(sweep.members * warp_size, threads), threads}, sweep, probed);
+  launch_in(chain, "numbering tiles", number_kernel,
+            {ceil_div(sweep.members * warp_size, threads), threads}, sweep, probed);
 }
 
 void sweep_bits(const Estimator& estimator, const Sweep& sweep, int warps, Chain chain) {
-  const int blocks = ceil_div(warps, threads / warp_size);
-  launch_in(chain, "scanning codes", sweep_kernel, {std::int64_t{sweep.members} * blocks, threads},
-            estimator, sweep, blocks * (threads / warp_size));
+  const int blocks = estimator.queries.blocks;
+  const auto kernel = blocks == 1   ? sweep_kernel<1>
+                      : blocks == 2 ? sweep_kernel<2>
+                      : blocks == 3 ? sweep_kernel<3>
+                      : blocks == 6 ? sweep_kernel<6>
+                                    : sweep_kernel<4>;
+  launch_in(
+      chain, "scanning codes", kernel,
+      {std::int64_t{sweep.members} * ceil_div(sweep.probes * warps, threads / warp_size), threads},
+      estimator, sweep, warps);
 }
 
 void sift(const Estimator& estimator, const Sweep& sweep, int k, Survivors survivors, Chain chain) {
-  launch_in(chain, "selecting the nearest codes", sift_kernel, {sweep.members, sift_threads}, estimator, sweep, k, survivors);
+  launch_in(chain, "selecting the nearest codes", sift_kernel, {sweep.members, sift_threads},
+            estimator, sweep, k, survivors);
 }
 
 }  // namespace halfnn::kernels::gpu

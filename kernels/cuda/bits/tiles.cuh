@@ -2,119 +2,124 @@
 // the same sums.
 #pragma once
 
-#include <cuda_pipeline_primitives.h>
-
 #include "cuda/bits/sinks.cuh"
-#include "cuda/device/block.cuh"
 
 namespace halfnn::kernels::gpu {
 
-/// Turns the sums of an octet into estimates, and gives them to the sink.
-template <class Sink>
-__device__ void estimate_octet(const Scores<int>& sums, const RowTerms (&rows)[lane_rows],
-                               const Visitors& visitors, int o, Sink& sink) {
-#pragma unroll
-  for (int column = 0; column < 2; ++column) {
-    const int place = o * octet + 2 * fragment_quarter() + column;
-    const Visitor visitor = visitors.terms[place];
-    Partials partials;
-#pragma unroll
-    for (int i = 0; i < lane_rows; ++i) partials[i] = rows[i].partial(sums.of(i, column), visitor.scaling);
-    sink.take(place, visitor, partials);
-  }
-  sink.flush_if_full();
-}
+/// The two visitors of an octet whose sums this lane holds.
+struct OwnVisitors {
+  int first;
+  Visitor terms[2];
 
-/// Multiplies codes of one bit by the planes of coarse queries. The tile stays in registers, and
-/// shared memory holds the planes. The codes have up to `Blocks` times 128 columns.
-template <int Blocks>
-class PlaneTiles {
-  static constexpr int plane_words = 4 * Blocks;
-  /// The padding puts the words that a warp loads together in different banks.
-  static constexpr int query_words = coarse_planes * plane_words + 8;
+  __device__ OwnVisitors(const Visits& visits, int first_of_octet)
+      : first(first_of_octet + 2 * fragment_quarter()),
+        terms{visits.visitors[first], visits.visitors[first + 1]} {}
 
- public:
-  static constexpr int staged_bytes = bit_item_queries(Blocks) * query_words * sizeof(std::uint32_t);
-
-  /// Starts copying the coarse planes of this thread's query to its place in shared memory.
-  __device__ static void stage(const BitQueries& queries, int query) {
-    const int blocks = Blocks <= exact_blocks ? Blocks : queries.words / 4;
-    const auto* from = reinterpret_cast<const uint4*>(queries.planes) + std::int64_t{query} * 2 * fine_planes * blocks;
-    uint4* to = dynamic_memory + threadIdx.x * query_words / 4;
+  /// Turns the sums into estimates, and gives them to the sink.
+  template <class Sink>
+  __device__ void estimate(const Scores<int>& sums, const RowTerms (&rows)[lane_rows], int rounding,
+                           Sink& sink) const {
 #pragma unroll
-    for (int i = 0; i < coarse_planes * Blocks; ++i) {
-      if (i % Blocks < blocks) {
-        __pipeline_memcpy_async(to + i, from + i / Blocks * blocks + i % Blocks, sizeof(uint4));
-      } else {
-        to[i] = {};
-      }
+    for (int column = 0; column < 2; ++column) {
+      Partials partials;
+#pragma unroll
+      for (int i = 0; i < lane_rows; ++i)
+        partials[i] = rows[i].partial(sums.of(i, column), terms[column].scaling);
+      sink.take(first + column, terms[column], rounding, partials);
     }
   }
+};
+
+/// Multiplies codes of one bit by the planes of queries. The tile stays in registers while the
+/// octets pass, and the codes have up to `Blocks` blocks of columns.
+template <int Blocks>
+class PlaneTiles {
+  using Codes = CodeWords<Blocks>;
+
+  /// This lane's part of four planes of its query.
+  struct Planes {
+    uint4 words[Blocks];
+
+    __device__ Planes(const BitQueries& queries, int rounding, int four) {
+      const auto* own = reinterpret_cast<const uint4*>(queries.planes) +
+                        (2 * std::int64_t{rounding} + four) * 4 * Blocks + fragment_quarter();
+#pragma unroll
+      for (int i = 0; i < Blocks; ++i) words[i] = own[4 * i];
+    }
+  };
+
+ public:
+  static constexpr int resident_blocks = Blocks <= 3 ? 5 : Blocks <= 6 ? 4 : Blocks <= 8 ? 3 : 2;
 
   template <class Sink>
-  __device__ static void scan(const Estimator& estimator, const CodeTile& tile,
-                              const Visitors& visitors, int octets, Sink& sink) {
-    const PlaneTiles held(estimator, tile);
-    const std::uint32_t* planes = in_register(reinterpret_cast<const std::uint32_t*>(dynamic_memory) + fragment_row() * query_words);
+  __device__ static void scan(const Estimator& estimator, const Visits& visits,
+                              const CodeItem& item, Sink& sink) {
+    int first = item.first_visitor;
+    const int last = first + (item.octets - 1) * octet;
+    const auto rounding_at = [&](int at) {
+      return visits.roundings[min(at, last) + fragment_row()];
+    };
+    int rounding = rounding_at(first);
+    int next = rounding_at(first + octet);
+    const TileReader tile(estimator, item);
+    const Places places = tile.places();
+    const Codes codes(tile, places, 0, 0, Blocks <= 4 ? 4 * Blocks : estimator.queries.words);
+    RowTerms rows[lane_rows];
+#pragma unroll
+    for (int i = 0; i < lane_rows; ++i) rows[i] = tile.terms_at(places.of[i]);
+
+    while (first <= last) {
+      Planes planes(estimator.queries, rounding, 0);
 #pragma unroll 1
-    for (int o = 0; o < octets; ++o, planes += octet * query_words) {
-      estimate_octet(held.multiply(planes), held.rows_, visitors, o, sink);
+      do {
+        const OwnVisitors visitors(visits, first);
+        const Scores<int> sums = multiply(codes, planes, estimator.queries, rounding);
+        // The next octet's planes are loaded while this one's sums are examined.
+        planes = Planes(estimator.queries, next, 0);
+        const int later = rounding_at(first + 2 * octet);
+        visitors.estimate(sums, rows, rounding, sink);
+        rounding = next;
+        next = later;
+        first += octet;
+      } while (first <= last && !sink.is_full());
+      sink.flush();
     }
   }
 
  private:
-  /// Narrower codes than this each have their own tiles. Wider ones may take the next that fits,
-  /// whose last columns repeat theirs and meet zeros.
-  static constexpr int exact_blocks = 4;
-  static constexpr int pairs = Blocks / 2;
-
-  __device__ PlaneTiles(const Estimator& estimator, const CodeTile& tile) {
-    int places[lane_rows];
-    tile.find_places(places);
-#pragma unroll
-    for (int i = 0; i < lane_rows; ++i) {
-      const auto* code = reinterpret_cast<const std::uint32_t*>(tile.code_at(places[i]));
-#pragma unroll
-      for (int pair = 0; pair < pairs; ++pair) {
-        int word = 8 * pair + 2 * fragment_quarter();
-        if (Blocks > exact_blocks) word = min(word, estimator.queries.words - 2);
-        uint4& fragment = wide_[i / 2][pair];
-        (i % 2 == 0 ? fragment.x : fragment.y) = __ldg(code + word);
-        (i % 2 == 0 ? fragment.z : fragment.w) = __ldg(code + word + 1);
-      }
-      if constexpr (Blocks % 2 != 0) {
-        (i % 2 == 0 ? narrow_[i / 2].x : narrow_[i / 2].y) = __ldg(code + 8 * pairs + fragment_quarter());
-      }
-      rows_[i] = tile.terms_at(places[i]);
-    }
-  }
-
-  /// The planes are added from the highest down, which in two's complement is a negative one.
-  __device__ Scores<int> multiply(const std::uint32_t* planes) const {
+  /// The planes are added from the highest down, which in two's complement is a negative one. If
+  /// the octet has a fine query, the high planes come first. Those of a coarse one repeat its sign.
+  __device__ static Scores<int> multiply(const Codes& codes, const Planes& low,
+                                         const BitQueries& queries, int rounding) {
     Scores<int> sums = {};
-#pragma unroll
-    for (int plane = coarse_planes - 1; plane >= 0; --plane) {
-      const std::uint32_t* words = planes + plane * plane_words;
-#pragma unroll
-      for (int i = 0; i < 4 * bands; ++i) sums.fragments[i / 4][i % 4] *= plane == coarse_planes - 2 ? -2 : 2;
-#pragma unroll
-      for (int pair = 0; pair < pairs; ++pair) {
-        const uint2 query = *reinterpret_cast<const uint2*>(words + 8 * pair + 2 * fragment_quarter());
-#pragma unroll
-        for (int b = 0; b < bands; ++b) count_common_bits(sums.fragments[b], wide_[b][pair], query);
-      }
-      if constexpr (Blocks % 2 != 0) {
-        const std::uint32_t query = words[8 * pairs + fragment_quarter()];
-#pragma unroll
-        for (int b = 0; b < bands; ++b) count_common_bits(sums.fragments[b], narrow_[b], query);
-      }
+    const bool is_fine = __any_sync(all_lanes, rounding % 2 != 0);
+    if (is_fine) {
+      add_planes(sums, codes, Planes(queries, rounding, 1), -2);
+      scale(sums, 2);
     }
+    add_planes(sums, codes, low, is_fine ? 2 : -2);
     return sums;
   }
 
-  uint4 wide_[bands][pairs > 0 ? pairs : 1];
-  uint2 narrow_[bands];
-  RowTerms rows_[lane_rows];
+  __device__ static void add_planes(Scores<int>& sums, const Codes& codes, const Planes& planes,
+                                    int first_factor) {
+#pragma unroll
+    for (int plane = 3; plane >= 0; --plane) {
+      if (plane < 3) scale(sums, plane == 2 ? first_factor : 2);
+#pragma unroll
+      for (int pair = 0; pair < Codes::pairs; ++pair) {
+        const uint4 two = planes.words[2 * pair + plane / 2];
+        codes.add_pair(sums, pair, plane % 2 == 0 ? uint2{two.x, two.y} : uint2{two.z, two.w});
+      }
+      if constexpr (Codes::has_lone_block) {
+        const uint4 four = planes.words[Blocks - 1];
+        codes.add_lone(sums, plane == 0   ? four.x
+                             : plane == 1 ? four.y
+                             : plane == 2 ? four.z
+                                          : four.w);
+      }
+    }
+  }
 };
 
 /// Spreads codes of any width and any number of bits into bytes, and multiplies those by the bytes
@@ -123,54 +128,59 @@ class ByteTiles {
   static constexpr int step = 3;
 
  public:
-  static constexpr int staged_bytes = 0;
-
-  __device__ static void stage(const BitQueries& /*queries*/, int /*query*/) {}
+  static constexpr int resident_blocks = 3;
 
   template <class Sink>
-  __device__ static void scan(const Estimator& estimator, const CodeTile& tile,
-                              const Visitors& visitors, int octets, Sink& sink) {
-    int places[lane_rows];
-    tile.find_places(places);
+  __device__ static void scan(const Estimator& estimator, const Visits& visits,
+                              const CodeItem& item, Sink& sink) {
+    const TileReader tile(estimator, item);
+    const Places places = tile.places();
 #pragma unroll 1
-    for (int first = 0; first < octets; first += step) {
-      const std::int8_t* queries[step];
+    for (int first = 0; first < item.octets; first += step) {
+      int roundings[step];
 #pragma unroll
-      for (int o = 0; o < step; ++o) {
-        const std::int64_t rounding = visitors.roundings[min(first + o, octets - 1) * octet + fragment_row()];
-        queries[o] = estimator.queries.bytes + rounding * 32 * estimator.queries.words;
-      }
+      for (int o = 0; o < step; ++o)
+        roundings[o] = visits.roundings[item.first_visitor +
+                                        min(first + o, item.octets - 1) * octet + fragment_row()];
       Scores<int> sums[step] = {};
 #pragma unroll 1
       for (int word = fragment_quarter(); word < estimator.queries.words; word += 4) {
-        add_columns(sums, estimator, tile, places, queries, word);
+        add_columns(sums, estimator, tile, places, roundings, word);
       }
       RowTerms rows[lane_rows];
 #pragma unroll
-      for (int i = 0; i < lane_rows; ++i) rows[i] = tile.terms_at(places[i]);
+      for (int i = 0; i < lane_rows; ++i) rows[i] = tile.terms_at(places.of[i]);
 #pragma unroll
       for (int o = 0; o < step; ++o) {
-        if (first + o < octets) estimate_octet(sums[o], rows, visitors, first + o, sink);
+        if (first + o >= item.octets) break;
+        OwnVisitors(visits, item.first_visitor + (first + o) * octet)
+            .estimate(sums[o], rows, roundings[o], sink);
+        if (sink.is_full()) sink.flush();
       }
     }
+    sink.flush();
   }
 
  private:
   /// Adds the products for the 32 columns of one word of each plane.
   __device__ static void add_columns(Scores<int> (&sums)[step], const Estimator& estimator,
-                                     const CodeTile& tile, const int (&places)[lane_rows],
-                                     const std::int8_t* const (&queries)[step], int word) {
+                                     const TileReader& tile, const Places& places,
+                                     const int (&roundings)[step], int word) {
+    const auto* queries = reinterpret_cast<const uint4*>(estimator.queries.bytes);
     uint4 levels[step][2];
 #pragma unroll
-    for (int i = 0; i < 2 * step; ++i) levels[i / 2][i % 2] = __ldg(reinterpret_cast<const uint4*>(queries[i / 2]) + 2 * word + i % 2);
+    for (int i = 0; i < 2 * step; ++i)
+      levels[i / 2][i % 2] =
+          queries[2 * (std::int64_t{roundings[i / 2]} * estimator.queries.words + word) + i % 2];
 #pragma unroll
     for (int b = 0; b < bands; ++b) {
       std::uint32_t bytes[2][8] = {};
 #pragma unroll 1
-      for (int plane = planes_in_entry(estimator) - 1; plane >= 0; --plane) {
+      for (int plane = estimator.bits - 1; plane >= 0; --plane) {
 #pragma unroll
         for (int row = 0; row < 2; ++row) {
-          const std::uint32_t bits = __ldg(reinterpret_cast<const std::uint32_t*>(tile.code_at(places[2 * b + row])) + plane * estimator.queries.words + word);
+          const std::uint32_t bits =
+              __ldg(tile.words_at(places.of[2 * b + row]) + plane * estimator.queries.words + word);
 #pragma unroll
           for (int i = 0; i < 8; ++i) bytes[row][i] = 2 * bytes[row][i] + (bits >> i & 0x01010101U);
         }
@@ -181,7 +191,8 @@ class ByteTiles {
         const uint4 four = levels[i % step][part / 2];
         Traits<std::int8_t>::multiply(
             sums[i % step].fragments[b],
-            {bytes[0][2 * part], bytes[1][2 * part], bytes[0][2 * part + 1], bytes[1][2 * part + 1]},
+            {bytes[0][2 * part], bytes[1][2 * part], bytes[0][2 * part + 1],
+             bytes[1][2 * part + 1]},
             part % 2 == 0 ? uint2{four.x, four.y} : uint2{four.z, four.w});
       }
     }

@@ -54,8 +54,8 @@ __device__ inline void flip_signs(Chunk& chunk, int first) {
 }
 
 /// Takes the Hadamard transform of `block` columns. Neighbouring lanes hold the chunks of those
-/// columns, and must call this together.
-__device__ inline void hadamard(Chunk& chunk, int block) {
+/// columns, and must call this together. It is quicker if the `whole_warp` does.
+__device__ inline void hadamard(Chunk& chunk, int block, bool whole_warp = false) {
 #pragma unroll
   for (int half = 1; half < chunk_elements; half *= 2) {
 #pragma unroll
@@ -67,13 +67,12 @@ __device__ inline void hadamard(Chunk& chunk, int block) {
     }
   }
   const int lanes = block / chunk_elements;
-  const unsigned together = ((1U << lanes) - 1) << (lane_id() & -lanes);
+  const unsigned together = whole_warp ? all_lanes : ((1U << lanes) - 1) << (lane_id() & -lanes);
   for (int half = 1; half < lanes; half *= 2) {
+    const float sign = (lane_id() & half) == 0 ? 1 : -1;
 #pragma unroll
-    for (float& value : chunk.values) {
-      const float other = __shfl_xor_sync(together, value, half);
-      value = (lane_id() & half) == 0 ? value + other : other - value;
-    }
+    for (float& value : chunk.values)
+      value = fmaf(sign, value, __shfl_xor_sync(together, value, half));
   }
 }
 

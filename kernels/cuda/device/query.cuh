@@ -29,9 +29,12 @@ __device__ inline QueryFacts facts_of(const std::byte* vector, const Rows& like,
 }
 
 __device__ inline void frame_chunk(Chunk& chunk, float multiplier, const float* offsets) {
+  const auto own =
+      Pack<float, chunk_elements>::load(reinterpret_cast<const std::byte*>(offsets), 0);
 #pragma unroll
-  for (int i = 0; i < chunk_elements; ++i) {
-    chunk.values[i] = fmaf(chunk.values[i], multiplier, __ldg(offsets + i));
+  for (int i = 0; i < chunk_elements; i += 2) {
+    chunk.values[i] = fmaf(chunk.values[i], multiplier, own.pair(i / 2).x);
+    chunk.values[i + 1] = fmaf(chunk.values[i + 1], multiplier, own.pair(i / 2).y);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <type_traits>
 
 namespace halfnn::kernels::gpu {
 
@@ -22,11 +23,6 @@ inline constexpr int line_bytes = 128;
 
 __device__ inline void prefetch_line(const void* address) {
   asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
-/// Does what `prefetch_line` does, into the multiprocessor's own cache.
-__device__ inline void prefetch_nearby(const void* address) {
-  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
 __device__ inline std::int64_t thread_in_grid() {
@@ -62,7 +58,20 @@ __device__ T across_lanes(T value, Combine combine) {
 
 template <int Lanes = warp_size, class T>
 __device__ T lanes_sum(T value) {
+  if constexpr (Lanes == warp_size && std::is_same_v<T, int>)
+    return __reduce_add_sync(all_lanes, value);
   return across_lanes<Lanes>(value, [](T a, T b) { return a + b; });
+}
+
+/// Returns the sum of the values of this lane and of those below it.
+template <class T>
+__device__ T running_sum(T value) {
+#pragma unroll
+  for (int offset = 1; offset < warp_size; offset *= 2) {
+    const T before = __shfl_up_sync(all_lanes, value, offset);
+    if (lane_id() >= offset) value += before;
+  }
+  return value;
 }
 
 template <int Lanes = warp_size, class T>
@@ -108,8 +117,8 @@ __device__ Key warp_threshold(const ForEachKey& for_each_key, int least, int mos
   return high == end ? ~Key{0} : high;
 }
 
-/// Returns a `for_each_key` for `warp_threshold` over the keys `key_at(0 .. count)`. Each lane keeps
-/// its first `Cached` keys in registers.
+/// Returns a `for_each_key` for `warp_threshold` over the keys `key_at(0 .. count)`. Each lane
+/// keeps its first `Cached` keys in registers.
 template <int Cached = 2, class KeyAt>
 __device__ auto cached_keys(int count, KeyAt key_at) {
   using Key = decltype(key_at(0));
@@ -119,9 +128,11 @@ __device__ auto cached_keys(int count, KeyAt key_at) {
     const int at = i * warp_size + lane_id();
     own[i] = at < count ? key_at(at) : ~Key{0};
   }
+  const bool has_more = uniform(count) > Cached * warp_size;
   return [=](auto&& take) {
 #pragma unroll
     for (const Key key : own) take(key);
+    if (!has_more) return;
 #pragma unroll 4
     for (int i = Cached * warp_size + lane_id(); i < count; i += warp_size) take(key_at(i));
   };

@@ -64,11 +64,6 @@ __global__ void gather_kernel(const std::byte* const* from, std::int64_t count, 
   for_each_index(count * bytes, [&](std::int64_t i) { to[i] = from[i / bytes][i % bytes]; });
 }
 
-__global__ void scatter_kernel(const std::byte* from, std::int64_t count, std::int64_t bytes,
-                               std::byte* const* to) {
-  for_each_index(count * bytes, [&](std::int64_t i) { to[i / bytes][i % bytes] = from[i]; });
-}
-
 }  // namespace
 
 void find_misfit(Matrix rows, Element element, bool exactly, unsigned long long* first,
@@ -88,12 +83,6 @@ void gather_bytes(const std::byte* const* from, std::int64_t count, std::int64_t
                   std::byte* to, cudaStream_t stream) {
   gather_kernel<<<blocks_for(count * bytes), threads, 0, stream>>>(from, count, bytes, to);
   check_launch("gathering rows");
-}
-
-void scatter_bytes(const std::byte* from, std::int64_t count, std::int64_t bytes,
-                   std::byte* const* to, cudaStream_t stream) {
-  scatter_kernel<<<blocks_for(count * bytes), threads, 0, stream>>>(from, count, bytes, to);
-  check_launch("writing results");
 }
 
 }  // namespace halfnn::kernels::gpu

@@ -33,9 +33,6 @@ void convert_rows(Matrix from, const std::int64_t* numbers, Rows to, cudaStream_
 void gather_bytes(const std::byte* const* from, std::int64_t count, std::int64_t bytes,
                   std::byte* to, cudaStream_t stream);
 
-void scatter_bytes(const std::byte* from, std::int64_t count, std::int64_t bytes,
-                   std::byte* const* to, cudaStream_t stream);
-
 /// The scratch of a hash table of rows.
 struct RowSet {
   std::int64_t slots = 0;  ///< There are more slots than rows.

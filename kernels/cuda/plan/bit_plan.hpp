@@ -14,16 +14,16 @@ struct BitPlan {
 
   bool sweeps = false;           ///< Whether every query sweeps its own lists.
   std::int64_t sweep_tiles = 0;  ///< The most tiles that one query can probe.
-  int sweep_warps = 0;           ///< About as many as a query is likely to probe.
+  int sweep_warps = 0;           ///< The warps that share each of its lists.
 
   // The rest is for a batch that does not sweep.
-  bool by_planes = false;
+  bool by_bytes = false;
   int near_probes = 0;  ///< The fewest lists that give a query its bound.
   int thinning = 0;     ///< See Choice.
-  int fewest_near_entries = 0;
+  int fewest_near_tiles = 0;
   int groups = 0;
-  PassShape bound{};
-  PassShape scan{};
+  ItemShape bound{};
+  ItemShape scan{};
 };
 
 /// Plans a search of the task's lists for its k nearest entries, `batch` queries at a time.
@@ -32,7 +32,8 @@ BitPlan plan_bits(const SearchTask& task, std::int64_t batch, const Gpu& gpu);
 /// Whether one kernel can select this many codes for each query, and rerank them for the task.
 constexpr bool finishes_in_one_kernel(const SearchTask& task, int depth) {
   constexpr int deepest = 1024;
-  return task.k <= most_finish_k && depth <= deepest && finish_bytes(task.lists.dim, depth, true) <= most_finish_bytes;
+  return task.k <= most_finish_k && depth <= deepest &&
+         finish_bytes(task.lists.dim, depth, true) <= most_finish_bytes;
 }
 
 /// Implements BitCoder::costs.

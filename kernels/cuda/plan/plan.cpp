@@ -35,18 +35,12 @@ void cut_items(PassShape& shape, const SearchTask& task, std::int64_t batch, int
   const Lists& lists = task.lists;
   shape.ahead = batch * probes <= std::int64_t{256} * lists.filled;
   shape.late_items = gpu.tuning.late_items_per_multiprocessor * gpu.multiprocessors;
-  count_slices(shape, lists, batch, probes,
-               std::min({queries_per_item(lists, likely_operand(lists), false),
-                         queries_per_item(lists, Element::f16, false), warpgroup_queries}));
-}
-
-}  // namespace
-
-void count_slices(PassShape& shape, const Lists& lists, std::int64_t batch, int probes,
-                  int fewest_queries) {
   shape.late_parts = std::clamp(shape.tiles_per_item / 4, 1, 4);
-  // A stretch is the run of rows that one item covers. Each stretch has an item for every full set
-  // of its list's queries, and one for the rest.
+  const std::int64_t fewest_queries =
+      std::min({queries_per_item(lists, likely_operand(lists), false),
+                queries_per_item(lists, Element::f16, false), warpgroup_queries});
+  // This bounds the number of work items. A stretch is the run of rows that one item covers. Each
+  // stretch has an item for every full set of its list's queries, and one for the rest.
   const std::int64_t stretches =
       lists.rows / shape.step / tile_rows / shape.tiles_per_item + 2 * std::int64_t{lists.filled};
   const std::int64_t in_longest = ceil_div(shape.tiles_in(lists.longest), shape.tiles_per_item);
@@ -55,11 +49,14 @@ void count_slices(PassShape& shape, const Lists& lists, std::int64_t batch, int 
   shape.most_slices = items + std::int64_t{shape.late_items} * (shape.late_parts - 1);
 }
 
+}  // namespace
+
 ScanKind usual_scan(const Encoding& encoding, Element operand) {
   return encoding.match(
       [&](Element) { return is_integral(operand) ? ScanKind::bytes : ScanKind::halves; },
       [](const Codebook&) { return ScanKind::product_codes; },
-      [](const Quantizer&) { return ScanKind::bytes; }, [](const BitCode&) -> ScanKind { __builtin_unreachable(); });
+      [](const Quantizer&) { return ScanKind::bytes; },
+      [](const BitCode&) -> ScanKind { __builtin_unreachable(); });
 }
 
 ScanKind fit_pass(PassShape& shape, const Lists& lists, Rows operands, int probes, const Gpu& gpu) {
@@ -82,7 +79,8 @@ int queries_per_item(const Lists& lists, Element operand, bool whole_codebook) {
       [&](const Codebook&) {
         return queries_per_coded_item(whole_codebook && slabs <= most_resident_slabs);
       },
-      [&](const Quantizer&) { return queries_per_item(slabs, 1); }, [](const BitCode&) -> int { __builtin_unreachable(); });
+      [&](const Quantizer&) { return queries_per_item(slabs, 1); },
+      [](const BitCode&) -> int { __builtin_unreachable(); });
 }
 
 int tiles_per_item(const SearchTask& task, std::int64_t batch, int probes, int step,

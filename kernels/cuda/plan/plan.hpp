@@ -23,11 +23,6 @@ struct SearchPlan {
 /// `batch` is the number of queries searched together.
 SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const Gpu& gpu);
 
-/// Sets a shape's `late_parts` and `most_slices`, for a pass in which each query visits up to
-/// `probes` lists and a full work item has at least `fewest_queries`.
-void count_slices(PassShape& shape, const Lists& lists, std::int64_t batch, int probes,
-                  int fewest_queries);
-
 /// The scan that `mma.sync` runs on every GPU, for rows of this encoding and these operands.
 ScanKind usual_scan(const Encoding& encoding, Element operand);
 

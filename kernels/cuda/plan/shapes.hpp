@@ -48,7 +48,6 @@ constexpr Element operand_for(Element rows, bool queries_fit) {
 
 /// Codes of one bit stay in registers if they have at most this many blocks of columns.
 inline constexpr int most_plane_blocks = 12;
-inline constexpr int most_bit_item_queries = 128;
 
 /// The blocks of columns that a scan by planes holds, for codes of this width.
 constexpr int plane_blocks_for(int width) {
@@ -56,8 +55,13 @@ constexpr int plane_blocks_for(int width) {
   return blocks <= 4 ? blocks : blocks <= 8 ? round_up(blocks, 2) : round_up(blocks, 4);
 }
 
-/// The most queries in a work item of that scan, whose planes lie in shared memory.
-constexpr int bit_item_queries(int blocks) { return blocks <= 4 ? most_bit_item_queries : blocks <= 8 ? 96 : 64; }
+/// How a pass over lists of bits is cut into work items.
+struct ItemShape {
+  int step = 1;    ///< One tile in this many is read.
+  int octets = 0;  ///< The most octets of queries in an item.
+  std::int64_t most_items = 0;
+  std::int64_t likely_items = 0;
+};
 
 /// The largest k, and the most shared memory, for which one kernel selects codes and reranks them.
 inline constexpr int most_finish_k = 128;
@@ -65,8 +69,14 @@ inline constexpr int most_finish_bytes = 88 << 10;
 
 constexpr int sifted_hits(int depth) { return depth + depth / 2 + 64; }
 
+/// The rows whose distances that kernel computes together.
+constexpr int finish_rows(int depth) {
+  return depth < 2 * most_finish_k ? 2 * most_finish_k : round_up(depth, 2);
+}
+
 constexpr int finish_bytes(int dim, int depth, bool sifts) {
-  return 8 * padded_dim(dim) + 16 * depth + 8 * round_up(depth, 2) + (sifts ? 16 * sifted_hits(depth) : 0);
+  return 8 * padded_dim(dim) + 24 * finish_rows(depth) + 8 * round_up(depth, 2) +
+         (sifts ? 16 * sifted_hits(depth) : 0);
 }
 
 /// The kernels that can scan lists.

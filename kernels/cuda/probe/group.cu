@@ -36,7 +36,7 @@ __device__ void open_pass(const Pass& pass, int lists, int items) {
 /// Finds each list's first pair and first work item in both passes, by a prefix sum over the lists.
 /// It runs as a single block.
 __global__ __launch_bounds__(share_threads) void share_kernel(Probes probes, int queries,
-                                                              ProbedLists lists, Pass bound, Pass scan) {
+                                                              Lists lists, Pass bound, Pass scan) {
   using Scan = cub::BlockScan<Totals, share_threads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage;
   take_turn();
@@ -52,7 +52,7 @@ __global__ __launch_bounds__(share_threads) void share_kernel(Probes probes, int
         all = near + probes.tallies[list].far;
         own.pairs = all;
       }
-      const int size = lists.entries_in(list);
+      const int size = lists.table[list].size;
       own.bound_items = items_in(bound.shape, size, near);
       own.scan_items = items_in(scan.shape, size, all);
     }
@@ -85,7 +85,7 @@ __device__ int list_holding(int item, const Share* shares, int lists) {
 
 /// Returns the slice with this number. Items that share rows have consecutive numbers, so that they
 /// run at the same time and the rows come from memory once.
-__device__ Slice slice_at(int number, const Pass& pass, const ProbedLists& lists) {
+__device__ Slice slice_at(int number, const Pass& pass, const Lists& lists) {
   const PassShape& shape = pass.shape;
   const int items = pass.shares[lists.count].first_item;
   const int early = max(0, items - shape.late_items);
@@ -98,7 +98,7 @@ __device__ Slice slice_at(int number, const Pass& pass, const ProbedLists& lists
       min(round_up(ceil_div(share.queries, query_tiles), query_step), shape.queries_per_item);
   const int first_query = (item - share.first_item) % query_tiles * most_queries;
 
-  const int size = lists.entries_in(list);
+  const int size = lists.table[list].size;
   const int all_tiles = shape.tiles_read(size);
   const auto even_share = [](int tiles, int parts) {
     return round_up(ceil_div(tiles, parts), tiles_per_round);
@@ -118,7 +118,7 @@ __device__ Slice slice_at(int number, const Pass& pass, const ProbedLists& lists
           static_cast<std::uint16_t>(min(most_queries, share.queries - first_query))};
 }
 
-__device__ void cut_slices(const Pass& pass, const ProbedLists& lists) {
+__device__ void cut_slices(const Pass& pass, const Lists& lists) {
   for (int number = blockIdx.x % cutting_blocks * scatter_threads + threadIdx.x;
        number < *pass.item_count; number += cutting_blocks * scatter_threads) {
     pass.slices[number] = slice_at(number, pass, lists);
@@ -127,7 +127,7 @@ __device__ void cut_slices(const Pass& pass, const ProbedLists& lists) {
 
 /// The first blocks cut each pass into slices. In the others, each thread writes the query of one
 /// pair to its place in `pair_queries`. All blocks help to reset the groups' costs.
-__global__ void scatter_kernel(Probes probes, int pairs, const __grid_constant__ ProbedLists lists,
+__global__ void scatter_kernel(Probes probes, int pairs, const __grid_constant__ Lists lists,
                                const __grid_constant__ Pass bound,
                                const __grid_constant__ Pass scan, uint4* costs,
                                std::int64_t quads) {
@@ -149,7 +149,7 @@ __global__ void scatter_kernel(Probes probes, int pairs, const __grid_constant__
 
 }  // namespace
 
-void group_pairs(Probes probes, int queries, ProbedLists lists, Pass bound, Pass scan, Groups groups,
+void group_pairs(Probes probes, int queries, Lists lists, Pass bound, Pass scan, Groups groups,
                  Chain chain) {
   constexpr std::string_view doing = "grouping queries by list";
   launch_in(chain, doing, share_kernel, {1, share_threads}, probes, queries, lists, bound, scan);

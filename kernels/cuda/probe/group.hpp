@@ -5,7 +5,6 @@
 
 #include "cuda/plan/shapes.hpp"
 #include "cuda/probe/probes.hpp"
-#include "cuda/runtime/carver.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -35,14 +34,6 @@ struct Pass {
   int* pair_queries = nullptr;
 };
 
-/// Gives a pass the arrays that `group_pairs` fills, except for `pair_queries`.
-inline Pass carve_pass(Carver& carver, const PassShape& shape, int lists) {
-  Pass pass{shape, carver.take<Share>(lists + 1), carver.take<Slice>(shape.most_slices)};
-  pass.item_count = carver.take<int>(1);
-  pass.ticket = carver.take<int>(1);
-  return pass;
-}
-
 /// For each query, the lowest cost seen in each of `per_query` disjoint groups of rows. The costs
 /// are all ones before the bound pass.
 struct Groups {
@@ -52,7 +43,7 @@ struct Groups {
 
 /// Groups the pairs by list, near ones first, and cuts both passes into work items. The bound pass
 /// takes the near pairs and the scan takes all. This also empties the groups.
-void group_pairs(Probes probes, int queries, ProbedLists lists, Pass bound, Pass scan, Groups groups,
+void group_pairs(Probes probes, int queries, Lists lists, Pass bound, Pass scan, Groups groups,
                  Chain chain);
 
 }  // namespace halfnn::kernels::gpu

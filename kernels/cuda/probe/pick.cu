@@ -160,7 +160,8 @@ __global__ void rank_kernel(const std::uint32_t* scores, CentroidTable table, st
 __global__ void tally_kernel(const std::int32_t* chosen, int count, Probes probes) {
   const auto i = static_cast<int>(thread_in_grid());
   if (i >= count) return;
-  probes.pairs[i] = probes.enter(chosen[i], i % probes.per_query < probes.near);
+  probes.pairs[i] = probes.enter(chosen == nullptr ? i % probes.per_query : chosen[i],
+                                 i % probes.per_query < probes.near);
 }
 
 __global__ void take_kernel(const Probe* pairs, std::int64_t count, std::int32_t* lists) {

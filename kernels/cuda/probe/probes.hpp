@@ -49,9 +49,9 @@ struct ProbedLists {
   int count = 0;
   bool paired = false;
 
-  HALFNN_ANYWHERE int entries_in(int list) const {
-    const int own = table[list].size;
-    return paired ? round_up(own, tile_rows) + table[count + list].size : own;
+  HALFNN_ANYWHERE int tiles_in(int list) const {
+    return ceil_div(table[list].size, tile_rows) +
+           (paired ? ceil_div(table[count + list].size, tile_rows) : 0);
   }
 };
 
@@ -84,7 +84,7 @@ void nearest_centroids(Rows rows, const QueryFacts* facts, const int* numbers, s
 void pick_lists(const std::uint32_t* scores, int queries, CentroidTable table, Probes probes,
                 Chain chain);
 
-/// Fills `probes` with lists that are known already.
+/// Fills `probes` with lists that are known already. Null stands for all the lists.
 void tally_lists(const std::int32_t* chosen, int queries, Probes probes, cudaStream_t stream);
 
 /// Writes the list of each pair.

@@ -12,7 +12,6 @@ struct Signals {
   int not_finite;  ///< A query holds NaN or infinity.
   int misfit;      ///< The lists' element type cannot hold a query.
   int overflowed;  ///< A query has more survivors than fit.
-  int in_doubt;    ///< Bit codes could not tell apart the neighbours of a query.
 };
 
 /// Lets the scorer start on a batch's first queries while the rest cross the bus. The mark of a run

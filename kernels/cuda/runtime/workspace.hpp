@@ -22,7 +22,6 @@ struct Mailbox {
   alignas(256) std::array<std::int64_t, most_results> ids;
   std::array<float, most_results> distances;
   std::array<std::byte, 512 << 10> queries;
-  std::array<std::uint8_t, most_batch> doubts;
 };
 
 class Workspace {

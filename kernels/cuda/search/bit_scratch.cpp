@@ -18,33 +18,43 @@ CentroidTable table_for(const SearchTask& scan) {
 BitScratch::BitScratch(Carver& carver, const SearchTask& task, const SearchTask& scan,
                        std::int64_t batch, const Gpu& gpu)
     : plan(plan_bits(scan, batch, gpu)),
-      dense_queries(carver.take<std::byte>(task.queries.device == nullptr ? batch * task.queries.row_bytes() : 0)),
+      dense_queries(carver.take<std::byte>(
+          task.queries.device == nullptr ? batch * task.queries.row_bytes() : 0)),
       queries{nullptr, task.queries.element, batch, task.queries.dim},
       facts(carver.take<QueryFacts>(batch)),
       table(table_for(scan)),
       estimator{scan.lists,
                 {scan.lists.table, plan.lists, plan.paired},
-                {carver, batch, scan.lists.planes().width},
+                {carver, batch, scan.lists.planes().width, plan.by_bytes},
                 table.count == 0 ? Shortlist() : Shortlist(carver, batch, table),
-                scan.output.form == OutputForm::addresses},
+                scan.output.form == OutputForm::addresses,
+                static_cast<int>(scan.lists.stride()),
+                scan.lists.planes().bits},
       hits(carver, batch, plan.capacity, task.k),
       results{carver.take<std::int64_t>(batch * task.k), carver.take<float>(batch * task.k), task.k,
               task.ranking(task.lists), facts},
       sweep{.probes = scan.probes(), .tiles_each = plan.sweep_tiles},
-      probes{.per_query = scan.probes(), .near = plan.near_probes} {
+      doubts(carver.take<int>(1)) {
   queries.data = carver.take<std::byte>(queries.bytes());
-  if (scan.nearest() != nullptr) sweep.lists = chosen = carver.take<std::int32_t>(batch * scan.probes());
+  if (scan.nearest() != nullptr)
+    sweep.lists = chosen = carver.take<std::int32_t>(batch * scan.probes());
   if (plan.sweeps) {
+    visits.probes.per_query = scan.probes();
     carve_sweep(carver, sweep, batch);
     return;
   }
-  bound_pass = carve_pass(carver, plan.bound, plan.lists);
-  main_pass = carve_pass(carver, plan.scan, plan.lists);
-  groups = {carver.take<std::uint32_t>(batch * plan.groups), plan.groups};
-  if (scan.probes_all()) return;
-  probes.pairs = carver.take<Probe>(batch * scan.probes());
-  probes.tallies = carver.take<Tally>(plan.lists);
-  bound_pass.pair_queries = main_pass.pair_queries = carver.take<int>(batch * scan.probes());
+  const std::int64_t pairs = batch * scan.probes();
+  const std::int64_t visitors = pairs + 8 * std::min<std::int64_t>(pairs, plan.lists);
+  visits = {.probes = {carver.take<Probe>(pairs), carver.take<Tally>(tallies_for(estimator.probed)),
+                       scan.probes(), plan.near_probes},
+            .first_visitors = carver.take<int>(plan.lists),
+            .visitors = carver.take<Visitor>(visitors),
+            .roundings = carver.take<int>(visitors),
+            .groups = {carver.take<std::uint32_t>(batch * plan.groups), plan.groups},
+            .bound_items = carver.take<CodeItem>(plan.bound.most_items),
+            .main_items = carver.take<CodeItem>(plan.scan.most_items),
+            .bound_shape = plan.bound,
+            .main_shape = plan.scan};
 }
 
 void carve_sweep(Carver& carver, Sweep& sweep, std::int64_t members) {

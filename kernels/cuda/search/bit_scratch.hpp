@@ -10,7 +10,8 @@ namespace halfnn::kernels::gpu {
 struct BitScratch {
   /// `task` is what the caller asked for, and `scan` the search of bits that it takes. They differ
   /// if the hits are reranked.
-  BitScratch(Carver& carver, const SearchTask& task, const SearchTask& scan, std::int64_t batch, const Gpu& gpu);
+  BitScratch(Carver& carver, const SearchTask& task, const SearchTask& scan, std::int64_t batch,
+             const Gpu& gpu);
 
   BitPlan plan;
   std::byte* dense_queries;  ///< Where queries from the host land.
@@ -22,11 +23,8 @@ struct BitScratch {
   FinalHits hits;
   Results results;
   Sweep sweep;
-  // The rest is for a batch that does not sweep.
-  Probes probes;
-  Pass bound_pass;
-  Pass main_pass;
-  Groups groups;
+  Visits visits;  ///< This is for a batch that does not sweep.
+  int* doubts;
 };
 
 /// Gives a sweep the arrays for this many members.

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <vector>
 
+#include "cuda/plan/knob.hpp"
 #include "cuda/search/bit_scratch.hpp"
 #include "cuda/search/delivery.hpp"
 #include "cuda/search/scratch.hpp"
@@ -26,7 +27,7 @@ class BitBatch {
         chain_{workspace.stream(), gpu.can.dependent_launch},
         gpu_(gpu),
         timer_(task.profile, workspace.stream()) {
-    s_.queries.count = s_.sweep.members = count_;
+    s_.queries.count = s_.sweep.members = s_.visits.queries = count_;
     if (const GivenLists* given = task.given()) s_.sweep.lists = given->lists;
   }
 
@@ -42,18 +43,14 @@ class BitBatch {
       if (sweep_overflowed(pool)) delivery.finish(chain_, timer_);
     }
     timer_.report();
-  }
-
-  /// Reports the queries in doubt, given the number of the batch's first.
-  void report_doubts(std::int64_t first) const {
-    for (int q = 0; mailbox_.signals.in_doubt != 0 && q < count_; ++q) {
-      if (mailbox_.doubts[q] != 0) reranking_->in_doubt->push_back(first + q);
-    }
+    if (task_.profile == nullptr) return;
+    int doubts = 0;
+    copy(&doubts, s_.doubts, 1, chain_.stream);
+    wait(chain_.stream);
+    task_.profile->retried += doubts;
   }
 
  private:
-  bool judges() const { return reranking_ != nullptr && reranking_->in_doubt != nullptr; }
-
   /// Returns where kernels can read the queries.
   const std::byte* fetch() const {
     const Matrix& given = task_.queries;
@@ -70,12 +67,13 @@ class BitBatch {
   void admit() {
     timer_.start("upload");
     mailbox_.signals = {};
-    if (judges()) std::fill_n(mailbox_.doubts.begin(), count_, 0);
+    if (task_.profile != nullptr) fill_bytes(s_.doubts, 0, 1, chain_.stream);
     Matrix arrived = task_.queries;
     arrived.data = fetch();
     if (arrived.data != mailbox_.queries.data()) read_in_place(arrived, s_.queries);
     admit_bit_queries({arrived.row(0), arrived.row_bytes()}, s_.queries, s_.estimator,
-                      task_.lists.ranks_in_integers(), s_.facts, &mailbox_.signals, s_.probes.tallies, {chain_.stream});
+                      task_.lists.ranks_in_integers(), s_.facts, &mailbox_.signals,
+                      s_.visits.probes.tallies, {chain_.stream});
     if (s_.table.count == 0) return;
     timer_.start("score");
     multiply_centroids(s_.estimator.shortlist, count_, s_.table, gpu_.multiprocessors, chain_);
@@ -86,40 +84,45 @@ class BitBatch {
     const ProbedLists& probed = s_.estimator.probed;
     if (task_.nearest() != nullptr) {
       choose_lists(s_.estimator.shortlist, s_.queries, s_.table,
-                   {s_.chosen, s_.probes, probed, s_.plan.thinning, s_.plan.fewest_near_entries, s_.sweep.first_tiles}, chain_);
+                   {s_.chosen, s_.visits.probes, probed, s_.plan.thinning,
+                    s_.plan.fewest_near_tiles, s_.sweep.first_tiles},
+                   chain_);
     } else if (s_.plan.sweeps) {
       number_sweep(s_.sweep, probed, chain_);
-    } else if (task_.given() != nullptr) {
-      tally_lists(task_.given()->lists, count_, s_.probes, chain_.stream);
+    } else {
+      tally_lists(s_.sweep.lists, count_, s_.visits.probes, chain_.stream);
     }
-  }
-
-  /// The selection kernels take the estimates for exact scores of floats, which have no margin.
-  Comparison comparison() const {
-    return {.queries = s_.queries, .operands = {.element = Element::f32}, .facts = s_.facts};
   }
 
   void scan() {
     timer_.start("group");
-    group_pairs(s_.probes, count_, s_.estimator.probed, s_.bound_pass, s_.main_pass, s_.groups, chain_);
+    group_visitors(s_.estimator, s_.visits, chain_);
     timer_.start("bound");
-    scan_bits(s_.estimator, s_.bound_pass, s_.plan.by_planes, s_.groups, gpu_.multiprocessors, chain_);
-    set_bounds(comparison(), s_.groups, depth(), s_.hits.survivors, chain_);
+    bound_bits(s_.estimator, s_.visits, chain_);
+    limit_visitors(s_.visits, depth(), s_.hits.survivors, chain_);
     timer_.start("scan");
-    scan_bits(s_.estimator, s_.main_pass, s_.plan.by_planes, s_.hits.survivors, gpu_.multiprocessors, chain_);
+    scan_bits(s_.estimator, s_.visits, s_.hits.survivors, chain_);
   }
 
   int depth() const { return reranking_ == nullptr ? task_.k : reranking_->depth; }
 
   Finish reranked() const {
-    return {task_.lists, s_.queries, depth(), s_.hits.survivors, s_.results, &mailbox_.signals,
-            judges() ? mailbox_.doubts.data() : nullptr};
+    return {task_.lists,
+            s_.queries,
+            depth(),
+            s_.hits.survivors,
+            s_.results,
+            &mailbox_.signals,
+            static_cast<int>(knob("TEAM", 8)),
+            static_cast<int>(knob("AHEAD", 0)),
+            reranking_->resolves_doubts,
+            task_.profile != nullptr ? s_.doubts : nullptr};
   }
 
   void finish() {
     timer_.start(reranking_ == nullptr ? "select" : "rerank");
     if (reranking_ != nullptr) return finish_batch(s_.estimator, reranked(), chain_);
-    s_.hits.select(comparison(), s_.results, &mailbox_.signals, chain_);
+    s_.hits.select({.queries = s_.queries, .operands = {}}, s_.results, &mailbox_.signals, chain_);
   }
 
   void sweep(const Sweep& sweep) {
@@ -146,7 +149,9 @@ class BitBatch {
 
     Sweep some = s_.sweep;
     const std::int64_t most = std::clamp<std::int64_t>(
-        std::min(MemoryPool::largest_pooled, gpu_.overrides.scratch_bytes) / 2 / (4 * tile_rows * (some.tiles_each + 1)), 1, std::ssize(queries));
+        std::min(MemoryPool::largest_pooled, gpu_.overrides.scratch_bytes) / 2 /
+            (4 * tile_rows * (some.tiles_each + 1)),
+        1, std::ssize(queries));
     const auto lay_out = [&](Carver carver) {
       some.queries = carver.take<int>(std::ssize(queries));
       carve_sweep(carver, some, most);
@@ -155,7 +160,8 @@ class BitBatch {
     retry_memory_ = pool.allocate(lay_out(Carver()), "scratch");
     lay_out(Carver(retry_memory_.get()));
     copy(const_cast<int*>(some.queries), queries.data(), std::ssize(queries), chain_.stream);
-    for (std::int64_t left = std::ssize(queries); left > 0; left -= most, some.queries += some.members) {
+    for (std::int64_t left = std::ssize(queries); left > 0;
+         left -= most, some.queries += some.members) {
       some.members = static_cast<int>(std::min(most, left));
       number_sweep(some, s_.estimator.probed, {chain_.stream});
       sweep(some);
@@ -186,15 +192,15 @@ void search_bits(const SearchTask& task, const Reranking* reranking, Workspace& 
     scan.k = reranking->depth;
     scan.output.form = OutputForm::addresses;
   }
-  const BitScratch scratch = reserve_scratch(scan, workspace, gpu, [&](Carver& carver, std::int64_t batch, const Gpu& limited) {
-    return BitScratch(carver, task, scan, batch, limited);
-  });
+  const BitScratch scratch = reserve_scratch(
+      scan, workspace, gpu, [&](Carver& carver, std::int64_t batch, const Gpu& limited) {
+        return BitScratch(carver, task, scan, batch, limited);
+      });
   for (std::int64_t first = 0; first < task.queries.count; first += scratch.queries.count) {
     if (first > 0) poll_interrupt();
-    const SearchTask part = task.part(first, std::min(scratch.queries.count, task.queries.count - first));
-    BitBatch batch(part, reranking, scratch, workspace, gpu);
-    batch.run(pool);
-    batch.report_doubts(first);
+    const SearchTask part =
+        task.part(first, std::min(scratch.queries.count, task.queries.count - first));
+    BitBatch(part, reranking, scratch, workspace, gpu).run(pool);
   }
 }
 

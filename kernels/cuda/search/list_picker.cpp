@@ -56,10 +56,13 @@ void pick_part(Rows queries, const CentroidTable& table, const PickScratch& s, W
 void pick_nearest(Matrix queries, const NearestLists& nearest, std::int32_t* lists,
                   Workspace& workspace, MemoryPool& pool, const Gpu& gpu) {
   const CentroidTable& table = nearest.centroids;
-  const std::int64_t bytes_each = 9 * table.pitch() + 12 * nearest.count + 12 * padded_dim(table.dim);
-  const std::int64_t part = std::clamp<std::int64_t>(gpu.overrides.scratch_bytes / 2 / bytes_each, 1,
-                                                     std::min<std::int64_t>(queries.count, most_batch));
-  const PickScratch s = workspace.carve([&](Carver& carver) { return PickScratch(carver, queries, nearest, part); });
+  const std::int64_t bytes_each =
+      13 * table.pitch() + 12 * nearest.count + 12 * padded_dim(table.dim);
+  const std::int64_t part =
+      std::clamp<std::int64_t>(gpu.overrides.scratch_bytes / 2 / bytes_each, 1,
+                               std::min<std::int64_t>(queries.count, most_batch));
+  const PickScratch s =
+      workspace.carve([&](Carver& carver) { return PickScratch(carver, queries, nearest, part); });
   cudaStream_t stream = workspace.stream();
   for (std::int64_t first = 0; first < queries.count; first += part) {
     const Rows some = s.queries.slice(0, std::min(part, queries.count - first));

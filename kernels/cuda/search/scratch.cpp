@@ -10,8 +10,8 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
     : dense_queries(carver.take<std::byte>(dense_bytes(task.queries, batch))),
       queries{nullptr, task.queries.element, batch, task.queries.dim},
       probes{.per_query = task.probes(), .near = plan.near_probes},
-      bound(carve_pass(carver, plan.bound, task.lists.count)),
-      scan(carve_pass(carver, plan.scan, task.lists.count)),
+      bound{plan.bound},
+      scan{plan.scan},
       pauses(plan.pauses) {
   queries.data = carver.take<std::byte>(queries.bytes());
   facts = carver.take<QueryFacts>(batch);
@@ -22,8 +22,9 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
     const NearestLists* nearest = task.nearest();
     if (nearest != nullptr && nearest->centroids.is_large()) {
       // The centroids are scored in parts, so that their products leave room for a large batch.
-      constexpr std::int64_t most_bytes = 384 << 20;
-      shortlist = {carver, Shortlist::queries_within(most_bytes, batch, nearest->centroids), nearest->centroids};
+      constexpr std::int64_t most_bytes = 544 << 20;
+      shortlist = {carver, Shortlist::queries_within(most_bytes, batch, nearest->centroids),
+                   nearest->centroids};
       chosen = carver.take<std::int32_t>(batch * task.probes());
     } else if (nearest != nullptr) {
       scores = carver.take<std::uint32_t>(batch * nearest->centroids.pitch());
@@ -32,6 +33,12 @@ Scratch::Scratch(Carver& carver, const SearchTask& task, const SearchPlan& plan,
     probes.tallies = carver.take<Tally>(task.lists.count);
   }
 
+  for (Pass* pass : {&bound, &scan}) {
+    pass->shares = carver.take<Share>(task.lists.count + 1);
+    pass->slices = carver.take<Slice>(pass->shape.most_slices);
+    pass->ticket = carver.take<int>(2);
+    pass->item_count = pass->ticket == nullptr ? nullptr : pass->ticket + 1;
+  }
   if (!task.probes_all()) {
     bound.pair_queries = scan.pair_queries = carver.take<int>(batch * task.probes());
   }

@@ -84,7 +84,8 @@ class Batch {
   void upload() const {
     const Matrix& given = task_.queries;
     const bool pads = dense_bytes(given, count_) > 0;
-    workspace_.upload(pads ? scratch_.dense_queries : scratch_.queries.data, given.row(0), count_ * given.row_bytes(), task_.threads);
+    workspace_.upload(pads ? scratch_.dense_queries : scratch_.queries.data, given.row(0),
+                      count_ * given.row_bytes(), task_.threads);
     if (pads) pad_rows(scratch_.dense_queries, scratch_.queries, stream_);
   }
 
@@ -92,7 +93,8 @@ class Batch {
     if (const GivenLists* given = task_.given())
       return tally_lists(given->lists, count_, scratch_.probes, stream_);
     const CentroidTable& table = task_.nearest()->centroids;
-    if (!table.is_large()) return pick_lists(scratch_.scores, count_, table, scratch_.probes, chain_);
+    if (!table.is_large())
+      return pick_lists(scratch_.scores, count_, table, scratch_.probes, chain_);
     const Rows& queries = scratch_.queries;
     shortlist_lists({queries.data, queries.stride()}, queries, table, scratch_.shortlist,
                     {scratch_.chosen, scratch_.probes}, gpu_.multiprocessors, chain_);
@@ -143,7 +145,7 @@ class Batch {
   void cut_work(int first, int last) {
     scratch_.scan.shape.first_eighth = first;
     scratch_.scan.shape.last_eighth = last;
-    group_pairs(scratch_.probes, count_, {task_.lists.table, task_.lists.count}, scratch_.bound, scratch_.scan,
+    group_pairs(scratch_.probes, count_, task_.lists, scratch_.bound, scratch_.scan,
                 scratch_.groups, chain_);
   }
 
@@ -253,9 +255,10 @@ class Batch {
 }  // namespace
 
 void search_in_batches(const SearchTask& task, Workspace& workspace, const Gpu& gpu) {
-  const Scratch scratch = reserve_scratch(task, workspace, gpu, [&](Carver& carver, std::int64_t batch, const Gpu& limited) {
-    return Scratch(carver, task, plan_search(task, batch, limited), batch);
-  });
+  const Scratch scratch = reserve_scratch(
+      task, workspace, gpu, [&](Carver& carver, std::int64_t batch, const Gpu& limited) {
+        return Scratch(carver, task, plan_search(task, batch, limited), batch);
+      });
   for (std::int64_t first = 0; first < task.queries.count; first += scratch.queries.count) {
     if (first > 0) poll_interrupt();
     const std::int64_t count = std::min(scratch.queries.count, task.queries.count - first);

@@ -14,10 +14,9 @@ __global__ __launch_bounds__(most_vector_threads) void halve_kernel(
     Arriving from, const __grid_constant__ Rows queries, Frame frame,
     const __grid_constant__ Shortlist shortlist) {
   take_turn();
-  const PlainVector query{stage_vector(from, queries), queries};
+  Chunk chunk = own_chunk({stage_vector(from, queries), queries});
   const float multiplier =
-      frame.query_multiplier(frame.metric == Metric::l2 ? 0 : block_squares_of(query));
-  Chunk chunk = own_chunk(query);
+      frame.query_multiplier(frame.metric == Metric::l2 ? 0 : block_squares(chunk));
   frame_own_chunk(chunk, queries.dim, multiplier, frame.query_offsets);
   halve(chunk, multiplier, shortlist);
 }
@@ -37,13 +36,21 @@ struct Shape {
   static constexpr int centroids = WarpsAcross * warp_centroids;
   static constexpr int stage_pieces = (queries + centroids) * pieces_per_slab;
   static constexpr int shared_bytes = Stages * stage_pieces * sizeof(uint4);
+
+  /// What turns the block's sums into products and scores.
+  struct Terms {
+    float units[queries];
+    alignas(16) float biases[centroids];
+  };
 };
 
 using Wide = Shape<4, 2, 4, 4>;
-using Narrow = Shape<1, 4, 1, 6>;
+using Narrow = Shape<1, 4, 1, 5>;
 
 /// Returns where a piece of a staged row lies. Eight rows' pieces then fall in different banks.
-__device__ int swizzled(int row, int piece) { return row * pieces_per_slab + (piece ^ (row / 2 % 4)); }
+__device__ int swizzled(int row, int piece) {
+  return row * pieces_per_slab + (piece ^ (row / 2 % 4));
+}
 
 /// Returns the centroid that a staged row holds. A lane's sums then belong to runs of four
 /// centroids, and the four lanes of a row write 64 consecutive bytes.
@@ -59,8 +66,8 @@ __device__ uint4 load_matrices(const uint4* row) {
   return four;
 }
 
-/// Copies the slabs of a block's queries and centroids to shared memory. A row past the end of
-/// either is not copied, and its sums are never used.
+/// Copies the slabs of a block's queries and centroids to shared memory, in order. A row past the
+/// end of either repeats the last, and its sums are never used.
 template <class Block>
 class SlabStream {
   static constexpr int copies = Block::stage_pieces / Block::threads;
@@ -68,65 +75,72 @@ class SlabStream {
 
  public:
   __device__ SlabStream(const Rows& queries, std::int64_t first_query, const CentroidTable& table,
-                        int first_centroid)
-      : stride_(static_cast<int>(queries.stride())) {
+                        int first_centroid) {
+    const int stride = padded_dim(table.dim) * sizeof(Half);
+    const int piece = threadIdx.x % pieces_per_slab;
+    left_ = stride - piece * static_cast<int>(sizeof(uint4));
+    to_ = in_register(dynamic_memory + swizzled(threadIdx.x / pieces_per_slab, piece));
 #pragma unroll
     for (int i = 0; i < copies; ++i) {
       const int row = i * rows_per_copy + threadIdx.x / pieces_per_slab;
-      if (i * rows_per_copy < Block::queries) {
-        rows_[i] = first_query + row < queries.count ? queries.row(first_query + row) : nullptr;
-      } else {
-        const std::int64_t centroid = first_centroid + centroid_in(row - Block::queries);
-        rows_[i] = centroid < table.count ? table.rows.halves + centroid * stride_ : nullptr;
-      }
+      const std::int64_t centroid =
+          min(first_centroid + centroid_in(row - Block::queries), table.count - 1);
+      const std::byte* start =
+          i * rows_per_copy < Block::queries
+              ? queries.data + min(first_query + row, queries.count - 1) * stride
+              : table.rows.halves + centroid * stride;
+      from_[i] = reinterpret_cast<const uint4*>(start) + piece;
     }
   }
 
-  __device__ void request(int slab) const {
-    const int piece = threadIdx.x % pieces_per_slab;
-    const int offset = slab * slab_bytes + piece * sizeof(uint4);
-    uint4* to = stage(slab) + swizzled(threadIdx.x / pieces_per_slab, piece);
+  /// Starts copying the next slab, if there is one, to a stage.
+  __device__ void request(int stage) {
 #pragma unroll
     for (int i = 0; i < copies; ++i) {
-      if (offset < stride_ && rows_[i] != nullptr) {
-        __pipeline_memcpy_async(to + i * Block::threads, rows_[i] + offset, sizeof(uint4));
-      }
+      uint4* to = to_ + stage * Block::stage_pieces + i * Block::threads;
+      if (left_ > 0) __pipeline_memcpy_async(to, from_[i], sizeof(uint4));
+      from_[i] += pieces_per_slab;
     }
     __pipeline_commit();
-  }
-
-  __device__ static uint4* stage(int slab) {
-    return dynamic_memory + slab % Block::stages * Block::stage_pieces;
+    left_ -= slab_bytes;
   }
 
  private:
-  const std::byte* rows_[copies];
-  int stride_;
+  const uint4* from_[copies];
+  uint4* to_;
+  int left_;  ///< The bytes from this thread's next piece to the end of a row.
 };
 
 template <class Block>
 using Sums = float[Block::bands][warp_octets][4];
 
-/// A warp's operands for 16 columns.
+/// A warp's operands for the first or the second half of a slab.
 template <class Block>
 struct Fragments {
+  const uint4* own_queries;
+  const uint4* own_centroids;
   uint4 queries[Block::bands];
   uint4 centroids[warp_octets / 2];
 
-  __device__ void load(int slab, int half) {
-    const uint4* stage = SlabStream<Block>::stage(slab);
+  __device__ explicit Fragments(int half) {
     const int query = warp_id() / Block::across * Block::bands * 16 + lane_id() % 16;
     const int centroid = Block::queries + warp_id() % Block::across * warp_centroids +
                          lane_id() / 16 * octet + lane_id() % octet;
-    const uint4* own_queries = stage + swizzled(query, 2 * half + lane_id() / 16);
-    const uint4* own_centroids = stage + swizzled(centroid, 2 * half + lane_id() / octet % 2);
+    own_queries = in_register(dynamic_memory + swizzled(query, 2 * half + lane_id() / 16));
+    own_centroids =
+        in_register(dynamic_memory + swizzled(centroid, 2 * half + lane_id() / octet % 2));
+  }
+
+  __device__ void load(int stage) {
 #pragma unroll
     for (int b = 0; b < Block::bands; ++b) {
-      queries[b] = load_matrices(own_queries + b * 16 * pieces_per_slab);
+      queries[b] =
+          load_matrices(own_queries + stage * Block::stage_pieces + b * 16 * pieces_per_slab);
     }
 #pragma unroll
     for (int i = 0; i < warp_octets / 2; ++i) {
-      centroids[i] = load_matrices(own_centroids + i * 16 * pieces_per_slab);
+      centroids[i] =
+          load_matrices(own_centroids + stage * Block::stage_pieces + i * 16 * pieces_per_slab);
     }
   }
 
@@ -144,77 +158,86 @@ struct Fragments {
 
 /// Writes a warp's products, and the lowest score of each lane's 16 centroids.
 template <class Block>
-__device__ void write_products(const Sums<Block>& sums, const Shortlist& shortlist,
-                               std::int64_t first_query, const CentroidTable& table,
+__device__ void write_products(const Sums<Block>& sums, const typename Block::Terms& terms,
+                               const Shortlist& shortlist, std::int64_t first_query,
                                int first_centroid) {
-  const int own = first_centroid + 4 * fragment_quarter();
-  float biases[Shortlist::group];
-#pragma unroll
-  for (int i = 0; i < Shortlist::group; ++i) {
-    const int centroid = own + i / 4 * 16 + i % 4;
-    biases[i] = centroid < table.count ? score_bias(table, centroid) : NAN;
-  }
+  const int own_centroid = warp_id() % Block::across * warp_centroids;
+  const int own_query = warp_id() / Block::across * Block::bands * 16 + fragment_row();
+  if (first_centroid + own_centroid >= shortlist.pitch) return;
+  const auto* biases =
+      reinterpret_cast<const float4*>(terms.biases + own_centroid) + fragment_quarter();
 #pragma unroll
   for (int row = 0; row < 2 * Block::bands; ++row) {
-    const std::int64_t query = first_query + row * octet + fragment_row();
+    const std::int64_t query = first_query + own_query + row * octet;
     if (query >= shortlist.halves.count) break;
-    const float unit = shortlist.halvings[query].unit;
+    const std::int64_t at = query * shortlist.pitch + first_centroid + own_centroid;
+    const float unit = terms.units[own_query + row * octet];
     float lowest = INFINITY;
 #pragma unroll
     for (int run = 0; run < 4; ++run) {
-      float four[4];
-#pragma unroll
-      for (int i = 0; i < 4; ++i) {
-        four[i] = unit * sums[row / 2][2 * run + i / 2][row % 2 * 2 + i % 2];
-        lowest = fminf(lowest, rough_score(four[i], biases[4 * run + i]));
-      }
-      *reinterpret_cast<float4*>(shortlist.products + query * shortlist.pitch + own + 16 * run) = {
-          four[0], four[1], four[2], four[3]};
+      const auto product = [&](int i) {
+        return unit * sums[row / 2][2 * run + i / 2][row % 2 * 2 + i % 2];
+      };
+      const float4 four{product(0), product(1), product(2), product(3)};
+      const float4 scores = rough_scores(four, biases[4 * run]);
+      lowest = fminf(fminf(lowest, fminf(scores.x, scores.y)), fminf(scores.z, scores.w));
+      reinterpret_cast<float4*>(shortlist.products + at)[4 * run + fragment_quarter()] = four;
     }
-    shortlist.minima[(query * shortlist.pitch + first_centroid) / Shortlist::group +
-                     fragment_quarter()] = ordered_bits(lowest);
+    shortlist.minima[at / Shortlist::group + fragment_quarter()] = ordered_bits(lowest);
   }
 }
 
 template <class Block>
 __global__ __launch_bounds__(Block::threads) void product_kernel(
     const __grid_constant__ Shortlist shortlist, const __grid_constant__ CentroidTable table) {
-  const int blocks_across = ceil_div(shortlist.pitch, Block::centroids);
-  const int first_centroid = blockIdx.x % blocks_across * Block::centroids;
-  const std::int64_t first_query = std::int64_t{blockIdx.x / blocks_across} * Block::queries;
+  __shared__ typename Block::Terms terms;
+  const int first_centroid =
+      blockIdx.x % ceil_div(shortlist.pitch, Block::centroids) * Block::centroids;
+  const std::int64_t first_query =
+      std::int64_t{blockIdx.x / ceil_div(shortlist.pitch, Block::centroids)} * Block::queries;
   const int steps = padded_dim(table.dim) / 16;
-  const SlabStream<Block> stream(shortlist.halves, first_query, table, first_centroid);
+  SlabStream<Block> stream(shortlist.halves, first_query, table, first_centroid);
+  Fragments<Block> even(0);
+  Fragments<Block> odd(1);
   take_turn();
-  for (int slab = 0; slab < Block::stages - 1; ++slab) stream.request(slab);
+#pragma unroll
+  for (int stage = 0; stage < Block::stages - 1; ++stage) stream.request(stage);
+  if (threadIdx.x < Block::queries) {
+    terms.units[threadIdx.x] =
+        shortlist.halvings[min(first_query + threadIdx.x, shortlist.halves.count - 1)].unit;
+  }
+  if (const int centroid = first_centroid + threadIdx.x; threadIdx.x < Block::centroids) {
+    terms.biases[threadIdx.x] =
+        centroid < table.count ? table.rows.squares[centroid] + start_of(table, centroid) : NAN;
+  }
 
   // Each half of a slab is loaded into registers while the one before it is multiplied.
   Sums<Block> sums = {};
-  Fragments<Block> even;
-  Fragments<Block> odd;
   __pipeline_wait_prior(Block::stages - 2);
   __syncthreads();
-  even.load(0, 0);
+  even.load(0);
 #pragma unroll 1
-  for (int slab = 0; slab < steps / 2; ++slab) {
-    odd.load(slab, 1);
-    stream.request(slab + Block::stages - 1);
-    even.multiply(sums);
-    __pipeline_wait_prior(Block::stages - 2);
-    __syncthreads();
-    even.load(slab + 1, 0);
-    odd.multiply(sums);
+  for (int first = 0; first < steps / 2; first += Block::stages) {
+#pragma unroll
+    for (int stage = 0; stage < Block::stages; ++stage) {
+      if (first + stage >= steps / 2) break;
+      odd.load(stage);
+      stream.request((stage + Block::stages - 1) % Block::stages);
+      even.multiply(sums);
+      __pipeline_wait_prior(Block::stages - 2);
+      __syncthreads();
+      even.load((stage + 1) % Block::stages);
+      odd.multiply(sums);
+    }
   }
   if (steps % 2 != 0) even.multiply(sums);
-
-  const int own_centroid = first_centroid + warp_id() % Block::across * warp_centroids;
-  if (own_centroid >= shortlist.pitch) return;
-  write_products<Block>(sums, shortlist, first_query + warp_id() / Block::across * Block::bands * 16,
-                        table, own_centroid);
+  write_products<Block>(sums, terms, shortlist, first_query, first_centroid);
 }
 
 template <class Block>
 std::int64_t blocks_for(const Shortlist& shortlist) {
-  return ceil_div(shortlist.halves.count, Block::queries) * ceil_div(shortlist.pitch, Block::centroids);
+  return ceil_div(shortlist.halves.count, Block::queries) *
+         ceil_div(shortlist.pitch, Block::centroids);
 }
 
 }  // namespace
@@ -232,7 +255,8 @@ void multiply_centroids(const Shortlist& shortlist, std::int64_t queries,
   used.halves.count = queries;
   if (2 * blocks_for<Wide>(used) < multiprocessors) {
     return launch_in(chain, doing, product_kernel<Narrow>,
-                     {blocks_for<Narrow>(used), Narrow::threads, Narrow::shared_bytes}, used, table);
+                     {blocks_for<Narrow>(used), Narrow::threads, Narrow::shared_bytes}, used,
+                     table);
   }
   reserve_shared_memory(product_kernel<Wide>, Wide::shared_bytes);
   launch_in(chain, doing, product_kernel<Wide>,

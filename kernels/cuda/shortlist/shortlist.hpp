@@ -29,23 +29,24 @@ struct alignas(16) Halving {
 struct Shortlist {
   /// The lowest score is also kept for each group of this many centroids.
   static constexpr int group = 16;
+  static constexpr std::int64_t most_spare = 16 << 20;
 
   Shortlist() = default;
   Shortlist(Carver& carver, std::int64_t queries, const CentroidTable& table)
       : halves{nullptr, Element::f16, queries, table.dim},
         pitch(table.pitch()),
-        choosers(static_cast<int>(std::min<std::int64_t>(queries, (16 << 20) / pitch))) {
+        choosers(static_cast<int>(ceil_div(queries, ceil_div(queries, most_spare / pitch)))) {
     halves.data = carver.take<std::byte>(halves.bytes());
     halvings = carver.take<Halving>(queries);
     products = carver.take<float>(queries * pitch);
     minima = carver.take<std::uint32_t>(queries * (pitch / group));
-    spare = carver.take<std::uint32_t>(std::int64_t{choosers} * pitch);
+    spare = carver.take<std::uint64_t>(std::int64_t{choosers} * pitch);
   }
 
   /// How many of the queries to shortlist at once, so that their scratch is about `bytes` at most.
   static std::int64_t queries_within(std::int64_t bytes, std::int64_t queries,
                                      const CentroidTable& table) {
-    return std::clamp<std::int64_t>(bytes / (9 * table.pitch() + 2 * table.dim), 1, queries);
+    return std::clamp<std::int64_t>(bytes / (13 * table.pitch() + 2 * table.dim), 1, queries);
   }
 
   Rows halves;
@@ -54,18 +55,19 @@ struct Shortlist {
   Halving* halvings = nullptr;
   float* products = nullptr;
   std::uint32_t* minima = nullptr;  ///< These are `ordered_bits`.
-  std::uint32_t* spare = nullptr;
+  std::uint64_t* spare = nullptr;
 };
 
 /// Where the lists that are chosen go.
 struct Choice {
-  std::int32_t* lists = nullptr;  ///< Receives `probes.per_query` for each query, in any order.
-  Probes probes{};                ///< Is filled in, unless its `pairs` are null.
-  ProbedLists sized{};            ///< The sizes that `thinning` and `first_tiles` need.
-  /// Unless this is 0, a query's near lists hold at least `fewest_near_entries`, and at least one
-  /// in this many of all its entries.
+  std::int32_t* lists =
+      nullptr;          ///< Receives `probes.per_query` for each query, about nearest first.
+  Probes probes{};      ///< Is filled in, unless its `pairs` are null.
+  ProbedLists sized{};  ///< The sizes that `thinning` and `first_tiles` need.
+  /// Unless this is 0, a query's near lists have at least `fewest_near_tiles`, and at least one
+  /// in this many of all its tiles.
   int thinning = 0;
-  int fewest_near_entries = 0;
+  int fewest_near_tiles = 0;
   /// Unless it is null, this receives what `number_tiles` writes for each query.
   int* first_tiles = nullptr;
 };

@@ -36,7 +36,7 @@ struct Transfer {
   std::int64_t bytes;
 };
 
-/// Reads and writes a caller's buffers that lie where the host cannot reach them.
+/// Reads a caller's rows that lie where the host cannot read them.
 class DeviceMemory {
  public:
   /// Returns the first row with a value that `element` does not accept or, if `exactly`, would
@@ -46,10 +46,6 @@ class DeviceMemory {
   /// Copies `bytes` from each device address to the host, end to end, as Memory::gather does.
   virtual void gather(std::span<const std::byte* const> from, std::int64_t bytes,
                       std::byte* to) = 0;
-
-  /// Does the reverse of `gather`.
-  virtual void scatter(const std::byte* from, std::int64_t bytes,
-                       std::span<std::byte* const> to) = 0;
 
   /// Pads and converts the rows with these numbers into `to`, leaving out any that equals an
   /// earlier one there. Returns how many are left.

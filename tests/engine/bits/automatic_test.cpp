@@ -24,7 +24,8 @@ Device installed(const std::shared_ptr<kernels::Backend>& backend, int number) {
 TEST_P(AutomaticCodes, StayWithinTheirShareOfTheMemory) {
   const auto copies = [&](kernels::Element element, int dim, std::int64_t rows = 1'000'000) {
     const engine::Frame frame(backend(), Metric::euclidean, 1, std::vector<float>(dim));
-    const auto bits = engine::automatic_codes(backend(), engine::Layout(frame, element).shape(), rows, 1024, 0);
+    const auto bits =
+        engine::automatic_codes(backend(), engine::Layout(frame, element).shape(), rows, 1024, 0);
     return bits ? bits->copies() : 0;
   };
   using enum kernels::Element;
@@ -36,7 +37,7 @@ TEST_P(AutomaticCodes, StayWithinTheirShareOfTheMemory) {
 }
 
 TEST_P(AutomaticCodes, ServeOnlySearchesForARecall) {
-  constexpr std::int64_t dim = 256;
+  constexpr std::int64_t dim = 380;
   const TemporaryFolder folder;
   Topics topics(2000, dim, 1);
   const Floats rows = topics.draw(50'000, 1.3);
@@ -53,7 +54,8 @@ TEST_P(AutomaticCodes, ServeOnlySearchesForARecall) {
 
   // The same rows and seed give the same lists without the codes.
   index.save(folder / "index");
-  Index plain = Index::create(dim, {.kind = Kind::ivf_flat, .tune_with = tuning.view(), .device = device});
+  Index plain =
+      Index::create(dim, {.kind = Kind::ivf_flat, .tune_with = tuning.view(), .device = device});
   plain.add(rows.view());
   EXPECT_EQ(plain.info().code_bits, 0);
   EXPECT_LT(info.memory_bytes, 1.12 * static_cast<double>(plain.info().memory_bytes));

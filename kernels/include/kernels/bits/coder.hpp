@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "kernels/searcher.hpp"
 
@@ -27,8 +26,9 @@ struct ScanCosts {
 struct Reranking {
   Lists codes;
   int depth = 0;
-  /// Unless it is null, this receives the number of each query that `is_in_doubt`.
-  std::vector<std::int64_t>* in_doubt = nullptr;
+  /// Whether a query that `is_in_doubt` is also compared with all the rows of its likeliest lists.
+  /// The task's profile counts it as retried.
+  bool resolves_doubts = false;
 };
 
 class BitCoder {

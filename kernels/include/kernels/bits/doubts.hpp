@@ -13,6 +13,10 @@ namespace halfnn::kernels {
 
 /// What a rerank has shown of one query.
 struct RerankedQuery {
+  /// A query in doubt is compared with every row of this many lists. They are the first that hold
+  /// the rows of its codes, in the order of the estimates.
+  static constexpr int lists_in_doubt = 2;
+
   float first = 0;  ///< The lowest estimate.
   float last = 0;   ///< The highest estimate that was reranked.
   float kth = 0;    ///< The true k-th distance, as it is reported.
@@ -21,7 +25,8 @@ struct RerankedQuery {
   double with_offsets = 0;
 
   HALFNN_ANYWHERE bool is_in_doubt(const Frame& frame, bool takes_root) const {
-    // Ordinary queries come near one range, and each one in doubt costs as much as dozens of others.
+    // Ordinary queries come near one range, and each one in doubt costs as much as dozens of
+    // others.
     constexpr double most_ranges = 1.5;
     const double distance = takes_root ? static_cast<double>(kth) * kth : kth;
     const double scale = frame.scale;
