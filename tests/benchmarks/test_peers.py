@@ -162,3 +162,7 @@ def test_batches_change_no_recall_and_the_default_index_is_measured(vectors, scr
     assert "queries in batches of 7, k = 10" in printed
     assert in_batches == recalls()[1]
     assert {recall for kind, _, recall in in_batches if kind == "auto"} == {1}
+
+    printed, in_both = recalls("--batch", 7, 30)
+    assert sorted(in_both) == sorted(2 * in_batches)
+    assert "Recall 0.95, batch 7 " in printed and "Recall 0.99, batch 30 " in printed

@@ -13,7 +13,7 @@ from typing import Any
 from comparison import comparison_parser, find_truth, index_title, sizes_of, started
 from dataset import Dataset, load
 from efforts import explore
-from engines import TITLES, Built, Unsupported, calls_of
+from engines import TITLES
 from harness import (
     InputError,
     check_output,
@@ -24,6 +24,7 @@ from harness import (
     run_script,
     seconds_of,
 )
+from interface import Built, Unsupported, calls_of
 from isolation import Failure, isolated
 from recall import Recall
 

@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
 Record = dict[str, Any]
 
-COLOURS = {"halfnn": "#2f81f7", "FlashLib": "#d9730d", "Faiss": "#1f9e77", "hnswlib": "#a259c4"}
+COLOURS = {
+    "halfnn": "#2f81f7",
+    "FlashLib": "#d9730d",
+    "Faiss": "#1f9e77",
+    "hnswlib": "#a259c4",
+    "cuVS": "#cf222e",
+}
 GREY = "#59636e"
 LONGEST_TITLE = 70
 STYLE = {
@@ -123,7 +129,11 @@ def _label_axes(axes: "Axes") -> None:
 def _figure(report: Record, title: str | None, least_recall: float) -> "Figure":
     from matplotlib.figure import Figure
 
-    engines = [engine for engine in report["engines"] if engine["points"]]
+    def in_first_batch(engine: Record) -> Record:
+        points = [p for p in engine["points"] if p.get("batch") in (None, report.get("batch"))]
+        return engine | {"points": points}
+
+    engines = [engine for engine in map(in_first_batch, report["engines"]) if engine["points"]]
     if not engines:
         raise InputError("there is no measurement to draw")
     title = title or f"{report['data']} on {engines[0]['device']}"

@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from dataset import METRICS, Dataset, Matrix
-from engines import ENGINES, Built, Engine, Unsupported
+from engines import ENGINES
 from harness import InputError, positive
+from interface import Built, Engine, Unsupported
 from isolation import Failure, isolated
 from recall import check_truth
 
@@ -28,7 +29,7 @@ def comparison_parser(about: str, engines: list[str], kinds: list[str]) -> argpa
     add("-k", type=positive, default=10)
     add("--metric", choices=METRICS, help="default: the file's")
     add("--lists", nargs="+", type=positive, metavar="N", help="default: about 1 and 4 sqrt(rows)")
-    for name in ("halfnn", "faiss", "flashlib"):
+    for name in ("halfnn", "cuvs", "faiss", "flashlib"):
         add(f"--{name}-lists", nargs="+", type=positive, metavar="N", help="in place of --lists")
     add("--degrees", nargs="+", type=positive, default=[32], metavar="N", help="of graphs")
     add("--storage", choices=("auto", "u8", "i8", "f16", "f32"), default="auto", help="halfnn's")

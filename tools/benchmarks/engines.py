@@ -1,59 +1,19 @@
-"""halfnn and its peers behind one interface. A peer is imported when its engine is made."""
+"""halfnn and its peers as engines. A peer is imported when its engine is made."""
 
 import importlib
 import importlib.metadata
 import os
 from argparse import Namespace
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from dataset import Dataset, Matrix
+from interface import Built, Calls, Engine, for_euclidean_engine
 from pinned import pinned_copy, pinned_results
+from torch_peers import Cuvs, FlashLib
 
 import halfnn
-
-Calls = list[slice]  # The queries of each call.
-
-
-class Unsupported(Exception):
-    """The engine has no way to do what was asked."""
-
-
-@dataclass(frozen=True)
-class Built:
-    """An index. Its search takes an effort, and returns once all ids are in host memory."""
-
-    label: str
-    search: Callable[[int, Calls], Matrix]
-    effort_name: str = "probes"
-    efforts: range = range(1, 2)
-
-
-class Engine(Protocol):
-    version: str
-    device: str
-    kinds: tuple[str, ...]
-
-    def build(self, kind: str, size: int) -> Built:
-        """`size` is the number of lists, or a graph's degree."""
-
-
-def _for_euclidean_engine(vectors: Matrix, metric: str) -> Matrix:
-    """The peers have no cosine distance, but rank unit vectors in the same order."""
-    if metric != "cosine":
-        return vectors
-    vectors = vectors.astype(np.float32)
-    norms = np.linalg.norm(vectors, axis=1, keepdims=True)
-    vectors /= np.where(norms > 0, norms, 1)
-    return vectors
-
-
-def calls_of(queries: int, batch: int | None) -> Calls:
-    """Cuts the first `queries` into calls of `batch` queries, or by default into one."""
-    size = batch or queries
-    return [slice(first, min(first + size, queries)) for first in range(0, queries, size)]
 
 
 class Halfnn:
@@ -122,7 +82,7 @@ class Faiss:
         self._gpu = faiss.StandardGpuResources() if on_gpu else None
         self.device = "GPU" if on_gpu else f"CPU, {faiss.omp_get_max_threads()} threads"
         self._metric = faiss.METRIC_INNER_PRODUCT if data.metric == "ip" else faiss.METRIC_L2
-        rows, queries = (_for_euclidean_engine(v, data.metric) for v in (data.rows, data.queries))
+        rows, queries = (for_euclidean_engine(v, data.metric) for v in (data.rows, data.queries))
         self._holds_bytes = rows.dtype == np.uint8
         self._rows = rows.astype(np.float32, copy=False)
         self._queries = pinned_copy(queries.astype(np.float32))
@@ -165,78 +125,6 @@ class Faiss:
         return Built(label, search, efforts=range(1, most_probes + 1))
 
 
-class FlashLib:
-    kinds: tuple[str, ...] = ("exact", "ivf-flat", "graph")
-    _MOST_WINDOW = 512
-
-    def __init__(self, data: Dataset, args: Namespace) -> None:
-        self._flashlib = importlib.import_module("flashlib")
-        self._torch = torch = importlib.import_module("torch")
-        if data.metric == "ip":
-            raise Unsupported("it has no inner-product search")
-        if args.device == "cpu" or not torch.cuda.is_available():
-            raise Unsupported("it needs a GPU")
-        self.version = self._flashlib.__version__
-        self.device = torch.cuda.get_device_name()
-        self._rows, queries = (
-            torch.from_numpy(_for_euclidean_engine(v, data.metric))
-            for v in (data.rows, data.queries)
-        )
-        self._queries = queries.pin_memory()
-        self._k = args.k
-        self._storage = args.flashlib_storage
-
-    def _host_to_host(self, search: Callable[[Any, int], Any], dtype: Any) -> Callable[..., Matrix]:
-        """`search` takes queries on the GPU and an effort, and gives distances and ids there."""
-        pinned: list[Any] = []
-
-        def run(effort: int, calls: Calls) -> Matrix:
-            for call in calls:
-                results = search(self._queries[call].cuda(non_blocking=True).to(dtype), effort)
-                if not pinned:  # Buffers of the results' own types need no conversion.
-                    shape = (len(self._queries), self._k)
-                    pinned.extend(r.cpu().new_empty(shape).pin_memory() for r in results)
-                pinned[0][call].copy_(results[0], non_blocking=True)
-                pinned[1][call].copy_(results[1], non_blocking=True)
-                self._torch.cuda.synchronize()
-            return np.asarray(pinned[1].numpy())
-
-        return run
-
-    def build(self, kind: str, size: int) -> Built:
-        flashlib, k = self._flashlib, self._k
-        storage = "f32" if kind == "graph" else self._storage  # A graph makes its own bf16 copy.
-        dtype = self._torch.float16 if storage == "f16" else self._torch.float32
-        rows = self._rows.cuda().to(dtype)
-        index: Any = None
-
-        def scan_all(queries: Any, _: int) -> Any:
-            return flashlib.flash_knn(queries, rows, k)
-
-        def scan_lists(queries: Any, probes: int) -> Any:
-            return flashlib.flash_ivf_flat_search(index, queries, k, nprobe=probes)
-
-        def walk_graph(queries: Any, window: int) -> Any:
-            width = 4 if window >= 128 else 2
-            return flashlib.flash_cagra_search(
-                index, queries, k, itopk_size=window, search_width=width
-            )
-
-        if kind == "exact":
-            built = Built(storage, self._host_to_host(scan_all, dtype))
-        elif kind == "ivf-flat":
-            index = flashlib.flash_ivf_flat_build(rows, size)
-            built = Built(
-                storage, self._host_to_host(scan_lists, dtype), "probes", range(1, size + 1)
-            )
-        else:
-            index = flashlib.flash_cagra_build(rows, graph_degree=size)
-            windows = range(max(k, 16), max(k, self._MOST_WINDOW) + 1)
-            built = Built("bf16", self._host_to_host(walk_graph, dtype), "window", windows)
-        self._torch.cuda.synchronize()
-        return built
-
-
 class Hnswlib:
     kinds: tuple[str, ...] = ("graph",)
     _MOST_WINDOW = 2048
@@ -248,7 +136,7 @@ class Hnswlib:
         self.device = f"CPU, {self._threads} threads"
         self._space = "ip" if data.metric == "ip" else "l2"
         self._rows, self._queries = (
-            _for_euclidean_engine(v, data.metric).astype(np.float32, copy=False)
+            for_euclidean_engine(v, data.metric).astype(np.float32, copy=False)
             for v in (data.rows, data.queries)
         )
         self._k = args.k
@@ -271,8 +159,15 @@ class Hnswlib:
 
 ENGINES: dict[str, Callable[[Dataset, Namespace], Engine]] = {
     "halfnn": Halfnn,
+    "cuvs": Cuvs,
     "faiss": Faiss,
     "flashlib": FlashLib,
     "hnswlib": Hnswlib,
 }
-TITLES = {"halfnn": "halfnn", "faiss": "Faiss", "flashlib": "FlashLib", "hnswlib": "hnswlib"}
+TITLES = {
+    "halfnn": "halfnn",
+    "cuvs": "cuVS",
+    "faiss": "Faiss",
+    "flashlib": "FlashLib",
+    "hnswlib": "hnswlib",
+}

@@ -1,4 +1,4 @@
-"""Compares halfnn with the installed Faiss, FlashLib and hnswlib on an ann-benchmarks HDF5 file.
+"""Compares halfnn with the installed cuVS, Faiss, FlashLib and hnswlib on an ann-benchmarks file.
 
 Queries go from pinned memory to pinned memory, by default in one call, and times are warm medians.
 A hit is a result whose true distance is within the k-th true distance.
@@ -17,7 +17,7 @@ import chart
 from comparison import comparison_parser, find_truth, index_title, sizes_of, started
 from dataset import Dataset, load
 from efforts import explore
-from engines import TITLES, Calls, Engine, Unsupported, calls_of
+from engines import TITLES
 from harness import (
     InputError,
     check_output,
@@ -28,6 +28,7 @@ from harness import (
     replace_file,
     run_script,
 )
+from interface import Engine, Unsupported, calls_of
 from isolation import Failure, isolated
 from recall import Recall
 
@@ -37,11 +38,14 @@ TIMING_BUDGET = 0.03  # Quick searches are repeated for this many seconds.
 
 
 def parse_arguments() -> argparse.Namespace:
-    parser = comparison_parser(__doc__, ["halfnn", "faiss", "flashlib"], ["exact", "ivf-flat"])
+    parser = comparison_parser(
+        __doc__, ["halfnn", "cuvs", "faiss", "flashlib"], ["exact", "ivf-flat"]
+    )
     add = parser.add_argument
     add("--plot", type=Path, metavar="FILE.svg", help="chart.py also draws it from the JSON")
     add("--recalls", nargs="+", type=float, default=[0.95, 0.99], metavar="R")
-    add("--batch", type=positive, metavar="N", help="the queries in each call; default: all")
+    batch_help = "the queries in each call; default: all. The plot shows the first size"
+    add("--batch", nargs="+", type=positive, metavar="N", help=batch_help)
     args = parser.parse_args()
     if not all(0 < recall <= 1 for recall in args.recalls):
         parser.error("--recalls must be above 0 and at most 1")
@@ -52,7 +56,7 @@ def measure_index(
     engine: Engine,
     kind: str,
     size: int,
-    calls: Calls,
+    queries: int,
     recall: Recall,
     args: argparse.Namespace,
     points: list[Record],
@@ -63,7 +67,8 @@ def measure_index(
     build_seconds = time.perf_counter() - start
     index = index_title(kind, size, built)
 
-    def measure(effort: int) -> float:
+    def measure(batch: int, effort: int) -> float:
+        calls = calls_of(queries, batch)
         ids = built.search(effort, calls)  # Also the warm-up.
         reached = recall(ids)
         seconds = median_seconds(partial(built.search, effort, calls), args.repeats, TIMING_BUDGET)
@@ -72,6 +77,7 @@ def measure_index(
                 "kind": kind,
                 "index": index,
                 "first_build_seconds": build_seconds,
+                "batch": batch,
                 "effort": effort,
                 "setting": index if kind == "exact" else f"{index}, {built.effort_name} {effort}",
                 "recall": reached,
@@ -81,7 +87,8 @@ def measure_index(
         )
         return reached
 
-    explore(measure, built.efforts, args.recalls)
+    for batch in args.batch:
+        explore(partial(measure, batch), built.efforts, args.recalls)
 
 
 def measure_engine(
@@ -93,7 +100,6 @@ def measure_engine(
     except Unsupported as error:
         yield {"problems": [str(error)]}
         return
-    calls = calls_of(len(data.queries), args.batch)
     yield {"version": engine.version, "device": engine.device}
     kinds = [kind for kind in engine.kinds if kind in args.kinds]
     if not kinds:
@@ -102,16 +108,21 @@ def measure_engine(
         for size in sizes_of(name, kind, len(data.rows), args):
             points: list[Record] = []
             try:
-                measure_index(engine, kind, size, calls, recall, args, points)
+                measure_index(engine, kind, size, len(data.queries), recall, args, points)
             except Exception as error:
                 which = kind if kind == "exact" else f"{kind} of size {size}"
                 yield {"problems": [f"{which} failed: {type(error).__name__}: {error}"]}
             yield {"points": sorted(points, key=lambda point: point["effort"])}
 
 
-def fastest(points: list[Record], targets: list[float]) -> dict[str, Record | None]:
-    groups = {f"Recall {r:g}": [p for p in points if p["recall"] >= r] for r in targets}
-    groups["Exact"] = [point for point in points if point["kind"] == "exact"]
+def fastest(points: list[Record], args: argparse.Namespace) -> dict[str, Record | None]:
+    groups = {}
+    for batch in args.batch:
+        own = [point for point in points if point["batch"] == batch]
+        which = f", batch {batch:,}" if len(args.batch) > 1 else ""
+        for target in args.recalls:
+            groups[f"Recall {target:g}{which}"] = [p for p in own if p["recall"] >= target]
+        groups[f"Exact{which}"] = [point for point in own if point["kind"] == "exact"]
     return {
         goal: min(group, key=lambda point: point["seconds"], default=None)
         for goal, group in groups.items()
@@ -129,7 +140,7 @@ def run_engine(name: str, data: Dataset, recall: Recall, args: argparse.Namespac
     except Failure as failure:
         record["problems"].append(f"failed: {failure}")
     print(f"{record['name']} took {time.perf_counter() - start:.1f} s", file=sys.stderr)
-    return record | {"best": fastest(record["points"], args.recalls)}
+    return record | {"best": fastest(record["points"], args)}
 
 
 def summary(report: Record) -> str:
@@ -140,7 +151,7 @@ def summary(report: Record) -> str:
             if point := engine["best"][goal]:
                 rate, recall = rate_text(point["queries_per_second"]), f"{point['recall']:.4f}"
                 rows.append([goal, engine["name"], rate, recall, point["setting"]])
-            elif goal != "Exact":
+            elif not goal.startswith("Exact"):
                 rows.append([goal, engine["name"], "", "", "not reached"])
     notes = [f"- {e['name']} {e['version']} on {e['device']}" for e in measured]
     notes += [f"- {e['name']}: {text}" for e in report["engines"] for text in e["problems"]]
@@ -159,7 +170,9 @@ def main() -> None:
     neighbors, source = find_truth(data, args)
     recall = Recall(data, neighbors)
     report = data.facts() | {"k": args.k, "truth": source, "engines": []}
-    report["batch"] = min(args.batch or len(data.queries), len(data.queries))
+    queries = len(data.queries)
+    args.batch = list(dict.fromkeys(min(batch, queries) for batch in args.batch or [queries]))
+    report["batch"] = args.batch[0]
     for name in dict.fromkeys(args.engines):
         report["engines"].append(run_engine(name, data, recall, args))
         if args.output:
