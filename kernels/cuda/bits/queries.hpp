@@ -39,6 +39,15 @@ struct BitQueries {
   /// column 8j + i.
   std::int8_t* bytes = nullptr;
 
+  /// Returns the queries from `first` on.
+  BitQueries from(std::int64_t first) const {
+    BitQueries rest = *this;
+    rest.scalings += 2 * first;
+    rest.planes = planes_of(2 * first);
+    if (bytes != nullptr) rest.bytes += 2 * first * 32 * words;
+    return rest;
+  }
+
   HALFNN_ANYWHERE std::uint32_t* planes_of(std::int64_t rounding, int four = 0) const {
     return planes + (2 * rounding + four) * (coarse_planes * 4 * blocks);
   }

@@ -1,12 +1,7 @@
 #include "cuda/runtime/workspace.hpp"
 
-#include <algorithm>
-#include <cstring>
 #include <exception>
 #include <utility>
-
-#include "kernels/host/parallel.hpp"
-#include "cuda/plan/knob.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -30,32 +25,6 @@ int* Workspace::counters(std::int64_t count) {
   auto* counters = reinterpret_cast<int*>(counters_.get());
   if (std::exchange(counters_dirty_, true)) fill_bytes(counters, 0, counter_count_, stream());
   return counters;
-}
-
-void Workspace::upload(std::byte* to, const std::byte* from, std::int64_t bytes, int threads) {
-  constexpr std::int64_t fewest_bytes = 2 << 20;
-  constexpr std::int64_t staging_bytes = 16 << 20;
-  const auto piece_bytes = static_cast<std::int64_t>(knob("PIECE", 512 << 10));
-  const auto most_threads = static_cast<int>(knob("UPT", 8));
-  if (bytes < fewest_bytes || threads < 2 || device_address(const_cast<std::byte*>(from), bytes) != nullptr)
-    return copy_bytes(to, from, bytes, stream());
-  if (!staging_) {
-    void* memory = nullptr;
-    check(cudaHostAlloc(&memory, staging_bytes, cudaHostAllocDefault), "pinning host memory");
-    staging_.reset(memory);
-  }
-  int ordinal = 0;
-  check(cudaGetDevice(&ordinal), "choosing the GPU");
-  auto* staging = static_cast<std::byte*>(staging_.get());
-  for (std::int64_t done = 0; done < bytes; done += staging_bytes) {
-    wait(stream());
-    parallel_for(std::min(threads, most_threads), std::min(staging_bytes, bytes - done), piece_bytes,
-                 [&](std::int64_t first, std::int64_t last) {
-                   std::memcpy(staging + first, from + done + first, last - first);
-                   const DeviceScope scope(ordinal);
-                   copy_bytes(to + done + first, staging + first, last - first, stream());
-                 });
-  }
 }
 
 std::byte* Workspace::reserve(std::int64_t bytes) {

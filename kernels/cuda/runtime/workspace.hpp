@@ -11,6 +11,7 @@
 #include "cuda/runtime/carver.hpp"
 #include "cuda/runtime/runtime.hpp"
 #include "cuda/runtime/signals.hpp"
+#include "cuda/runtime/staging.hpp"
 
 namespace halfnn::kernels::gpu {
 
@@ -33,6 +34,7 @@ class Workspace {
   cudaEvent_t event() const { return event_.get(); }
   Signals* signals() const { return &mailbox_->signals; }
   Mailbox& mailbox() const { return *mailbox_; }
+  Staging& staging() { return staging_; }
 
   /// Returns the Arrivals of a new batch. Its number is new, so no mark needs clearing.
   Arrivals next_arrivals() {
@@ -43,10 +45,6 @@ class Workspace {
   /// if their last user reported, through `counters_are_zero`, that it left them at zero.
   int* counters(std::int64_t count);
   void counters_are_zero() { counters_dirty_ = false; }
-
-  /// Enqueues copying a caller's buffer to the GPU. The driver would carry pageable memory on one
-  /// thread, so a large buffer goes through pinned memory on up to `threads`, a piece at a time.
-  void upload(std::byte* to, const std::byte* from, std::int64_t bytes, int threads);
 
   /// Calls `layout` with a Carver twice: to size the scratch, which only ever grows, and to place
   /// the arrays in it. Returns the second result. Earlier arrays become invalid.
@@ -64,7 +62,7 @@ class Workspace {
   Owned<cudaStream_t> stream_;
   Owned<cudaEvent_t> event_;
   std::unique_ptr<Mailbox, cudaError_t (*)(void*)> mailbox_;
-  std::unique_ptr<void, cudaError_t (*)(void*)> staging_{nullptr, cudaFreeHost};
+  Staging staging_;
   Buffer arrivals_;
   std::uint64_t batches_ = 0;
   Buffer counters_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "cuda/plan/knob.hpp"
@@ -32,10 +33,9 @@ class BitBatch {
   }
 
   void run(MemoryPool& pool) {
-    admit();
-    pick();
+    admit_and_pick();
     if (!s_.plan.sweeps) scan();
-    const Delivery delivery(task_, s_.results, mailbox_);
+    const Delivery delivery(task_, s_.results, workspace_);
     s_.plan.sweeps ? sweep(s_.sweep) : finish();
     delivery.finish(chain_, timer_);
     if (mailbox_.signals.not_finite != 0) throw QueryNotFinite();
@@ -51,47 +51,58 @@ class BitBatch {
   }
 
  private:
-  /// Returns where kernels can read the queries.
-  const std::byte* fetch() const {
-    const Matrix& given = task_.queries;
-    if (given.device != nullptr) return given.row(0);
-    const std::int64_t bytes = count_ * given.row_bytes();
-    if (bytes <= std::ssize(mailbox_.queries)) {
-      std::memcpy(mailbox_.queries.data(), given.row(0), bytes);
-      return mailbox_.queries.data();
-    }
-    workspace_.upload(s_.dense_queries, given.row(0), bytes, task_.threads);
-    return s_.dense_queries;
-  }
-
-  void admit() {
+  /// Up to the choice of its lists, a query's work needs no other query. So that work starts on
+  /// each part of a large upload while the next is on its way.
+  void admit_and_pick() {
+    // This many queries about fill a GPU with blocks that multiply centroids.
+    constexpr std::int64_t query_step = 1024;
     timer_.start("upload");
     mailbox_.signals = {};
     if (task_.profile != nullptr) fill_bytes(s_.doubts, 0, 1, chain_.stream);
     Matrix arrived = task_.queries;
-    arrived.data = fetch();
-    if (arrived.data != mailbox_.queries.data()) read_in_place(arrived, s_.queries);
-    admit_bit_queries({arrived.row(0), arrived.row_bytes()}, s_.queries, s_.estimator,
-                      task_.lists.ranks_in_integers(), s_.facts, &mailbox_.signals,
-                      s_.visits.probes.tallies, {chain_.stream});
-    if (s_.table.count == 0) return;
-    timer_.start("score");
-    multiply_centroids(s_.estimator.shortlist, count_, s_.table, gpu_.multiprocessors, chain_);
+    Tally* tallies = s_.visits.probes.tallies;
+    if (const std::int64_t bytes = count_ * arrived.row_bytes();
+        arrived.device == nullptr && bytes <= std::ssize(mailbox_.queries)) {
+      arrived.data = std::memcpy(mailbox_.queries.data(), arrived.row(0), bytes);
+      admit_part(arrived, 0, count_, tallies);
+    } else if (arrived.device != nullptr) {
+      read_in_place(arrived, s_.queries);
+      admit_part(arrived, 0, count_, tallies);
+    } else {
+      arrived.data = s_.dense_queries;
+      read_in_place(arrived, s_.queries);
+      const auto on_arrival = [&](std::int64_t first, std::int64_t count) {
+        admit_part(arrived, first, count, std::exchange(tallies, nullptr));
+      };
+      const bool in_parts = task_.profile == nullptr;
+      workspace_.staging().upload(s_.dense_queries, task_.queries, task_.threads, chain_.stream,
+                                  query_step, in_parts ? on_arrival : Staging::OnArrival());
+      if (!in_parts) on_arrival(0, count_);
+    }
+    if (task_.nearest() != nullptr) return;
+    if (s_.plan.sweeps) return number_sweep(s_.sweep, s_.estimator.probed, chain_);
+    tally_lists(s_.sweep.lists, count_, s_.visits.probes, chain_.stream);
   }
 
-  void pick() {
-    timer_.start("pick");
-    const ProbedLists& probed = s_.estimator.probed;
-    if (task_.nearest() != nullptr) {
-      choose_lists(s_.estimator.shortlist, s_.queries, s_.table,
-                   {s_.chosen, s_.visits.probes, probed, s_.plan.thinning,
-                    s_.plan.fewest_near_tiles, s_.sweep.first_tiles},
-                   chain_);
-    } else if (s_.plan.sweeps) {
-      number_sweep(s_.sweep, probed, chain_);
-    } else {
-      tally_lists(s_.sweep.lists, count_, s_.visits.probes, chain_.stream);
+  /// Admits some of the queries, and chooses their lists unless those are given.
+  void admit_part(const Matrix& arrived, std::int64_t first, std::int64_t count,
+                  Tally* tallies_to_clear) {
+    const Rows queries = s_.queries.slice(first, count);
+    Estimator own = s_.estimator;
+    own.queries = own.queries.from(first);
+    if (s_.table.count > 0) own.shortlist = own.shortlist.from(first);
+    admit_bit_queries({arrived.row(first), arrived.row_bytes()}, queries, own,
+                      task_.lists.ranks_in_integers(), s_.facts + first, &mailbox_.signals,
+                      tallies_to_clear, {chain_.stream});
+    if (s_.table.count > 0) {
+      timer_.start("score");
+      multiply_centroids(own.shortlist, count, s_.table, gpu_.multiprocessors, chain_);
     }
+    timer_.start("pick");
+    if (task_.nearest() == nullptr) return;
+    const Choice choice{s_.chosen,        s_.visits.probes,          own.probed,
+                        s_.plan.thinning, s_.plan.fewest_near_tiles, s_.sweep.first_tiles};
+    choose_lists(own.shortlist, queries, s_.table, choice.from(first), chain_);
   }
 
   void scan() {

@@ -13,25 +13,36 @@ namespace halfnn::kernels::gpu {
 /// Kernels write to pinned and device memory themselves, so the bus is busy while they select.
 class Delivery {
  public:
-  /// Redirects `results` from scratch to the task's buffers where it can, or else to the mailbox.
-  Delivery(const SearchTask& task, Results& results, Mailbox& mailbox)
-      : task_(task), values_(task.queries.count * task.k), scratch_(results), mailbox_(mailbox) {
+  /// Redirects `results` from scratch to the task's buffers where it can, or else to pinned memory.
+  Delivery(const SearchTask& task, Results& results, Workspace& workspace)
+      : task_(task),
+        values_(task.queries.count * task.k),
+        written_(results),
+        mailbox_(workspace.mailbox()) {
     // Copying a few results on the host is quicker than asking where the buffers lie.
     constexpr std::int64_t always_mailed = 2048;
     if (task.output.on_device() || values_ > always_mailed) {
-      void* ids = device_address(task.output.ids, values_ * std::int64_t{sizeof *task.output.ids});
-      void* distances = device_address(task.output.distances, values_ * std::int64_t{sizeof(float)});
+      void* ids = device_address(task.output.ids, values_ * id_bytes);
+      void* distances = device_address(task.output.distances, values_ * distance_bytes);
       if (ids != nullptr && distances != nullptr) {
         route_ = Route::direct;
         results.ids = static_cast<std::int64_t*>(ids);
-        written_ = results.distances = static_cast<float*>(distances);
+        results.distances = static_cast<float*>(distances);
+        written_ = results;
         return;
       }
     }
-    if (task.output.on_device() || values_ > Mailbox::most_results) return;
+    const std::int64_t bytes = values_ * (id_bytes + distance_bytes);
+    if (task.output.on_device() || bytes > Staging::most_bytes) return;
     route_ = Route::mailed;
-    results.ids = mailbox.ids.data();
-    results.distances = mailbox.distances.data();
+    if (values_ <= Mailbox::most_results) {
+      results.ids = mailbox_.ids.data();
+      results.distances = mailbox_.distances.data();
+    } else {
+      results.ids = reinterpret_cast<std::int64_t*>(workspace.staging().reserve(bytes));
+      results.distances = reinterpret_cast<float*>(results.ids + values_);
+    }
+    written_ = results;
   }
 
   /// Returns once the results written so far are in the caller's buffers.
@@ -39,24 +50,25 @@ class Delivery {
     cudaStream_t stream = chain.stream;
     Onlooker* onlooker = task_.output.onlooker;
     if (onlooker != nullptr) onlooker->take_turn();
-    const bool shows =
-        onlooker != nullptr && task_.output.on_device() && route_ == Route::direct && !onlooker->places.empty();
+    const bool shows = onlooker != nullptr && task_.output.on_device() && route_ == Route::direct &&
+                       !onlooker->places.empty();
     if (shows) {
       static_assert(Onlooker::most_places <= Mailbox::most_results);
       std::ranges::copy(onlooker->places, mailbox_.ids.begin());
-      peek(written_, mailbox_.ids.data(), static_cast<int>(onlooker->places.size()),
+      peek(written_.distances, mailbox_.ids.data(), static_cast<int>(onlooker->places.size()),
            mailbox_.distances.data(), chain);
     }
     if (route_ == Route::copied) {
       timer.start("download");
-      copy(task_.output.ids, scratch_.ids, values_, stream);
-      copy(task_.output.distances, scratch_.distances, values_, stream);
+      copy(task_.output.ids, written_.ids, values_, stream);
+      copy(task_.output.distances, written_.distances, values_, stream);
     }
     timer.stop();
     wait(stream);
     if (route_ == Route::mailed) {
-      std::copy_n(mailbox_.ids.begin(), values_, task_.output.ids);
-      std::copy_n(mailbox_.distances.begin(), values_, task_.output.distances);
+      Staging::carry(task_.output.ids, written_.ids, values_ * id_bytes, task_.threads);
+      Staging::carry(task_.output.distances, written_.distances, values_ * distance_bytes,
+                     task_.threads);
     }
     if (shows)
       onlooker->distances.assign(mailbox_.distances.begin(),
@@ -64,14 +76,16 @@ class Delivery {
   }
 
  private:
+  static constexpr std::int64_t id_bytes = sizeof(std::int64_t);
+  static constexpr std::int64_t distance_bytes = sizeof(float);
+
   enum class Route : std::uint8_t { copied, mailed, direct };
 
   const SearchTask& task_;
   std::int64_t values_;
-  Results scratch_;
+  Results written_;  ///< Where the kernels write.
   Mailbox& mailbox_;
   Route route_ = Route::copied;
-  const float* written_ = nullptr;  ///< The caller's distances, at their address on the GPU.
 };
 
 }  // namespace halfnn::kernels::gpu

@@ -37,7 +37,7 @@ void rerank(const SearchTask& task, const std::int64_t* addresses, int depth,
   cudaStream_t stream = workspace.stream();
   StageTimer timer(task.profile, stream);
   timer.start("rerank");
-  const Delivery delivery(task, s.results, workspace.mailbox());
+  const Delivery delivery(task, s.results, workspace);
   if (task.queries.device == nullptr || !read_in_place(task.queries, s.queries)) {
     upload_rows(task.queries, s.dense, s.queries, stream);
   }

@@ -84,8 +84,8 @@ class Batch {
   void upload() const {
     const Matrix& given = task_.queries;
     const bool pads = dense_bytes(given, count_) > 0;
-    workspace_.upload(pads ? scratch_.dense_queries : scratch_.queries.data, given.row(0),
-                      count_ * given.row_bytes(), task_.threads);
+    workspace_.staging().upload(pads ? scratch_.dense_queries : scratch_.queries.data, given,
+                                task_.threads, stream_);
     if (pads) pad_rows(scratch_.dense_queries, scratch_.queries, stream_);
   }
 
@@ -167,7 +167,7 @@ class Batch {
   }
 
   void select() {
-    const Delivery delivery(task_, scratch_.results, workspace_.mailbox());
+    const Delivery delivery(task_, scratch_.results, workspace_);
     const bool sorts = task_.k > most_block_k;
     const auto select_in_blocks = [&] {
       timer_.start("select");

@@ -49,6 +49,16 @@ struct Shortlist {
     return std::clamp<std::int64_t>(bytes / (13 * table.pitch() + 2 * table.dim), 1, queries);
   }
 
+  /// Returns the shortlist of the queries from `first` on.
+  Shortlist from(std::int64_t first) const {
+    Shortlist rest = *this;
+    rest.halves = halves.slice(first, halves.count - first);
+    rest.halvings += first;
+    rest.products += first * pitch;
+    rest.minima += first * (pitch / group);
+    return rest;
+  }
+
   Rows halves;
   int pitch = 0;
   int choosers = 0;  ///< The number of warps that choose, each of which has a row of `spare`.
@@ -70,6 +80,15 @@ struct Choice {
   int fewest_near_tiles = 0;
   /// Unless it is null, this receives what `number_tiles` writes for each query.
   int* first_tiles = nullptr;
+
+  /// Returns the choice for the queries from `first` on.
+  Choice from(std::int64_t first) const {
+    Choice rest = *this;
+    rest.lists += first * probes.per_query;
+    if (probes.pairs != nullptr) rest.probes.pairs += first * probes.per_query;
+    if (first_tiles != nullptr) rest.first_tiles += first * (probes.per_query + 1);
+    return rest;
+  }
 };
 
 /// Fills the shortlist's halves and halvings. Unless `from` is `queries.data`, it pads the queries
@@ -86,7 +105,7 @@ void choose_lists(const Shortlist& shortlist, Rows queries, const CentroidTable&
 
 /// Takes all three steps, for as many queries at a time as the shortlist has room for.
 inline void shortlist_lists(Arriving from, Rows queries, const CentroidTable& table,
-                            const Shortlist& shortlist, Choice choice, int multiprocessors,
+                            const Shortlist& shortlist, const Choice& choice, int multiprocessors,
                             Chain chain) {
   const std::int64_t part = shortlist.halves.count;
   for (std::int64_t first = 0; first < queries.count; first += part) {
@@ -94,9 +113,7 @@ inline void shortlist_lists(Arriving from, Rows queries, const CentroidTable& ta
     halve_queries({from.data + first * from.stride, from.stride}, some, table.frame, shortlist,
                   chain);
     multiply_centroids(shortlist, some.count, table, multiprocessors, chain);
-    choose_lists(shortlist, some, table, choice, chain);
-    choice.lists += some.count * choice.probes.per_query;
-    if (choice.probes.pairs != nullptr) choice.probes.pairs += some.count * choice.probes.per_query;
+    choose_lists(shortlist, some, table, choice.from(first), chain);
   }
 }
 
