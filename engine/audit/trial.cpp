@@ -61,7 +61,7 @@ void Trial::choose_truth(Method method) {
     // The rerank stays within the depth past which a search would scan the originals.
     const double deepest = static_cast<double>(deepest_rerank(request_.search_options().k) - 1);
     truth_boost_ = {std::max(32.0, 512.0 / usual.probes),
-                    std::clamp(deepest / std::max(1, usual.depth), 1.0, 16.0)};
+                    std::clamp(deepest / std::max(1, usual.depth), 1.0, 8.0)};
   } else if (snapshot_.has_originals()) {
     truth_request_.recall = 1;
   } else {

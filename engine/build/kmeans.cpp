@@ -91,7 +91,7 @@ class Lloyd {
     }
     if (members.empty()) return;
     const std::vector<float> rows = framed(members);
-    std::vector<float> values = load();
+    const std::span<float> values = load();
     const std::int64_t dim = table_.dim;
     for (std::int64_t i = 0; i < std::ssize(members); ++i) {
       for (std::int64_t d = 0; d < dim; ++d) {
@@ -104,16 +104,19 @@ class Lloyd {
     store(values);
   }
 
-  Centroids finish() { return {backend_, frame_, load()}; }
+  Centroids finish() {
+    load();
+    return {backend_, frame_, std::move(loaded_)};
+  }
 
  private:
   std::int64_t value_count() const { return std::int64_t{table_.count} * table_.dim; }
 
-  std::vector<float> load() const {
-    std::vector<float> values(value_count());
-    backend_.memory().copy(values.data(), values_.get(),
-                           std::ssize(std::as_bytes(std::span(values))));
-    return values;
+  std::span<float> load() {
+    loaded_.resize(value_count());
+    backend_.memory().copy(loaded_.data(), values_.get(),
+                           std::ssize(std::as_bytes(std::span(loaded_))));
+    return loaded_;
   }
 
   void store(std::span<const float> values) {
@@ -140,6 +143,7 @@ class Lloyd {
   /// The centroids as floats in the back end's memory. Between rounds, the host reads them only to
   /// rebalance.
   kernels::Buffer values_;
+  std::vector<float> loaded_;  ///< The host's copy, which is kept because fresh memory is slow.
   std::vector<std::int32_t> sizes_;
   std::vector<std::uint32_t> members_;
   std::int64_t used_ = 0;

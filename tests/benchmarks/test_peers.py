@@ -165,4 +165,5 @@ def test_batches_change_no_recall_and_the_default_index_is_measured(vectors, scr
 
     printed, in_both = recalls("--batch", 7, 30)
     assert sorted(in_both) == sorted(2 * in_batches)
-    assert "Recall 0.95, batch 7 " in printed and "Recall 0.99, batch 30 " in printed
+    assert "Recall 0.95, batch 7 " in printed
+    assert "Recall 0.99, batch 30 " in printed

@@ -136,6 +136,16 @@ struct CodeWords {
     }
   }
 
+  /// Makes the compiler copy the words into the order of their fragments once. It would otherwise
+  /// do that for every product. It must not be able to tell that `zero` is 0.
+  __device__ void settle(std::uint32_t zero) {
+#pragma unroll
+    for (int i = 0; i < bands * pairs; ++i) {
+      uint4& fragment = wide[i % bands][i / bands];
+      fragment = {fragment.x ^ zero, fragment.y ^ zero, fragment.z ^ zero, fragment.w ^ zero};
+    }
+  }
+
   __device__ void add_pair(Scores<int>& sums, int pair, uint2 queries) const {
 #pragma unroll
     for (int b = 0; b < bands; ++b) count_common_bits(sums.fragments[b], wide[b][pair], queries);

@@ -10,7 +10,7 @@
 namespace halfnn::kernels::gpu {
 namespace {
 
-constexpr int batch_threads = 128;
+constexpr int most_batch_threads = 128;
 
 /// The block's dynamic shared memory. `finish_bytes` gives its size.
 struct Room {
@@ -21,11 +21,11 @@ struct Room {
   std::uint64_t* homes;  ///< For each code, the `probe_key` of its estimate and its row's list.
   Hit* sifted;
 
-  __device__ explicit Room(const Finish& finish)
+  __device__ Room(const Finish& finish, int most_rows)
       : query(reinterpret_cast<double2*>(dynamic_memory)),
         hits(reinterpret_cast<Hit*>(query + padded_dim(finish.queries.dim) / 2)),
-        rows(reinterpret_cast<const std::byte**>(hits + finish_rows(finish.depth))),
-        homes(reinterpret_cast<std::uint64_t*>(rows + finish_rows(finish.depth))),
+        rows(reinterpret_cast<const std::byte**>(hits + most_rows)),
+        homes(reinterpret_cast<std::uint64_t*>(rows + most_rows)),
         sifted(reinterpret_cast<Hit*>(homes + round_up(finish.depth, 2))) {}
 };
 
@@ -37,6 +37,7 @@ struct Progress {
   int codes;
   int rows;
   bool is_in_doubt;
+  bool in_integers;
   double squares;  ///< The query's squared length, summed as a row's is.
 };
 
@@ -48,17 +49,11 @@ struct Doubt {
   int entry = 0;  ///< The next entry of `list`.
 };
 
-__device__ double team_sum(double value, int team) {
-#pragma unroll 1
-  for (int offset = team / 2; offset > 0; offset /= 2)
-    value += __shfl_xor_sync(all_lanes, value, offset);
-  return value;
-}
-
 /// Sums a row with the query, among one team of lanes. The whole warp must call this, and a team
 /// with no row passes null.
 template <class T, bool Differences>
-__device__ DirectSums sums_of(const std::byte* row, int units, int team) {
+__device__ DirectSums sums_of(const std::byte* row, int units) {
+  constexpr int team = lanes_per_row;
   using Unit = Pack<T, sizeof(uint4) / sizeof(T)>;
   constexpr int in_flight = sizeof(T) == 1 ? 1 : 3 * sizeof(T) / 2;
   const auto* query = reinterpret_cast<const double2*>(dynamic_memory);
@@ -68,8 +63,7 @@ __device__ DirectSums sums_of(const std::byte* row, int units, int team) {
     if (!Differences) sums.row_squares = fma(x, x, sums.row_squares);
   };
 #pragma unroll 1
-  for (int first = threadIdx.x & (team - 1); row != nullptr && first < units;
-       first += in_flight * team) {
+  for (int first = part_of_row(); row != nullptr && first < units; first += in_flight * team) {
     Unit held[in_flight];
 #pragma unroll
     for (int i = 0; i < in_flight; ++i) {
@@ -88,10 +82,11 @@ __device__ DirectSums sums_of(const std::byte* row, int units, int team) {
       }
     }
   }
-  return {team_sum(sums.cross, team), Differences ? 0 : team_sum(sums.row_squares, team)};
+  return {lanes_sum<team>(sums.cross), Differences ? 0 : lanes_sum<team>(sums.row_squares)};
 }
 
-template <class Team>
+/// `Sweeps` tells whether the block follows a sweep, and so has the threads to resolve a doubt.
+template <class Team, bool Sweeps>
 class Finisher {
  public:
   __device__ Finisher(const Estimator& estimator, const Finish& finish, Progress& progress,
@@ -99,7 +94,7 @@ class Finisher {
       : estimator_(estimator),
         finish_(finish),
         progress_(progress),
-        room_(finish),
+        room_(finish, finish_rows(finish.depth, Sweeps)),
         query_(query),
         units_(static_cast<int>(finish.originals.stride() / sizeof(uint4))) {}
 
@@ -123,6 +118,7 @@ class Finisher {
   /// Finds the farthest of the nearest `depth` codes. The first warp calls this.
   __device__ void find_last(const Hit* hits, int count) const {
     const int depth = finish_.depth;
+    const bool in_integers = finish_.results.facts[query_].in_integers;
     const auto keys = cached_keys<8>(count, [&](int i) { return hits[i].key; });
     const std::uint32_t last_key = count < depth ? ~0U : warp_kth(keys, depth, depth);
     std::uint64_t last_name = ~0ULL;
@@ -136,10 +132,11 @@ class Finisher {
     std::uint32_t first_key = ~0U;
     keys([&](std::uint32_t key) { first_key = min(first_key, key); });
     first_key = lanes_min(first_key);
-    if (lane_id() == 0) progress_ = {first_key, last_key, last_name};
+    if (lane_id() == 0) progress_ = {first_key, last_key, last_name, 0, 0, false, in_integers};
   }
 
-  __device__ __forceinline__ void finish(const Hit* hits, int count, Held<Team>& held) const {
+  /// Writes the results, or returns false if the query is left in doubt.
+  __device__ __forceinline__ bool finish(const Hit* hits, int count, Held<Team>& held) const {
     __syncthreads();
     for (int i = threadIdx.x; i < count; i += blockDim.x) {
       const Hit hit = hits[i];
@@ -154,9 +151,13 @@ class Finisher {
     if (finish_.resolves_doubts && progress_.last_key != ~0U) {
       if (warp_id() == 0) judge(held.hits[finish_.results.k - 1]);
       __syncthreads();
-      if (progress_.is_in_doubt) return resolve_doubt(estimator_, finish_, progress_, query_, held);
+      if (progress_.is_in_doubt) {
+        if constexpr (Sweeps) resolve_doubt(estimator_, finish_, progress_, query_, held);
+        return Sweeps;
+      }
     }
     write(held);
+    return true;
   }
 
  private:
@@ -225,35 +226,25 @@ class Finisher {
   __device__ void sum_squares() const {
     const int unit_pairs = padded_dim(finish_.queries.dim) / 2 / units_;
     double sum = 0;
-    for (int unit = threadIdx.x & (finish_.team - 1); unit < units_; unit += finish_.team) {
+    for (int unit = part_of_row(); unit < units_; unit += lanes_per_row) {
       for (int p = 0; p < unit_pairs; ++p) {
         const double2 pair = room_.query[p * units_ + unit];
         sum = fma(pair.y, pair.y, fma(pair.x, pair.x, sum));
       }
     }
-    sum = team_sum(sum, finish_.team);
+    sum = lanes_sum<lanes_per_row>(sum);
     if (lane_id() == 0) progress_.squares = sum;
   }
 
   template <class T, bool Differences>
   __device__ void key_rows(int first, int rows) const {
-    const int team = finish_.team;
-    const int teams = blockDim.x / team;
-    const int own = threadIdx.x & (team - 1);
 #pragma unroll 1
-    for (int i = first + threadIdx.x / team; i - lane_id() / team < rows; i += teams) {
-      if (finish_.ahead > 0 && i + teams < rows) {
-#pragma unroll 1
-        for (int unit = 8 * own; unit < units_; unit += 8 * team)
-          prefetch_line(room_.rows[i + teams] + unit * sizeof(uint4));
-      }
-      const DirectSums sums =
-          sums_of<T, Differences>(i < rows ? room_.rows[i] : nullptr, units_, team);
-      if (i < rows && own == 0) {
-        room_.hits[i].key =
-            finish_.results.ranking.key({.squares = progress_.squares,
-                                         .in_integers = finish_.results.facts[query_].in_integers},
-                                        sums);
+    for (int i = first + threadIdx.x / lanes_per_row; i - lane_id() / lanes_per_row < rows;
+         i += blockDim.x / lanes_per_row) {
+      const DirectSums sums = sums_of<T, Differences>(i < rows ? room_.rows[i] : nullptr, units_);
+      if (i < rows && part_of_row() == 0) {
+        room_.hits[i].key = finish_.results.ranking.key(
+            {.squares = progress_.squares, .in_integers = progress_.in_integers}, sums);
       }
     }
   }
@@ -288,7 +279,7 @@ class Finisher {
   __device__ void add_rows(Doubt& doubt, const Held<Team>& held, bool start) const {
     const int k = finish_.results.k;
     const List& list = finish_.originals.table[doubt.list];
-    const int end = min(doubt.entry + finish_rows(finish_.depth) - k, list.size);
+    const int end = min(doubt.entry + finish_rows(finish_.depth, Sweeps) - k, list.size);
     __syncthreads();
     if (threadIdx.x < k) {
       const Hit hit = held.hits[threadIdx.x];
@@ -339,26 +330,33 @@ class Finisher {
 };
 
 template <class Team>
-__global__ __launch_bounds__(batch_threads,
+__global__ __launch_bounds__(most_batch_threads,
                              8) void batch_kernel(const __grid_constant__ Estimator estimator,
-                                                  const __grid_constant__ Finish finish) {
+                                                  const __grid_constant__ Finish finish,
+                                                  const __grid_constant__ Deferred deferred) {
   __shared__ Progress progress;
   __shared__ Held<Team> held;
   take_turn();
   const Survivors& survivors = finish.survivors;
   const int count = survivors.counts[blockIdx.x];
-  if (count > survivors.capacity) {
-    if (threadIdx.x == 0) finish.signals->overflowed = 1;
-    return;
+  if (count <= survivors.capacity) {
+    const Hit* hits = survivors.hits + std::int64_t{blockIdx.x} * survivors.capacity;
+    const Finisher<Team, false> finisher(estimator, finish, progress, blockIdx.x);
+    const int first_stager = blockDim.x > warp_size ? warp_size : 0;
+    if (threadIdx.x >= first_stager) finisher.stage_query(first_stager);
+    if (warp_id() == 0) finisher.find_last(hits, count);
+    if (finisher.finish(hits, count, held)) return;
   }
-  const Hit* hits = survivors.hits + std::int64_t{blockIdx.x} * survivors.capacity;
-  const Finisher<Team> finisher(estimator, finish, progress, blockIdx.x);
-  if (warp_id() == 0) {
-    finisher.find_last(hits, count);
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  const int slot = atomicAdd(deferred.count, 1);
+  if (slot < deferred.room) {
+    deferred.queries[slot] = blockIdx.x;
+    survivors.counts[blockIdx.x] = min(count, survivors.capacity);
   } else {
-    finisher.stage_query(warp_size);
+    survivors.counts[blockIdx.x] = survivors.capacity + 1;
+    deferred.signals->overflowed = 1;
   }
-  finisher.finish(hits, count, held);
 }
 
 template <class Team>
@@ -369,7 +367,8 @@ __global__ __launch_bounds__(sift_threads,
   __shared__ Progress progress;
   __shared__ Held<Team> held;
   take_turn();
-  const Finisher<Team> finisher(estimator, finish, progress, sweep.query_of(blockIdx.x));
+  if (!sweep.has(blockIdx.x)) return;
+  const Finisher<Team, true> finisher(estimator, finish, progress, sweep.query_of(blockIdx.x));
   finisher.stage_query(0);
   const int count =
       Sieve(estimator, sweep).keep(finish.depth, finisher.sifted(), sifted_hits(finish.depth));
@@ -387,13 +386,13 @@ void launch(void (*kernel)(Parameters...), Grid grid, Chain chain, const Argumen
 
 }  // namespace
 
-void finish_batch(const Estimator& estimator, const Finish& finish, Chain chain) {
+void finish_batch(const Estimator& estimator, const Finish& finish, const Deferred& deferred,
+                  int threads, Chain chain) {
   static_assert(most_k_of<WarpTeam<5>> == most_finish_k);
-  launch(
-      finish.results.k <= most_k_of<WarpTeam<2>> ? batch_kernel<WarpTeam<2>>
-                                                 : batch_kernel<WarpTeam<5>>,
-      {finish.queries.count, batch_threads, finish_bytes(finish.queries.dim, finish.depth, false)},
-      chain, estimator, finish);
+  launch(finish.results.k <= most_k_of<WarpTeam<2>> ? batch_kernel<WarpTeam<2>>
+                                                    : batch_kernel<WarpTeam<5>>,
+         {finish.queries.count, threads, finish_bytes(finish.queries.dim, finish.depth, false)},
+         chain, estimator, finish, deferred);
 }
 
 void finish_sweep(const Estimator& estimator, const Sweep& sweep, const Finish& finish,

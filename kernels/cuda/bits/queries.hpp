@@ -76,8 +76,8 @@ struct Estimator {
   int bits = 1;    ///< The planes in an entry.
 };
 
-/// A batch has a tally for each list, and after those three that count what `group_visitors` makes.
-constexpr int tallies_for(const ProbedLists& probed) { return probed.count + 3; }
+/// A batch has a tally for each list, and after those the four counters of Visits.
+constexpr int tallies_for(const ProbedLists& probed) { return probed.count + 4; }
 
 /// Pads the queries as `halve_queries` does, and fills the estimator's queries and its shortlist's
 /// halves. It writes the `facts` that ranking needs, in which a query of bytes is ranked

@@ -2,7 +2,7 @@
 //
 // A large batch is scanned list by list, in a bound pass and a main pass, as rows are. A few
 // queries share few lists, so each sweeps its own lists once and keeps every key. That cannot
-// overflow, and so it also serves the queries that have overflowed a batch.
+// overflow, and so it also serves the few queries that a batch cannot finish.
 #pragma once
 
 #include "cuda/bits/queries.hpp"
@@ -55,8 +55,9 @@ struct Visits {
   ItemShape bound_shape;
   ItemShape main_shape;
 
-  // These count the visitors and the items in the tallies that follow those of the lists.
+  // The tallies that follow those of the lists count the visitors, the items and the deferred.
   HALFNN_ANYWHERE int* visitor_count(int lists) const { return &probes.tallies[lists].near; }
+  HALFNN_ANYWHERE int* deferred_count(int lists) const { return &probes.tallies[lists + 3].near; }
   HALFNN_ANYWHERE int* item_count(int lists, bool bounds) const {
     return &probes.tallies[lists + (bounds ? 1 : 2)].near;
   }
@@ -77,6 +78,8 @@ void scan_bits(const Estimator& estimator, const Visits& visits, Survivors survi
 struct Sweep {
   const int* queries = nullptr;  ///< Each member's query. Null means the member's own number.
   int members = 0;
+  /// Unless it is null, an earlier kernel has counted the members here, and `members` is a limit.
+  const int* counted = nullptr;
   /// Each query's lists, or null if it probes them all.
   const std::int32_t* lists = nullptr;
   int probes = 0;
@@ -84,6 +87,9 @@ struct Sweep {
   std::uint32_t* keys = nullptr;
   std::int64_t tiles_each = 0;  ///< The tiles of keys that each member has room for.
 
+  HALFNN_ANYWHERE bool has(int member) const {
+    return member < members && (counted == nullptr || member < *counted);
+  }
   HALFNN_ANYWHERE int query_of(int member) const {
     return queries == nullptr ? member : queries[member];
   }
@@ -112,15 +118,22 @@ struct Finish {
   int depth = 0;
   Survivors survivors;  ///< The hits are named by their addresses.
   Results results;
-  Signals* signals = nullptr;
-  int team = 8;
-  int ahead = 0;
   bool resolves_doubts = false;
-  int* doubts = nullptr;  ///< Unless it is null, this counts the queries in doubt.
+  int* doubts = nullptr;  ///< Unless it is null, a sweep counts its queries in doubt here.
 };
 
-/// Reranks each query's nearest `depth` survivors, and writes its results or signals an overflow.
-void finish_batch(const Estimator& estimator, const Finish& finish, Chain chain);
+/// The queries that a batch leaves to a sweep, because they overflowed or are in doubt.
+struct Deferred {
+  int* count = nullptr;
+  int* queries = nullptr;
+  /// Any more than this many are left with too high a count of survivors, and signal an overflow.
+  int room = 0;
+  Signals* signals = nullptr;
+};
+
+/// Reranks each query's nearest `depth` survivors, and writes its results or defers it.
+void finish_batch(const Estimator& estimator, const Finish& finish, const Deferred& deferred,
+                  int threads, Chain chain);
 
 /// Does the same for the members of a sweep, which it first sifts.
 void finish_sweep(const Estimator& estimator, const Sweep& sweep, const Finish& finish,

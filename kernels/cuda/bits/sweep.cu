@@ -13,7 +13,7 @@ constexpr int threads = 128;
 __global__ void number_kernel(const __grid_constant__ Sweep sweep, ProbedLists probed) {
   take_turn();
   const auto member = static_cast<int>(thread_in_grid() / warp_size);
-  if (member >= sweep.members) return;
+  if (!sweep.has(member)) return;
   const int query = sweep.query_of(member);
   number_tiles(
       probed, sweep.probes, [&](int probe) { return sweep.list_of(query, probe); },
@@ -103,7 +103,7 @@ __global__ __launch_bounds__(threads, Blocks < 6 ? 6 : 5) void sweep_kernel(
   const int parts = probed.paired ? warps / 2 : warps;
   const bool is_second = warp % warps >= parts;
   take_turn();
-  if (probe >= sweep.probes) return;
+  if (probe >= sweep.probes || !sweep.has(member)) return;
   const int query = sweep.query_of(member);
   const int own = sweep.list_of(query, probe);
   const int* first_tiles = sweep.first_tiles_of(member) + probe;

@@ -63,10 +63,11 @@ class PlaneTiles {
     int next = rounding_at(first + octet);
     const TileReader tile(estimator, item);
     const Places places = tile.places();
-    const Codes codes(tile, places, 0, 0, Blocks <= 4 ? 4 * Blocks : estimator.queries.words);
+    Codes codes(tile, places, 0, 0, Blocks <= 4 ? 4 * Blocks : estimator.queries.words);
     RowTerms rows[lane_rows];
 #pragma unroll
     for (int i = 0; i < lane_rows; ++i) rows[i] = tile.terms_at(places.of[i]);
+    codes.settle(static_cast<std::uint32_t>(item.first) >> 31U);
 
     while (first <= last) {
       Planes planes(estimator.queries, rounding, 0);

@@ -76,6 +76,10 @@ void plan_passes(BitPlan& plan, const SearchTask& task, const Lists& probed, std
   plan.by_bytes = !takes_planes(task.lists.planes(), gpu);
   plan.bound = item_shape(task, probed, batch, 1.0 * probes / std::max(1, plan.thinning), step);
   plan.scan = item_shape(task, probed, batch, probes, 1);
+  plan.finish_threads = batch < 32 * gpu.multiprocessors ? 128 : static_cast<int>(knob("FT", 64));
+  const std::int64_t affordable =
+      gpu.overrides.scratch_bytes / 64 / (4 * tile_rows * (plan.sweep_tiles + 1));
+  plan.deferred = static_cast<int>(std::min(affordable, 2 + batch / 512));
 }
 
 }  // namespace
@@ -112,7 +116,7 @@ BitPlan plan_bits(const SearchTask& task, std::int64_t batch, const Gpu& gpu) {
 // The choice between codes and rows must not depend on the batch, so it is made for one in which
 // this many queries share each list. The figures are an H100's.
 ScanCosts scan_costs(const Lists& originals, const BitCode& code, const Gpu& gpu) {
-  constexpr double queries_per_list = 16;
+  constexpr double queries_per_list = 64;
   constexpr double bytes_per_nanosecond = 2500;
   constexpr double per_pair = 0.0005;
   constexpr double per_byte_product = 2.4e-6;
@@ -125,13 +129,10 @@ ScanCosts scan_costs(const Lists& originals, const BitCode& code, const Gpu& gpu
                  read(originals.padded_bytes()) / queries_per_list,
           .code = per_pair + code.width * per_byte_product * (takes_planes(code, gpu) ? 0.4 : 1.5) +
                   read(code.code_bytes()) / queries_per_list,
-          .probe = 0.05,
+          .probe = knob("PROBE", 0.2),
           .rerank = 0.15 + read(originals.row_bytes()),
           .shortest_lists = static_cast<int>(knob("SHORTEST", 200)),
-          .fewest_rows =
-              gpu.overrides.least_coded_bytes *
-              (is_integral(originals.decoded_element()) ? static_cast<int>(knob("BYTESX", 8)) : 1) /
-              originals.row_bytes()};
+          .fewest_rows = gpu.overrides.least_coded_bytes / originals.row_bytes()};
 }
 
 }  // namespace halfnn::kernels::gpu

@@ -24,6 +24,9 @@ struct BitPlan {
   int groups = 0;
   ItemShape bound{};
   ItemShape scan{};
+  int finish_threads = 0;  ///< The threads that rerank one query.
+  int deferred =
+      0;  ///< The most queries that are swept after the batch without a word to the host.
 };
 
 /// Plans a search of the task's lists for its k nearest entries, `batch` queries at a time.

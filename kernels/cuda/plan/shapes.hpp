@@ -69,14 +69,15 @@ inline constexpr int most_finish_bytes = 88 << 10;
 
 constexpr int sifted_hits(int depth) { return depth + depth / 2 + 64; }
 
-/// The rows whose distances that kernel computes together.
-constexpr int finish_rows(int depth) {
-  return depth < 2 * most_finish_k ? 2 * most_finish_k : round_up(depth, 2);
+/// The rows whose distances that kernel computes together. After a sweep it has room for those of a
+/// query in doubt.
+constexpr int finish_rows(int depth, bool sweeps) {
+  return sweeps && depth < 2 * most_finish_k ? 2 * most_finish_k : round_up(depth, 2);
 }
 
-constexpr int finish_bytes(int dim, int depth, bool sifts) {
-  return 8 * padded_dim(dim) + 24 * finish_rows(depth) + 8 * round_up(depth, 2) +
-         (sifts ? 16 * sifted_hits(depth) : 0);
+constexpr int finish_bytes(int dim, int depth, bool sweeps) {
+  return 8 * padded_dim(dim) + 24 * finish_rows(depth, sweeps) + 8 * round_up(depth, 2) +
+         (sweeps ? 16 * sifted_hits(depth) : 0);
 }
 
 /// The kernels that can scan lists.

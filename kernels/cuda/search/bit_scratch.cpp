@@ -34,7 +34,7 @@ BitScratch::BitScratch(Carver& carver, const SearchTask& task, const SearchTask&
       results{carver.take<std::int64_t>(batch * task.k), carver.take<float>(batch * task.k), task.k,
               task.ranking(task.lists), facts},
       sweep{.probes = scan.probes(), .tiles_each = plan.sweep_tiles},
-      doubts(carver.take<int>(1)) {
+      retried(carver.take<int>(1)) {
   queries.data = carver.take<std::byte>(queries.bytes());
   if (scan.nearest() != nullptr)
     sweep.lists = chosen = carver.take<std::int32_t>(batch * scan.probes());
@@ -55,6 +55,10 @@ BitScratch::BitScratch(Carver& carver, const SearchTask& task, const SearchTask&
             .main_items = carver.take<CodeItem>(plan.scan.most_items),
             .bound_shape = plan.bound,
             .main_shape = plan.scan};
+  deferred = {.queries = carver.take<int>(plan.deferred), .room = plan.deferred};
+  if (visits.probes.tallies != nullptr)
+    deferred.count = retried = visits.deferred_count(plan.lists);
+  carve_sweep(carver, sweep, plan.deferred);
 }
 
 void carve_sweep(Carver& carver, Sweep& sweep, std::int64_t members) {

@@ -23,8 +23,10 @@ struct BitScratch {
   FinalHits hits;
   Results results;
   Sweep sweep;
-  Visits visits;  ///< This is for a batch that does not sweep.
-  int* doubts;
+  // These two are for a batch that does not sweep. `sweep` then has room for the deferred queries.
+  Visits visits;
+  Deferred deferred;
+  int* retried;  ///< Counts the queries that were deferred or in doubt.
 };
 
 /// Gives a sweep the arrays for this many members.

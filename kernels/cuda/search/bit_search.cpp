@@ -5,7 +5,6 @@
 #include <utility>
 #include <vector>
 
-#include "cuda/plan/knob.hpp"
 #include "cuda/search/bit_scratch.hpp"
 #include "cuda/search/delivery.hpp"
 #include "cuda/search/scratch.hpp"
@@ -29,6 +28,7 @@ class BitBatch {
         gpu_(gpu),
         timer_(task.profile, workspace.stream()) {
     s_.queries.count = s_.sweep.members = s_.visits.queries = count_;
+    s_.deferred.signals = &mailbox_.signals;
     if (const GivenLists* given = task.given()) s_.sweep.lists = given->lists;
   }
 
@@ -44,10 +44,10 @@ class BitBatch {
     }
     timer_.report();
     if (task_.profile == nullptr) return;
-    int doubts = 0;
-    copy(&doubts, s_.doubts, 1, chain_.stream);
+    int retried = 0;
+    copy(&retried, s_.retried, 1, chain_.stream);
     wait(chain_.stream);
-    task_.profile->retried += doubts;
+    task_.profile->retried += retried;
   }
 
  private:
@@ -58,7 +58,7 @@ class BitBatch {
     constexpr std::int64_t query_step = 1024;
     timer_.start("upload");
     mailbox_.signals = {};
-    if (task_.profile != nullptr) fill_bytes(s_.doubts, 0, 1, chain_.stream);
+    if (task_.profile != nullptr) fill_bytes(s_.retried, 0, 1, chain_.stream);
     Matrix arrived = task_.queries;
     Tally* tallies = s_.visits.probes.tallies;
     if (const std::int64_t bytes = count_ * arrived.row_bytes();
@@ -123,21 +123,32 @@ class BitBatch {
             depth(),
             s_.hits.survivors,
             s_.results,
-            &mailbox_.signals,
-            static_cast<int>(knob("TEAM", 8)),
-            static_cast<int>(knob("AHEAD", 0)),
+
             reranking_->resolves_doubts,
-            task_.profile != nullptr ? s_.doubts : nullptr};
+            task_.profile != nullptr && s_.plan.sweeps ? s_.retried : nullptr};
   }
 
   void finish() {
     timer_.start(reranking_ == nullptr ? "select" : "rerank");
-    if (reranking_ != nullptr) return finish_batch(s_.estimator, reranked(), chain_);
-    s_.hits.select({.queries = s_.queries, .operands = {}}, s_.results, &mailbox_.signals, chain_);
+    if (reranking_ == nullptr)
+      return s_.hits.select({.queries = s_.queries, .operands = {}}, s_.results, &mailbox_.signals,
+                            chain_);
+    finish_batch(s_.estimator, reranked(), s_.deferred, s_.plan.finish_threads, chain_);
+    Sweep deferred = s_.sweep;
+    deferred.queries = s_.deferred.queries;
+    deferred.members = s_.deferred.room;
+    deferred.counted = s_.deferred.count;
+    if (deferred.members > 0) retry(deferred);
+  }
+
+  void retry(const Sweep& some) {
+    timer_.start("retry");
+    number_sweep(some, s_.estimator.probed, chain_);
+    sweep(some);
   }
 
   void sweep(const Sweep& sweep) {
-    timer_.start(s_.plan.sweeps ? "scan" : "retry");
+    if (s_.plan.sweeps) timer_.start("scan");
     sweep_bits(s_.estimator, sweep, s_.plan.sweep_warps, chain_);
     if (s_.plan.sweeps) timer_.start(reranking_ == nullptr ? "select" : "rerank");
     if (reranking_ != nullptr) return finish_sweep(s_.estimator, sweep, reranked(), chain_);
@@ -145,7 +156,8 @@ class BitBatch {
     if (s_.plan.sweeps) finish();
   }
 
-  /// Sweeps for the queries whose survivors did not fit, and returns whether there were any.
+  /// Sweeps for the queries whose survivors did not fit or that could not be deferred, and returns
+  /// whether there were any.
   bool sweep_overflowed(MemoryPool& pool) {
     std::vector<int> counts(count_);
     copy(counts.data(), s_.hits.survivors.counts, count_, chain_.stream);
@@ -156,7 +168,8 @@ class BitBatch {
       if (counts[q] > s_.hits.survivors.capacity) queries.push_back(q);
     }
     if (queries.empty()) return false;
-    if (task_.profile != nullptr) task_.profile->retried += std::ssize(queries);
+    if (task_.profile != nullptr && reranking_ == nullptr)
+      task_.profile->retried += std::ssize(queries);
 
     Sweep some = s_.sweep;
     const std::int64_t most = std::clamp<std::int64_t>(
@@ -174,8 +187,7 @@ class BitBatch {
     for (std::int64_t left = std::ssize(queries); left > 0;
          left -= most, some.queries += some.members) {
       some.members = static_cast<int>(std::min(most, left));
-      number_sweep(some, s_.estimator.probed, {chain_.stream});
-      sweep(some);
+      retry(some);
     }
     if (reranking_ == nullptr) finish();
     return true;

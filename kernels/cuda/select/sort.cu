@@ -1,4 +1,12 @@
 // The kernels that fill, sort and read a SortBuffer.
+#include <cub/config.cuh>
+// In these versions of CUB, a merge kernel that starts early can read its partitions before they
+// are written, and so fault. Without dependent launch it does not start early.
+#if CUB_VERSION >= 200800 && CUB_VERSION < 300100
+#undef _CCCL_HAS_PDL
+#define _CCCL_HAS_PDL 0
+#endif
+
 #include <thrust/binary_search.h>
 #include <thrust/execution_policy.h>
 

@@ -222,14 +222,14 @@ __device__ int gather_from_groups(const Scorer& scorer, const CentroidTable& tab
   if (passed > capacity) return passed;
   int group = lane_id();
   keys([&](std::uint32_t key) {
-    if (key <= limit_bits) held.groups[--at] = group / 4 * 64 + group % 4 * 4;
+    if (key <= limit_bits) held.groups[--at] = group * Shortlist::group;
     group += warp_size;
   });
   __syncwarp();
-  // A group has one run of four centroids in each quarter of its 64.
+
   return gather(
-      scorer, table, limit, 4 * passed,
-      [&](int run) { return held.groups[run / 4] + run % 4 * 16; }, held.keys, capacity);
+      scorer, table, limit, 4 * passed, [&](int run) { return held.groups[run / 4] + run % 4 * 4; },
+      held.keys, capacity);
 }
 
 /// Finds the limit among all the centroids, whose keys first lie in `spare`.
@@ -279,11 +279,14 @@ __device__ void enter(const Key* keys, const Choice& choice, Probe* pairs) {
   const auto tiles_at = [&](int i) {
     return i < wanted && choice.thinning > 0 ? choice.sized.tiles_in(list_of(keys[i])) : 0;
   };
-  int lacking = 0;
-  for (int i = lane_id(); i < wanted; i += warp_size) lacking += tiles_at(i);
+  const int first_tiles[] = {tiles_at(lane_id()), tiles_at(warp_size + lane_id())};
+  int lacking = first_tiles[0] + first_tiles[1];
+  for (int i = 2 * warp_size + lane_id(); i < wanted; i += warp_size) lacking += tiles_at(i);
   lacking = max(choice.fewest_near_tiles, lanes_sum(lacking) / max(choice.thinning, 1));
   for (int i = lane_id(); i - lane_id() < wanted; i += warp_size) {
-    const int own = tiles_at(i);
+    const int own = i < warp_size       ? first_tiles[0]
+                    : i < 2 * warp_size ? first_tiles[1]
+                                        : tiles_at(i);
     const int so_far = running_sum(own);
     if (i < wanted)
       pairs[i] =

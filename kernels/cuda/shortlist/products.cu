@@ -4,6 +4,7 @@
 // shape of block adds the columns in one order, so a product does not depend on the batch.
 #include <cuda_pipeline_primitives.h>
 
+#include "cuda/plan/knob.hpp"
 #include "cuda/shortlist/choice.cuh"
 #include "cuda/shortlist/vector.cuh"
 
@@ -45,6 +46,8 @@ struct Shape {
 };
 
 using Wide = Shape<4, 2, 4, 4>;
+using Half2 = Shape<4, 2, 2, 4>;
+using Half3 = Shape<2, 4, 2, 4>;
 using Narrow = Shape<1, 4, 1, 5>;
 
 /// Returns where a piece of a staged row lies. Eight rows' pieces then fall in different banks.
@@ -156,7 +159,22 @@ struct Fragments {
   }
 };
 
-/// Writes a warp's products, and the lowest score of each lane's 16 centroids.
+/// Each of the four lanes of a row has one value for each run. Lane i gets the lowest for run i.
+__device__ float lowest_of_own_run(float (&values)[4]) {
+#pragma unroll
+  for (int kept = 2; kept >= 1; kept /= 2) {
+    const bool keeps_upper = (lane_id() & kept) != 0;
+#pragma unroll
+    for (int i = 0; i < kept; ++i) {
+      const float given =
+          __shfl_xor_sync(all_lanes, keeps_upper ? values[i] : values[kept + i], kept);
+      values[i] = fminf(keeps_upper ? values[kept + i] : values[i], given);
+    }
+  }
+  return values[0];
+}
+
+/// Writes a warp's products, and the lowest score of each 16 centroids.
 template <class Block>
 __device__ void write_products(const Sums<Block>& sums, const typename Block::Terms& terms,
                                const Shortlist& shortlist, std::int64_t first_query,
@@ -169,10 +187,10 @@ __device__ void write_products(const Sums<Block>& sums, const typename Block::Te
 #pragma unroll
   for (int row = 0; row < 2 * Block::bands; ++row) {
     const std::int64_t query = first_query + own_query + row * octet;
-    if (query >= shortlist.halves.count) break;
+    const bool is_present = query < shortlist.halves.count;
     const std::int64_t at = query * shortlist.pitch + first_centroid + own_centroid;
     const float unit = terms.units[own_query + row * octet];
-    float lowest = INFINITY;
+    float lowest[4];
 #pragma unroll
     for (int run = 0; run < 4; ++run) {
       const auto product = [&](int i) {
@@ -180,15 +198,18 @@ __device__ void write_products(const Sums<Block>& sums, const typename Block::Te
       };
       const float4 four{product(0), product(1), product(2), product(3)};
       const float4 scores = rough_scores(four, biases[4 * run]);
-      lowest = fminf(fminf(lowest, fminf(scores.x, scores.y)), fminf(scores.z, scores.w));
-      reinterpret_cast<float4*>(shortlist.products + at)[4 * run + fragment_quarter()] = four;
+      lowest[run] = fminf(fminf(scores.x, scores.y), fminf(scores.z, scores.w));
+      if (is_present)
+        reinterpret_cast<float4*>(shortlist.products + at)[4 * run + fragment_quarter()] = four;
     }
-    shortlist.minima[at / Shortlist::group + fragment_quarter()] = ordered_bits(lowest);
+    const float own = fminf(lowest_of_own_run(lowest), INFINITY);
+    if (is_present)
+      shortlist.minima[at / Shortlist::group + fragment_quarter()] = ordered_bits(own);
   }
 }
 
 template <class Block>
-__global__ __launch_bounds__(Block::threads) void product_kernel(
+__global__ __launch_bounds__(Block::threads, Block::centroids == 128 ? 2 : 1) void product_kernel(
     const __grid_constant__ Shortlist shortlist, const __grid_constant__ CentroidTable table) {
   __shared__ typename Block::Terms terms;
   const int first_centroid =
@@ -258,6 +279,13 @@ void multiply_centroids(const Shortlist& shortlist, std::int64_t queries,
                      {blocks_for<Narrow>(used), Narrow::threads, Narrow::shared_bytes}, used,
                      table);
   }
+  const auto with = [&]<class B>(B) {
+    reserve_shared_memory(product_kernel<B>, B::shared_bytes);
+    launch_in(chain, doing, product_kernel<B>, {blocks_for<B>(used), B::threads, B::shared_bytes},
+              used, table);
+  };
+  if (knob("GEMM", 0) == 1) return with(Half2{});
+  if (knob("GEMM", 0) == 2) return with(Half3{});
   reserve_shared_memory(product_kernel<Wide>, Wide::shared_bytes);
   launch_in(chain, doing, product_kernel<Wide>,
             {blocks_for<Wide>(used), Wide::threads, Wide::shared_bytes}, used, table);
