@@ -1,4 +1,4 @@
-"""These tests need only numpy, pytest and the library. Those of torch and CuPy skip without."""
+"""These tests need only numpy, pytest and the library. Those of a framework skip without it."""
 
 import importlib
 import os
@@ -10,6 +10,8 @@ from frameworks import Cupy, Torch
 from sample import ROOT, ROWS
 
 os.environ.setdefault("HALFNN_LIBRARY", str(ROOT / "build/lib/libhalfnn.so"))
+# JAX would otherwise take most of the GPU's memory from the other frameworks.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 halfnn = importlib.import_module("halfnn")
 
 

@@ -33,6 +33,17 @@ def test_plain_arrays_need_no_ctypes(index, without_ctypes, dtype):
     assert_same(out, oracle_within(allowed))
 
 
+def test_tensors_need_no_ctypes(exact, without_ctypes):
+    torch = pytest.importorskip("torch")
+    if not hasattr(torch.Tensor, "__dlpack_c_exchange_api__"):
+        pytest.skip("this torch has no DLPack table")
+    for dtype in (torch.uint8, torch.int8, torch.float16, torch.float32, torch.float64):
+        assert_same(exact.search(torch.tensor(QUERIES, dtype=dtype)), oracle())
+    out = torch.empty(10, dtype=torch.int64), torch.empty(10)
+    exact.search(torch.tensor(QUERIES)[7], out=out)
+    assert_same([part.numpy() for part in out], oracle(QUERIES[7]))
+
+
 def pair(shape, ids=np.int64, distances=np.float32):
     return np.zeros(shape, ids), np.zeros(shape, distances)
 

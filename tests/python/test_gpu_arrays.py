@@ -1,4 +1,4 @@
-"""Arrays of torch and CuPy on a GPU, and their streams."""
+"""Arrays of torch, CuPy and JAX on a GPU, and their streams."""
 
 import contextlib
 
@@ -139,5 +139,98 @@ def test_a_stream_of_the_other_framework(cuda, exact):
     ours, theirs = torch.cuda.Stream(), cupy.cuda.Stream(non_blocking=True)
     assert_same([part.cpu().numpy() for part in exact.search(tensor, stream=theirs)], oracle())
     assert_same([part.get() for part in exact.search(array, stream=ours)], oracle())
-    with pytest.raises(ValueError, match="cupy on cuda:0.*torch on cuda:0"):
-        exact.search(tensor, out=(cupy.empty((40, 10), "i8"), cupy.empty((40, 10), "f4")))
+    out = cupy.empty((40, 10), "i8"), cupy.empty((40, 10), "f4")
+    assert_same([part.get() for part in exact.search(tensor, out=out)], oracle())
+
+
+def test_plain_searches_need_no_ctypes(gpu, cuda, monkeypatch):
+    index = halfnn.Index.build(ROWS, metric="sqeuclidean", kind="exact", device=cuda)
+    queries, out = gpu.array(QUERIES, "f4"), tuple(blank_results(gpu))
+    if gpu.name == "torch" and not hasattr(queries, "__dlpack_c_exchange_api__"):
+        pytest.skip("this torch has no DLPack table")
+    monkeypatch.delitem(halfnn._library._FUNCTIONS, "index_search")
+    stream = gpu.new_stream()
+    assert_same(gpu.to_host(index.search(queries)), oracle())
+    assert_same(gpu.to_host(index.search(queries[3], 4)), oracle(QUERIES[3], 4))
+    assert_same(gpu.to_host(index.search(queries, out=out, stream=stream)), oracle())
+    with gpu.using(stream):
+        assert_same(gpu.to_host(index.search(queries, stream=stream)), oracle())
+
+
+class OnlyInterface:
+    def __init__(self, array):
+        self.array, self.__cuda_array_interface__ = array, array.__cuda_array_interface__
+
+
+class OnlyDlpack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+
+@pytest.mark.parametrize("dtype", ["f4", "i4"], ids=["in place", "converted"])
+@pytest.mark.parametrize("wrap", [OnlyInterface, OnlyDlpack])
+def test_arrays_of_an_unknown_framework(gpu, device, wrap, dtype):
+    if (gpu.name, wrap) == ("torch", OnlyInterface):
+        pytest.skip("torch's interface names no stream")
+    stream = gpu.new_stream()
+    for _ in range(2):
+        with gpu.using(stream):
+            rows, _source = written_late(gpu, stream, ROWS, dtype)
+            index = halfnn.Index.build(wrap(rows), metric="sqeuclidean", device=device)
+            queries, _source = written_late(gpu, stream, QUERIES, dtype)
+            assert_same(index.search(wrap(queries)), oracle())
+    out = blank_results(gpu)
+    index.search(wrap(queries[::-1] if gpu.name == "cupy" else queries.flip(0)), out=out)
+    assert_same(gpu.to_host(out), oracle(QUERIES[::-1]))
+
+
+@pytest.fixture
+def jax(cuda):
+    jax = pytest.importorskip("jax")
+    if jax.default_backend() != "gpu":
+        pytest.skip("JAX has no GPU back end")
+    return jax
+
+
+def assert_in_jax(jax, found, expected):
+    for one, other in zip(found, expected, strict=True):
+        assert isinstance(one, jax.Array)
+        assert one.device.platform == "gpu"
+        np.testing.assert_array_equal(one, other)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "bfloat16", "int32"])
+def test_jax_arrays(jax, device, passed, dtype):
+    rows, more, queries = (jax.numpy.asarray(values, dtype) for values in (ROWS, MORE, QUERIES))
+    index = halfnn.Index.build(rows, metric="sqeuclidean", device=device)
+    assert_in_jax(jax, index.range_search(queries, 35_000), range_oracle(35_000))
+    index.add(more, jax.numpy.arange(len(MORE)) + len(ROWS))
+    assert_in_jax(jax, index.search(queries), oracle(rows=np.vstack([ROWS, MORE])))
+    if dtype in ("uint8", "float32"):
+        is_in_place = passed["index_search"][1].data == queries.unsafe_buffer_pointer()
+        assert is_in_place == (device == "cuda")
+
+
+def test_calls_wait_for_jax(jax, exact):
+    @jax.jit
+    def late(queries, matrix):
+        matrix = jax.lax.fori_loop(0, 50, lambda _, m: m @ m, matrix)
+        return queries * matrix[0, 0]
+
+    queries, identity = jax.numpy.asarray(QUERIES, "float32"), jax.numpy.eye(4096)
+    for order in (slice(None), slice(None, None, -1)):
+        found = exact.search(late(queries[order], identity))
+        assert_in_jax(jax, found, oracle(QUERIES[order]))
+
+
+def test_jax_arrays_choose_their_gpu_and_are_never_written(jax):
+    index = halfnn.Index.build(jax.numpy.asarray(ROWS))
+    assert index.info().device == "cuda:0"
+    with pytest.raises(halfnn.InvalidArgumentError, match="distances must be .* writable"):
+        index.search(QUERIES, out=(np.zeros((40, 10), np.int64), jax.numpy.zeros((40, 10))))

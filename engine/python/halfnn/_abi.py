@@ -26,12 +26,12 @@ MAX_K = 100_000
 MAX_DIM = 16_384
 
 
-def _fields(**types: Any) -> list[tuple[str, Any]]:
+def fields(**types: Any) -> list[tuple[str, Any]]:
     return list(types.items())
 
 
 class Device(Structure):
-    _fields_ = _fields(type=c_int32, ordinal=c_int32)
+    _fields_ = fields(type=c_int32, ordinal=c_int32)
 
     @property
     def gpu(self) -> int | None:
@@ -39,7 +39,7 @@ class Device(Structure):
 
 
 class View(Structure):
-    _fields_ = _fields(data=c_void_p, element=c_int32, rows=c_int64, dim=c_int64)
+    _fields_ = fields(data=c_void_p, element=c_int32, rows=c_int64, dim=c_int64)
 
 
 READ = CFUNCTYPE(c_int, c_void_p, c_int64, c_int64, c_void_p)
@@ -47,26 +47,26 @@ INTERRUPT_CHECK = CFUNCTYPE(c_int, c_void_p)
 
 
 class RowSource(Structure):
-    _fields_ = _fields(element=c_int32, rows=c_int64, dim=c_int64, read=READ, context=c_void_p)
+    _fields_ = fields(element=c_int32, rows=c_int64, dim=c_int64, read=READ, context=c_void_p)
 
 
 class Progress(Structure):
-    _fields_ = _fields(callback=c_void_p, context=py_object)
+    _fields_ = fields(callback=c_void_p, context=py_object)
 
 
 class Memory(Structure):
-    _fields_ = _fields(originals=c_int64, gpu_bytes=c_int64, host_bytes=c_int64, folder=c_char_p)
+    _fields_ = fields(originals=c_int64, gpu_bytes=c_int64, host_bytes=c_int64, folder=c_char_p)
 
 
 class Options(Structure):
-    _fields_ = _fields(size=c_size_t)
+    _fields_ = fields(size=c_size_t)
 
-    def __init__(self, **fields: Any) -> None:
-        super().__init__(sizeof(self), **fields)
+    def __init__(self, **values: Any) -> None:
+        super().__init__(sizeof(self), **values)
 
 
 class BuildOptions(Options):
-    _fields_ = _fields(
+    _fields_ = fields(
         metric=c_int32,
         kind=c_int32,
         storage=c_int32,
@@ -88,17 +88,17 @@ class BuildOptions(Options):
 
 
 class OpenOptions(Options):
-    _fields_ = _fields(
+    _fields_ = fields(
         device=Device, progress=Progress, threads=c_int64, memory=Memory, no_audit=c_int64
     )
 
 
 class SaveOptions(Options):
-    _fields_ = _fields(progress=Progress)
+    _fields_ = fields(progress=Progress)
 
 
 class SearchOptions(Options):
-    _fields_ = _fields(
+    _fields_ = fields(
         recall=c_double,
         probes=c_int64,
         filter=c_void_p,
@@ -109,7 +109,7 @@ class SearchOptions(Options):
 
 
 class RangeOptions(Options):
-    _fields_ = _fields(
+    _fields_ = fields(
         recall=c_double,
         probes=c_int64,
         limit=c_int64,
@@ -120,27 +120,27 @@ class RangeOptions(Options):
 
 
 class BatcherOptions(Options):
-    _fields_ = _fields(max_batch=c_int64, max_pending=c_int64, max_wait_us=c_int64)
+    _fields_ = fields(max_batch=c_int64, max_pending=c_int64, max_wait_us=c_int64)
 
 
 class AddOptions(Options):
-    _fields_ = _fields(ids=c_void_p, id_count=c_int64, upsert=c_int64, stream=c_void_p)
+    _fields_ = fields(ids=c_void_p, id_count=c_int64, upsert=c_int64, stream=c_void_p)
 
 
 class CompactOptions(Options):
-    _fields_ = _fields(retrain=c_int64, lists=c_int64, progress=Progress)
+    _fields_ = fields(retrain=c_int64, lists=c_int64, progress=Progress)
 
 
 class TuneOptions(Options):
-    _fields_ = _fields(progress=Progress, stream=c_void_p)
+    _fields_ = fields(progress=Progress, stream=c_void_p)
 
 
 class Effort(Structure):
-    _fields_ = _fields(k=c_int64, recall=c_double, probes=c_int64, rerank=c_int64)
+    _fields_ = fields(k=c_int64, recall=c_double, probes=c_int64, rerank=c_int64)
 
 
 class Audit(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         k=c_int64,
         recall=c_double,
         measured=c_double,
@@ -155,7 +155,7 @@ class Audit(Structure):
 
 
 class Measurement(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         recall=c_double,
         error=c_double,
         queries=c_int64,
@@ -166,7 +166,7 @@ class Measurement(Structure):
 
 
 class Info(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         kind=c_int32,
         metric=c_int32,
         storage=c_int32,
@@ -198,11 +198,11 @@ class Info(Structure):
 
 
 class Ids(Structure):
-    _fields_ = _fields(ids=c_void_p, count=c_int64)
+    _fields_ = fields(ids=c_void_p, count=c_int64)
 
 
 class RangeHits(Structure):
-    _fields_ = _fields(
+    _fields_ = fields(
         queries=c_int64, count=c_int64, offsets=c_void_p, ids=c_void_p, distances=c_void_p
     )
 

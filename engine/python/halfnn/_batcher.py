@@ -5,7 +5,7 @@ import math
 from . import _abi, _compiled, _scalars
 from ._errors import InvalidArgumentError
 from ._filter import Filter, choose_filter
-from ._gpu import Array
+from ._frameworks import Array
 from ._index import Index
 from ._library import Handle, Resource, call
 from ._operands import Operands
@@ -71,7 +71,6 @@ class Batcher(Resource):
                 return found
         operands = Operands(None, None)
         view = operands.vectors("query", query)
-        results, addresses = operands.results(out, view.rows, self._k)
+        addresses = operands.results(out, view.rows, self._k)
         call("batcher_search", self._handle, view, *addresses, view.rows * self._k)
-        operands.finish()
-        return results
+        return operands.finish()

@@ -1,10 +1,27 @@
-"""Loads the compiled module, which makes the searches whose arguments are plain numpy arrays."""
+"""Loads the compiled module, which makes the searches whose arrays need no conversion."""
 
+import contextlib
+import ctypes
 import importlib.util
 from pathlib import Path
 from typing import Any
 
-from . import _library, _signals
+from . import _driver, _library, _signals
+from ._errors import DeviceError
+from ._frameworks import Torch, framework_of
+
+
+def _route(kind: type) -> tuple[object, ...]:
+    """How the module reads arrays of a type, as `struct route` in routes.h lays it out."""
+    framework = framework_of(kind)
+    table, locators = 0, (0, 0)
+    if framework.table:
+        table = ctypes.addressof(framework.table)
+    elif hasattr(kind, "__cuda_array_interface__"):
+        with contextlib.suppress(DeviceError):
+            locators = _driver.locators()
+    is_torch = isinstance(framework, Torch)
+    return table, *locators, framework.has_current_stream, is_torch, framework.make_results
 
 
 def _load() -> Any:
@@ -18,7 +35,8 @@ def _load() -> Any:
         assert spec is not None
         module = importlib.util.module_from_spec(spec)
         names = ("index_search", "batcher_search", "next_message")
-        module.bind(tuple(map(_library.address_of, names)), _library.conclude, _signals.raised)
+        functions = tuple(map(_library.address_of, names))
+        module.bind(functions, _library.conclude, _signals.raised, _route)
         return module
     return None
 

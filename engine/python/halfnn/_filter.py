@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from . import _host
 from ._errors import InvalidArgumentError
-from ._gpu import Stream
 from ._library import Handle, Resource
 from ._scalars import wrong_type
+from ._streams import Stream
 
 Ids: TypeAlias = ArrayLike | Iterable[int]
 

@@ -1,5 +1,6 @@
 """Makes vectors, ids and masks in host memory of whatever the caller gives."""
 
+import functools
 import os
 import reprlib
 from collections.abc import Iterable
@@ -9,43 +10,41 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _foreign
 from ._abi import ELEMENTS
 from ._errors import ArgumentTypeError, BadValueError, InvalidArgumentError
-from ._gpu import Array, Stream, gpu_of, is_tensor, tensor_to_numpy
+from ._frameworks import Array, is_tensor
+from ._layout import BFLOAT16, type_name
 from ._scalars import BOOLS, INT64_MAX, wrong_type
-
-ELEMENT_OF = {np.dtype(name): element for name, element in ELEMENTS.items()}
+from ._streams import Stream
 
 
 def address(array: NDArray[Any]) -> int:
     return array.ctypes.data
 
 
+@functools.lru_cache(maxsize=64)  # numpy takes microseconds to name a type.
+def element_of(dtype: np.dtype[Any]) -> int:
+    """The library's constant for a type, or 0 if the library does not read that type."""
+    return ELEMENTS.get(type_name(dtype), 0) if dtype.isnative else 0
+
+
 def is_sparse(values: object) -> bool:
     return hasattr(type(values), "toarray") and hasattr(values, "nnz")
-
-
-def _from_dlpack(name: str, values: Array) -> NDArray[Any]:
-    try:
-        return np.from_dlpack(values)
-    except (BufferError, RuntimeError, TypeError) as error:
-        raise ArgumentTypeError(f"{name} cannot be read through DLPack: {error}") from None
 
 
 def to_numpy(name: str, values: Array, stream: Stream | None = None) -> NDArray[Any]:
     if type(values) is np.ndarray:
         return values
-    if gpu := gpu_of(values, stream):
-        with gpu.scope():
-            return gpu.download(values)
-    if is_tensor(values):
-        return tensor_to_numpy(values)
+    # In host memory, `__array__` knows best what an array means, but torch's lacks bfloat16.
+    foreign = _foreign.find(name, values, stream)
+    is_for_numpy = hasattr(values, "__array__") and not is_tensor(values)
+    if foreign and (foreign.gpu is not None or not is_for_numpy):
+        return foreign.to_numpy()
     if is_sparse(values):
         raise ArgumentTypeError(f"{name} is a sparse matrix; make it dense with toarray()")
     if isinstance(values, np.ma.MaskedArray) and values.mask.any():
         raise InvalidArgumentError(f"{name} has masked values; fill or drop them")
-    if hasattr(type(values), "__dlpack__") and not hasattr(values, "__array__"):
-        return _from_dlpack(name, values)
     try:
         return np.asarray(values)
     except ValueError as error:
@@ -93,7 +92,7 @@ def may_have_overflowed(dtype: str, narrowed: Array) -> bool:
 
 def is_readable(array: NDArray[Any]) -> bool:
     """Whether the array is row-major, aligned and of a type that the library reads."""
-    return array.dtype in ELEMENT_OF and array.flags.c_contiguous and array.flags.aligned
+    return element_of(array.dtype) != 0 and array.flags.c_contiguous and array.flags.aligned
 
 
 def vectors(name: str, array: NDArray[Any], first: int = 0) -> NDArray[Any]:
@@ -101,8 +100,12 @@ def vectors(name: str, array: NDArray[Any], first: int = 0) -> NDArray[Any]:
 
     An error message numbers the rows from `first`.
     """
+    if array.dtype == BFLOAT16:
+        array = (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     if is_readable(array):
         return array
+    if element_of(array.dtype):
+        return np.array(array, order="C")
     with np.errstate(over="ignore", under="ignore"):
         result = array.astype(readable_type(name, array.dtype.name), order="C")
     if may_have_overflowed(array.dtype.name, result):
@@ -122,7 +125,8 @@ def _collected(name: str, values: Any, stream: Stream | None) -> NDArray[Any]:
         raise wrong_type(name, values, "integers")
     if isinstance(values, range) and all(abs(end) < 2**53 for end in (values.start, values.stop)):
         return np.arange(values.start, values.stop, values.step)
-    if hasattr(values, "__array__") or not isinstance(values, Iterable):
+    is_array = hasattr(values, "__array__") or _foreign.find(name, values, stream)
+    if is_array or not isinstance(values, Iterable):
         array = to_numpy(name, values, stream)
         if array.dtype != object or array.ndim == 0:
             return array
@@ -170,7 +174,7 @@ def ids(name: str, values: Any, stream: Stream | None = None) -> NDArray[np.int6
         raise _past_int64(name, values)
     elif kind not in "iu":
         hint = "; give a mask as allow_mask" if (name, kind) == ("allow_ids", "b") else ""
-        raise ArgumentTypeError(f"{name} must hold integers, not {array.dtype.name}{hint}")
+        raise ArgumentTypeError(f"{name} must hold integers, not {type_name(array.dtype)}{hint}")
     return np.require(array, np.int64, ["C", "A"])
 
 

@@ -6,16 +6,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _abi, _compiled, _host, _row_source, _scalars
+from . import _abi, _compiled, _foreign, _host, _row_source, _scalars
 from ._errors import InvalidArgumentError
 from ._filter import Filter, Ids, choose_filter
-from ._gpu import Array, gpu_of
+from ._frameworks import Array
 from ._info import IndexInfo, Measurement, copy_of, describe
 from ._library import Handle, Resource, ask, call
 from ._memory import borrow
 from ._operands import Operands
 from ._progress import Progress, reporting
 from ._scalars import PathLike, choice, count_or_zero, effort, flag
+from ._streams import handle_of
 
 
 class RangeNeighbors(NamedTuple):
@@ -105,8 +106,8 @@ class Index(Resource):
         its recall on the queries that it is given, and its results are repeatable.
         """
         place = _scalars.device_named(device)
-        if place.type == _abi.DEVICE_AUTO and (gpu := gpu_of(rows, None)):
-            place = _abi.Device(_abi.CUDA, gpu.ordinal)
+        if place.type == _abi.DEVICE_AUTO and (gpu := _foreign.gpu_of("rows", rows)) is not None:
+            place = _abi.Device(_abi.CUDA, gpu)
         operands = Operands(place.gpu, stream)
         view = None if _row_source.is_read_in_blocks(rows) else operands.vectors("rows", rows)
         if view is not None and operands.single:
@@ -217,12 +218,13 @@ class Index(Resource):
         A compressed index ranks its best `rerank` candidates again by their original rows. With
         `rerank=0`, the distances are to the decoded rows.
         """
-        is_plain = allow_ids is None and allow_mask is None and stream is None and progress is None
+        is_plain = allow_ids is None and allow_mask is None and progress is None
         if is_plain and (native := _compiled.native) and (held := self._held):
             allowed = None if filter is None else choose_filter(None, None, filter)
             among = allowed.address if allowed else 0
+            named = None if stream is None else handle_of(stream)
             found: tuple[Array, Array] | None = native.search_index(
-                held.address, queries, k, out, among, recall, probes, rerank
+                held.address, self._gpu, queries, k, out, among, named, recall, probes, rerank
             )
             if found:
                 return found
@@ -230,7 +232,7 @@ class Index(Resource):
         operands = Operands(self._gpu, stream)
         allowed = choose_filter(allow_ids, allow_mask, filter, operands.named)
         view = operands.vectors("queries", queries)
-        results, addresses = operands.results(out, view.rows, k)
+        addresses = operands.results(out, view.rows, k)
         options = _scalars.search_options(recall, probes, rerank, allowed, operands.stream())
         # Entering the context costs a microsecond, which a call without progress is spared.
         if progress is None:
@@ -238,8 +240,7 @@ class Index(Resource):
         else:
             with reporting(progress) as options.progress:
                 call("index_search", self._handle, view, k, options, *addresses, view.rows * k)
-        operands.finish()
-        return results
+        return operands.finish()
 
     def range_search(
         self,
@@ -269,13 +270,11 @@ class Index(Resource):
         )
         owner = Handle("range_hits", "index_range_search", self._handle, view, radius, options)
         hits = _abi.RangeHits.from_address(owner.address)
-        results = RangeNeighbors(
+        return RangeNeighbors(
             operands.like_input(borrow(owner, hits.offsets, (hits.queries + 1,), np.int64)),
             operands.like_input(borrow(owner, hits.ids, (hits.count,), np.int64)),
             operands.like_input(borrow(owner, hits.distances, (hits.count,), np.float32)),
         )
-        operands.finish()
-        return results
 
     def measure(
         self,

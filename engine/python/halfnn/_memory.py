@@ -1,4 +1,4 @@
-"""Numpy arrays in memory that the library owns."""
+"""Numpy arrays in memory that numpy does not own."""
 
 import math
 from collections.abc import Iterable
@@ -15,12 +15,12 @@ from ._scalars import integer
 class _Loan:
     """An array's base, which keeps the owner of its memory alive."""
 
-    def __init__(self, owner: Handle, interface: dict[str, Any]) -> None:
+    def __init__(self, owner: object, interface: dict[str, Any]) -> None:
         self.owner = owner
         self.__array_interface__ = interface
 
 
-def borrow(owner: Handle, address: int, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+def borrow(owner: object, address: int, shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     if 0 in shape:
         return np.empty(shape, dtype)
     typestr = np.dtype(dtype).str

@@ -5,13 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _host, _rounding
+from . import _driver, _foreign, _host, _rounding
 from ._abi import ELEMENTS, MAX_DIM, View
 from ._errors import ArgumentTypeError, InvalidArgumentError
-from ._gpu import Array, Gpu, Stream, dtype_name, gpu_of, is_tensor, tensor_to_numpy
+from ._foreign import Foreign
+from ._frameworks import Array
+from ._layout import Layout
 from ._scalars import wrong_type
+from ._streams import Stream, are_same
 
-_RESULTS = (("ids", "int64"), ("distances", "float32"))
+_RESULTS = (("out's ids", "int64"), ("out's distances", "float32"))
 
 
 def _rows_and_dim(name: str, shape: tuple[int, ...]) -> tuple[int, int]:
@@ -37,128 +40,147 @@ class Operands:
         """`reach` is the GPU whose memory the call can use, if any."""
         self.reach = reach
         self.named = None if stream is None else Stream(stream)
-        self.gpu: Gpu | None = None  # Where the caller's GPU arrays are.
         self.single = False  # Whether the caller gave one vector, with no axis for rows.
-        self._given: Array = None  # The last vectors, before any conversion.
-        self._kept: list[Array] = []
-        self._uploads: list[tuple[NDArray[Any], Array]] = []
+        self._origin: Foreign | None = None  # The vectors, if they were given on a GPU.
+        self._rounded: Array = None  # The vectors as given, if a conversion may have rounded them.
+        self._stream: int | None = None  # The stream of the first array that is used on its GPU.
+        self._is_beyond_reach = False  # Whether any array is on a GPU that the call cannot use.
+        self._kept: list[object] = []
+        self._results: list[Array] = []
+        self._are_results_staged = False  # Whether they have yet to move to the origin's GPU.
+        self._uploads: list[tuple[NDArray[Any], Layout]] = []
 
     def stream(self) -> int:
         """The stream for the library, once it is known where the arrays are."""
-        if self.gpu is None:
-            return 0 if self.named is None else self.named.handle
-        return self.gpu.stream() if self.gpu.ordinal == self.reach else 0
+        if self._stream is not None:
+            return self._stream
+        return 0 if self.named is None or self._is_beyond_reach else self.named.handle
 
-    def _locate(self, name: str, array: Array) -> Gpu | None:
-        gpu = None if type(array) is np.ndarray else gpu_of(array, self.named)
-        if gpu and self.gpu and str(gpu) != str(self.gpu):
-            raise InvalidArgumentError(
-                f"{name} is in {gpu}, but another array of this call is in {self.gpu}"
-            )
-        self.gpu = self.gpu or gpu
-        return gpu
+    def _reaches(self, gpu: int) -> bool:
+        self._is_beyond_reach |= gpu != self.reach
+        return gpu == self.reach
+
+    def _use(self, layout: Layout) -> int:
+        """The library waits for one stream, so any further one is waited for here."""
+        self._kept.append(layout)
+        if layout.gpu is not None:
+            if self._stream is None:
+                self._stream = layout.stream
+            elif not are_same(layout.stream, self._stream):
+                _driver.wait(layout.gpu, layout.stream)
+        return layout.address
 
     def vectors(self, name: str, values: Array) -> View:
-        gpu = self._locate(name, values)
-        if gpu and gpu.ordinal == self.reach:
-            shape = _rows_and_dim(name, tuple(values.shape))
-            self._given = values
-            given = dtype_name(values)
-            dtype = _host.readable_type(name, given)
-            with gpu.scope():
-                array = gpu.dense(values, dtype)
-                if _host.may_have_overflowed(given, array):
-                    # This raises an error that names the value that overflowed.
-                    _host.vectors(name, gpu.download(values))
-            view = View(gpu.address(array), ELEMENTS[dtype], *shape)
-        else:
-            self._given = array = _host.numbers(name, values, self.named)
-            shape = _rows_and_dim(name, array.shape)
-            array = _host.vectors(name, array)
-            view = View(_host.address(array), _host.ELEMENT_OF[array.dtype], *shape)
+        foreign = _foreign.find(name, values, self.named)
+        if foreign and foreign.gpu is not None:
+            self._origin = foreign
+            if self._reaches(foreign.gpu) and (view := self._vectors_on_gpu(foreign)):
+                return view
+        given = _host.numbers(name, values, self.named)
+        shape = _rows_and_dim(name, given.shape)
+        array = _host.vectors(name, given)
         self._kept.append(array)
+        self._rounded = None if array.dtype == given.dtype else given
         self.single = array.ndim == 1
-        return view
+        return View(_host.address(array), _host.element_of(array.dtype), *shape)
+
+    def _vectors_on_gpu(self, given: Foreign) -> View | None:
+        """Returns None if they need a conversion that their framework cannot make."""
+        if (layout := given.usable_layout()) is None:
+            return None
+        shape = _rows_and_dim(given.name, layout.shape)
+        if layout.dtype not in ELEMENTS or not layout.is_dense:
+            if not given.framework.converts:
+                return None
+            dense = given.dense(_host.readable_type(given.name, layout.dtype))
+            with given.scope():
+                if _host.may_have_overflowed(layout.dtype, dense.array):
+                    # This raises an error that names the value that overflowed.
+                    _host.vectors(given.name, given.to_numpy())
+            self._rounded = given.array if layout.dtype in _rounding.ROUNDED_TYPES else None
+            layout = dense.layout()
+        self.single = len(layout.shape) == 1
+        return View(self._use(layout), ELEMENTS[layout.dtype], *shape)
 
     def warn_of_rounding(self) -> bool:
-        """Warns if the last vectors suffer from being rounded, and returns whether it did."""
-        given = self._given
-        if dtype_name(given) not in _rounding.ROUNDED_TYPES:
+        """Warns if the vectors suffer from being rounded, and returns whether it did."""
+        if (given := self._rounded) is None:
             return False
         rows = 1 if self.single else len(given)
         sample = _host.to_numpy("rows", given[:: rows // _rounding.SAMPLED_ROWS + 1], self.named)
         return _rounding.warn_if_harmful(sample, rows)
 
-    def results(self, out: Any, queries: int, k: int) -> tuple[tuple[Array, Array], list[int]]:
-        """The arrays for a search's ids and distances, and the addresses to write them to."""
+    def results(self, out: Any, queries: int, k: int) -> list[int]:
+        """The addresses for a search's ids and distances. `finish` gives their arrays."""
         shape = (k,) if self.single else (queries, k)
         if out is None:
-            out = self._empty(shape, "int64"), self._empty(shape, "float32")
-            if self.gpu is None:
-                return out, [_host.address(array) for array in out]
-        elif not isinstance(out, tuple | list) or len(out) != 2:
+            return [self._new_result(shape, dtype) for _, dtype in _RESULTS]
+        if not isinstance(out, tuple | list) or len(out) != 2:
             raise wrong_type("out", out, "a pair of arrays, (ids, distances)")
+        self._results = list(out)
         addresses = [
-            self._target(f"out's {part}", array, dtype, (shape, (queries, k)))
-            for array, (part, dtype) in zip(out, _RESULTS, strict=True)
+            self._target(name, array, dtype, (shape, (queries, k)))
+            for array, (name, dtype) in zip(out, _RESULTS, strict=True)
         ]
         if -8 * queries * k < addresses[0] - addresses[1] < 4 * queries * k:
             raise InvalidArgumentError("out's ids and distances share memory")
-        return (out[0], out[1]), addresses
+        return addresses
 
-    def finish(self) -> None:
-        """Copies the results that the library could not write in place."""
-        if self.gpu and self._uploads:
-            with self.gpu.scope():
-                for values, target in self._uploads:
-                    self.gpu.upload(values, target)
+    def finish(self) -> tuple[Array, Array]:
+        """Copies the results that the library could not write in place, and returns them all."""
+        for values, target in self._uploads:
+            target.fill(values)
+        ids, distances = self._results
+        if self._are_results_staged:
+            return self.like_input(ids), self.like_input(distances)
+        return ids, distances
 
     def like_input(self, values: NDArray[Any]) -> Array:
-        """An array for `values`, on the device that the input came from. `finish` fills it."""
-        if self.gpu is None:
-            return values
-        target = self._empty(values.shape, values.dtype.name)
-        self._uploads.append((values, target))
-        return target
+        """Puts values on the GPU that the vectors came from, if they came from one."""
+        return values if self._origin is None else self._origin.copy_of(values)
 
-    def _empty(self, shape: tuple[int, ...], dtype: str) -> Array:
-        if self.gpu is None:
-            return np.empty(shape, dtype)
-        with self.gpu.scope():
-            return self.gpu.empty(shape, dtype)
+    def _new_result(self, shape: tuple[int, ...], dtype: str) -> int:
+        origin = self._origin
+        if origin and origin.gpu == self.reach and (made := origin.empty(shape, dtype)):
+            self._results.append(made.array)
+            return self._use(made.layout())
+        self._are_results_staged = True
+        self._results.append(np.empty(shape, dtype))
+        return _host.address(self._results[-1])
 
     def _target(
         self, name: str, array: Array, dtype: str, shapes: tuple[tuple[int, ...], ...]
     ) -> int:
-        gpu = self._locate(name, array)
-        _check_target(name, array, gpu, dtype, shapes)
-        if gpu is None:
-            return _host.address(tensor_to_numpy(array) if is_tensor(array) else array)
-        if gpu.ordinal == self.reach:
-            return gpu.address(array)
-        values = np.empty(tuple(array.shape), dtype)
-        self._uploads.append((values, array))
+        if isinstance(array, np.ndarray):
+            _check_target(name, (str(array.dtype), array.shape, array.flags.carray), dtype, shapes)
+            return _host.address(array)
+        if not (foreign := _foreign.find(name, array, self.named)):
+            raise ArgumentTypeError(
+                f"{name} must be a numpy, torch or CuPy array, not {type(array).__name__}; "
+                "any other writable array with DLPack or __cuda_array_interface__ serves too"
+            )
+        layout = foreign.layout()
+        writable = layout.writable and layout.is_dense and foreign.framework.is_plain(array)
+        _check_target(name, (layout.dtype, layout.shape, bool(writable)), dtype, shapes)
+        if layout.gpu is None or self._reaches(layout.gpu):
+            return self._use(layout)
+        values = np.empty(layout.shape, dtype)
+        self._uploads.append((values, layout))
         return _host.address(values)
 
 
 def _check_target(
-    name: str, array: Array, gpu: Gpu | None, dtype: str, shapes: tuple[tuple[int, ...], ...]
+    name: str,
+    found: tuple[str, tuple[int, ...], bool],
+    dtype: str,
+    shapes: tuple[tuple[int, ...], ...],
 ) -> None:
-    if isinstance(array, np.ndarray):
-        typed, writable = array.dtype == dtype, array.flags.carray
-    elif is_tensor(array):
-        typed = dtype_name(array) == dtype
-        writable = array.is_contiguous() and not array.requires_grad
-        writable = writable and (array.is_cuda or array.device.type == "cpu")
-    elif gpu:
-        typed, writable = array.dtype == dtype, array.flags.c_contiguous
-    else:
-        raise wrong_type(name, array, "a numpy, torch or CuPy array")
-    if not typed:
-        raise ArgumentTypeError(f"{name} must be {dtype}, not {dtype_name(array)}")
-    if tuple(array.shape) not in shapes:
+    found_dtype, shape, writable = found
+    if found_dtype != dtype:
+        raise ArgumentTypeError(f"{name} must be {dtype}, not {found_dtype}")
+    if shape not in shapes:
         raise InvalidArgumentError(
-            f"{name} has the shape {tuple(array.shape)}, but the results have {shapes[0]}"
+            f"{name} has the shape {shape}, but the results have {shapes[0]}"
         )
     if not writable:
         raise InvalidArgumentError(f"{name} must be contiguous and writable, and need no gradient")

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _abi, _host, _rounding, _scalars
+from . import _abi, _foreign, _host, _rounding, _scalars
 from ._errors import InvalidArgumentError
-from ._gpu import gpu_of, is_tensor
+from ._frameworks import is_tensor
 from ._library import Handle, call
 
 _GO_ON, _STOP = 0, 1
@@ -21,7 +21,7 @@ def is_read_in_blocks(rows: Any) -> bool:
     """Whether making one readable array of `rows` could load more than memory holds."""
     if isinstance(rows, np.ndarray):
         return isinstance(rows, np.memmap) and rows.ndim == 2 and not _host.is_readable(rows)
-    if is_tensor(rows) or gpu_of(rows, None) or _host.is_sparse(rows):
+    if is_tensor(rows) or _foreign.gpu_of("rows", rows) is not None or _host.is_sparse(rows):
         return False
     if not hasattr(rows, "__getitem__"):
         return False
@@ -41,7 +41,7 @@ def _copy_rows(rows: Any, source: _abi.RowSource, first: int, count: int, to: in
             f"{name} has the shape {given.shape}, where {(count, source.dim)} was expected"
         )
     block = _host.vectors("rows", given, first)
-    if _host.ELEMENT_OF[block.dtype] != source.element:
+    if _host.element_of(block.dtype) != source.element:
         raise InvalidArgumentError(f"{name} holds {given.dtype}, but rows.dtype is {rows.dtype}")
     ctypes.memmove(to, _host.address(block), block.nbytes)
     return given

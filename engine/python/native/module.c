@@ -5,9 +5,11 @@
 //
 // This is C and not C++, because Python ends a daemon thread by unwinding it, and destructors would
 // then touch Python's objects without the GIL.
-#include "arrays.h"
+#include "operands.h"
 
 #include <stdlib.h>
+
+#include "routes.h"
 
 /// The package loads the library, and hands over the addresses of these functions.
 static struct {
@@ -20,8 +22,9 @@ static struct {
 
 static PyObject* bind_library(PyObject* Py_UNUSED(module), PyObject* arguments) {
   PyObject* addresses[3];
-  if (!PyArg_ParseTuple(arguments, "(OOO)OO!", &addresses[0], &addresses[1], &addresses[2],
-                        &bound.conclude, &PyList_Type, &bound.raised)) {
+  PyObject* decide_route = NULL;
+  if (!PyArg_ParseTuple(arguments, "(OOO)OO!O", &addresses[0], &addresses[1], &addresses[2],
+                        &bound.conclude, &PyList_Type, &bound.raised, &decide_route)) {
     return NULL;
   }
   Py_INCREF(bound.conclude);
@@ -29,7 +32,7 @@ static PyObject* bind_library(PyObject* Py_UNUSED(module), PyObject* arguments) 
   bound.index_search = (__typeof__(bound.index_search))PyLong_AsVoidPtr(addresses[0]);
   bound.batcher_search = (__typeof__(bound.batcher_search))PyLong_AsVoidPtr(addresses[1]);
   bound.next_message = (__typeof__(bound.next_message))PyLong_AsVoidPtr(addresses[2]);
-  return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
+  return PyErr_Occurred() || !set_route_source(decide_route) ? NULL : Py_NewRef(Py_None);
 }
 
 /// Reads an `int` of at least `least`. A `bool` is not taken for one.
@@ -71,38 +74,50 @@ static PyObject* conclude(halfnn_status status, PyObject* pair) {
   return pair;
 }
 
+/// Leaves the search to the package, which meets any error again and explains it. An exception such
+/// as KeyboardInterrupt, which is no error, is passed on.
+static PyObject* decline(struct operands* operands) {
+  free(operands->narrowed);
+  Py_XDECREF(operands->results);
+  if (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_Exception)) return NULL;
+  PyErr_Clear();
+  return Py_NewRef(Py_None);
+}
+
 /// Searches an index with these options or, if they are null, a batcher.
-static PyObject* search(const void* handle, PyObject* given, PyObject* out, int64_t k,
+static PyObject* search(const void* handle, struct operands* operands, int64_t k,
                         const halfnn_search_options* options) {
-  struct queries queries;
-  struct results results;
-  if (!read_queries(given, &queries) || !prepare_results(out, &queries, k, &results)) {
-    free(queries.narrowed);
-    return PyErr_Occurred() ? NULL : Py_NewRef(Py_None);
-  }
-  const int64_t room = queries.view.rows * k;
+  const halfnn_view* queries = &operands->queries;
+  const int64_t room = queries->rows * k;
   PyThreadState* state = PyEval_SaveThread();
   const halfnn_status status =
       options != NULL
-          ? bound.index_search(handle, &queries.view, k, options, results.ids, results.distances,
+          ? bound.index_search(handle, queries, k, options, operands->ids, operands->distances,
                                room)
-          : bound.batcher_search(handle, &queries.view, results.ids, results.distances, room);
-  free(queries.narrowed);
+          : bound.batcher_search(handle, queries, operands->ids, operands->distances, room);
+  free(operands->narrowed);
   PyEval_RestoreThread(state);
-  return conclude(status, results.pair);
+  return conclude(status, operands->results);
 }
 
+/// The package has checked `gpu` and `stream`, each of which is an `int` or None.
 static PyObject* search_index(PyObject* Py_UNUSED(module), PyObject* const* arguments,
                               Py_ssize_t count) {
-  enum { handle, queries, k, out, filter, effort, all = effort + 3 };
+  enum { handle, gpu, queries, k, out, filter, stream, effort, all = effort + 3 };
   halfnn_search_options options;
   HALFNN_INIT(options);
   int64_t wanted = 0;
   if (count != all || !read_k(arguments[k], &wanted) || !read_effort(arguments + effort, &options))
     return Py_NewRef(Py_None);
+  struct operands operands = {.reach = in_host_memory,
+                              .is_stream_named = arguments[stream] != Py_None};
+  if (arguments[gpu] != Py_None) operands.reach = (int)PyLong_AsLong(arguments[gpu]);
+  if (operands.is_stream_named) operands.stream = PyLong_AsVoidPtr(arguments[stream]);
+  if (!gather_operands(arguments[queries], arguments[out], wanted, &operands))
+    return decline(&operands);
   options.filter = PyLong_AsVoidPtr(arguments[filter]);
-  return search(PyLong_AsVoidPtr(arguments[handle]), arguments[queries], arguments[out], wanted,
-                &options);
+  options.stream = operands.stream;
+  return search(PyLong_AsVoidPtr(arguments[handle]), &operands, wanted, &options);
 }
 
 static PyObject* search_batcher(PyObject* Py_UNUSED(module), PyObject* const* arguments,
@@ -110,8 +125,10 @@ static PyObject* search_batcher(PyObject* Py_UNUSED(module), PyObject* const* ar
   enum { handle, query, k, out, all };
   int64_t wanted = 0;
   if (count != all || !read_k(arguments[k], &wanted)) return Py_NewRef(Py_None);
-  return search(PyLong_AsVoidPtr(arguments[handle]), arguments[query], arguments[out], wanted,
-                NULL);
+  struct operands operands = {.reach = in_host_memory};
+  if (!gather_operands(arguments[query], arguments[out], wanted, &operands))
+    return decline(&operands);
+  return search(PyLong_AsVoidPtr(arguments[handle]), &operands, wanted, NULL);
 }
 
 /// A `halfnn_progress` callback. Its context is a list that holds a function. An exception of that
@@ -153,4 +170,6 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "halfnn._nativ
                                  .m_methods = methods};
 
 // NOLINTNEXTLINE(readability-identifier-naming): Python's name.
-PyMODINIT_FUNC PyInit__native(void) { return import_numpy() ? PyModule_Create(&definition) : NULL; }
+PyMODINIT_FUNC PyInit__native(void) {
+  return prepare_operands() ? PyModule_Create(&definition) : NULL;
+}
