@@ -14,6 +14,7 @@ constexpr std::optional<kernels::Element> known_element(Element element) {
     case Element::i8: return kernels::Element::i8;
     case Element::f16: return kernels::Element::f16;
     case Element::f32: return kernels::Element::f32;
+    case Element::bf16: return kernels::Element::bf16;
   }
   return std::nullopt;
 }
@@ -38,6 +39,7 @@ constexpr Element to_public(kernels::Element element) {
     case kernels::Element::i8: return Element::i8;
     case kernels::Element::f16: return Element::f16;
     case kernels::Element::f32: return Element::f32;
+    case kernels::Element::bf16: return Element::bf16;
   }
   __builtin_unreachable();
 }

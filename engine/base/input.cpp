@@ -93,17 +93,20 @@ std::vector<kernels::Element> storages_for(kernels::Element given) {
     case i8: return {given};
     case f16:
     case f32: return {u8, i8, f16, f32};
+    case bf16: return {u8, i8, bf16, f32};
   }
   __builtin_unreachable();
 }
 
-/// The narrowest type that is wider than `element` and holds all its values. f32 gives f32.
-kernels::Element wider_than(kernels::Element element) {
+/// The narrowest type that is wider than `element` and holds all its values. f32 gives f32. Both
+/// types of 16 bits hold every byte, so the type of the `given` rows chooses between them.
+kernels::Element wider_than(kernels::Element element, kernels::Element given) {
   using enum kernels::Element;
   switch (element) {
     case u8:
-    case i8: return f16;
+    case i8: return given == bf16 ? bf16 : f16;
     case f16:
+    case bf16:
     case f32: return f32;
   }
   __builtin_unreachable();
@@ -221,7 +224,7 @@ kernels::Element choose_storage(const Matrix& rows, std::optional<Element> named
 }
 
 kernels::Element widened_storage(const Matrix& rows, kernels::Element held, int threads) {
-  for (; held != kernels::Element::f32; held = wider_than(held)) {
+  for (; held != kernels::Element::f32; held = wider_than(held, rows.element)) {
     if (holds_exactly(held, rows, threads)) return held;
   }
   require_finite(rows, "row", threads);

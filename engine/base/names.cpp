@@ -20,6 +20,7 @@ constexpr std::string_view element_name(Element element) {
     case Element::i8: return "i8";
     case Element::f16: return "f16";
     case Element::f32: return "f32";
+    case Element::bf16: return "bf16";
   }
   return {};
 }

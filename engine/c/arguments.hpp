@@ -115,7 +115,7 @@ Enum enumerator(std::int64_t value, int first, int last, const char* name) {
 }
 
 inline Element to_element(std::int64_t element, const char* name = "the element type") {
-  return enumerator<Element>(element, HALFNN_U8, HALFNN_F32, name);
+  return enumerator<Element>(element, HALFNN_U8, HALFNN_BF16, name);
 }
 
 inline Metric to_metric(halfnn_metric metric) {
@@ -142,6 +142,7 @@ inline halfnn_element from_element(Element element) {
     case Element::i8: return HALFNN_I8;
     case Element::f16: return HALFNN_F16;
     case Element::f32: return HALFNN_F32;
+    case Element::bf16: return HALFNN_BF16;
   }
   __builtin_unreachable();
 }

@@ -15,6 +15,8 @@ int main(void) {
   NAMED(halfnn_parse_storage, halfnn_element_name, HALFNN_I8, "i8");
   NAMED(halfnn_parse_storage, halfnn_element_name, HALFNN_F16, "f16");
   NAMED(halfnn_parse_storage, halfnn_element_name, HALFNN_F32, "f32");
+  NAMED(halfnn_parse_storage, halfnn_element_name, HALFNN_BF16, "bf16");
+  CHECK(HALFNN_BF16 == 5);
   NAMED(halfnn_parse_metric, halfnn_metric_name, HALFNN_EUCLIDEAN, "euclidean");
   NAMED(halfnn_parse_metric, halfnn_metric_name, HALFNN_SQEUCLIDEAN, "sqeuclidean");
   NAMED(halfnn_parse_metric, halfnn_metric_name, HALFNN_COSINE, "cosine");

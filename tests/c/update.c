@@ -18,6 +18,11 @@ static void add_and_replace(halfnn_index* index) {
   OK(halfnn_index_fetch(index, added, 1, fetched[0], DIM));
   CHECK(fetched[0][0] == -0.5F);
 
+  const uint16_t bfloats[DIM] = {0xBE80};  // -0.25
+  OK(halfnn_index_add(index, &(halfnn_view){bfloats, HALFNN_BF16, 1, DIM}, &options, NULL));
+  OK(halfnn_index_fetch(index, added, 1, fetched[0], DIM));
+  CHECK(fetched[0][0] == -0.25F);
+
   int64_t id_then_count = ROWS;
   OK(halfnn_index_remove(index, &id_then_count, 1, &id_then_count));
   CHECK(id_then_count == 1);

@@ -26,6 +26,8 @@ Typed::Typed(Element element, Floats values) : element_(element), floats_(std::m
         value = std::clamp<float>(std::round(value), Limits::min(), Limits::max());
       } else if (element == Element::f16) {
         value = std::clamp(value, -kernels::largest_half, kernels::largest_half);
+      } else if (element == Element::bf16) {
+        value = std::clamp(value, -kernels::largest_bfloat, kernels::largest_bfloat);
       }
       const T narrowed = Traits::narrow(value);
       value = Traits::widen(narrowed);

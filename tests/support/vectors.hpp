@@ -93,7 +93,8 @@ class Typed {
   std::vector<std::byte> bytes_;
 };
 
-inline constexpr std::array all_elements = {Element::u8, Element::i8, Element::f16, Element::f32};
+inline constexpr std::array all_elements = {Element::u8, Element::i8, Element::f16, Element::f32,
+                                            Element::bf16};
 inline constexpr std::array all_metrics = {Metric::euclidean, Metric::sqeuclidean, Metric::cosine,
                                            Metric::ip};
 

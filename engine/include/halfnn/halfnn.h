@@ -48,8 +48,9 @@ const char* halfnn_version(void);
 
 // Choices
 
+/// HALFNN_F16 is IEEE half precision, and HALFNN_BF16 is bfloat16, the upper 16 bits of a float.
 typedef int32_t halfnn_element;
-enum { HALFNN_STORAGE_AUTO, HALFNN_U8, HALFNN_I8, HALFNN_F16, HALFNN_F32 };
+enum { HALFNN_STORAGE_AUTO, HALFNN_U8, HALFNN_I8, HALFNN_F16, HALFNN_F32, HALFNN_BF16 };
 
 /// HALFNN_HAMMING counts the bits that differ between vectors of bytes, and runs only on the CPU.
 typedef int32_t halfnn_metric;
@@ -252,7 +253,7 @@ typedef struct halfnn_info {
   /// The bits for each column in the index's bit codes, or 0 if it has none. Codes that the build
   /// added by itself do not make the index a compressed one, so with them `code_bytes` is 0.
   int64_t code_bits;
-  int64_t second_lists;  ///< 1 if each row has a bit code in a second list too.
+  int64_t second_lists;     ///< 1 if each row has a bit code in a second list too.
   int64_t lists_per_probe;  ///< More than 1 if a GPU made more lists for its automatic codes.
 } halfnn_info;
 

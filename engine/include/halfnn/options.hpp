@@ -93,8 +93,8 @@ struct MemoryOptions {
 struct BuildOptions {
   Metric metric = Metric::euclidean;
   Kind kind = Kind::automatic;
-  /// By default the narrowest type that holds the rows exactly. f16 rounds; a value that the type
-  /// cannot hold is an error.
+  /// By default the narrowest type that holds the rows exactly, where rows of bf16 get bf16 in the
+  /// place of f16. f16 and bf16 round; a value that the type cannot hold is an error.
   std::optional<Element> storage{};
   /// The number of lists. Setting it implies IVF-Flat, unless the kind is IVF-PQ. The default is
   /// about the square root of the number of rows, or half that for many rows of bytes.

@@ -50,6 +50,7 @@ HALFNN_API void keys_to_distances(std::span<float> keys, View queries, Metric me
 
 /// Whether `storage` holds every value of `rows` without rounding. The rows are in host memory. For
 /// rows of f16 or f32, automatic storage is the first of u8, i8, f16 and f32 that holds them so.
+/// For rows of bf16 it is the first of u8, i8 and bf16.
 HALFNN_API bool holds_exactly(Element storage, View rows);
 
 /// The kind that `Kind::automatic` chooses for this many rows, if no other option implies one.

@@ -11,16 +11,21 @@
 
 namespace halfnn {
 
-enum class Element : std::uint8_t { u8, i8, f16, f32 };
+enum class Element : std::uint8_t { u8, i8, f16, f32, bf16 };
 
 /// The bits of an IEEE half-precision number, laid out as `__half` and `_Float16` are.
 struct Half {
   std::uint16_t bits;
 };
 
+/// The bits of a bfloat16, which are the upper 16 of a float, laid out as `__nv_bfloat16` is.
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
 template <class T>
 concept ElementType = std::same_as<T, std::uint8_t> || std::same_as<T, std::int8_t> ||
-    std::same_as<T, Half> || std::same_as<T, float>;
+    std::same_as<T, Half> || std::same_as<T, float> || std::same_as<T, BFloat16>;
 
 template <ElementType T>
 inline constexpr Element element_of = [] {
@@ -28,6 +33,7 @@ inline constexpr Element element_of = [] {
   if constexpr (std::same_as<T, std::int8_t>) return Element::i8;
   if constexpr (std::same_as<T, Half>) return Element::f16;
   if constexpr (std::same_as<T, float>) return Element::f32;
+  if constexpr (std::same_as<T, BFloat16>) return Element::bf16;
 }();
 
 /// Dense, row-major vectors. A call reads them only until it returns.

@@ -29,6 +29,9 @@ struct Avx2 {
   HALFNN_TARGET static Floats widen(const Half* values) {
     return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(values)));
   }
+  HALFNN_TARGET static Floats widen(const BFloat16* values) {
+    return _mm256_castsi256_ps(_mm256_slli_epi32(_mm256_cvtepu16_epi32(load<__m128i>(values)), 16));
+  }
   HALFNN_TARGET static Doubles half_in_doubles(Floats values, int half) {
     return _mm256_cvtps_pd(half == 0 ? _mm256_castps256_ps128(values)
                                      : _mm256_extractf128_ps(values, 1));

@@ -32,6 +32,10 @@ struct Avx512 {
   HALFNN_TARGET static Floats widen(const Half* values) {
     return _mm512_maskz_cvtph_ps(all, _mm256_loadu_epi16(values));
   }
+  HALFNN_TARGET static Floats widen(const BFloat16* values) {
+    const __m512i words = _mm512_maskz_cvtepu16_epi32(all, _mm256_loadu_epi16(values));
+    return _mm512_castsi512_ps(_mm512_maskz_slli_epi32(all, words, 16));
+  }
   HALFNN_TARGET static Doubles half_in_doubles(Floats values, int half) {
     const __m512d pairs = _mm512_castps_pd(values);
     const __m256d own = half == 0 ? _mm512_maskz_extractf64x4_pd(0xff, pairs, 0)

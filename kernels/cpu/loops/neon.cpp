@@ -32,6 +32,9 @@ struct Neon {
   HALFNN_TARGET static Floats widen(const Half* values) {
     return vcvt_f32_f16(load<float16x4_t>(values));
   }
+  HALFNN_TARGET static Floats widen(const BFloat16* values) {
+    return vreinterpretq_f32_u32(vshll_n_u16(load<uint16x4_t>(values), 16));
+  }
   HALFNN_TARGET static Doubles half_in_doubles(Floats values, int half) {
     return half == 0 ? vcvt_f64_f32(vget_low_f32(values)) : vcvt_high_f64_f32(values);
   }

@@ -1,6 +1,7 @@
 // The GPU's part of the element traits: how each type is loaded, widened and multiplied.
 #pragma once
 
+#include <cuda_bf16.h>
 #include <cuda_fp16.h>
 
 #include <cstdint>
@@ -88,6 +89,19 @@ struct Traits<float> {
   __device__ static float scalar(float value) { return value; }
   __device__ static float2 pair(const Word* words, int i) {
     return {words[2 * i], words[2 * i + 1]};
+  }
+};
+
+/// There is no `multiply`, because bfloat16 is framed and rounded to half as float is. Framing
+/// gives a value more significant bits than a bfloat16 has.
+template <>
+struct Traits<BFloat16> {
+  using Scalar = __nv_bfloat16;
+  using Word = std::uint32_t;
+
+  __device__ static float scalar(__nv_bfloat16 value) { return __bfloat162float(value); }
+  __device__ static float2 pair(const Word* words, int i) {
+    return {__uint_as_float(words[i] << 16U), __uint_as_float(words[i] & 0xffff0000U)};
   }
 };
 

@@ -4,13 +4,18 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "kernels/bfloat.hpp"
 #include "kernels/half.hpp"
 
 namespace halfnn::kernels {
 
-enum class Element : std::uint8_t { u8, i8, f16, f32 };
+enum class Element : std::uint8_t { u8, i8, f16, f32, bf16 };
 
 struct Half {
+  std::uint16_t bits;
+};
+
+struct BFloat16 {
   std::uint16_t bits;
 };
 
@@ -63,6 +68,21 @@ struct Traits<float> {
   static constexpr bool accepts(float value) { return value - value == 0; }
 };
 
+template <>
+struct Traits<BFloat16> {
+  static constexpr bool integral = false;
+  static constexpr bool rounds = true;
+
+  static constexpr float widen(BFloat16 value) { return from_bfloat_bits(value.bits); }
+  static constexpr BFloat16 narrow(float value) { return {to_bfloat_bits(value)}; }
+
+  /// A value rounds to infinity from halfway between the largest bfloat16 and 2^128.
+  static constexpr bool accepts(float value) {
+    constexpr float halfway = 0x1.ffp127F;
+    return (static_cast<int>(value > -halfway) & static_cast<int>(value < halfway)) != 0;
+  }
+};
+
 /// Whether u8 or i8 holds the value. A query of such values is ranked against 8-bit rows in
 /// integers.
 constexpr bool is_byte(float value) { return ByteTraits<int, -128, 255>::accepts(value); }
@@ -78,6 +98,7 @@ constexpr decltype(auto) visit(Element element, Function&& function) {
     case Element::i8: return function(std::int8_t{});
     case Element::f16: return function(Half{});
     case Element::f32: return function(float{});
+    case Element::bf16: return function(BFloat16{});
   }
   __builtin_unreachable();
 }

@@ -54,6 +54,26 @@ TEST_P(DeviceBuffers, RowsQueriesAndResultsMayLieInItsMemory) {
   expect_as_on_host(backend(), device(), normal(3000, 21, 1), Metric::euclidean);
 }
 
+TEST_P(DeviceBuffers, BFloat16InItsMemoryIsReadAndRoundedAsOnTheHost) {
+  Floats floats = normal(400, 21, 1, 1e9);
+  // The first two lie halfway between neighbouring values of bfloat16, and the last is subnormal.
+  std::ranges::copy(std::array{257.0F, 259.0F, 1e-39F}, floats.values.begin());
+  const Floats rounded = Typed(Element::bf16, floats).floats();
+  std::vector<BFloat16> values;
+  for (const float value : rounded.values) values.push_back({kernels::to_bfloat_bits(value)});
+  const OnDevice wide(backend(), floats.values, 1);
+  const OnDevice narrow(backend(), values, 1);
+  Model model(21);
+  model.put(rounded, counted(0, 400));
+  for (const Index& index :
+       {Index::build(view(narrow.span(), 21), {.lists = 3, .device = device()}),
+        Index::build(view(wide.span(), 21), {.storage = Element::bf16, .device = device()})}) {
+    EXPECT_EQ(index.info().storage, Element::bf16);
+    EXPECT_TRUE(model.is(index, floats.slice(0, 5)));
+    EXPECT_TRUE(model.finds(index.search(view(narrow.span(), 21), {.recall = 1}), rounded));
+  }
+}
+
 TEST_P(DeviceBuffers, RepeatedRowsInItsMemoryTrainAsThoseOfTheHostDo) {
   Bytes rows = clustered(40, 32, 2).repeated(100);
   rows.add(clustered(300, 32, 3).values);

@@ -58,6 +58,32 @@ TEST_P(Precision, HalvesWhoseDistancesPassHalfsRange) {
   EXPECT_TRUE(nearly_true(found, rows.floats(), queries.floats(), Metric::sqeuclidean));
 }
 
+TEST_P(Precision, BFloat16HasTheRangeOfAFloat) {
+  for (const double scale : {1e-39, 1e-20, 1e17, 1e36}) {
+    const Typed rows(Element::bf16, normal(400, 24, 1, scale));
+    const Typed queries(Element::bf16, normal(70, 24, 2, scale));
+    for (const Metric metric : {Metric::euclidean, Metric::cosine}) {
+      const auto index = build(rows, {.metric = metric, .lists = 3});
+      EXPECT_TRUE(nearly_true(search(index, queries.view(), {.probes = 3}), rows.floats(),
+                              queries.floats(), metric))
+          << scale << " " << name_of(metric);
+    }
+  }
+}
+
+TEST_P(Precision, BFloat16GivesWhatItsFloatsDoThroughBitCodes) {
+  const Typed rows(Element::bf16, normal(900, 100, 1, 1e6));
+  const auto narrow = build(rows, {.lists = 4, .code_bits = 2});
+  const auto wide = build(rows.floats(), {.lists = 4, .code_bits = 2});
+  for (const std::int64_t count : {1, 70}) {
+    const Typed queries(Element::bf16, normal(count, 100, 2, 1e6));
+    const SearchOptions effort{.probes = 4, .rerank = 200};
+    const Neighbors found = search(narrow, queries.view(), effort);
+    EXPECT_EQ(found.ids, search(wide, queries.floats().view(), effort).ids);
+    EXPECT_TRUE(nearly_true(found, rows.floats(), queries.floats()));
+  }
+}
+
 TEST_P(Precision, UnitsChangeNeitherNeighboursNorRecall) {
   for (const Metric metric : {Metric::euclidean, Metric::cosine, Metric::ip}) {
     const auto outcome = [&](double scale) {
@@ -119,7 +145,7 @@ TEST_P(Precision, TheWidestBytesOfEitherSignAreRankedInIntegers) {
 }
 
 TEST_P(Precision, ZeroVectorsAreAtCosineDistanceOne) {
-  for (const Element element : {Element::i8, Element::f16, Element::f32}) {
+  for (const Element element : {Element::i8, Element::f16, Element::f32, Element::bf16}) {
     const Typed rows(element, {2, {-3, 0, 0, 0, 4, 3, 0, 7}});
     const Typed queries(element, {2, {1, 0, 0, 0}});
     for (const Kind kind : {Kind::exact, Kind::ivf_flat}) {
