@@ -14,6 +14,7 @@ namespace {
 /// Above the value returned, two different whole numbers can round to the same value of `type`.
 std::int64_t largest_exact(Type type) {
   switch (type) {
+    case Type::bf16: return (1 << 8) - 1;
     case Type::f16: return (1 << 11) - 1;
     case Type::f32: return (1 << 24) - 1;
     case Type::f64: return largest_exact_in_double;

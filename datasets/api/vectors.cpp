@@ -32,7 +32,9 @@ Vectors allocate(const Reader& reader, Type type) {
 }  // namespace
 
 Type vector_type(Type type) {
-  return type == Type::u8 || type == Type::i8 || type == Type::f16 ? type : Type::f32;
+  const bool is_taken =
+      type == Type::u8 || type == Type::i8 || type == Type::f16 || type == Type::bf16;
+  return is_taken ? type : Type::f32;
 }
 
 std::optional<std::string> rounding_warning(const Reader& reader) {

@@ -13,9 +13,9 @@ namespace halfnn::datasets {
 namespace {
 
 /// The names of the formats, in the order of Format. Each name is also a file extension.
-constexpr std::array<std::string_view, 12> format_names = {"hdf5",  "npy",   "bvecs", "fvecs",
-                                                           "ivecs", "u8bin", "i8bin", "f16bin",
-                                                           "fbin",  "ibin",  "csv",   "tsv"};
+constexpr std::array<std::string_view, 13> format_names = {
+    "hdf5",   "npy",  "bvecs", "fvecs", "ivecs", "u8bin",  "i8bin",
+    "f16bin", "fbin", "ibin",  "csv",   "tsv",   "bf16bin"};
 
 std::optional<Format> find_format(std::string_view given) {
   std::string name = lower_case(given);
@@ -50,6 +50,7 @@ std::optional<Type> fixed_type(Format format) {
     case Format::u8bin: return Type::u8;
     case Format::i8bin: return Type::i8;
     case Format::f16bin: return Type::f16;
+    case Format::bf16bin: return Type::bf16;
     case Format::fvecs:
     case Format::fbin: return Type::f32;
     case Format::ivecs:

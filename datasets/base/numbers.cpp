@@ -10,18 +10,21 @@
 #include <limits>
 
 #include "base/fail.hpp"
+#include "kernels/bfloat.hpp"
 #include "kernels/half.hpp"
 
 namespace halfnn::datasets {
 namespace {
 
-constexpr std::array<std::string_view, 11> type_names = {"u8",  "i8",  "u16", "i16", "u32", "i32",
-                                                         "u64", "i64", "f16", "f32", "f64"};
+constexpr std::array<std::string_view, 12> type_names = {"u8",  "i8",  "u16", "i16", "u32", "i32",
+                                                         "u64", "i64", "f16", "f32", "f64", "bf16"};
 
 template <class T>
 auto number(T value) {
   if constexpr (std::is_same_v<T, Half>) {
     return kernels::from_half_bits(value.bits);
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return kernels::from_bfloat_bits(value.bits);
   } else {
     return value;
   }
@@ -37,6 +40,8 @@ template <class To, class Wide>
 constexpr Wide largest() {
   if constexpr (std::is_same_v<To, Half>) {
     return kernels::largest_half;
+  } else if constexpr (std::is_same_v<To, BFloat16>) {
+    return kernels::largest_bfloat;
   } else {
     return std::numeric_limits<To>::max();
   }
@@ -55,6 +60,8 @@ To narrowed(Wide value) {
     const Wide clamped = std::isinf(value) ? value : std::clamp(value, -high, high);
     if constexpr (std::is_same_v<To, Half>) {
       return {kernels::to_half_or_special(static_cast<float>(clamped))};
+    } else if constexpr (std::is_same_v<To, BFloat16>) {
+      return {kernels::to_bfloat_bits(static_cast<float>(clamped))};
     } else {
       return static_cast<To>(clamped);
     }

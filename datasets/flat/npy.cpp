@@ -24,8 +24,11 @@ std::string_view value_of(std::string_view header, std::string_view key, const F
   refuse("{} is damaged: its header has no '{}'", file.name(), key);
 }
 
-/// numpy's code for a type, such as "f4".
-std::string code_of(Type type) { return fmt::format("{}{}", name_of(type).front(), size_of(type)); }
+/// numpy's code for a type, such as "f4". numpy has none for bfloat16, so ml_dtypes saves that as
+/// two bytes with no type.
+std::string code_of(Type type) {
+  return type == Type::bf16 ? "V2" : fmt::format("{}{}", name_of(type).front(), size_of(type));
+}
 
 void parse_descr(std::string_view value, NpyHeader& header, const File& file) {
   if (value.front() == '[')
@@ -34,15 +37,15 @@ void parse_descr(std::string_view value, NpyHeader& header, const File& file) {
   header.placement.big_endian = code.starts_with('>');
   code.remove_prefix(std::min(code.find_first_not_of("<>|="), code.size()));
   header.info.booleans = code == "b1";
-  for (auto type = Type::u8; type <= Type::f64;
-       type = static_cast<Type>(static_cast<int>(type) + 1)) {
-    header.info.type = type;
+  header.info.opaque = code == code_of(Type::bf16);
+  for (std::size_t i = 0; i < std::tuple_size_v<Numbers>; ++i) {
+    const Type type = header.info.type = static_cast<Type>(i);
     if (code == code_of(type) || (header.info.booleans && type == Type::u8)) return;
   }
   refuse(
-      "{} holds values of numpy's type '{}'{}; save it with astype('float32')", file.name(),
-      code.substr(0, 16),
-      code == "V2" ? ", which may be bfloat16 but does not say" : ", which halfnn does not read");
+      "{} holds values of numpy's type '{}', which halfnn does not read; save it with "
+      "astype('float32')",
+      file.name(), code.substr(0, 16));
 }
 
 std::vector<std::int64_t> parse_shape(std::string_view value, const File& file) {

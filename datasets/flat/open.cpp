@@ -2,6 +2,7 @@
 #include <array>
 
 #include "base/fail.hpp"
+#include "base/opaque.hpp"
 #include "flat/flat.hpp"
 
 namespace halfnn::datasets {
@@ -26,6 +27,7 @@ bool fills(const MatrixInfo& info, std::int64_t bytes_each, std::int64_t bytes) 
 SourcePointer open_npy(const std::shared_ptr<const File>& file, Description about,
                        const ReadOptions& options) {
   const NpyHeader header = read_npy_header(*file);
+  check_opaque(file->name(), header.info, options);
   if (header.info.booleans && options.role == Role::ids) {
     refuse("{} holds booleans, not ids; for a mask, save numpy.flatnonzero(mask)", file->name());
   }
@@ -53,7 +55,7 @@ SourcePointer open_big_ann(const std::shared_ptr<const File>& file, Description 
     };
   } else if (!fills(info, size_of(info.type), bytes)) {
     for (const auto& [each, formats] :
-         {std::pair{1, ".u8bin or .i8bin"}, {2, ".f16bin"}, {4, ".fbin or .ibin"}}) {
+         {std::pair{1, ".u8bin or .i8bin"}, {2, ".f16bin or .bf16bin"}, {4, ".fbin or .ibin"}}) {
       if (!fills(info, each, bytes)) continue;
       refuse_size(*file, info, bytes, fmt::format("; that size would suit {}", formats));
     }

@@ -49,6 +49,7 @@ std::optional<Type> type_for(hid_t stored) {
   std::size_t mantissa = 0;
   H5Tget_fields(stored, &place, &place, &exponent, &place, &mantissa);
   if (exponent == 5 && mantissa == 10 && H5Tget_ebias(stored) == 15) return Type::f16;
+  if (exponent == 8 && mantissa == 7 && H5Tget_ebias(stored) == 127) return Type::bf16;
   return exponent <= 8 && mantissa <= 23 ? Type::f32 : Type::f64;
 }
 
@@ -73,13 +74,11 @@ std::optional<MatrixInfo> Catalog::examine(const std::string& dataset, std::stri
   if (H5Iget_type(id) != H5I_DATASET) return examine_group(dataset, id, instead);
   const Handle stored(H5Dget_type(id), doing_);
   const bool booleans = is_boolean(stored.get(), doing_);
-  const auto type = booleans ? Type::u8 : type_for(stored.get());
+  const bool opaque = H5Tget_class(stored.get()) == H5T_OPAQUE && H5Tget_size(stored.get()) == 2;
+  const auto type = booleans ? Type::u8 : opaque ? Type::bf16 : type_for(stored.get());
   if (!type || H5Aexists(id, "MATLAB_empty") > 0 ||
       text_attribute(id, "MATLAB_class", doing_) == "char") {
-    const bool opaque = H5Tget_class(stored.get()) == H5T_OPAQUE && H5Tget_size(stored.get()) == 2;
-    instead = opaque ? "holds opaque pairs of bytes, which may be bfloat16 but do not say; save it "
-                       "as float32"
-                     : "does not hold plain numbers";
+    instead = "does not hold plain numbers";
     return std::nullopt;
   }
   const Handle space(H5Dget_space(id), doing_);
@@ -98,7 +97,8 @@ std::optional<MatrixInfo> Catalog::examine(const std::string& dataset, std::stri
                     static_cast<std::int64_t>(shape.back()),
                     *type,
                     flat,
-                    booleans};
+                    booleans,
+                    opaque};
 }
 
 std::optional<MatrixInfo> Catalog::examine_group(const std::string& path, hid_t group,
@@ -120,8 +120,11 @@ std::optional<MatrixInfo> Catalog::examine_group(const std::string& path, hid_t 
     instead = "is a sparse matrix that lacks its shape or its values";
     return std::nullopt;
   }
-  return MatrixInfo{path, static_cast<std::int64_t>(shape[0]), static_cast<std::int64_t>(shape[1]),
-                    info->type};
+  return MatrixInfo{.dataset = path,
+                    .rows = static_cast<std::int64_t>(shape[0]),
+                    .columns = static_cast<std::int64_t>(shape[1]),
+                    .type = info->type,
+                    .opaque = info->opaque};
 }
 
 std::optional<Compression> Catalog::sparse_form(const std::string& path) const {
@@ -237,8 +240,9 @@ std::string Catalog::choices(const std::vector<MatrixInfo>& all) const {
   constexpr std::size_t most_listed = 12;
   std::string text;
   for (std::size_t i = 0; i < std::min(all.size(), most_listed); ++i) {
-    text += fmt::format("{}{}:{} ({} x {} {})", i == 0 ? "" : ", ", name_, all[i].dataset,
-                        all[i].rows, all[i].columns, name_of(all[i].type));
+    text +=
+        fmt::format("{}{}:{} ({} x {} {})", i == 0 ? "" : ", ", name_, all[i].dataset, all[i].rows,
+                    all[i].columns, all[i].opaque ? "opaque" : name_of(all[i].type));
   }
   if (all.size() > most_listed) text += fmt::format(" and {} more", all.size() - most_listed);
   return text;

@@ -92,12 +92,15 @@ Handle memory_type(Type type, std::string_view doing) {
   const std::array natives = {H5T_NATIVE_UINT8,  H5T_NATIVE_INT8,   H5T_NATIVE_UINT16,
                               H5T_NATIVE_INT16,  H5T_NATIVE_UINT32, H5T_NATIVE_INT32,
                               H5T_NATIVE_UINT64, H5T_NATIVE_INT64,  H5T_NATIVE_FLOAT,
-                              H5T_NATIVE_FLOAT,  H5T_NATIVE_DOUBLE};
+                              H5T_NATIVE_FLOAT,  H5T_NATIVE_DOUBLE, H5T_NATIVE_FLOAT};
   Handle made(H5Tcopy(natives.at(static_cast<std::size_t>(type))), doing);
   if (type == Type::f16) {
     check(H5Tset_fields(made.get(), 15, 10, 5, 0, 10), doing);
     check(H5Tset_size(made.get(), 2), doing);
     check(H5Tset_ebias(made.get(), 15), doing);
+  } else if (type == Type::bf16) {
+    check(H5Tset_fields(made.get(), 15, 7, 8, 0, 7), doing);
+    check(H5Tset_size(made.get(), 2), doing);
   }
   return made;
 }

@@ -1,9 +1,11 @@
 // Reads one dataset, by the fastest way that its layout allows.
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
+#include "base/opaque.hpp"
 #include "base/sparse.hpp"
 #include "flat/flat.hpp"
 #include "hdf5/catalog.hpp"
@@ -56,6 +58,11 @@ std::vector<H5Z_filter_t> filters_of(hid_t layout, const std::string& name) {
 std::optional<bool> plain_order(hid_t dataset, Type type, std::string_view doing) {
   const Handle stored(H5Dget_type(dataset), doing);
   if (is_boolean(stored.get(), doing)) return false;
+  if (H5Tget_class(stored.get()) == H5T_OPAQUE) {
+    // Such a type has no byte order, but h5py may tag it with numpy's code, which has one.
+    const std::unique_ptr<char, herr_t (*)(void*)> tag(H5Tget_tag(stored.get()), H5free_memory);
+    return tag != nullptr && std::string_view(tag.get()).starts_with("NUMPY:>");
+  }
   const Handle plain = memory_type(type, doing);
   for (const H5T_order_t order : {H5T_ORDER_LE, H5T_ORDER_BE}) {
     check(H5Tset_order(plain.get(), order), doing);
@@ -131,7 +138,8 @@ void find_distances(Description& about, const Location& location, const ReadOpti
   if (own != group + "/neighbors" && own != group + "/knns") return;
   const Location beside{location.file, group + (own.ends_with("/knns") ? "/dists" : "/distances")};
   about.distances = [beside, options] {
-    return Catalog(beside.file).matrix(beside.dataset) ? open_hdf5(beside, options) : nullptr;
+    const auto found = Catalog(beside.file).matrix(beside.dataset);
+    return found && !found->opaque ? open_hdf5(beside, options) : nullptr;
   };
 }
 
@@ -198,6 +206,7 @@ SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
   Description about;
   about.info = catalog.choose(location.dataset, options);
   about.name = location.file.string() + ":" + about.info.dataset;
+  check_opaque(about.name, about.info, options);
   about.metric = catalog.metric();
   if (const auto compression = catalog.sparse_form(about.info.dataset))
     return open_sparse(std::move(about), catalog, *compression, location.file, options.threads);

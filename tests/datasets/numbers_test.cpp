@@ -47,6 +47,10 @@ TEST(Numbers, FloatsRoundOnlyIfAllowedAndOverflowOnlyIfAsked) {
   EXPECT_FALSE(read_as<Half>(70'000.0F, Loss::rounding));
   EXPECT_EQ(read_as<Half>(70'000.0F, Loss::any).value().bits, 0x7bff);
   EXPECT_EQ(read_as<float>(Half{0xfc00}, Loss::none), -INFINITY);
+  EXPECT_FALSE(read_as<BFloat16>(257, Loss::none));
+  EXPECT_EQ(read_as<BFloat16>(259, Loss::rounding).value().bits, 0x4382);
+  EXPECT_FALSE(read_as<BFloat16>(3.4e38F, Loss::rounding));
+  EXPECT_EQ(read_as<BFloat16>(1e300, Loss::any).value().bits, 0x7f7f);
   EXPECT_TRUE(std::isnan(read_as<float>(std::nan(""), Loss::none).value()));
 }
 

@@ -37,7 +37,11 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   const std::string path = halfnn::testing::file_holding({data, size});
   const Format format = parse_format(HALFNN_FUZZ_FORMAT);
   read_all(path, {.format = format, .threads = 1});
-  read_all(path,
-           {.format = format, .transpose = true, .header = true, .skip_columns = 1, .threads = 1});
+  read_all(path, {.format = format,
+                  .transpose = true,
+                  .header = true,
+                  .skip_columns = 1,
+                  .threads = 1,
+                  .opaque_is_bf16 = true});
   return 0;
 }

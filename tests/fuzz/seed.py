@@ -32,7 +32,7 @@ for name in ("npy", "ibin", "fvecs"):
     halfnn("convert", rows, corpus / f"{name}/rows.{name}")
 for name in ("ibin", "csv"):
     halfnn("search", rows, rows, "-k", "2", "-o", corpus / f"{name}/results.{name}")
-for storage in ("u8", "i8", "f16", "f32"):
+for storage in ("u8", "i8", "f16", "f32", "bf16"):
     for metric in ("euclidean", "cosine", "ip"):
         index = corpus / f"index/{storage}-{metric}"
         halfnn("build", rows, "-o", index, "--storage", storage, "--metric", metric, "--lists", "3")

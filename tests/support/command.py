@@ -63,6 +63,15 @@ def texmex(matrix):
     return b"".join(np.int32(len(row)).tobytes() + row.tobytes() for row in matrix)
 
 
+def bfloat_bits(values):
+    """The bits of each value as a bfloat16, rounded towards zero."""
+    return (np.float32(values).view("u4") >> 16).astype("u2")
+
+
+def bfloat_values(bits):
+    return (bits.astype("u4") << 16).view("f4")
+
+
 def save(path, metric=None, **matrices):
     with h5py.File(path, "w") as file:
         for name, values in matrices.items():

@@ -66,7 +66,7 @@ def test_a_single_query(sample, tmp_path):
     [
         (np.ones((2, 3, 4)), "shape (2, 3, 4)"),
         (np.ones((2, 3), "c8"), "'c8'"),
-        (np.ones((2, 3), "u2").view("V2"), "bfloat16"),
+        (np.ones((2, 3), "u4").view("V4"), "'V4'"),
         (np.array([[1], [1, 2]], object), "'O'"),
         (np.ones(3, [("x", "f4")]), "records"),
     ],

@@ -100,21 +100,6 @@ def test_automatic_chunks_that_blocks_cut_through(sample, tmp_path):
     assert found["neighbors"] == np.tile(sample.ids[:, :1], (100, 1)).tolist()
 
 
-def test_bfloat16_is_not_read_as_half(tmp_path):
-    values = np.float32([[1.5, -3e20, 0.15625]])
-    bits = (values.view("u4") >> 16).astype("u2")
-    kind = h5py.h5t.IEEE_F32LE.copy()
-    kind.set_fields(15, 7, 8, 0, 7)
-    kind.set_size(2)
-    with h5py.File(tmp_path / "a.h5", "w") as file:
-        dataset = h5py.h5d.create(file.id, b"train", kind, h5py.h5s.create_simple((1, 3)))
-        dataset.write(h5py.h5s.ALL, h5py.h5s.ALL, bits, kind)
-        file["opaque"] = bits.view("V2")
-    expected = (bits.astype("u4") << 16).view("f4")
-    np.testing.assert_array_equal(read(tmp_path / "a.h5", folder=tmp_path), expected)
-    assert "bfloat16" in error("info", f"{tmp_path}/a.h5:/opaque")
-
-
 @pytest.mark.parametrize("library", [None, "blosc"])
 def test_a_pandas_frame(sample, tmp_path, library):
     pandas = pytest.importorskip("pandas")

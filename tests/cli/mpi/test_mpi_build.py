@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from command import error, run, save, save_ids, summary
+from command import bfloat_bits, error, run, save, save_ids, summary
 from ranks import build_on, contents, error_on, needs_mpi, shard_files, summary_on
 
 pytestmark = needs_mpi
@@ -46,6 +46,17 @@ def test_every_shard_has_the_storage_that_one_index_would(tmp_path, odd, storage
     assert [summary("info", file)["storage"] for file in shard_files(tmp_path / "a")] == [
         storage
     ] * 3
+
+
+@pytest.mark.parametrize(("odd", "storage"), [(200, "u8"), (0.5, "bf16"), (1e20, "bf16")])
+def test_shards_of_bfloat16_have_the_storage_that_one_index_would(tmp_path, odd, storage):
+    rows = np.ones((3, 4), np.float32)
+    rows[0, 0] = odd
+    data = save(tmp_path / "data.h5", train=bfloat_bits(rows).view("V2"))
+    build_on(3, data, tmp_path / "a", "--bf16")
+    assert {summary("info", file)["storage"] for file in shard_files(tmp_path / "a")} == {storage}
+    found = summary_on(2, "search", tmp_path / "a", data, "--bf16", "-k", 1)
+    assert (found["neighbors"], found["distances"]) == ([[0], [1], [1]], [[0]] * 3)
 
 
 def test_a_second_build_keeps_only_the_shards_that_are_whole(sample, tmp_path):

@@ -25,6 +25,8 @@ Type choose_type(const ConvertCommand& command, const Reader& input, Format form
                                          name_of(format), name_of(*fixed)));
   }
   if (command.type) return *command.type;
+  // An npy file cannot say that it holds bfloat16, and f32 loses nothing.
+  if (format == Format::npy && input.type() == Type::bf16) return Type::f32;
   if (!is_text(input.format()) || is_text(format)) return input.type();
   // Text has no type of its own, so take the narrowest type that holds its values.
   constexpr std::array narrowest_first = {Type::u8, Type::i8, Type::i32, Type::f32};

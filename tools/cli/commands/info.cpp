@@ -56,13 +56,15 @@ Json run_on_data(const std::string& file, const Common& common) {
   Json summary = {{"format", name_of(info.format)}, {"matrices", Json::array()}};
   std::string text = fmt::format("{:<12} {}\n", "format", name_of(info.format));
   for (const datasets::MatrixInfo& matrix : info.matrices) {
+    const std::string_view type =
+        matrix.opaque && !common.files.opaque_is_bf16 ? "opaque" : name_of(matrix.type);
     summary["matrices"].push_back({{"name", matrix.dataset},
                                    {"rows", matrix.rows},
                                    {"columns", matrix.columns},
-                                   {"type", name_of(matrix.type)}});
-    text += fmt::format(
-        "{:<12} {}{} {}\n", matrix.dataset.empty() ? "matrix" : printable(matrix.dataset),
-        matrix.flat ? "" : count_text(matrix.rows) + " x ", matrix.columns, name_of(matrix.type));
+                                   {"type", type}});
+    text += fmt::format("{:<12} {}{} {}\n",
+                        matrix.dataset.empty() ? "matrix" : printable(matrix.dataset),
+                        matrix.flat ? "" : count_text(matrix.rows) + " x ", matrix.columns, type);
   }
   if (info.matrices.empty()) text += "no matrices\n";
   if (info.metric) {

@@ -30,9 +30,11 @@ void add_layout(CLI::App& app, Layout& layout, const std::string& suffix,
 
 void add_file_options(CLI::App& app, FileOptions& files) {
   const std::string group =
-      "File options (all but --format take -data, -queries or -truth on the end, for those files)";
+      "File options (the last three take -data, -queries or -truth on the end, for those files)";
   add_named(app, "--format", files.format, datasets::parse_format,
             "For files whose names do not tell: npy, fvecs, fbin, csv, ...")
+      ->group(group);
+  app.add_flag("--bf16", files.opaque_is_bf16, "Pairs of bytes with no type are bfloat16")
       ->group(group);
   add_layout(app, files.vectors, "", group);
   add_layout(app, files.data, "-data", "");

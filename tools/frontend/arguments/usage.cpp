@@ -61,7 +61,7 @@ void add_recipe(CLI::App& app, Recipe& recipe) {
             "auto, exact, ivf-flat or ivf-pq; auto is exact under 50,000 rows");
   add_metric(app, recipe.metric);
   add_named(app, "--storage", recipe.storage, parse_storage,
-            "auto, u8, i8, f16 or f32; auto is the narrowest that is exact");
+            "auto, u8, i8, f16, bf16 or f32; auto is the narrowest that is exact");
   add_number<std::int64_t>(app, "--lists", recipe.lists,
                            "IVF lists (default: the root of the rows, or half that)", 1, max_lists);
   CLI::Option* code_bytes = add_number<std::int64_t>(
@@ -215,7 +215,7 @@ void declare(CLI::App& app, ConvertCommand& command) {
       ->expected(2, -1)
       ->required();
   add_named(app, "--type", command.type, datasets::parse_type,
-            "For HDF5, npy and text: u8, i8, i32, f16, f32, ... (default: the input's)");
+            "For HDF5, npy and text: u8, i8, i32, f16, bf16, f32, ... (default: the input's)");
   app.add_flag("--lossy", command.lossy, "Round, clamp or drop what OUT cannot hold");
   app.footer(R"(Examples:
   halfnn convert base.fvecs base.u8bin

@@ -25,6 +25,7 @@ struct Layout {
 /// How to understand the files that a command names.
 struct FileOptions {
   std::optional<datasets::Format> format;
+  bool opaque_is_bf16 = false;
   Layout vectors;  ///< Applies to the data and the queries, unless their own layout overrides it.
   Layout data;
   Layout queries;

@@ -35,7 +35,8 @@ datasets::ReadOptions read_options(const Common& common, Role role) {
           .transpose = own.transpose || shared.transpose,
           .header = own.header ? own.header : shared.header,
           .skip_columns = own.skip_columns ? own.skip_columns : shared.skip_columns,
-          .threads = common.threads};
+          .threads = common.threads,
+          .opaque_is_bf16 = files.opaque_is_bf16};
 }
 
 bool names_an_index(const std::string& argument) {
@@ -143,6 +144,7 @@ Element element_for(datasets::Type type) {
     case datasets::Type::u8: return Element::u8;
     case datasets::Type::i8: return Element::i8;
     case datasets::Type::f16: return Element::f16;
+    case datasets::Type::bf16: return Element::bf16;
     default: return Element::f32;
   }
 }
@@ -156,8 +158,15 @@ View view_of(const datasets::Vectors& vectors) {
 }
 
 std::int64_t bytes_of(View vectors) {
-  const int size = vectors.element == Element::f32 ? 4 : vectors.element == Element::f16 ? 2 : 1;
-  return vectors.rows * vectors.dim * size;
+  const std::int64_t values = vectors.rows * vectors.dim;
+  switch (vectors.element) {
+    case Element::u8:
+    case Element::i8: return values;
+    case Element::f16:
+    case Element::bf16: return 2 * values;
+    case Element::f32: return 4 * values;
+  }
+  __builtin_unreachable();
 }
 
 View rows_of(View vectors, std::int64_t first, std::int64_t count) {

@@ -13,8 +13,11 @@
 namespace halfnn::cli::mpi {
 namespace {
 
-/// The types narrower than f32, in the order in which automatic storage prefers them.
-constexpr std::array narrow_types = {Element::u8, Element::i8, Element::f16};
+/// The types narrower than f32, in the order in which automatic storage prefers them for rows of
+/// the `given` type.
+constexpr std::array<Element, 3> narrow_types_for(Element given) {
+  return {Element::u8, Element::i8, given == Element::bf16 ? Element::bf16 : Element::f16};
+}
 
 std::uint64_t hash_onto(std::uint64_t before, const void* data, std::size_t bytes) {
   return XXH3_64bits_withSeed(data, bytes, before);
@@ -40,6 +43,7 @@ std::vector<Part> Parts::survey(const std::vector<int>& numbers) {
 
   const Element given = element_for(datasets::vector_type(source_->rows().type()));
   if (!options_.storage && (given == Element::u8 || given == Element::i8)) options_.storage = given;
+  const std::array narrow_types = narrow_types_for(given);
   std::array<int, narrow_types.size()> holds{};
   holds.fill(options_.storage ? 0 : 1);
   job_.together([&] {
@@ -93,9 +97,10 @@ RowSource Parts::rows_in(const Part& part) const {
   return {element_for(type), part.stripes.rows(), reader.columns(), read};
 }
 
-/// Hashes the part's rows, and clears `holds[i]` if `narrow_types[i]` cannot hold them exactly.
+/// Hashes the part's rows, and clears `holds[i]` if narrow type i cannot hold them exactly.
 void Parts::read_through(Part& part, std::span<int> holds) const {
   const RowSource rows = rows_in(part);
+  const std::array narrow_types = narrow_types_for(rows.element);
   const std::int64_t row_bytes = vector_bytes(source_->rows());
   const std::int64_t most = std::min(rows.rows, (std::int64_t{4} << 20) / row_bytes);
   std::vector<std::byte> bytes(most * row_bytes);
@@ -103,9 +108,9 @@ void Parts::read_through(Part& part, std::span<int> holds) const {
     const View block{bytes.data(), rows.element, std::min(most, rows.rows - first), rows.dim};
     rows.read(first, block.rows, bytes.data());
     part.fingerprint = hash_onto(part.fingerprint, block.data, bytes_of(block));
-    // While a byte holds every row so far, so does f16.
+    // While a byte holds every row so far, so does a type of 16 bits.
     for (std::size_t i = 0; i < holds.size(); ++i) {
-      const bool implied = narrow_types[i] == Element::f16 && holds[0] + holds[1] > 0;
+      const bool implied = i == 2 && holds[0] + holds[1] > 0;
       if (holds[i] == 1 && !implied && !holds_exactly(narrow_types[i], block)) holds[i] = 0;
     }
   }

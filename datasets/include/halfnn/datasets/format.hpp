@@ -23,7 +23,8 @@ enum class Format : std::uint8_t {
   fbin,
   ibin,
   csv,
-  tsv
+  tsv,
+  bf16bin
 };
 
 constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }

@@ -30,15 +30,19 @@ struct ReadOptions {
   /// The widest matrix that the caller can use, or 0 for any. Very wide text is then refused before
   /// it is parsed. The caller must still check the width.
   std::int64_t most_columns = 0;
+  /// Whether values of two bytes that have no type are bfloat16, as numpy and h5py save it. They
+  /// are otherwise an error.
+  bool opaque_is_bf16 = false;
 };
 
 struct MatrixInfo {
   std::string dataset{};  ///< The path of the dataset in an HDF5 file, and empty in other formats.
   std::int64_t rows = 0;
   std::int64_t columns = 0;
-  Type type = Type::f32;  ///< Unusual types, such as bfloat16, are read as a wider one.
+  Type type = Type::f32;  ///< Unusual types, such as 8-bit floats, are read as a wider one.
   bool flat = false;      ///< Stored as a one-dimensional array, and read as one row.
   bool booleans = false;  ///< Stored as booleans, and read as u8.
+  bool opaque = false;    ///< Stored as pairs of bytes with no type, and read as bf16.
 };
 
 struct FileInfo {

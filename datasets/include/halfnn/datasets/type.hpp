@@ -10,16 +10,22 @@
 
 namespace halfnn::datasets {
 
-enum class Type : std::uint8_t { u8, i8, u16, i16, u32, i32, u64, i64, f16, f32, f64 };
+enum class Type : std::uint8_t { u8, i8, u16, i16, u32, i32, u64, i64, f16, f32, f64, bf16 };
 
 /// The bits of an IEEE half-precision number.
 struct Half {
   std::uint16_t bits;
 };
 
+/// The bits of a bfloat16, which are the upper 16 of a float.
+struct BFloat16 {
+  std::uint16_t bits;
+};
+
 /// The C++ type of each Type, in the same order.
-using Numbers = std::tuple<std::uint8_t, std::int8_t, std::uint16_t, std::int16_t, std::uint32_t,
-                           std::int32_t, std::uint64_t, std::int64_t, Half, float, double>;
+using Numbers =
+    std::tuple<std::uint8_t, std::int8_t, std::uint16_t, std::int16_t, std::uint32_t, std::int32_t,
+               std::uint64_t, std::int64_t, Half, float, double, BFloat16>;
 
 template <class T, std::size_t At = 0>
 constexpr Type type_of() {
@@ -43,7 +49,9 @@ constexpr std::int64_t size_of(Type type) {
   return visit(type, [](auto value) -> std::int64_t { return sizeof value; });
 }
 
-constexpr bool is_float(Type type) { return type >= Type::f16; }
+constexpr bool is_float(Type type) {
+  return visit(type, []<class T>(T) { return !std::is_integral_v<T>; });
+}
 
 HALFNN_DATASETS_API std::string_view name_of(Type type);
 HALFNN_DATASETS_API Type parse_type(std::string_view name);

@@ -12,7 +12,7 @@ namespace halfnn::datasets {
 
 struct Vectors {
   std::shared_ptr<std::byte> data;
-  Type type = Type::f32;  ///< u8, i8, f16 or f32.
+  Type type = Type::f32;  ///< u8, i8, f16, bf16 or f32.
   std::int64_t rows = 0;
   std::int64_t dim = 0;
 };
