@@ -1,5 +1,7 @@
 """What the tests do with GPU arrays, in the words of each framework."""
 
+import pytest
+
 # These cycles take about 50 ms, by when a call that ignored the stream would be long done.
 SPIN_CYCLES = 100_000_000
 
@@ -12,6 +14,9 @@ class Torch:
 
     def array(self, values, dtype=None):
         return self.torch.from_numpy(values.astype(dtype or values.dtype)).cuda()
+
+    def bfloat16(self, values):
+        return self.array(values).bfloat16()
 
     def to_host(self, arrays):
         assert all(isinstance(array, self.torch.Tensor) and array.is_cuda for array in arrays)
@@ -56,6 +61,10 @@ class Cupy:
         array = self.cupy.asarray(values.astype(dtype or values.dtype))
         self.synchronize()
         return array
+
+    def bfloat16(self, values):
+        pytest.importorskip("cupy", minversion="14")
+        return self.array(values, pytest.importorskip("ml_dtypes").bfloat16)
 
     def to_host(self, arrays):
         assert all(isinstance(array, self.cupy.ndarray) for array in arrays)

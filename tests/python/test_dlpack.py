@@ -31,10 +31,12 @@ def test_host_arrays_are_read_in_place_through_dlpack(device, passed):
 
 
 def test_jax_arrays(exact):
-    jnp = pytest.importorskip("jax.numpy")
+    jax = pytest.importorskip("jax")
+    jnp, host = jax.numpy, jax.devices("cpu")[0]
     for dtype in ("uint8", "float32", "bfloat16"):
-        assert_same(exact.search(jnp.asarray(QUERIES, dtype)), oracle())
-    index = halfnn.Index.build(jnp.asarray(ROWS, "float32"), metric="sqeuclidean", device="cpu")
+        assert_same(exact.search(jnp.asarray(QUERIES, dtype, device=host)), oracle())
+    rows = jnp.asarray(ROWS, "float32", device=host)
+    index = halfnn.Index.build(rows, metric="sqeuclidean", device="cpu")
     _, distances = index.search(QUERIES)
     np.testing.assert_array_equal(jnp.from_dlpack(distances), oracle()[1])
 

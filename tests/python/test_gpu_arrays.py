@@ -132,6 +132,15 @@ def test_tensors_of_bfloat16_that_need_gradients(cuda, exact):
     assert_same([part.cpu().numpy() for part in exact.search(queries)], oracle())
 
 
+def test_bfloat16_is_read_in_place(gpu, cuda, passed):
+    rows, queries = (gpu.bfloat16(values / 4) for values in (ROWS, QUERIES))
+    index = halfnn.Index.build(rows, metric="sqeuclidean", kind="exact")
+    assert index.info().storage == "bf16"
+    assert_same(gpu.to_host(index.search(queries)), oracle(QUERIES / 4, rows=ROWS / 4))
+    given = [passed["index_build"][0].data, passed["index_search"][1].data]
+    assert given == [gpu.address(rows), gpu.address(queries)]
+
+
 def test_a_stream_of_the_other_framework(cuda, exact):
     torch, cupy = pytest.importorskip("torch"), pytest.importorskip("cupy")
     tensor, array = torch.tensor(QUERIES, device=cuda), cupy.asarray(QUERIES)
@@ -212,7 +221,7 @@ def test_jax_arrays(jax, device, passed, dtype):
     assert_in_jax(jax, index.range_search(queries, 35_000), range_oracle(35_000))
     index.add(more, jax.numpy.arange(len(MORE)) + len(ROWS))
     assert_in_jax(jax, index.search(queries), oracle(rows=np.vstack([ROWS, MORE])))
-    if dtype in ("uint8", "float32"):
+    if dtype != "int32":
         is_in_place = passed["index_search"][1].data == queries.unsafe_buffer_pointer()
         assert is_in_place == (device == "cuda")
 

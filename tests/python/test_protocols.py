@@ -130,6 +130,8 @@ def test_dense_arrays_are_read_in_place(reaching, on_gpu, searches, driver, comp
 
 @pytest.mark.parametrize("dtype", ["?", "u1", "i4", "f2", "f8"])
 def test_any_layout_and_type(reaching, on_gpu, compiled, dtype):
+    if dtype == "?" and np.lib.NumpyVersion(np.__version__) < "1.25.0":
+        pytest.skip("the mocks need a numpy whose DLPack has bools")
     given = QUERIES.astype(dtype)
     for queries in (given, given.T.copy().T, given.repeat(2, 1)[:, ::2], given[::-1].copy()[::-1]):
         for part in (queries, queries[3], queries[:1], queries[:0]):
@@ -175,6 +177,13 @@ def test_plain_searches_are_compiled(reaching, cupy, searches):
     assert_same(values(reaching.search(cupy.asarray(QUERIES[2]), 3)), oracle(QUERIES[2], 3))
     assert_same(reaching.search(QUERIES, stream=5), oracle())
     assert [search.compiled for search in searches] == [True] * 8
+
+
+def test_bfloat16_by_the_cuda_interface(reaching, cupy, searches, compiled):
+    queries = cupy.asarray(QUERIES.astype(pytest.importorskip("ml_dtypes").bfloat16))
+    assert_same(values(reaching.search(queries)), oracle())
+    assert (searches[-1].compiled, searches[-1].at[0]) == (compiled, *addresses(queries))
+    assert_same(values(halfnn.Batcher(reaching).search(queries[1])), oracle(QUERIES[1]))
 
 
 def test_the_current_stream_is_waited_for(reaching, cupy, searches, driver, compiled, monkeypatch):

@@ -18,7 +18,7 @@ from ctypes import (
 )
 from typing import Any
 
-ELEMENTS = {"uint8": 1, "int8": 2, "float16": 3, "float32": 4}
+ELEMENTS = {"uint8": 1, "int8": 2, "float16": 3, "float32": 4, "bfloat16": 5}
 DEVICE_AUTO, CPU, CUDA = range(3)
 NO_WAIT = -1
 NO_RERANK = -1

@@ -14,7 +14,7 @@ from . import _foreign
 from ._abi import ELEMENTS
 from ._errors import ArgumentTypeError, BadValueError, InvalidArgumentError
 from ._frameworks import Array, is_tensor
-from ._layout import BFLOAT16, type_name
+from ._layout import type_name
 from ._scalars import BOOLS, INT64_MAX, wrong_type
 from ._streams import Stream
 
@@ -79,9 +79,11 @@ def readable_type(name: str, dtype: str) -> str:
         return dtype
     if dtype == "bool":
         return "uint8"
-    if dtype.startswith(("int", "uint", "float", "bfloat")):
+    if dtype.startswith(("int", "uint", "float")):
         return "float32"
-    raise ArgumentTypeError(f"{name} must hold real numbers, not {dtype}")
+    # numpy and h5py save bfloat16 as pairs of bytes with no type, and load it as such.
+    hint = "; if they are bfloat16, use view(ml_dtypes.bfloat16)" if dtype == "void16" else ""
+    raise ArgumentTypeError(f"{name} must hold real numbers, not {dtype}{hint}")
 
 
 def may_have_overflowed(dtype: str, narrowed: Array) -> bool:
@@ -100,8 +102,6 @@ def vectors(name: str, array: NDArray[Any], first: int = 0) -> NDArray[Any]:
 
     An error message numbers the rows from `first`.
     """
-    if array.dtype == BFLOAT16:
-        array = (array.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     if is_readable(array):
         return array
     if element_of(array.dtype):

@@ -353,7 +353,7 @@ class Index(Resource):
             call("index_compact", self._handle, options)
 
     def fetch(self, ids: Ids) -> NDArray[np.float32]:
-        """The stored rows, in the shape of `ids` with one more axis."""
+        """The stored rows as float32, which is exact, in the shape of `ids` with one more axis."""
         array = _host.ordered_ids(ids)
         rows = np.empty((*array.shape, self._dim), np.float32)
         wanted, room = _host.address(array), _host.address(rows)

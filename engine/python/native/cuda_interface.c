@@ -1,5 +1,7 @@
 #include "cuda_interface.h"
 
+#include "numpy_arrays.h"
+
 enum { attribute, data, shape, strides, typestr, stream, mask, name_count };
 static PyObject* names[name_count];
 
@@ -34,12 +36,12 @@ static int read_integers(PyObject* tuple, int64_t* integers) {
 }
 
 /// Reads a little-endian type such as "<f4", and returns its bytes, or 0 for anything else.
-static int read_type(PyObject* given, struct matrix* matrix) {
+static int read_type(PyObject* array, PyObject* given, struct matrix* matrix) {
   Py_ssize_t length = 0;
   const char* text = PyUnicode_Check(given) ? PyUnicode_AsUTF8AndSize(given, &length) : NULL;
   if (text == NULL || length != 3 || (text[0] != '<' && text[0] != '|')) return 0;
   const int item_bytes = text[2] - '0';
-  matrix->type = type_of(text[1], item_bytes);
+  matrix->type = type_of_array(array, text[1], item_bytes);
   return matrix->type == other_values ? 0 : item_bytes;
 }
 
@@ -64,13 +66,14 @@ static bool read_layout(PyObject* interface, int item_bytes, bool for_writing,
                     given_steps == Py_None ? NULL : steps);
 }
 
-static bool read_entries(PyObject* interface, bool for_writing, struct matrix* matrix) {
+static bool read_entries(PyObject* array, PyObject* interface, bool for_writing,
+                         struct matrix* matrix) {
   if (!PyDict_Check(interface) || entry(interface, mask) != Py_None) return false;
   PyObject* handle = entry(interface, stream);
   if (!PyLong_Check(handle)) return false;
   matrix->stream = PyLong_AsVoidPtr(handle);
   if (matrix->stream == NULL) return false;
-  const int item_bytes = read_type(entry(interface, typestr), matrix);
+  const int item_bytes = read_type(array, entry(interface, typestr), matrix);
   return item_bytes != 0 && read_layout(interface, item_bytes, for_writing, matrix);
 }
 
@@ -79,7 +82,7 @@ bool read_by_cuda_interface(struct locators locators, PyObject* array, bool for_
   enum { device_ordinal = 9 };
   PyObject* interface = PyObject_GetAttr(array, names[attribute]);
   if (interface == NULL) return false;
-  const bool is_plain = read_entries(interface, for_writing, matrix);
+  const bool is_plain = read_entries(array, interface, for_writing, matrix);
   Py_DECREF(interface);
   int current = 0;
   return is_plain &&

@@ -27,8 +27,10 @@ struct dlpack_table {
 };
 
 static enum value_type type_in(const struct tensor* tensor) {
+  enum { bfloat = 4 };
   static const char kinds[] = {'i', 'u', 'f'};
   if (tensor->lanes != 1 || tensor->bits % 8 != 0) return other_values;
+  if (tensor->code == bfloat && tensor->bits == 16) return bfloat16_values;
   if (tensor->code >= sizeof(kinds)) return other_values;
   return type_of(kinds[tensor->code], tensor->bits / 8);
 }

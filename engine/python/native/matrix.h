@@ -15,6 +15,7 @@ enum value_type {
   int8_values = HALFNN_I8,
   float16_values = HALFNN_F16,
   float32_values = HALFNN_F32,
+  bfloat16_values = HALFNN_BF16,
   float64_values = 100,
   int64_values
 };
