@@ -207,10 +207,9 @@ def jax(cuda):
     return jax
 
 
-def assert_in_jax(jax, found, expected):
+def assert_in_numpy(found, expected):
     for one, other in zip(found, expected, strict=True):
-        assert isinstance(one, jax.Array)
-        assert one.device.platform == "gpu"
+        assert isinstance(one, np.ndarray)
         np.testing.assert_array_equal(one, other)
 
 
@@ -218,9 +217,9 @@ def assert_in_jax(jax, found, expected):
 def test_jax_arrays(jax, device, passed, dtype):
     rows, more, queries = (jax.numpy.asarray(values, dtype) for values in (ROWS, MORE, QUERIES))
     index = halfnn.Index.build(rows, metric="sqeuclidean", device=device)
-    assert_in_jax(jax, index.range_search(queries, 35_000), range_oracle(35_000))
+    assert_in_numpy(index.range_search(queries, 35_000), range_oracle(35_000))
     index.add(more, jax.numpy.arange(len(MORE)) + len(ROWS))
-    assert_in_jax(jax, index.search(queries), oracle(rows=np.vstack([ROWS, MORE])))
+    assert_in_numpy(index.search(queries), oracle(rows=np.vstack([ROWS, MORE])))
     if dtype != "int32":
         is_in_place = passed["index_search"][1].data == queries.unsafe_buffer_pointer()
         assert is_in_place == (device == "cuda")
@@ -235,7 +234,7 @@ def test_calls_wait_for_jax(jax, exact):
     queries, identity = jax.numpy.asarray(QUERIES, "float32"), jax.numpy.eye(4096)
     for order in (slice(None), slice(None, None, -1)):
         found = exact.search(late(queries[order], identity))
-        assert_in_jax(jax, found, oracle(QUERIES[order]))
+        assert_in_numpy(found, oracle(QUERIES[order]))
 
 
 def test_jax_arrays_choose_their_gpu_and_are_never_written(jax):

@@ -151,22 +151,6 @@ def test_results_are_of_the_callers_kind_if_it_can_be_made(reaching, cupy, searc
     assert_same(reaching.search(WithInterface(QUERIES)), oracle())
 
 
-def test_results_follow_the_array_api_unless_it_would_cut_the_ids(reaching):
-    jnp = pytest.importorskip("jax.numpy")
-
-    class LikeJax(WithDlpack):
-        device = jnp.zeros(1).device
-
-        def __array_namespace__(self):
-            return jnp
-
-    found = reaching.search(LikeJax(QUERIES))
-    assert all(isinstance(array, jnp.ndarray) for array in found)
-    assert [array.tolist() for array in found] == [array.tolist() for array in oracle()]
-    reaching.add(QUERIES[0], ids=[2**40])
-    assert reaching.search(LikeJax(QUERIES[0]), 1)[0].tolist() == [2**40]
-
-
 def test_plain_searches_are_compiled(reaching, cupy, searches):
     for make in (cupy.asarray, WithTable, lambda array: WithInterface(array, stream=7)):
         queries, out = make(QUERIES.copy()), blank(make)

@@ -32,7 +32,12 @@ def comparison_parser(about: str, engines: list[str], kinds: list[str]) -> argpa
     for name in ("halfnn", "cuvs", "faiss", "flashlib"):
         add(f"--{name}-lists", nargs="+", type=positive, metavar="N", help="in place of --lists")
     add("--degrees", nargs="+", type=positive, default=[32], metavar="N", help="of graphs")
-    add("--storage", choices=("auto", "u8", "i8", "f16", "f32"), default="auto", help="halfnn's")
+    add(
+        "--storage",
+        choices=("auto", "u8", "i8", "f16", "bf16", "f32"),
+        default="auto",
+        help="halfnn's",
+    )
     add("--quantize", choices=("i8",), help="halfnn's IVF index")
     add("--flashlib-storage", choices=("f16", "f32"), default="f16")
     add("--device", choices=("auto", "cpu"), default="auto")

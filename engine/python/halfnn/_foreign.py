@@ -97,7 +97,7 @@ class Foreign:
         if target := self.empty(values.shape, values.dtype.name):
             target.layout().fill(values)
             return target.array
-        return self.framework.copy_of(values, self.array)
+        return values
 
     def to_numpy(self) -> NDArray[Any]:
         """The values, with no copy if they are in host memory and numpy can hold their type."""

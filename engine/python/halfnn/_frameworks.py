@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _dlpack
 from ._errors import ArgumentTypeError
@@ -58,20 +57,6 @@ class Framework:
     def empty(self, gpu: int, shape: tuple[int, ...], dtype: str) -> Array | None:
         """A new array that the library may write to, if the framework can make one."""
         return None if self.table is None else _dlpack.allocate(self.table, gpu, shape, dtype)
-
-    def copy_of(self, values: NDArray[Any], like: Array) -> Array:
-        """Puts values beside `like` through the array API, for a framework that has no `empty`.
-
-        They stay in numpy if that would change them, as JAX's default of 32-bit integers can.
-        """
-        if not hasattr(like, "__array_namespace__"):
-            return values
-        namespace = like.__array_namespace__()
-        copy = namespace.asarray(values, device=like.device)
-        is_narrowed = values.dtype == np.int64 and copy.dtype != namespace.int64
-        if is_narrowed and values.max(initial=0) > namespace.iinfo(copy.dtype).max:
-            return values
-        return copy
 
 
 class Torch(Framework):
