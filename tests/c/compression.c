@@ -87,7 +87,6 @@ static void quantized_rows(void) {
 
 static void bit_codes(void) {
   halfnn_build_options options = sample_options();
-  options.device.type = HALFNN_CPU;
   options.code_bits = 3;
   halfnn_index* index = NULL;
   REFUSED(halfnn_index_build(&rows, &options, &index), "code bits is 3");

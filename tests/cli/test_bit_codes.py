@@ -5,6 +5,7 @@ import pytest
 from command import error, run, save, summary
 from ranks import build_on, needs_mpi, summary_on
 
+# A GPU adds codes by itself only to far more rows than these tests have.
 CPU = ["--device", "cpu"]
 
 
@@ -16,18 +17,18 @@ def embeddings(path, rows, dim=256):
 
 
 def with_truth(data, folder):
-    run("search", data, data, "--recall", 1, "-o", folder / "truth.h5", *CPU)
-    return [data, "--truth", folder / "truth.h5", *CPU]
+    run("search", data, data, "--recall", 1, "-o", folder / "truth.h5")
+    return [data, "--truth", folder / "truth.h5"]
 
 
 def test_named_codes_are_described_and_reach_the_recall(tmp_path):
     data, index = embeddings(tmp_path / "data.h5", 3000), tmp_path / "index.hnn"
-    built = run("build", data, "-o", index, "--kind", "ivf-flat", "--code-bits", 1, *CPU)
+    built = run("build", data, "-o", index, "--kind", "ivf-flat", "--code-bits", 1)
     assert "1-bit codes" in built.stderr
     assert "48 bytes per row, as 1 bit per column, in two lists" in run("info", index).stdout
     found = summary("search", index, *with_truth(data, tmp_path))
     assert (found["reranked"], found["recall"] >= 0.93) == (True, True)
-    assert "must be 1, 2 or 4" in error("build", data, "-o", index, "--code-bits", 3, *CPU)
+    assert "must be 1, 2 or 4" in error("build", data, "-o", index, "--code-bits", 3)
 
 
 def test_a_default_build_adds_codes_and_its_probes_keep_their_meaning(tmp_path):

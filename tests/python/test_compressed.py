@@ -97,9 +97,9 @@ def test_the_limits_reach_the_library(index, tmp_path, passed):
     assert_same(opened.search(QUERIES, recall=1), oracle())
 
 
-def test_bit_codes_serve_a_built_index_and_a_created_one():
-    built = halfnn.Index.build(ROWS, code_bits=2, lists=8, metric="sqeuclidean", device="cpu")
-    created = halfnn.Index.create(ROWS.shape[1], code_bits=2, metric="sqeuclidean", device="cpu")
+def test_bit_codes_serve_a_built_index_and_a_created_one(device):
+    built = halfnn.Index.build(ROWS, code_bits=2, lists=8, metric="sqeuclidean", device=device)
+    created = halfnn.Index.create(ROWS.shape[1], code_bits=2, metric="sqeuclidean", device=device)
     created.add(ROWS)
     for index in (built, created):
         assert (index.info().code_bits, index.info().second_lists) == (2, False)

@@ -128,11 +128,11 @@ def test_results_outlive_their_index(device):
     assert_same(kept, (range_oracle(RADIUS)[1][1:], np.arange(1, len(ROWS))))
 
 
-def test_hamming_counts_the_bits_of_packed_rows_and_of_booleans():
+def test_hamming_counts_the_bits_of_packed_rows_and_of_booleans(device):
     bits = np.random.default_rng(1).random((60, 24)) < 0.5
     table = (bits[:5, None] != bits).sum(2)
     for rows in (np.packbits(bits, axis=1), bits):
-        index = halfnn.Index.build(rows, metric="hamming", device="cpu")
+        index = halfnn.Index.build(rows, metric="hamming", device=device)
         ids, found = index.search(rows[:5])
         np.testing.assert_array_equal(ids, np.argsort(table, kind="stable")[:, :10])
         np.testing.assert_array_equal(found, np.sort(table)[:, :10])

@@ -52,7 +52,7 @@ const char* halfnn_version(void);
 typedef int32_t halfnn_element;
 enum { HALFNN_STORAGE_AUTO, HALFNN_U8, HALFNN_I8, HALFNN_F16, HALFNN_F32, HALFNN_BF16 };
 
-/// HALFNN_HAMMING counts the bits that differ between vectors of bytes, and runs only on the CPU.
+/// HALFNN_HAMMING counts the bits that differ between vectors of bytes.
 typedef int32_t halfnn_metric;
 enum { HALFNN_EUCLIDEAN, HALFNN_SQEUCLIDEAN, HALFNN_COSINE, HALFNN_IP, HALFNN_HAMMING };
 

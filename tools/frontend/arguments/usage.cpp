@@ -71,7 +71,7 @@ void add_recipe(CLI::App& app, Recipe& recipe) {
                                     "i8: scan lossy 8-bit copies of the rows, and rerank")
                               ->excludes(code_bytes);
   add_number<std::int64_t>(app, "--code-bits", recipe.code_bits,
-                           "1, 2 or 4: scan that many bits per column, and rerank (CPU only)", 1, 4)
+                           "1, 2 or 4: scan that many bits per column, and rerank", 1, 4)
       ->excludes(code_bytes, quantize);
   add_file(app, "--tune-with", recipe.tune_with,
            "Measure recall on these queries, not on sampled rows");
