@@ -107,7 +107,7 @@ def test_recall_is_whole_for_every_request_on_an_exact_index(bench):
 def test_audits_are_timed_on_a_first_batch_and_on_streams(bench):
     first, *streams = bench("audits")
     median, most, _ = numbers(
-        "first batch of 10000: # us and at most #, against # us without audits", first
+        "first batch of 10000: # us and at most #, against # us for the next", first
     )
     assert 0 < median <= most
     ratios = "# us without audits; with them # times as long, and # times at the 99th percentile"

@@ -1,6 +1,6 @@
 """Builds a large index through `add`, from rows that are generated on the GPU and never stored.
 
-The rows are 128 bytes from generated.py. They are no real data, so the recall says little about
+The rows are bytes from generated.py. They are no real data, so the recall says little about
 yours. Needs torch and the halfnn package.
 """
 
@@ -15,10 +15,8 @@ from harness import median_seconds, seconds_of
 
 import halfnn
 
-DIM = 128
 QUERIES = 10_000
 K = 10
-STREAM_CALLS = 600
 
 
 class Truth:
@@ -43,9 +41,13 @@ def build(args: argparse.Namespace, generator: GpuRows, truth: Truth) -> halfnn.
     rows = generator.rows(min(args.block, args.rows))
     truth.add(rows, 0)
     start = time.perf_counter()
-    originals = "dropped" if args.code_bytes else "auto"
     index = halfnn.Index.build(
-        rows, lists=args.lists, code_bytes=args.code_bytes, originals=originals
+        rows,
+        lists=args.lists,
+        code_bytes=args.code_bytes,
+        code_bits=args.code_bits,
+        originals=args.originals or ("dropped" if args.code_bytes else "auto"),
+        host_memory=args.host_memory,
     )
     seconds = time.perf_counter() - start
     print(f"trained on {len(index):,} generated rows in {seconds:.1f} s", flush=True)
@@ -59,7 +61,7 @@ def build(args: argparse.Namespace, generator: GpuRows, truth: Truth) -> halfnn.
     return index
 
 
-def measure(index: halfnn.Index, truth: Truth) -> None:
+def measure(index: halfnn.Index, truth: Truth, calls: int) -> None:
     queries = truth.queries.cpu().pin_memory()
     ids = torch.empty(QUERIES, K, dtype=torch.int64).pin_memory()
     search = partial(index.search, queries, K, out=(ids, torch.empty(QUERIES, K).pin_memory()))
@@ -72,10 +74,12 @@ def measure(index: halfnn.Index, truth: Truth) -> None:
     first = seconds_of(search)
     report("default", median_seconds(search, 5))
 
+    if calls == 0:
+        return
     # A search that names the same probes is not audited.
     unaudited = partial(search, probes=index.info().audits[0].probes)
-    pairs = [(seconds_of(search), seconds_of(unaudited)) for _ in range(STREAM_CALLS)]
-    audited, plain = (sum(times) / STREAM_CALLS for times in zip(*pairs, strict=True))
+    pairs = [(seconds_of(search), seconds_of(unaudited)) for _ in range(calls)]
+    audited, plain = (sum(times) / calls for times in zip(*pairs, strict=True))
     print(f"with audits, the first batch takes {first / plain:.2f} times as long")
     print(f"with audits, a stream takes {audited / plain:.3f} times as long")
 
@@ -85,10 +89,15 @@ def main() -> None:
     parser.add_argument("rows", type=int)
     parser.add_argument("--lists", type=int, required=True)
     parser.add_argument("--code-bytes", type=int, help="IVF-PQ without the originals")
+    parser.add_argument("--code-bits", type=int, help="bit codes")
+    parser.add_argument("--originals", choices=("host", "file", "dropped"), help="of codes")
+    parser.add_argument("--host-memory", type=int, metavar="BYTES")
+    parser.add_argument("--dim", type=int, default=128)
+    parser.add_argument("--calls", type=int, default=600, help="that time a stream's audits")
     parser.add_argument("--block", type=int, default=10_000_000, help="rows in one add")
     args = parser.parse_args()
 
-    generator = GpuRows(DIM)
+    generator = GpuRows(args.dim)
     truth = Truth(generator.rows(QUERIES))
     index = build(args, generator, truth)
     info = index.info()
@@ -96,7 +105,7 @@ def main() -> None:
     print(f"the index holds {info.memory_bytes / 2**30:.2f} GiB; the host's peak is {host:.1f} GiB")
     if info.code_recall is not None:
         print(f"the index reports that its codes reach recall {info.code_recall:.3f}")
-    measure(index, truth)
+    measure(index, truth, args.calls)
 
 
 if __name__ == "__main__":

@@ -202,6 +202,9 @@ class Finisher {
         if (home >= 0)
           row = originals.table[list_in(home)].rows + place_in(home) * originals.stride();
         room_.rows[i] = row;
+        // A few queries wait for memory more than they fill it.
+        for (int at = 0; Sweeps && row != nullptr && at < originals.stride(); at += line_bytes)
+          prefetch_line(row + at);
       }
       const int earlier = progress_.rows;
       __syncthreads();
@@ -352,7 +355,7 @@ __global__ __launch_bounds__(most_batch_threads,
   const int slot = atomicAdd(deferred.count, 1);
   if (slot < deferred.room) {
     deferred.queries[slot] = blockIdx.x;
-    survivors.counts[blockIdx.x] = min(count, survivors.capacity);
+
   } else {
     survivors.counts[blockIdx.x] = survivors.capacity + 1;
     deferred.signals->overflowed = 1;
@@ -368,13 +371,22 @@ __global__ __launch_bounds__(sift_threads,
   __shared__ Held<Team> held;
   take_turn();
   if (!sweep.has(blockIdx.x)) return;
-  const Finisher<Team, true> finisher(estimator, finish, progress, sweep.query_of(blockIdx.x));
+  const int query = sweep.query_of(blockIdx.x);
+  const Finisher<Team, true> finisher(estimator, finish, progress, query);
   finisher.stage_query(0);
-  const int count =
-      Sieve(estimator, sweep).keep(finish.depth, finisher.sifted(), sifted_hits(finish.depth));
-  __syncthreads();
-  if (warp_id() == 0) finisher.find_last(finisher.sifted(), count);
-  finisher.finish(finisher.sifted(), count, held);
+  // A query that a batch deferred for a doubt alone still has its survivors.
+  const Survivors& survivors = finish.survivors;
+  const Hit* hits = survivors.hits + std::int64_t{query} * survivors.capacity;
+  int count = sweep.counted == nullptr ? INT_MAX : survivors.counts[query];
+  if (count > survivors.capacity) {
+    hits = finisher.sifted();
+    count =
+        Sieve(estimator, sweep).keep(finish.depth, finisher.sifted(), sifted_hits(finish.depth));
+    __syncthreads();
+    if (threadIdx.x == 0) survivors.counts[query] = survivors.capacity;
+  }
+  if (warp_id() == 0) finisher.find_last(hits, count);
+  finisher.finish(hits, count, held);
 }
 
 template <class... Parameters, class... Arguments>

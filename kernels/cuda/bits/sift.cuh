@@ -10,6 +10,54 @@ namespace halfnn::kernels::gpu {
 
 inline constexpr int sift_threads = 1024;
 
+/// Divides some values into the lowest few and the rest.
+struct Cut {
+  std::int64_t last = 0;  ///< The highest value that it admits.
+  int before = 0;         ///< The number of lower values, if it does not fit.
+  bool fits = true;       ///< It is false if too many values equal `last`.
+};
+
+/// Finds a cut that admits from k to `room` of the block's values, or all if they are fewer. Each
+/// pass counts them into one bin for each thread, and goes on with the bin that holds the k-th.
+/// `for_each(count)` calls `count` on this thread's values, which are from 0 to `highest`.
+template <class ForEach>
+__device__ Cut cut(std::int64_t highest, int k, int room, const ForEach& for_each) {
+  constexpr int bin_bits = 10;
+  static_assert(sift_threads == 1 << bin_bits);
+  __shared__ unsigned bins[sift_threads];
+  __shared__ unsigned of_warps[warp_size];
+  __shared__ struct {
+    int bin;
+    unsigned before;
+    unsigned through;
+  } kth;
+  std::int64_t lowest = 0;
+#pragma unroll 1
+  for (unsigned before = 0;; before = kth.before) {
+    const int shift = max(0, 64 - bin_bits - __clzll(highest - lowest));
+    bins[threadIdx.x] = 0;
+    __syncthreads();
+    if (threadIdx.x == 0) kth.bin = -1;
+    for_each([&](std::int64_t value) {
+      if (value >= lowest && value <= highest) atomicAdd(&bins[(value - lowest) >> shift], 1);
+    });
+    __syncthreads();
+    const unsigned own = bins[threadIdx.x];
+    unsigned through = running_sum(own);
+    if (lane_id() == warp_size - 1) of_warps[warp_id()] = through;
+    __syncthreads();
+    through += before + lanes_sum(lane_id() < warp_id() ? of_warps[lane_id()] : 0);
+    if (through >= k && through - own < k)
+      kth = {static_cast<int>(threadIdx.x), through - own, through};
+    __syncthreads();
+    if (kth.bin < 0) return {highest};
+    lowest += std::int64_t{kth.bin} << shift;
+    highest = lowest + min(highest - lowest, (std::int64_t{1} << shift) - 1);
+    if (kth.through <= room || shift == 0)
+      return {highest, static_cast<int>(kth.before), kth.through <= room};
+  }
+}
+
 class Sieve {
  public:
   __device__ Sieve(const Estimator& estimator, const Sweep& sweep)
@@ -24,32 +72,33 @@ class Sieve {
   /// Writes at most `room` hits that include the k nearest, and returns their number. The whole
   /// block must call this.
   __device__ int keep(int k, Hit* hits, int room) const {
+    std::uint32_t highest = highest_key;
     if (2 * k <= sift_threads) {
-      const std::uint32_t limit = limit_of_minima(k);
-      const int count = collect(hits, room, [&](const auto& take) {
-        for_each_quad([&](uint4 quad, std::int64_t at) {
-          const std::uint32_t four[] = {quad.x, quad.y, quad.z, quad.w};
-#pragma unroll
-          for (int i = 0; i < 4; ++i) {
-            if (four[i] <= limit) take(four[i], at + i);
-          }
-        });
-      });
+      highest = limit_of_minima(k);
+      const int count = collect(hits, room, [&](const auto& take) { for_each_key(highest, take); });
       if (count <= room) return count;
     }
-    Limit limit{highest_key, ~0ULL};
-    if (!bisect(limit, limit.key, k, room)) bisect(limit, limit.name, k, room);
-    return collect(hits, room, [&](const auto& take) { for_each_admitted(limit, take); });
+    const Cut by_key = cut(highest, k, room, [&](const auto& count) {
+      for_each_key(highest, [&](std::uint32_t key, std::int64_t /*at*/) { count(key); });
+    });
+    const auto last_key = static_cast<std::uint32_t>(by_key.last);
+    Cut by_name;
+    if (!by_key.fits) {
+      by_name = cut(INT64_MAX, k - by_key.before, room - by_key.before, [&](const auto& count) {
+        for_each_key(last_key, [&](std::uint32_t key, std::int64_t at) {
+          if (key == last_key) count(name_at(at));
+        });
+      });
+    }
+    return collect(hits, room, [&](const auto& take) {
+      for_each_key(last_key, [&](std::uint32_t key, std::int64_t at) {
+        if (key < last_key || by_key.fits || name_at(at) <= by_name.last) take(key, at);
+      });
+    });
   }
 
  private:
   static constexpr std::uint32_t highest_key = ~0U - 1;
-
-  /// Admits the entries with a lower key, and those with this key whose names are no higher.
-  struct Limit {
-    std::uint32_t key;
-    std::uint64_t name;
-  };
 
   /// Calls `use` with this thread's runs of four keys, and the number of the first key of each.
   template <class Use>
@@ -68,16 +117,16 @@ class Sieve {
     }
   }
 
+  /// Calls `use` with each of this thread's keys up to `highest`, and with its number.
   template <class Use>
-  __device__ void for_each_admitted(const Limit& limit, const Use& use) const {
+  __device__ void for_each_key(std::uint32_t highest, const Use& use) const {
+    for_each_quad([&](uint4 quad, std::int64_t at) {
+      if (min(min(quad.x, quad.y), min(quad.z, quad.w)) > highest) return;
 #pragma unroll 1
-    for (std::int64_t at = threadIdx.x; at < 4 * quads_; at += sift_threads) {
-      const std::uint32_t key = reinterpret_cast<const std::uint32_t*>(keys_)[at];
-      if (key > limit.key) continue;
-      if (key < limit.key || limit.name == ~0ULL ||
-          static_cast<std::uint64_t>(name_at(at)) <= limit.name)
-        use(key, at);
-    }
+      for (int i = 0; i < 4; ++i, quad = {quad.y, quad.z, quad.w, 0}) {
+        if (quad.x <= highest) use(quad.x, at + i);
+      }
+    });
   }
 
   __device__ std::int64_t name_at(std::int64_t at) const {
@@ -123,25 +172,6 @@ class Sieve {
     }
     __syncthreads();
     return limit;
-  }
-
-  /// Lowers `part`, which is a member of `limit`, until that admits at most `room` entries. It
-  /// stops short and returns false if it would otherwise admit fewer than k.
-  template <class Part>
-  __device__ bool bisect(Limit& limit, Part& part, int k, int room) const {
-    Part low = 0;
-    for (Part high = part;; part = low + (high - low) / 2) {
-      std::int64_t count = 0;
-      for_each_admitted(limit, [&](std::uint32_t /*key*/, std::int64_t /*at*/) { ++count; });
-      count = block_sum(count);
-      if (count <= room && (count >= k || part == high)) return true;
-      if (low == high) return false;
-      if (count < k) {
-        low = part + 1;
-      } else {
-        high = part;
-      }
-    }
   }
 
   /// Writes the entries that `for_each` gives, if they fit, and returns a number over `room` if

@@ -3,13 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "cuda/plan/knob.hpp"
-
 namespace halfnn::kernels::gpu {
 namespace {
 
-/// The bound pass reduces eight entries to one, and needs a few such groups for each one wanted.
-constexpr int sampled_entries_per_hit = 24;
+/// The bound pass reduces a group of entries to one, and needs a few groups for each one wanted.
+constexpr int entries_per_group = 8;
+constexpr int sampled_entries_per_hit = 3 * entries_per_group;
 
 bool takes_planes(const BitCode& code, const Gpu& gpu) {
   return gpu.can.quick_bits && code.bits == 1 && code.width <= most_plane_blocks * BitCode::block;
@@ -23,7 +22,7 @@ bool should_sweep(const SearchTask& task, const Lists& probed, std::int64_t batc
   const double swept = static_cast<double>(batch) * entries;
   const double batch_overhead = 0x1p26 / static_cast<double>(probed.stride());
   return gpu.overrides.small_path && entries <= 0x1p19 &&
-         swept <= knob("SWEEP", 1.5) * static_cast<double>(probed.rows) + batch_overhead;
+         swept <= 1.5 * static_cast<double>(probed.rows) + batch_overhead;
 }
 
 /// `probes` is about how many lists each query visits in the pass.
@@ -35,15 +34,14 @@ ItemShape item_shape(const SearchTask& task, const Lists& probed, std::int64_t b
   const double visitors = static_cast<double>(batch) * std::min(probes, lists) / lists;
   const std::int64_t tiles = probed.rows / tile_rows / step + 2 * std::int64_t{probed.filled};
   const double all_tiles = static_cast<double>(probed.rows) / tile_rows / step + lists / 2;
-  const auto octets = static_cast<int>(
-      std::clamp(all_tiles * visitors / 8 / wanted_items, knob("OCTETS", 16), 1024.0));
+  const auto octets =
+      static_cast<int>(std::clamp(all_tiles * visitors / 8 / wanted_items, 16.0, 1024.0));
   // Each tile has an item for every full set of its list's visitors, and one for the rest.
   const std::int64_t most = std::min(
       tiles * ceil_div(batch, 8 * octets),
       tiles + batch * task.probes() / (8 * octets) * (probed.longest / tile_rows / step + 2));
   // If there are more items than this, some warps take several.
-  const double likely =
-      knob("GRID", 1.3) * all_tiles * (std::min(1.0, visitors) + visitors / 8 / octets);
+  const double likely = 1.3 * all_tiles * (std::min(1.0, visitors) + visitors / 8 / octets);
   return {
       step, octets, most,
       static_cast<std::int64_t>(std::clamp(likely, 1.0, std::max(1.0, static_cast<double>(most))))};
@@ -56,27 +54,31 @@ void plan_passes(BitPlan& plan, const SearchTask& task, const Lists& probed, std
   const double entries = std::min(probes, probed.filled) * probed.mean_size();
   plan.near_probes = probes;
   if (task.nearest() != nullptr) {
-    plan.thinning = static_cast<int>(std::clamp(knob("THIN", 1.0) * std::sqrt(probes), 1.0, 12.0));
+    plan.thinning = static_cast<int>(std::clamp(std::sqrt(probes), 1.0, 12.0));
     plan.fewest_near_tiles = static_cast<int>(std::ceil(wanted / tile_rows));
     plan.near_probes = 1;
   }
   const double near_entries = entries / std::max(1, plan.thinning);
+  // The first tile of every near list is read, so a step beyond their length saves little.
+  const double longest_step = std::clamp(probed.mean_size() / tile_rows / 2, 1.0, 16.0);
   const int step = gpu.overrides.sample_step > 0
                        ? gpu.overrides.sample_step
-                       : static_cast<int>(std::clamp(
-                             std::sqrt(near_entries / task.k / knob("STEP", 60)) + 0.5, 1.0, 16.0));
+                       : static_cast<int>(std::clamp(std::sqrt(near_entries / task.k / 60) + 0.5,
+                                                     1.0, longest_step));
   plan.fewest_near_tiles *= step;
   plan.groups = round_up(4 * task.k, 64);
-  // If the sampled entries were no nearer than the rest, a third as many would survive.
-  plan.capacity = std::max(
-      task.k, gpu.overrides.survivor_capacity > 0
-                  ? gpu.overrides.survivor_capacity
-                  : (3 * task.k + 24) * step * std::max(1, plan.thinning) + tile_rows * step + 256);
+  // The nearest entries may crowd into a few lists, and so fill whole groups. If the sample is of
+  // the near lists and they are no nearer than the rest, a third as many survive as there is room
+  // for.
+  const int per_hit = std::max(entries_per_group, 3 * plan.thinning);
+  plan.capacity = std::max(task.k, gpu.overrides.survivor_capacity > 0
+                                       ? gpu.overrides.survivor_capacity
+                                       : ((task.k + 8) * per_hit + tile_rows) * step + 256);
 
   plan.by_bytes = !takes_planes(task.lists.planes(), gpu);
   plan.bound = item_shape(task, probed, batch, 1.0 * probes / std::max(1, plan.thinning), step);
   plan.scan = item_shape(task, probed, batch, probes, 1);
-  plan.finish_threads = batch < 32 * gpu.multiprocessors ? 128 : static_cast<int>(knob("FT", 64));
+  plan.finish_threads = batch < 32 * gpu.multiprocessors ? 128 : 64;
   const std::int64_t affordable =
       gpu.overrides.scratch_bytes / 64 / (4 * tile_rows * (plan.sweep_tiles + 1));
   plan.deferred = static_cast<int>(std::min(affordable, 2 + batch / 512));
@@ -103,7 +105,7 @@ BitPlan plan_bits(const SearchTask& task, std::int64_t batch, const Gpu& gpu) {
   const double tiles_each =
       std::clamp(static_cast<double>(batch * probes) * task.lists.mean_size() / tile_rows /
                      (16.0 * gpu.multiprocessors),
-                 0.4, knob("WARPS", 2));
+                 0.4, 2.0);
   const double parts = std::clamp(task.lists.mean_size() / tile_rows / tiles_each + 0.5, 1.0,
                                   1.0 + (1 << 16) / probes);
   plan.sweep_warps = (plan.paired ? 2 : 1) * static_cast<int>(parts);
@@ -129,9 +131,9 @@ ScanCosts scan_costs(const Lists& originals, const BitCode& code, const Gpu& gpu
                  read(originals.padded_bytes()) / queries_per_list,
           .code = per_pair + code.width * per_byte_product * (takes_planes(code, gpu) ? 0.4 : 1.5) +
                   read(code.code_bytes()) / queries_per_list,
-          .probe = knob("PROBE", 0.2),
+          .probe = 0.5,
           .rerank = 0.15 + read(originals.row_bytes()),
-          .shortest_lists = static_cast<int>(knob("SHORTEST", 200)),
+          .shortest_lists = 200,
           .fewest_rows = gpu.overrides.least_coded_bytes / originals.row_bytes()};
 }
 

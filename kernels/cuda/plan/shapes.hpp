@@ -65,7 +65,7 @@ struct ItemShape {
 
 /// The largest k, and the most shared memory, for which one kernel selects codes and reranks them.
 inline constexpr int most_finish_k = 128;
-inline constexpr int most_finish_bytes = 88 << 10;
+inline constexpr int most_finish_bytes = 80 << 10;
 
 constexpr int sifted_hits(int depth) { return depth + depth / 2 + 64; }
 

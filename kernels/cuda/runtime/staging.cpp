@@ -1,5 +1,9 @@
 #include "cuda/runtime/staging.hpp"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
 #include <atomic>
 #include <bit>
@@ -14,9 +18,25 @@ namespace halfnn::kernels::gpu {
 namespace {
 
 /// More threads than this add nothing to the rate at which memory is copied.
-#define most_threads static_cast<int>(knob("UPT", 8))
-#define piece_bytes static_cast<std::int64_t>(knob("PIECE", 256 << 10))
-#define fewest_part_bytes static_cast<std::int64_t>(knob("PART", 2 << 20))
+#define most_threads static_cast<int>(knob("UPT", 6))
+constexpr std::int64_t piece_bytes = 256 << 10;
+constexpr std::int64_t fewest_part_bytes = 2 << 20;
+
+/// Fills memory that only the GPU will read. Stores that pass by the cache need not fetch it first.
+void stage(std::byte* to, const std::byte* from, std::int64_t bytes) {
+  std::int64_t done = 0;
+#ifdef __SSE2__
+  constexpr std::int64_t width = sizeof(__m128i);
+  if (reinterpret_cast<std::uintptr_t>(to) % width == 0 && knob("NT", 1)) {
+    for (; done + width <= bytes; done += width) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+    }
+    _mm_sfence();
+  }
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
+}
 
 }  // namespace
 
@@ -68,8 +88,8 @@ void Staging::upload(std::byte* to, const Matrix& from, int threads, cudaStream_
                      return first * row_bytes + std::min(i * piece_bytes, count * row_bytes);
                    };
                    const std::int64_t start = start_of(piece % pieces);
-                   std::memcpy(staged + start, from.row(done) + start,
-                               start_of(piece % pieces + 1) - start);
+                   stage(staged + start, from.row(done) + start,
+                         start_of(piece % pieces + 1) - start);
                    if (++pieces_staged[piece / pieces] < pieces) return;
                    const std::lock_guard lock(sending);
                    const DeviceScope scope(ordinal);

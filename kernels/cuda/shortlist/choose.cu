@@ -232,6 +232,27 @@ __device__ int gather_from_groups(const Scorer& scorer, const CentroidTable& tab
       held.keys, capacity);
 }
 
+/// Drops the keys that are surely not among the `wanted` lowest, and returns the number left. Many
+/// of the wanted share a group if they are many, and the groups then let far too many through.
+__device__ int thin_out(const Scorer& scorer, Key* keys, int count, int wanted) {
+  if (count <= max(2 * warp_size, wanted + wanted / 4)) return count;
+  __syncwarp();
+  const auto scores =
+      cached_keys<4>(count, [&](int i) { return static_cast<std::uint32_t>(keys[i] >> 32U); });
+  const float reached = from_ordered_bits(warp_kth(scores, wanted));
+  const float limit = reached + scorer.doubt_around(reached, true);
+  int kept = 0;
+  for (int i = lane_id(); i - lane_id() < count; i += warp_size) {
+    const Key key = keys[min(i, count - 1)];
+    const bool keeps = i < count && score_in(key) <= limit;
+    const unsigned keeping = __ballot_sync(all_lanes, keeps);
+    __syncwarp();
+    if (keeps) keys[kept + lanes_before(keeping)] = key;
+    kept += __popc(keeping);
+  }
+  return kept;
+}
+
 /// Finds the limit among all the centroids, whose keys first lie in `spare`.
 __device__ int gather_from_all(const Scorer& scorer, const CentroidTable& table, int wanted,
                                Key* spare) {
@@ -317,6 +338,7 @@ __global__ __launch_bounds__(warps* warp_size,
             : INT_MAX;
     Key* keys = held.keys;
     if (count <= capacity) {
+      count = thin_out(scorer, held.keys, count, wanted);
       sort_keys(held.keys, count);
     } else {
       keys = shortlist.spare + std::int64_t{warp} * shortlist.pitch;

@@ -4,7 +4,6 @@
 // shape of block adds the columns in one order, so a product does not depend on the batch.
 #include <cuda_pipeline_primitives.h>
 
-#include "cuda/plan/knob.hpp"
 #include "cuda/shortlist/choice.cuh"
 #include "cuda/shortlist/vector.cuh"
 
@@ -45,9 +44,8 @@ struct Shape {
   };
 };
 
-using Wide = Shape<4, 2, 4, 4>;
-using Half2 = Shape<4, 2, 2, 4>;
-using Half3 = Shape<2, 4, 2, 4>;
+/// Two blocks share a multiprocessor, so that one multiplies while the other writes.
+using Wide = Shape<4, 2, 2, 4>;
 using Narrow = Shape<1, 4, 1, 5>;
 
 /// Returns where a piece of a staged row lies. Eight rows' pieces then fall in different banks.
@@ -69,8 +67,9 @@ __device__ uint4 load_matrices(const uint4* row) {
   return four;
 }
 
-/// Copies the slabs of a block's queries and centroids to shared memory, in order. A row past the
-/// end of either repeats the last, and its sums are never used.
+/// Copies the slabs of a block's queries and centroids to shared memory, in order. The sums of a
+/// row past the end of either are never used. Such a centroid repeats the last, and such a query is
+/// skipped.
 template <class Block>
 class SlabStream {
   static constexpr int copies = Block::stage_pieces / Block::threads;
@@ -82,16 +81,16 @@ class SlabStream {
     const int stride = padded_dim(table.dim) * sizeof(Half);
     const int piece = threadIdx.x % pieces_per_slab;
     left_ = stride - piece * static_cast<int>(sizeof(uint4));
+    queries_left_ = static_cast<int>(queries.count - first_query) - threadIdx.x / pieces_per_slab;
     to_ = in_register(dynamic_memory + swizzled(threadIdx.x / pieces_per_slab, piece));
 #pragma unroll
     for (int i = 0; i < copies; ++i) {
       const int row = i * rows_per_copy + threadIdx.x / pieces_per_slab;
       const std::int64_t centroid =
           min(first_centroid + centroid_in(row - Block::queries), table.count - 1);
-      const std::byte* start =
-          i * rows_per_copy < Block::queries
-              ? queries.data + min(first_query + row, queries.count - 1) * stride
-              : table.rows.halves + centroid * stride;
+      const std::byte* start = i * rows_per_copy < Block::queries
+                                   ? queries.data + (first_query + row) * stride
+                                   : table.rows.halves + centroid * stride;
       from_[i] = reinterpret_cast<const uint4*>(start) + piece;
     }
   }
@@ -101,7 +100,9 @@ class SlabStream {
 #pragma unroll
     for (int i = 0; i < copies; ++i) {
       uint4* to = to_ + stage * Block::stage_pieces + i * Block::threads;
-      if (left_ > 0) __pipeline_memcpy_async(to, from_[i], sizeof(uint4));
+      const bool is_present =
+          i * rows_per_copy >= Block::queries || i * rows_per_copy < queries_left_;
+      if (left_ > 0 && is_present) __pipeline_memcpy_async(to, from_[i], sizeof(uint4));
       from_[i] += pieces_per_slab;
     }
     __pipeline_commit();
@@ -111,7 +112,8 @@ class SlabStream {
  private:
   const uint4* from_[copies];
   uint4* to_;
-  int left_;  ///< The bytes from this thread's next piece to the end of a row.
+  int queries_left_;  ///< The queries from this thread's first row on.
+  int left_;          ///< The bytes from this thread's next piece to the end of a row.
 };
 
 template <class Block>
@@ -209,8 +211,9 @@ __device__ void write_products(const Sums<Block>& sums, const typename Block::Te
 }
 
 template <class Block>
-__global__ __launch_bounds__(Block::threads, Block::centroids == 128 ? 2 : 1) void product_kernel(
-    const __grid_constant__ Shortlist shortlist, const __grid_constant__ CentroidTable table) {
+__global__ __launch_bounds__(Block::threads,
+                             2) void product_kernel(const __grid_constant__ Shortlist shortlist,
+                                                    const __grid_constant__ CentroidTable table) {
   __shared__ typename Block::Terms terms;
   const int first_centroid =
       blockIdx.x % ceil_div(shortlist.pitch, Block::centroids) * Block::centroids;
@@ -274,18 +277,11 @@ void multiply_centroids(const Shortlist& shortlist, std::int64_t queries,
   constexpr std::string_view doing = "scoring centroids";
   Shortlist used = shortlist;
   used.halves.count = queries;
-  if (2 * blocks_for<Wide>(used) < multiprocessors) {
+  if (blocks_for<Wide>(used) < multiprocessors) {
     return launch_in(chain, doing, product_kernel<Narrow>,
                      {blocks_for<Narrow>(used), Narrow::threads, Narrow::shared_bytes}, used,
                      table);
   }
-  const auto with = [&]<class B>(B) {
-    reserve_shared_memory(product_kernel<B>, B::shared_bytes);
-    launch_in(chain, doing, product_kernel<B>, {blocks_for<B>(used), B::threads, B::shared_bytes},
-              used, table);
-  };
-  if (knob("GEMM", 0) == 1) return with(Half2{});
-  if (knob("GEMM", 0) == 2) return with(Half3{});
   reserve_shared_memory(product_kernel<Wide>, Wide::shared_bytes);
   launch_in(chain, doing, product_kernel<Wide>,
             {blocks_for<Wide>(used), Wide::threads, Wide::shared_bytes}, used, table);

@@ -84,6 +84,25 @@ TEST_P(AutomaticCodes, ServeOnlySearchesForARecall) {
   EXPECT_EQ(index.info().code_bits, 0);
 }
 
+TEST_P(AutomaticCodes, BringMoreListsOnAGpuWhileNamedProbesKeepTheirReach) {
+  if (!on_gpu()) GTEST_SKIP() << "only a GPU makes more lists";
+  const TemporaryFolder folder;
+  Topics topics(3000, 128, 1);
+  const Floats rows = topics.draw(250'000, 1.5);
+  const Floats queries = topics.draw(500, 1.5);
+  const Index usual = Index::build(rows.view(), {.kind = Kind::ivf_flat, .device = device()});
+  const Index index = Index::build(rows.view(), {.device = device()});
+  ASSERT_EQ(std::tuple(index.info().lists, index.info().lists_per_probe),
+            std::tuple(2 * usual.info().lists, 2));
+  EXPECT_GE(recall_on(index, queries, {.probes = 4}), recall_on(usual, queries, {.probes = 4}));
+  EXPECT_EQ(recall_on(index, queries, {.probes = usual.info().lists}), 1);
+
+  index.save(folder / "index");
+  const Index opened = Index::open(folder / "index", {.device = Device::cpu()});
+  EXPECT_TRUE(same(opened.search(queries.view(), {.probes = 4}),
+                   index.search(queries.view(), {.probes = 4})));
+}
+
 TEST_P(AutomaticCodes, LeaveAGroupOfNearCopiesToTheOriginals) {
   constexpr std::int64_t dim = 256;
   const Floats tuning = normal(300, dim, 1, 1, 0.2);

@@ -57,6 +57,23 @@ TEST_P(BitPaths, ABatchFindsWhatASweepDoes) {
   }
 }
 
+TEST_P(BitPaths, CopiesWhoseCodesTieAreTakenInOrder) {
+  engine::install_gpu(installed_gpu + 3, compute().backend);
+  Topics topics(30, 256, 1);
+  Floats rows = topics.draw(3000, 1);
+  const Floats queries = rows.slice(0, 100);
+  for (std::int64_t row = 100; row < 3000; row += 2)
+    std::copy_n(rows.values.begin(), 256, rows.values.begin() + row * 256);
+  for (const Device on : {device(), Device::cuda(installed_gpu + 3)}) {
+    const Index index = Index::build(rows.view(), {.lists = 10, .device = on, .code_bits = 1});
+    for (const std::int64_t rerank : {0, 20, 700}) {
+      const Neighbors found = index.search(queries.view(), {.k = 4, .probes = 5, .rerank = rerank});
+      EXPECT_TRUE(std::ranges::equal(found.ids_of(0), std::array{0, 100, 102, 104})) << rerank;
+      EXPECT_EQ(found.ids_of(99)[0], 99);
+    }
+  }
+}
+
 TEST_P(BitPlacements, CodesTellApartTheRowsOfTightClusters) {
   Topics topics(8, 256, 1);
   const Floats rows = topics.draw(3000, 0.03);

@@ -51,9 +51,10 @@ class Caller {
   std::shared_ptr<std::byte> results_;
 };
 
-/// Times a stream that asks for a recall against one that names the same probes, which no audit
-/// watches. The two take turns, so that a slow spell of the machine falls on both.
-void time_stream(const Workload& work, const Index& index, std::int64_t batch, bool on_gpu) {
+/// Times a stream on an index that audits it, against the same stream on a twin that does not. The
+/// two take turns, so that a slow spell of the machine falls on both.
+void time_stream(const Workload& work, const Index& index, const Index& twin, std::int64_t batch,
+                 bool on_gpu) {
   constexpr int rounds = 20;
   const Caller caller(work.queries, batch, on_gpu);
   std::int64_t turn = 0;
@@ -65,14 +66,13 @@ void time_stream(const Workload& work, const Index& index, std::int64_t batch, b
   Timings audited;
   Timings plain;
   for (int round = 0; round < rounds; ++round) {
-    const SearchOptions named{.probes = index.probes_for({})};
     const std::int64_t first = turn;
     for (const auto start = Clock::now();
          turn == first || seconds_since(start) < work.seconds / rounds; ++turn) {
       audited.time([&] { caller.search(index, turn, {}); });
     }
     for (std::int64_t again = first; again < turn; ++again)
-      plain.time([&] { caller.search(index, again, named); });
+      plain.time([&] { caller.search(twin, again, {}); });
   }
   set_log_handler({});
   fmt::print(
@@ -92,10 +92,10 @@ void time_first_batch(const Workload& work) {
     // This search makes room for the scratch, as any first search must.
     caller.search(index, 0, {.probes = 4 * index.probes_for({})});
     first.time([&] { caller.search(index, 0, {}); });
-    const SearchOptions named{.probes = index.probes_for({})};
-    later.time([&] { caller.search(index, 0, named); });
+
+    later.time([&] { caller.search(index, 0, {}); });
   }
-  fmt::print("first batch of {}: {:.0f} us and at most {:.0f}, against {:.0f} us without audits\n",
+  fmt::print("first batch of {}: {:.0f} us and at most {:.0f}, against {:.0f} us for the next\n",
              large_batch, 1e6 * first.quantile(0.5), 1e6 * first.quantile(1),
              1e6 * later.quantile(0.5));
 }
@@ -140,10 +140,17 @@ void recall(const Workload& work) {
 
 void audits(const Workload& work) {
   time_first_batch(work);
-  const Index index = Index::build(work.rows.all(), {.metric = work.metric});
+  // Both are tuned, so that no audit has to make the effort of one differ from the other's.
+  const auto built = [&](bool audit) {
+    return Index::build(work.rows.all(),
+                        {.metric = work.metric, .tune_with = work.queries.all(), .audit = audit});
+  };
+  const Index index = built(true);
+  const Index twin = built(false);
   for (const bool on_gpu : {false, true}) {
     if (on_gpu && !index.info().device.starts_with("cuda")) return;
-    for (const std::int64_t batch : {1, 100, 1000, 10'000}) time_stream(work, index, batch, on_gpu);
+    for (const std::int64_t batch : {1, 100, 1000, 10'000})
+      time_stream(work, index, twin, batch, on_gpu);
   }
 }
 
