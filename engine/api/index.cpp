@@ -147,7 +147,8 @@ std::vector<std::int64_t> Index::ids() const {
 std::int64_t Index::probes_for(const SearchOptions& options) const {
   return with_public_errors([&] {
     const engine::Scope scope = FilterState::scope(state(), options.filter);
-    return scope.reported(scope.part->measures().reported_probes(scope.auditor.effort_for(*scope.part, options)));
+    return scope.reported(
+        scope.part->measures().reported_probes(scope.auditor.effort_for(*scope.part, options)));
   });
 }
 

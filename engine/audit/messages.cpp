@@ -25,7 +25,8 @@ void tell_of_audit(const Snapshot& snapshot, const Request& request, const Findi
       effort_text(snapshot, finding.effort, finding.unboosted_effort.scans_codes));
 }
 
-void tell_of_boost(const Snapshot& snapshot, const Request& request, const Finding& finding, bool rows_changed) {
+void tell_of_boost(const Snapshot& snapshot, const Request& request, const Finding& finding,
+                   bool rows_changed) {
   const bool has_codes = finding.unboosted_effort.scans_codes;
   log(LogLevel::info,
       "an audit raised the effort for {} from {} to {}, because {}: {} of them got {:.3f}, and now "

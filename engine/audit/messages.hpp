@@ -8,7 +8,8 @@ namespace halfnn::engine {
 /// Logs any audit, at the level of debugging.
 void tell_of_audit(const Snapshot& snapshot, const Request& request, const Finding& finding);
 
-void tell_of_boost(const Snapshot& snapshot, const Request& request, const Finding& finding, bool rows_changed);
+void tell_of_boost(const Snapshot& snapshot, const Request& request, const Finding& finding,
+                   bool rows_changed);
 
 void tell_of_reach(const Request& request, const Finding& finding);
 

@@ -101,12 +101,13 @@ Snapshot build(const std::shared_ptr<const Resources>& resources, Feed feed,
                                    model.codes.value_or(model.rows), zeros.get(), options.progress);
   const auto sizes = std::span(labels.sizes).first(std::max(1, model.centroids.table().count));
   const auto placements = placements_for(resources->policy, rows.count, &model.rows, codes);
-  Snapshot snapshot{.resources = resources,
-                    .settings = {kind, options.metric, options.seed,
-                                 options.ids ? next_id_after(ids, 0) : rows.count, model.lists_per_probe},
-                    .stores = {.originals = ListStore(placements.rows, model.rows, sizes)},
-                    .centroids = std::move(model.centroids),
-                    .upkeep = first_upkeep(rows.count, options, named_kind)};
+  Snapshot snapshot{
+      .resources = resources,
+      .settings = {kind, options.metric, options.seed,
+                   options.ids ? next_id_after(ids, 0) : rows.count, model.lists_per_probe},
+      .stores = {.originals = ListStore(placements.rows, model.rows, sizes)},
+      .centroids = std::move(model.centroids),
+      .upkeep = first_upkeep(rows.count, options, named_kind)};
   if (codes != nullptr) snapshot.stores.codes.emplace(placements.codes, *codes, labels.sizes);
   append_rows(*compute.backend, snapshot.stores.all(), *blocks, labels, ids, options.progress);
   blocks.reset();

@@ -71,13 +71,16 @@ TrainedModel train(const Compute& compute, Feed& feed, const Recipe& recipe,
   };
   const auto times_for = [&](kernels::Element storage) {
     if (codes || !recipe.is_open) return 1;
-    const kernels::Lists shape{.dim = dim, .frame = {metric_for(options.metric)}, .encoding = storage};
+    const kernels::Lists shape{
+        .dim = dim, .frame = {metric_for(options.metric)}, .encoding = storage};
     return lists_per_probe(*compute.backend, shape, rows, lists_if(is_integral(storage)));
   };
   // The sample is drawn before the storage is known, so it is sized as if the rows were bytes. If
   // they are not, the same sample trains a larger number of lists.
   const std::int64_t for_lists =
-      kind == Kind::exact ? 0 : training_rows(lists_if(true) * std::max(1, times_for(feed.shape().element) / 2), dim);
+      kind == Kind::exact
+          ? 0
+          : training_rows(lists_if(true) * std::max(1, times_for(feed.shape().element) / 2), dim);
   const std::int64_t for_codes = codes ? sample_rows_for(*codes) : 0;
   const auto framing = sample_numbers(rows, std::min(rows, frame_sample_rows), random);
   // A GPU trains so quickly that drawing the sample is worth doing while the frame is fitted.
@@ -96,9 +99,11 @@ TrainedModel train(const Compute& compute, Feed& feed, const Recipe& recipe,
   const auto [storage, take] = feed.survey(options, runs, numbers_of, compute.threads);
 
   const int times = times_for(storage);
-  const std::int64_t lists = times * lists_if(codes ? is_scanned_as_bytes(*codes) : is_integral(storage));
+  const std::int64_t lists =
+      times * lists_if(codes ? is_scanned_as_bytes(*codes) : is_integral(storage));
   const Frame frame = Frame::fit(*compute.backend, options.metric, take(to_frame).matrix());
-  TrainedModel model{.rows = {frame, storage}, .lists_per_probe = times, .held_out = drawn.get().held_out};
+  TrainedModel model{
+      .rows = {frame, storage}, .lists_per_probe = times, .held_out = drawn.get().held_out};
   std::future<OwnedMatrix> held_out_rows = std::async(launch_for(rows), take, to_hold_out);
   if (kind != Kind::exact) {
     const Staging distinct =

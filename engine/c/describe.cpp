@@ -63,7 +63,7 @@ halfnn_info* describe(const IndexInfo& info) {
       .audit_count = std::ssize(parts.audits),
       .code_bits = info.code_bits,
       .second_lists = info.second_lists ? 1 : 0,
-.lists_per_probe = info.lists_per_probe};
+      .lists_per_probe = info.lists_per_probe};
   return result.release();
 }
 

@@ -47,7 +47,8 @@ StoredIndex::StoredIndex(const std::filesystem::path& path) : file(path, known_s
   }
   if (meta.lists == 1) return;
   if (file.has("PROB")) lists_per_probe = file.read_all<std::int32_t>("PROB", 1).front();
-  if (lists_per_probe < 1 || lists_per_probe > max_lists) file.fail_corrupt("its PROB section is impossible");
+  if (lists_per_probe < 1 || lists_per_probe > max_lists)
+    file.fail_corrupt("its PROB section is impossible");
   centroids = read_finite("CENT", std::int64_t{meta.lists} * columns);
   if (settings().metric == Metric::ip) {
     reaches = read_finite("RECH", meta.lists);
@@ -74,7 +75,8 @@ void StoredIndex::read_second_lists() {
 }
 
 Settings StoredIndex::settings() const {
-  return {static_cast<Kind>(meta.kind), static_cast<Metric>(meta.metric), meta.seed, meta.next_id, lists_per_probe};
+  return {static_cast<Kind>(meta.kind), static_cast<Metric>(meta.metric), meta.seed, meta.next_id,
+          lists_per_probe};
 }
 
 kernels::Matrix StoredIndex::shape_of(ListTags tags) const {

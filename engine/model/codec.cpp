@@ -144,7 +144,8 @@ bool ScalarCodec::suits(const kernels::Matrix& rows, std::int64_t i) const {
   return clamped <= times_rounding * frame_.dim() / 12;
 }
 
-BitCodec::BitCodec(kernels::Memory& memory, Frame frame, const Centroids& centroids, BitParameters parameters)
+BitCodec::BitCodec(kernels::Memory& memory, Frame frame, const Centroids& centroids,
+                   BitParameters parameters)
     : Codec(std::move(frame), parameters), code_(parameters.shape(frame_.dim())) {
   const int dim = frame_.dim();
   // An index of one list has no centroids, so its codes are relative to the frame's origin.

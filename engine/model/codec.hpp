@@ -120,7 +120,8 @@ class ScalarCodec final : public Codec {
 
 class BitCodec final : public Codec {
  public:
-  BitCodec(kernels::Memory& memory, Frame frame, const Centroids& centroids, BitParameters parameters);
+  BitCodec(kernels::Memory& memory, Frame frame, const Centroids& centroids,
+           BitParameters parameters);
 
   kernels::Encoding encoding() const override { return code_; }
   bool suits(const kernels::Matrix& /*rows*/, std::int64_t /*i*/) const override { return true; }

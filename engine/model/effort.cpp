@@ -182,9 +182,10 @@ Effort Measures::effort_for(const SearchOptions& options) const {
   check(options, *this);
   const std::int64_t k = options.k;
   const double recall = options.recall.value_or(default_recall);
-  const int probes = options.probes
-                         ? static_cast<int>(std::min<std::int64_t>(std::min<std::int64_t>(*options.probes, lists) * lists_per_probe, lists))
-                         : plain_probes(*this, k, recall);
+  const int probes =
+      options.probes ? static_cast<int>(std::min<std::int64_t>(
+                           std::min<std::int64_t>(*options.probes, lists) * lists_per_probe, lists))
+                     : plain_probes(*this, k, recall);
   if (has_automatic_codes())
     return options.probes ? Effort{probes}
                           : quicker_of(*this, reranking_for(*this, k, recall), probes);

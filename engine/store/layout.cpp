@@ -13,7 +13,9 @@ bool has_terms(const kernels::Lists& lists) {
     return !lists.bare && lists.frame.metric != kernels::Metric::hamming;
   };
   return lists.encoding.match(needs_them, needs_them, needs_them,
-                              [&](const kernels::BitCode& code) { return !lists.bare && code.resident.centres != nullptr; });
+                              [&](const kernels::BitCode& code) {
+                                return !lists.bare && code.resident.centres != nullptr;
+                              });
 }
 
 bool has_multipliers(const kernels::Lists& lists) {

@@ -17,8 +17,9 @@ constexpr std::string_view grown = "it has grown";
 /// The number of lists that the index must keep, as probes count them, or 0 if it may choose.
 std::int64_t fixed_lists(const Snapshot& snapshot) {
   if (snapshot.upkeep.named_lists != 0) return snapshot.upkeep.named_lists;
-  return snapshot.resources->probed && snapshot.settings.kind != Kind::exact ? kernels::ceil_div(snapshot.list_count(), snapshot.settings.lists_per_probe)
-                                                                             : 0;
+  return snapshot.resources->probed && snapshot.settings.kind != Kind::exact
+             ? kernels::ceil_div(snapshot.list_count(), snapshot.settings.lists_per_probe)
+             : 0;
 }
 
 /// Lists that a user both named and trained are left as they are.

@@ -110,7 +110,8 @@ class ForwardingBackend : public kernels::Backend,
                   int most) override {
     inner()->bit_coder().find_homes(codes, addresses, depth, most);
   }
-  bool search_and_rerank(const kernels::SearchTask& task, const kernels::Reranking& reranking) override {
+  bool search_and_rerank(const kernels::SearchTask& task,
+                         const kernels::Reranking& reranking) override {
     return inner()->bit_coder().search_and_rerank(task, reranking);
   }
 

@@ -39,8 +39,10 @@ class CudaBitCoder final : public BitCoder {
 
   void find_homes(Lists codes, std::span<std::int64_t> addresses, int depth, int most) override {
     context_.run("homes", [&](Workspace& workspace, cudaStream_t stream) {
-      int* slots = workspace.carve([&](Carver& carver) { return carver.take<int>(2 * std::ssize(addresses)); });
-      gpu::find_homes(codes, addresses.data(), std::ssize(addresses) / depth, depth, most, slots, stream);
+      int* slots = workspace.carve(
+          [&](Carver& carver) { return carver.take<int>(2 * std::ssize(addresses)); });
+      gpu::find_homes(codes, addresses.data(), std::ssize(addresses) / depth, depth, most, slots,
+                      stream);
     });
   }
 
@@ -48,7 +50,8 @@ class CudaBitCoder final : public BitCoder {
     if (!finishes_in_one_kernel(task, reranking.depth)) return false;
     const DeviceScope scope(context_.ordinal());
     const Range range("search");
-    search_bits(task, &reranking, *context_.lease_for_search(), context_.pool(), context_.gpu_for(task));
+    search_bits(task, &reranking, *context_.lease_for_search(), context_.pool(),
+                context_.gpu_for(task));
     return true;
   }
 

@@ -38,8 +38,10 @@ class CudaSearcher final : public Searcher {
         upload_rows(queries.slice(first, padded.count), dense, padded, stream);
         copy(ranks, own, padded.count * per_query, stream);
         const Columns columns(padded, centroids, context_.pool(), stream);
-        compute_facts(columns.rows(), {.frame = columns.table().frame}, facts, workspace.signals(), stream);
-        score_centroids(columns.rows(), facts, columns.table(), scores, context_.gpu().multiprocessors, stream);
+        compute_facts(columns.rows(), {.frame = columns.table().frame}, facts, workspace.signals(),
+                      stream);
+        score_centroids(columns.rows(), facts, columns.table(), scores,
+                        context_.gpu().multiprocessors, stream);
         gpu::rank_lists(scores, static_cast<int>(padded.count), centroids, ranks,
                         static_cast<int>(per_query), stream);
         copy(own, ranks, padded.count * per_query, stream);
@@ -90,7 +92,8 @@ class CudaSearcher final : public Searcher {
   void pick_into(const SearchTask& task, std::int32_t* lists, Workspace& workspace) {
     StageTimer timer(task.profile, workspace.stream());
     timer.start("score");
-    pick_nearest(task.queries, *task.nearest(), lists, workspace, context_.pool(), context_.gpu_for(task));
+    pick_nearest(task.queries, *task.nearest(), lists, workspace, context_.pool(),
+                 context_.gpu_for(task));
     timer.stop();
     timer.report();
   }

@@ -15,7 +15,8 @@ __device__ inline std::int64_t home_of(const Lists& codes, std::int64_t address)
   if (list_in(address) < code.centroids) return address;
   const List& second = codes.table[list_in(address)];
   const std::int64_t id = second.ids[place_in(address)];
-  const std::int64_t last_known = tail_of(code, second.rows + place_in(address) * codes.stride()).home;
+  const std::int64_t last_known =
+      tail_of(code, second.rows + place_in(address) * codes.stride()).home;
   const int number = list_in(last_known);
   if (number < 0 || number >= code.centroids) return -1;
   const List& own = codes.table[number];

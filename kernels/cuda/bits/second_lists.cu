@@ -46,7 +46,8 @@ __global__ void second_kernel(const __grid_constant__ Shortlist shortlist,
     });
     own_squares = lanes_sum<lanes_per_row>(own_squares);
     product = lanes_sum<lanes_per_row>(product);
-    const float cost = lanes_sum<lanes_per_row>(squares) + (own_squares > 0 ? product / own_squares * product : 0);
+    const float cost =
+        lanes_sum<lanes_per_row>(squares) + (own_squares > 0 ? product / own_squares * product : 0);
     if (other != own) best = min(best, probe_key(ordered_bits(cost), other));
   }
   best = lanes_min(best);
@@ -58,7 +59,8 @@ __global__ void relink_kernel(const __grid_constant__ Lists codes, const std::in
   const int number = numbers[blockIdx.x];
   const List& list = codes.table[number];
   const int tail_offset = codes.encoding.bit_code().tail_offset();
-  for (std::int64_t place = blockIdx.y * threads + threadIdx.x; place < list.size; place += gridDim.y * threads) {
+  for (std::int64_t place = blockIdx.y * threads + threadIdx.x; place < list.size;
+       place += gridDim.y * threads) {
     reinterpret_cast<BitCode::Tail*>(list.rows + place * codes.stride() + tail_offset)->home =
         home_of(codes, address_of(number, static_cast<int>(place)));
   }
@@ -67,8 +69,8 @@ __global__ void relink_kernel(const __grid_constant__ Lists codes, const std::in
 /// Finds the homes of one query's hits in each block. A hash table comes to hold the first hit of
 /// each row.
 __global__ __launch_bounds__(threads) void homes_kernel(const __grid_constant__ Lists codes,
-                                                        std::int64_t* addresses, int depth, int most,
-                                                        int* slots) {
+                                                        std::int64_t* addresses, int depth,
+                                                        int most, int* slots) {
   using Scan = cub::BlockScan<int, threads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage;
   addresses += std::int64_t{blockIdx.x} * depth;
@@ -115,7 +117,8 @@ void choose_seconds(const Shortlist& shortlist, std::int64_t rows, const Centroi
   Shortlist used = shortlist;
   used.halves.count = rows;
   launch_in({stream}, "choosing second lists", second_kernel,
-            {ceil_div(rows * warp_size, threads), threads}, used, table, labels, nearest, count, seconds);
+            {ceil_div(rows * warp_size, threads), threads}, used, table, labels, nearest, count,
+            seconds);
 }
 
 void relink(const Lists& codes, const std::int32_t* numbers, int count, cudaStream_t stream) {
@@ -126,8 +129,8 @@ void relink(const Lists& codes, const std::int32_t* numbers, int count, cudaStre
 
 void find_homes(const Lists& codes, std::int64_t* addresses, std::int64_t queries, int depth,
                 int most, int* slots, cudaStream_t stream) {
-  launch_in({stream}, "finding the rows of codes", homes_kernel, {queries, threads}, codes, addresses,
-            depth, most, slots);
+  launch_in({stream}, "finding the rows of codes", homes_kernel, {queries, threads}, codes,
+            addresses, depth, most, slots);
 }
 
 }  // namespace halfnn::kernels::gpu

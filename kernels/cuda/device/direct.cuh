@@ -76,14 +76,16 @@ __device__ std::uint32_t direct_key(const Comparison& comparison, std::int64_t q
 /// |r|^2 + 2 c.r, with the product as the code estimates it. Under ip it is 0.
 __device__ inline float bias_of(const StoredRow& row) {
   const BitCode& code = row.lists.encoding.bit_code();
-  const float* centre = code.resident.centres + std::int64_t{row.number % code.centroids} * code.width;
+  const float* centre =
+      code.resident.centres + std::int64_t{row.number % code.centroids} * code.width;
   float product = 0;
   for (int first = part_of_row() * chunk_elements; row.data != nullptr && first < code.width;
        first += lanes_per_row * chunk_elements) {
     const Chunk levels = centred_levels(code, row.data, first);
     const Chunk other = load_chunk(reinterpret_cast<const std::byte*>(centre), Element::f32, first);
 #pragma unroll
-    for (int i = 0; i < chunk_elements; ++i) product = fmaf(levels.values[i], other.values[i], product);
+    for (int i = 0; i < chunk_elements; ++i)
+      product = fmaf(levels.values[i], other.values[i], product);
   }
   product = lanes_sum<lanes_per_row>(product);
   if (row.data == nullptr || row.lists.frame.metric == Metric::ip) return 0;

@@ -30,7 +30,8 @@ struct AssignScratch {
                .sums = room_for<std::int64_t>(carver, out.means),
                .means = room_for<float>(carver, out.means)} {
     if (!out.seconds.empty()) {
-      shortlist = {carver, Shortlist::queries_within(4 * most_half_bytes, rows.count, table), table};
+      shortlist = {carver, Shortlist::queries_within(4 * most_half_bytes, rows.count, table),
+                   table};
       nearest = carver.take<std::int32_t>(shortlist.halves.count * BitCode::second_candidates);
       seconds = carver.take<std::int32_t>(rows.count);
     }
@@ -81,8 +82,8 @@ int settle_plain_rows(const Rows& rows, const CentroidTable& table, const Assign
 }
 
 /// Chooses each row's second list from among its nearest centroids. The labels must be known.
-void assign_seconds(const Rows& rows, CentroidTable table, const BitCode& code, const AssignScratch& s,
-                    const Gpu& gpu, cudaStream_t stream) {
+void assign_seconds(const Rows& rows, CentroidTable table, const BitCode& code,
+                    const AssignScratch& s, const Gpu& gpu, cudaStream_t stream) {
   // Here the rows take the place of queries, but are framed as rows.
   if (table.frame.metric == Metric::ip) table.frame.metric = Metric::l2;
   table.frame.query_offsets = table.frame.offsets;
@@ -92,8 +93,10 @@ void assign_seconds(const Rows& rows, CentroidTable table, const BitCode& code, 
   for (std::int64_t first = 0; first < rows.count; first += s.shortlist.halves.count) {
     const Rows some = rows.slice(first, std::min(s.shortlist.halves.count, rows.count - first));
     shortlist_lists({some.data, some.stride()}, some, table, s.shortlist,
-                    {.lists = s.nearest, .probes = {.per_query = count}}, gpu.multiprocessors, {stream});
-    choose_seconds(s.shortlist, some.count, table, s.census.labels + first, s.nearest, count, s.seconds + first, stream);
+                    {.lists = s.nearest, .probes = {.per_query = count}}, gpu.multiprocessors,
+                    {stream});
+    choose_seconds(s.shortlist, some.count, table, s.census.labels + first, s.nearest, count,
+                   s.seconds + first, stream);
   }
 }
 

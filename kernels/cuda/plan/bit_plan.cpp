@@ -106,8 +106,8 @@ BitPlan plan_bits(const SearchTask& task, std::int64_t batch, const Gpu& gpu) {
       std::clamp(static_cast<double>(batch * probes) * task.lists.mean_size() / tile_rows /
                      (16.0 * gpu.multiprocessors),
                  0.4, 2.0);
-  const double parts = std::clamp(task.lists.mean_size() / tile_rows / tiles_each + 0.5, 1.0,
-                                  1.0 + (1 << 16) / probes);
+  const double parts =
+      std::clamp(task.lists.mean_size() / tile_rows / tiles_each + 0.5, 1.0, 1 + 0x1p16 / probes);
   plan.sweep_warps = (plan.paired ? 2 : 1) * static_cast<int>(parts);
   plan.sweeps = should_sweep(task, probed, batch, gpu);
   plan.capacity = task.k > most_block_k ? task.k : sifted_hits(task.k);

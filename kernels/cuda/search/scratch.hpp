@@ -36,15 +36,16 @@ struct Scratch {
   Results results;
 };
 
-/// Lays out the scratch for as many of the task's queries as are to be searched at once, which is at
-/// least one. `layout` takes a Carver, that number and the GPU. The task is split into the fewest
-/// batches that fit the scratch limit and the free memory, and those are about equal.
+/// Lays out the scratch for as many of the task's queries as are to be searched at once, which is
+/// at least one. `layout` takes a Carver, that number and the GPU. The task is split into the
+/// fewest batches that fit the scratch limit and the free memory, and those are about equal.
 template <class Layout>
 auto reserve_scratch(const SearchTask& task, Workspace& workspace, Gpu gpu, const Layout& layout) {
   constexpr std::int64_t least_budget = 1 << 20;
   for (std::int64_t& budget = gpu.overrides.scratch_bytes;; budget /= 2) {
     // This keeps pairs and work items countable in 32 bits.
-    std::int64_t batch = std::min<std::int64_t>({task.queries.count, most_batch, (1 << 30) / task.probes()});
+    std::int64_t batch =
+        std::min<std::int64_t>({task.queries.count, most_batch, (1 << 30) / task.probes()});
     while (batch > 1) {
       Carver sizing;
       layout(sizing, batch, gpu);
@@ -55,7 +56,8 @@ auto reserve_scratch(const SearchTask& task, Workspace& workspace, Gpu gpu, cons
     try {
       return workspace.carve([&](Carver& carver) {
         const auto scratch = layout(carver, batch, gpu);
-        if (task.profile != nullptr) task.profile->scratch_bytes = std::max(task.profile->scratch_bytes, carver.used());
+        if (task.profile != nullptr)
+          task.profile->scratch_bytes = std::max(task.profile->scratch_bytes, carver.used());
         return scratch;
       });
     } catch (const OutOfDeviceMemory&) {

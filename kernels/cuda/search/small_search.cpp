@@ -26,7 +26,8 @@ std::int64_t most_tiles_per_query(const SearchTask& task) {
 /// Whether a small batch scans these lists by look-up tables, and not on tensor cores.
 bool uses_lookup_tables(const Lists& lists) {
   return lists.encoding.match([](Element) { return false; }, [](const Codebook&) { return true; },
-                              [](const Quantizer&) { return false; }, [](const BitCode&) { return false; });
+                              [](const Quantizer&) { return false; },
+                              [](const BitCode&) { return false; });
 }
 
 /// Whether the queries are few enough. A large batch shares the reading of centroids and rows among
@@ -139,8 +140,8 @@ bool search_small(const SearchTask& task, Workspace& workspace, const Gpu& gpu) 
     shortlist_lists({dense, task.queries.row_bytes()}, s.queries, s.centroids, s.shortlist,
                     {s.chosen, {.per_query = task.probes()}}, gpu.multiprocessors, chain);
   }
-  small_pick(dense, comparison, s.facts, s.centroids, s.scores, s.chosen, s.pass, s.work, &mailbox.signals,
-             {stream, chain.overlaps && s.chosen != nullptr});
+  small_pick(dense, comparison, s.facts, s.centroids, s.scores, s.chosen, s.pass, s.work,
+             &mailbox.signals, {stream, chain.overlaps && s.chosen != nullptr});
   task.lists.encoding.match([](Element) {}, [](const Codebook&) {},
                             [&](const Quantizer& quantizer) {
                               quantize(s.queries, quantizer, s.scanned, s.facts, stream);

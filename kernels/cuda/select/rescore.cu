@@ -44,11 +44,11 @@ void compute_hits(const Comparison& comparison, const std::int64_t* addresses, S
                   cudaStream_t stream) {
   const auto blocks = static_cast<unsigned>(
       ceil_div(comparison.queries.count * survivors.capacity, warps * teams_per_warp));
-  const auto kernel =
-      comparison.lists.encoding.match([](Element) { return &hits_kernel<StoredRow>; },
-                                      [](const Codebook&) { return &hits_kernel<StoredRow>; },
-                                      [](const Quantizer&) { return &hits_kernel<DequantizedRow>; },
-                                      [](const BitCode&) -> decltype(&hits_kernel<StoredRow>) { __builtin_unreachable(); });
+  const auto kernel = comparison.lists.encoding.match(
+      [](Element) { return &hits_kernel<StoredRow>; },
+      [](const Codebook&) { return &hits_kernel<StoredRow>; },
+      [](const Quantizer&) { return &hits_kernel<DequantizedRow>; },
+      [](const BitCode&) -> decltype(&hits_kernel<StoredRow>) { __builtin_unreachable(); });
   kernel<<<blocks, warps * warp_size, 0, stream>>>(comparison, addresses, survivors);
   check_launch("reranking rows");
 }

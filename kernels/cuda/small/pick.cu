@@ -226,7 +226,9 @@ __global__ __launch_bounds__(threads) void small_pick_kernel(
   take_turn();
   const bool picks = chosen == nullptr && work.probes < comparison.lists.count;
   TableStream stream(shared, table, picks);
-  if (threadIdx.x < work.probes) shared.lists[threadIdx.x] = chosen == nullptr ? threadIdx.x : chosen[blockIdx.x * work.probes + threadIdx.x];
+  if (threadIdx.x < work.probes)
+    shared.lists[threadIdx.x] =
+        chosen == nullptr ? threadIdx.x : chosen[blockIdx.x * work.probes + threadIdx.x];
   admit_query(shared, dense, comparison, facts, signals);
   if (picks) {
     scores += blockIdx.x * table.pitch();
@@ -240,10 +242,10 @@ __global__ __launch_bounds__(threads) void small_pick_kernel(
 void prepare_small_pick() { reserve_shared_memory(small_pick_kernel, sizeof(Shared)); }
 
 void small_pick(const std::byte* dense, const Comparison& comparison, QueryFacts* facts,
-                CentroidTable table, std::uint32_t* scores, const std::int32_t* chosen, Pass pass, SmallWork work,
-                Signals* signals, Chain chain) {
-  launch_in(chain, "picking lists", small_pick_kernel, {work.queries, threads, sizeof(Shared)}, dense,
-            comparison, facts, table, scores, chosen, pass, work, signals);
+                CentroidTable table, std::uint32_t* scores, const std::int32_t* chosen, Pass pass,
+                SmallWork work, Signals* signals, Chain chain) {
+  launch_in(chain, "picking lists", small_pick_kernel, {work.queries, threads, sizeof(Shared)},
+            dense, comparison, facts, table, scores, chosen, pass, work, signals);
 }
 
 }  // namespace halfnn::kernels::gpu

@@ -17,8 +17,8 @@ void prepare_small_pick();
 /// lists and leaves the scan its work items. `scores` holds `table.pitch()` values for each query.
 /// If the lists are `chosen` already, it takes those instead.
 void small_pick(const std::byte* dense, const Comparison& comparison, QueryFacts* facts,
-                CentroidTable table, std::uint32_t* scores, const std::int32_t* chosen, Pass pass, SmallWork work,
-                Signals* signals, Chain chain);
+                CentroidTable table, std::uint32_t* scores, const std::int32_t* chosen, Pass pass,
+                SmallWork work, Signals* signals, Chain chain);
 
 /// Scans PQ codes by look-up tables.
 void small_codes(const Comparison& comparison, SmallWork work, cudaStream_t stream);

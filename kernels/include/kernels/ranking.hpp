@@ -39,8 +39,8 @@ struct DirectSums {
 
 /// The quantity by which rows are ranked.
 enum class Distance : std::uint8_t {
-  metric,          ///< The metric's own value, which under l2 is a squared distance.
-  root,            ///< The root of a squared l2 distance.
+  metric,  ///< The metric's own value, which under l2 is a squared distance.
+  root,    ///< The root of a squared l2 distance.
 };
 
 /// What a search writes for each hit.

@@ -52,10 +52,14 @@ TEST_P(Probing, PicksAreTheScorersAmongCentroidsThatNearlyTie) {
   Floats queries = normal(70, dim, 2, 70);
   for (int d = 0; d < dim; ++d) queries.values[d] *= 1e4;
   queries.values[dim] = 3e38;
-  for (const auto& [metric, apart] : {std::pair{Metric::euclidean, 0.0}, {Metric::euclidean, 0.02}, {Metric::cosine, 0.5}, {Metric::ip, 0.02}}) {
+  for (const auto& [metric, apart] : {std::pair{Metric::euclidean, 0.0},
+                                      {Metric::euclidean, 0.02},
+                                      {Metric::cosine, 0.5},
+                                      {Metric::ip, 0.02}}) {
     std::vector<float> values = normal(lists, dim, 3, apart).values;
     std::ranges::transform(values, centres.values, values.begin(), std::plus{});
-    const engine::Frame frame(backend(), metric, metric == Metric::cosine ? 1024 : 1, normal(1, dim, 4).values);
+    const engine::Frame frame(backend(), metric, metric == Metric::cosine ? 1024 : 1,
+                              normal(1, dim, 4).values);
     engine::Centroids centroids(backend(), frame, values);
     if (metric == Metric::ip) centroids.set_reaches(backend(), std::vector<float>(lists, 900));
     std::vector<std::int32_t> sizes(lists, 1);
@@ -64,14 +68,16 @@ TEST_P(Probing, PicksAreTheScorersAmongCentroidsThatNearlyTie) {
     const kernels::Matrix matrix = engine::checked(queries.view(), "query");
     for (const int probes : {1, 10, 60, 500}) {
       std::vector<std::int32_t> picked(queries.rows() * probes);
-      backend().searcher().pick({.queries = matrix, .source = kernels::NearestLists{centroids.table(), probes}}, picked);
+      backend().searcher().pick(
+          {.queries = matrix, .source = kernels::NearestLists{centroids.table(), probes}}, picked);
       backend().searcher().rank_lists(matrix, centroids.table(), picked);
       // Every score of the second query overflows, and so ties with those of the empty lists.
       for (std::int64_t q = 0; q < queries.rows(); ++q) {
         const std::span ranks = std::span(picked).subspan(q * probes, probes);
         std::ranges::sort(ranks);
         ASSERT_EQ(std::ranges::adjacent_find(ranks), ranks.end());
-        ASSERT_TRUE(q == 1 || ranks.back() == probes - 1) << name_of(metric) << ", query " << q << ", " << probes;
+        ASSERT_TRUE(q == 1 || ranks.back() == probes - 1)
+            << name_of(metric) << ", query " << q << ", " << probes;
       }
     }
   }

@@ -40,8 +40,7 @@ class Walk {
       if (seed % 5 != 0) options.lists = up_to_bits(5);
       if (seed % 7 == 1) options.quantize = Element::i8;
       if (seed % 7 == 2) options.code_bytes = 1 + below((dim_ + 1) / 2);
-      if (seed % 7 == 3)
-        options.code_bits = 1 << seed % 3;
+      if (seed % 7 == 3) options.code_bits = 1 << seed % 3;
     }
     if (seed % 4 == 2) options.memory = memory_ = {.originals = Originals::file, .host_bytes = 0};
     adopt(engine::build(compute_, rows.view(), options));

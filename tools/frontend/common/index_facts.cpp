@@ -33,7 +33,7 @@ Json describe(const IndexInfo& info) {
                   {"code_bytes", info.code_bytes},
                   {"code_bits", info.code_bits},
                   {"second_lists", info.second_lists},
-{"lists_per_probe", info.lists_per_probe},
+                  {"lists_per_probe", info.lists_per_probe},
                   {"quantize", info.quantize ? Json(name_of(*info.quantize)) : Json()},
                   {"code_recall", info.code_recall ? Json(*info.code_recall) : Json()},
                   {"originals", name_of(info.originals)},
