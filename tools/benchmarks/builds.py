@@ -34,7 +34,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path, help="in the ann-benchmarks layout")
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cuda uses torch")
-    parser.add_argument("--storage", choices=["auto", "u8", "i8", "f16", "f32"], default="auto")
+    parser.add_argument(
+        "--storage", choices=["auto", "u8", "i8", "f16", "bf16", "f32"], default="auto"
+    )
     parser.add_argument("--repeats", type=positive, default=9)
     args = parser.parse_args()
 

@@ -33,8 +33,10 @@ def explore(recall_at: Callable[[int], float], efforts: range, targets: Sequence
 
     low = high = visit(FIRST_EFFORT)
     while recalls[high] < max(targets) and high < efforts[-1]:
-        before, high = recalls[high], visit(2 * high)
-        if before > 0 and recalls[high] < before + 1e-4:  # The index's precision is the limit.
+        high = visit(2 * high)
+        # An engine may round a low effort up, so only two doublings in vain show its limit.
+        before = recalls.get(high // 4, 0)
+        if before > 0 and recalls[high] < before + 1e-4:
             break
     while recalls[low] >= min(LOWEST_RECALL, *targets) and low > efforts[0]:
         low = visit(low // 2)

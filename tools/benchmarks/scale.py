@@ -17,6 +17,7 @@ import halfnn
 
 QUERIES = 10_000
 K = 10
+PIECE_VALUES = 1_280_000_000  # The generator holds this many floats at once.
 
 
 class Truth:
@@ -38,8 +39,17 @@ class Truth:
 
 
 def build(args: argparse.Namespace, generator: GpuRows, truth: Truth) -> halfnn.Index:
-    rows = generator.rows(min(args.block, args.rows))
-    truth.add(rows, 0)
+    def next_block(first_id: int) -> torch.Tensor:
+        count = min(args.block, args.rows - first_id)
+        block = torch.empty(count, args.dim, dtype=torch.uint8, device="cuda")
+        for piece in block.split(PIECE_VALUES // args.dim):
+            truth.add(piece.copy_(generator.rows(len(piece))), first_id)
+            first_id += len(piece)
+        torch.cuda.empty_cache()
+        torch.cuda.synchronize()
+        return block
+
+    rows = next_block(0)
     start = time.perf_counter()
     index = halfnn.Index.build(
         rows,
@@ -52,9 +62,7 @@ def build(args: argparse.Namespace, generator: GpuRows, truth: Truth) -> halfnn.
     seconds = time.perf_counter() - start
     print(f"trained on {len(index):,} generated rows in {seconds:.1f} s", flush=True)
     while len(index) < args.rows:
-        rows = generator.rows(min(args.block, args.rows - len(index)))
-        truth.add(rows, len(index))
-        torch.cuda.synchronize()
+        rows = next_block(len(index))
         seconds += seconds_of(partial(index.add, rows))
         if len(index) // args.block in (2, 5, 10, 20, 50) or len(index) == args.rows:
             print(f"{len(index):,} rows after {seconds:.1f} s of building", flush=True)

@@ -70,7 +70,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--lists", type=positive, metavar="N", help="of the file's index; default: halfnn's choice")
     add("--probes", type=positive, metavar="N", help="default: those for recall 0.95 at k = 10")
     add("--metric", choices=METRICS, help="default: the file's")
-    add("--storage", choices=("auto", "u8", "i8", "f16", "f32"), default="auto")
+    add("--storage", choices=("auto", "u8", "i8", "f16", "bf16", "f32"), default="auto")
     add("--quantize", choices=("i8",))
     add("--device", default="auto")
     add("--budget", type=float, metavar="SECONDS", help="of repeats for each point")
