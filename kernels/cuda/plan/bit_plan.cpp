@@ -131,7 +131,7 @@ ScanCosts scan_costs(const Lists& originals, const BitCode& code, const Gpu& gpu
                  read(originals.padded_bytes()) / queries_per_list,
           .code = per_pair + code.width * per_byte_product * (takes_planes(code, gpu) ? 0.4 : 1.5) +
                   read(code.code_bytes()) / queries_per_list,
-          .probe = 0.5,
+          .probe = 0.6,
           .rerank = 0.15 + read(originals.row_bytes()),
           .shortest_lists = 200,
           .fewest_rows = gpu.overrides.least_coded_bytes / originals.row_bytes()};

@@ -72,7 +72,8 @@ constexpr int sifted_hits(int depth) { return depth + depth / 2 + 64; }
 /// The rows whose distances that kernel computes together. After a sweep it has room for those of a
 /// query in doubt.
 constexpr int finish_rows(int depth, bool sweeps) {
-  return sweeps && depth < 2 * most_finish_k ? 2 * most_finish_k : round_up(depth, 2);
+  constexpr int in_doubt = 6 * most_finish_k;
+  return sweeps && depth < in_doubt ? in_doubt : round_up(depth, 2);
 }
 
 constexpr int finish_bytes(int dim, int depth, bool sweeps) {

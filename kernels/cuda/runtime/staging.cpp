@@ -11,14 +11,13 @@
 #include <mutex>
 #include <vector>
 
-#include "cuda/plan/knob.hpp"
 #include "kernels/host/parallel.hpp"
 
 namespace halfnn::kernels::gpu {
 namespace {
 
 /// More threads than this add nothing to the rate at which memory is copied.
-#define most_threads static_cast<int>(knob("UPT", 6))
+constexpr int most_threads = 8;
 constexpr std::int64_t piece_bytes = 256 << 10;
 constexpr std::int64_t fewest_part_bytes = 2 << 20;
 
@@ -27,7 +26,7 @@ void stage(std::byte* to, const std::byte* from, std::int64_t bytes) {
   std::int64_t done = 0;
 #ifdef __SSE2__
   constexpr std::int64_t width = sizeof(__m128i);
-  if (reinterpret_cast<std::uintptr_t>(to) % width == 0 && knob("NT", 1)) {
+  if (reinterpret_cast<std::uintptr_t>(to) % width == 0) {
     for (; done + width <= bytes; done += width) {
       _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
                        _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));

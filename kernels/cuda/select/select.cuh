@@ -2,7 +2,7 @@
 //
 // A team (a warp, or a block for larger k) first bisects for a key that few more than k
 // survivors reach, so that one sort is nearly always enough. Where ties let more through than the
-// sort holds, it sorts, keeps k and goes on.
+// sort holds, it sorts, keeps k and goes on with the hits that beat the last of those.
 #pragma once
 
 #include <cub/block/block_merge_sort.cuh>
@@ -108,14 +108,14 @@ __device__ void hold_best(Held<Team>& held, typename Team::Shared& shared, const
     };
     limit = warp_threshold<std::uint32_t>(for_each_key, k, most_k_of<Team>);
   }
-  limit = Team::share(shared, limit);
+  Hit worst = placeholder(0, Team::share(shared, limit));
 
   int size = 0;
   for (int first = 0;;) {
     for (; first < count && size <= most_k_of<Team>; first += Team::size) {
       const bool present = first + member < count;
       const Hit hit = present ? hits[first + member] : placeholder(0);
-      const bool keep = present && hit.key <= limit;
+      const bool keep = present && !Nearer{}(worst, hit);
       int kept = 0;
       const int at = size + Team::count_before(shared, keep, kept);
       if (keep) held.hits[at] = hit;
@@ -124,6 +124,7 @@ __device__ void hold_best(Held<Team>& held, typename Team::Shared& shared, const
     sort_held(held, size);
     if (first >= count) break;
     size = k;
+    worst = held.hits[k - 1];
   }
 }
 

@@ -3,6 +3,9 @@
 // In these versions of CUB, a merge kernel that starts early can read its partitions before they
 // are written, and so fault. Without dependent launch it does not start early.
 #if CUB_VERSION >= 200800 && CUB_VERSION < 300100
+#if __has_include(<cuda/std/__cccl/cuda_capabilities.h>)
+#include <cuda/std/__cccl/cuda_capabilities.h>
+#endif
 #undef _CCCL_HAS_PDL
 #define _CCCL_HAS_PDL 0
 #endif

@@ -88,7 +88,7 @@ TEST_P(AutomaticCodes, BringMoreListsOnAGpuWhileNamedProbesKeepTheirReach) {
   if (!on_gpu()) GTEST_SKIP() << "only a GPU makes more lists";
   const TemporaryFolder folder;
   Topics topics(3000, 128, 1);
-  const Floats rows = topics.draw(250'000, 1.5);
+  const Floats rows = topics.draw(270'000, 1.5);
   const Floats queries = topics.draw(500, 1.5);
   const Index usual = Index::build(rows.view(), {.kind = Kind::ivf_flat, .device = device()});
   const Index index = Index::build(rows.view(), {.device = device()});
@@ -98,7 +98,7 @@ TEST_P(AutomaticCodes, BringMoreListsOnAGpuWhileNamedProbesKeepTheirReach) {
   EXPECT_EQ(recall_on(index, queries, {.probes = usual.info().lists}), 1);
 
   index.save(folder / "index");
-  const Index opened = Index::open(folder / "index", {.device = Device::cpu()});
+  const Index opened = Index::open(folder / "index", {.device = device()});
   EXPECT_TRUE(same(opened.search(queries.view(), {.probes = 4}),
                    index.search(queries.view(), {.probes = 4})));
 }
