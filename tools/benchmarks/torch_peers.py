@@ -98,7 +98,7 @@ class Cuvs(TorchPeer):
         self.version = importlib.import_module("cuvs").__version__
         super().__init__(data, args)
         # Without a pool, each search would allocate its scratch from the driver.
-        importlib.import_module("rmm").reinitialize(pool_allocator=True)
+        importlib.import_module("rmm").reinitialize(pool_allocator=True, initial_pool_size=2**32)
         self._resources = importlib.import_module("cuvs.common").Resources()
         self._metric = "inner_product" if data.metric == "ip" else "sqeuclidean"
 
