@@ -1,5 +1,6 @@
 #include "api/open.hpp"
 
+#include "base/columns.hpp"
 #include "base/fail.hpp"
 #include "flat/flat.hpp"
 #include "hdf5/hdf5.hpp"
@@ -12,8 +13,10 @@ namespace {
 /// files, so a file of ground truth is taken to be in the format for ids of the same family: ivecs
 /// beside fvecs, and ibin beside fbin.
 std::optional<Format> assumed_format(const File& file, const ReadOptions& options) {
+  const std::string name = lower_case(file.name());
+  if (!options.format && (name.ends_with(".txt") || name.ends_with(".vec"))) return Format::csv;
   if (options.role != Role::truth) return options.format;
-  if (lower_case(file.name()).ends_with(".bin")) return Format::ibin;
+  if (name.ends_with(".bin")) return Format::ibin;
   if (!options.format || !fixed_type(*options.format)) return options.format;
   return name_of(*options.format).ends_with("vecs") ? Format::ivecs : Format::ibin;
 }
@@ -43,11 +46,20 @@ SourcePointer open_source(const std::string& location, const ReadOptions& option
   const Location parsed = Location::parse(location);
   const auto file = std::make_shared<const File>(parsed.file);
   const Format format = format_of(*file, options);
-  if (format == Format::hdf5) return open_hdf5(parsed, options);
+  const std::string picked = parsed.dataset.substr(parsed.dataset.starts_with('/') ? 1 : 0);
+  if (is_text(format)) return open_text(file, format, picked, options);
+  if (!options.columns.empty()) {
+    refuse(
+        "{} is no table, so {} does not apply; --columns-data and --columns-queries each apply to "
+        "one side",
+        file->name(), flag_for("columns", options.role));
+  }
+  if (format == Format::hdf5)
+    return open_hdf5({parsed.file, parsed.dataset.empty() ? "" : "/" + picked}, options);
   if (!parsed.dataset.empty()) {
     refuse("{} is not HDF5, so it has no dataset {}", file->name(), parsed.dataset);
   }
-  return is_text(format) ? open_text(file, format, options) : open_flat(file, format, options);
+  return open_flat(file, format, options);
 }
 
 FileInfo describe_file(const std::string& location, const ReadOptions& options) {

@@ -23,6 +23,12 @@ SourcePointer open_one(const std::string& location, const ReadOptions& options) 
   return keep_bands(source);
 }
 
+void require_rows(const Source& source, std::int64_t first, std::int64_t count) {
+  if (first >= 0 && count >= 0 && count <= source.info.rows - first) return;
+  refuse("{} has {} rows, so {} from row {} on cannot be read", source.name, source.info.rows,
+         count, first);
+}
+
 /// Reads some rows in the source's own type.
 Values fetch(const Source& source, std::int64_t first, std::int64_t count,
              std::vector<std::byte>& buffer) {
@@ -46,10 +52,16 @@ Format Reader::format() const { return source_->format; }
 const MatrixInfo& Reader::info() const { return source_->info; }
 const std::optional<std::string>& Reader::metric() const { return source_->metric; }
 const std::vector<std::string>& Reader::warnings() const { return source_->warnings; }
+const std::vector<std::string>& Reader::notes() const { return source_->notes; }
 const std::vector<std::string>& Reader::header() const { return source_->header; }
 
 std::string Reader::place_of(std::int64_t row) const {
   return source_->place_of(std::max<std::int64_t>(row, 0));
+}
+
+std::vector<std::string> Reader::labels(std::int64_t first, std::int64_t count) const {
+  require_rows(*source_, first, count);
+  return count == 0 ? std::vector<std::string>() : source_->labels(first, count);
 }
 
 std::int64_t Reader::block_rows() const {
@@ -60,9 +72,7 @@ std::int64_t Reader::block_rows() const {
 }
 
 void Reader::read(std::int64_t first, std::int64_t count, Type type, void* to, Loss loss) const {
-  if (first < 0 || count < 0 || count > rows() - first) {
-    refuse("{} has {} rows, so {} from row {} on cannot be read", name(), rows(), count, first);
-  }
+  require_rows(*source_, first, count);
   if (count == 0 || columns() == 0) return;
   if (loss == Loss::none && !source_->rounded.empty()) throw ValueLost(source_->rounded);
   auto* next = static_cast<std::byte*>(to);

@@ -78,6 +78,10 @@ class Packed final : public Source {
 
   std::string place_of(std::int64_t row) const override { return booleans_->place_of(row); }
 
+  std::vector<std::string> labels(std::int64_t first, std::int64_t count) const override {
+    return booleans_->labels(first, count);
+  }
+
  private:
   SourcePointer booleans_;
 };
@@ -162,6 +166,18 @@ class Shards final : public Source {
   std::string place_of(std::int64_t row) const override {
     const std::size_t number = shard_of(row);
     return fmt::format("{}: row {}", names_[number], row - starts_[number]);
+  }
+
+  std::vector<std::string> labels(std::int64_t first, std::int64_t count) const override {
+    std::vector<std::string> all;
+    for (std::int64_t row = first; row < first + count; row = first + std::ssize(all)) {
+      const std::size_t number = shard_of(row);
+      const std::int64_t rows = std::min(first + count, starts_[number + 1]) - row;
+      const std::vector<std::string> own = opened(number)->labels(row - starts_[number], rows);
+      if (own.empty()) return {};
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return all;
   }
 
  private:

@@ -67,9 +67,13 @@ Format format_by_name(const std::filesystem::path& file, std::optional<Format> o
 }
 
 Location Location::parse(const std::string& text) {
-  const std::size_t colon = text.rfind(":/");
   std::error_code ignored;
-  if (colon == std::string::npos || std::filesystem::exists(text, ignored)) return {text, {}};
+  if (std::filesystem::exists(text, ignored)) return {text, {}};
+  std::size_t colon = text.rfind(":/");
+  for (std::size_t at = 0; colon == text.npos && (at = text.find(':', at + 1)) != text.npos;) {
+    if (std::filesystem::is_regular_file(text.substr(0, at), ignored)) colon = at;
+  }
+  if (colon == text.npos) return {text, {}};
   return {text.substr(0, colon), text.substr(colon + 1)};
 }
 

@@ -44,6 +44,7 @@ struct Description {
   MatrixInfo info;
   std::optional<std::string> metric;
   std::vector<std::string> warnings;
+  std::vector<std::string> notes;
   /// The names of the columns, if the file is text with a header.
   std::vector<std::string> header;
   std::string rounded;  ///< Names a value that even `info.type` does not hold, if there is one.
@@ -68,6 +69,11 @@ class Source : public Description {
   /// Names a row for an error message, as in "part-2.npy: row 7".
   virtual std::string place_of(std::int64_t row) const {
     return name + ": row " + std::to_string(row);
+  }
+
+  /// The labels of at least one row, or nothing if the rows have none.
+  virtual std::vector<std::string> labels(std::int64_t /*first*/, std::int64_t /*count*/) const {
+    return {};
   }
 };
 

@@ -5,7 +5,8 @@
 
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
-#include "text/lines.hpp"
+#include "text/cells.hpp"
+#include "text/records.hpp"
 #include "text/text.hpp"
 
 namespace halfnn::datasets {
@@ -56,7 +57,7 @@ Parsed parse_float_form(std::string_view text) {
 Parsed parse_id(std::string_view text) {
   // '12 and ="12" are how spreadsheets are made to keep a long number whole.
   text.remove_prefix(std::min(text.find_first_not_of("='\""), text.size()));
-  text = text.substr(0, text.find_last_not_of('\'') + 1);
+  text = text.substr(0, text.find_last_not_of("'\"") + 1);
   const auto id = whole<std::int64_t>(text);
   return id ? Parsed{*id} : parse_float_form(text);
 }
@@ -97,10 +98,11 @@ std::optional<Table> table_under(const Fields& header, char delimiter) {
 
 class IdParser {
  public:
-  explicit IdParser(const File& file) : lines_(file, start_of_text(file)), list_{file.name(), {}} {}
+  explicit IdParser(const File& file)
+      : records_(file, start_of_text(file)), list_{file.name(), {}} {}
 
   IdList parse() && {
-    while (const auto line = lines_.next()) table_ ? take_from_table(*line) : take_alone(*line);
+    while (records_.next()) table_ ? take_from_table(records_.line()) : take_alone(records_.line());
     // A header alone is an empty list, but a column of names is not.
     if (list_.ids.empty() && !table_ && (headings_ > 1 || !list_.warnings.empty())) {
       refuse("{}: {}, {}", list_.name, first_heading_, not_an_id);
@@ -111,8 +113,9 @@ class IdParser {
  private:
   void take_alone(std::string_view line) {
     if (const auto id = whole<std::int64_t>(line)) return keep(*id);
-    split(line, delimiter_of(line), fields_);
-    if (list_.ids.empty()) table_ = table_under(fields_, delimiter_of(line));
+    const char delimiter = records_.first_delimiter();
+    fields_ = records_.split(delimiter);
+    if (list_.ids.empty()) table_ = table_under(fields_, delimiter);
     if (table_) return;
     std::erase(fields_, "");
     if (fields_.empty()) return;
@@ -125,10 +128,10 @@ class IdParser {
   }
 
   void take_from_table(std::string_view line) {
-    split(line, table_->delimiter, fields_);
+    fields_ = records_.split(table_->delimiter);
     if (fields_.size() <= table_->column || fields_.size() > table_->width ||
         (table_->needs_labels && fields_.front().empty()) ||
-        std::ranges::count(line, '"') % 2 != 0) {
+        (!records_.spans_lines() && std::ranges::count(line, '"') % 2 != 0)) {
       refuse("{}: {}, which does not fit the header above it", list_.name, holding(line));
     }
     take(fields_[table_->column]);
@@ -142,7 +145,7 @@ class IdParser {
 
   void keep(std::int64_t id) {
     list_.ids.push_back(id);
-    list_.lines.push_back(lines_.place().line);
+    list_.lines.push_back(records_.place().line);
   }
 
   /// Skips a line above the ids, with a warning unless the line plainly consists of words.
@@ -155,10 +158,10 @@ class IdParser {
   }
 
   std::string holding(std::string_view text) const {
-    return fmt::format("line {} holds '{}'", lines_.place().line, text.substr(0, 40));
+    return fmt::format("line {} holds '{}'", records_.place().line, text.substr(0, 40));
   }
 
-  Lines lines_;
+  Records records_;
   IdList list_;
   Fields fields_;
   std::optional<Table> table_;

@@ -4,98 +4,124 @@
 #include <cmath>
 #include <utility>
 
+#include "base/columns.hpp"
 #include "base/fail.hpp"
-#include "halfnn/datasets/results.hpp"
+#include "text/cells.hpp"
 
 namespace halfnn::datasets {
 namespace {
 
-/// Whether a column that looks like labels deserves a warning. In ground truth and in results it
-/// does not, since they hold ids, and the nearest neighbour of each row may be the row itself.
-bool may_hold_labels(const Dialect& dialect, const ReadOptions& options) {
-  return !options.skip_columns && options.role != Role::truth &&
-         !std::ranges::equal(dialect.header, result_columns);
-}
-
 class Surveyor {
  public:
-  Surveyor(const File& file, const Dialect& dialect, const ReadOptions& options)
+  Surveyor(const File& file, const TextLayout& layout, Role role, bool doubt_columns,
+           Description& about)
       : name_(file.name()),
-        dialect_(dialect),
-        role_(options.role),
-        lines_(file, dialect.body),
-        counts_up_(may_hold_labels(dialect, options) && dialect.skipped_columns == 0 &&
-                   dialect.fields > 1),
-        has_fractions_(may_hold_labels(dialect, options) ? dialect.fields - dialect.skipped_columns
-                                                         : 0) {}
+        layout_(layout),
+        role_(role),
+        about_(about),
+        records_(file, layout.body),
+        counts_up_(doubt_columns && layout.vectors.front() == 0 && layout.vectors.size() > 1),
+        has_fractions_(doubt_columns ? layout.vectors.size() : 0) {}
 
-  Survey run() && {
-    const Lines::Keep keep = [&](std::string_view line) { return keep_or_note(line); };
-    while (const auto line = lines_.next(keep)) {
-      split(*line, dialect_.delimiter, fields_);
-      if (survey_.rows++ % Survey::rows_per_mark == 0) survey_.marks.push_back(lines_.place());
-      require_width(*line);
-      if (dialect_.delimiter == ';') require_one_mark();
-      if (counts_up_) follow_count();
-      if (survey_.rows <= Survey::rows_per_mark) note_fractions();
-      if (survey_.rounded.empty()) note_rounding();
+  std::vector<Place> run() && {
+    const Records::Keep keep = [&] { return keep_or_note(); };
+    std::string phrase;
+    while (records_.next(keep)) {
+      if (about_.info.rows++ % rows_per_mark == 0) marks_.push_back(records_.place());
       gaps_above_rows_ = gaps_;
+      if (about_.info.rows > rows_per_mark && !needs_splitting(records_.line())) continue;
+      const Fields& fields = layout_.split_row(records_, phrase);
+      if (layout_.delimiter == ';' && !layout_.lists) require_one_mark(fields);
+      if (about_.info.rows <= rows_per_mark) {
+        if (counts_up_) follow_count(fields.front());
+        note_fractions(fields);
+      }
+      if (about_.rounded.empty()) note_rounding(fields);
+      if (records_.spans_lines()) note_swallowed_row();
     }
     warn();
-    return std::move(survey_);
+    return std::move(marks_);
   }
 
  private:
+  static constexpr std::size_t digits_of_2_to_53 = 16;
+
+  static bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
+
   /// Decides whether a line that would be skipped is a row. A line of delimiters alone is skipped
   /// but noted, since pandas writes a row of NaN just as a spreadsheet writes a blank line.
-  bool keep_or_note(std::string_view line) {
-    if (dialect_.is_row(line)) return true;
+  bool keep_or_note() {
+    if (layout_.is_row(records_)) return true;
+    const std::string& line = records_.line();
     const bool comment = line.starts_with('#');
-    if (comment && dialect_.could_be_row(line) && !std::exchange(noted_comment_, true)) {
-      survey_.warnings.push_back(
+    if (comment && layout_.could_be_row(records_.split(layout_.delimiter)) &&
+        !std::exchange(noted_comment_, true)) {
+      about_.warnings.push_back(
           fmt::format("{}: line {} starts with '# ', and was skipped as a comment; if it is a "
                       "row, put its label in quotes",
-                      name_, lines_.place().line));
+                      name_, records_.place().line));
     }
-    const bool has_cells = dialect_.delimiter != ' ' && line.find(dialect_.delimiter) != line.npos;
-    if (!comment && (has_cells || line == "\"\"") && gaps_++ == 0) first_gap_ = lines_.place().line;
+    const bool has_cells = layout_.delimiter != ' ' && line.find(layout_.delimiter) != line.npos;
+    if (!comment && (has_cells || line == "\"\"") && gaps_++ == 0)
+      first_gap_ = records_.place().line;
     return false;
   }
 
-  void require_width(std::string_view line) const {
-    if (std::ssize(fields_) == dialect_.fields) return;
-    if (std::ranges::count(line, '"') % 2 != 0) {
-      refuse("{}: line {} opens a quote that it does not close; a field cannot span lines", name_,
-             lines_.place().line);
+  /// A label that is a stray quote makes one record of all the rows up to the next such label.
+  void note_swallowed_row() {
+    const bool is_row = layout_.could_be_row(records_.split_plainly(layout_.delimiter));
+    records_.split(layout_.delimiter);
+    if (!is_row || std::exchange(noted_quote_, true)) return;
+    about_.warnings.push_back(
+        fmt::format("{}: line {} could be a row, but its quote joins it to the lines below; if the "
+                    "quote is part of a label, double it and put the label in quotes",
+                    name_, records_.place().line));
+  }
+
+  /// Splitting is most of the cost of reading, so past the first rows this pass splits only a line
+  /// with a quote, a new decimal mark, or a whole number of so many digits that it may be rounded.
+  bool needs_splitting(std::string_view line) const {
+    const auto has = [&](char letter) { return line.find(letter) != line.npos; };
+    const auto is_new = [&](char mark) { return mark != decimal_mark_ && has(mark); };
+    if (has('"') || (layout_.delimiter == ';' && (is_new('.') || is_new(',')))) return true;
+    // Any run of 16 digits holds one whole block of 8, so only those blocks are looked at.
+    constexpr std::size_t block = digits_of_2_to_53 / 2;
+    for (std::size_t at = 0; at + block <= line.size(); at += block) {
+      std::size_t found = 0;
+      for (std::size_t i = 0; i < block; ++i)
+        found += static_cast<std::size_t>(is_digit(line[at + i]));
+      if (found < block) continue;
+      std::size_t start = at;
+      while (start > 0 && is_digit(line[start - 1])) --start;
+      if (start == 0 || line[start - 1] != '.') return true;
     }
-    refuse("{}: line {} has {} values, but line {} has {}; the rows are ragged", name_,
-           lines_.place().line, fields_.size(), survey_.marks.front().line, dialect_.fields);
+    return false;
   }
 
   /// Refuses a file that has both decimal marks, since beside decimal commas 3.000 would mean 3000.
-  void require_one_mark() {
-    for (std::size_t i = dialect_.skipped_columns; i < fields_.size(); ++i) {
-      const std::size_t at = fields_[i].find_first_of(".,");
+  void require_one_mark(const Fields& fields) {
+    for (const std::size_t i : layout_.vectors) {
+      const std::size_t at = fields[i].find_first_of(".,");
       if (at == std::string_view::npos) continue;
-      if (decimal_mark_ == 0) decimal_mark_ = fields_[i][at];
-      if (decimal_mark_ == fields_[i][at]) continue;
+      if (decimal_mark_ == 0) decimal_mark_ = fields[i][at];
+      if (decimal_mark_ == fields[i][at]) continue;
       refuse(
           "{}: line {} holds '{}', but '{}' is the decimal mark before it; write all numbers one "
           "way, with no separator of thousands",
-          name_, lines_.place().line, fields_[i].substr(0, 40), decimal_mark_);
+          name_, records_.place().line, fields[i].substr(0, 40), decimal_mark_);
     }
   }
 
-  void follow_count() {
-    const auto value = parse_number(fields_.front(), dialect_.delimiter);
-    counts_up_ = value && (survey_.rows == 1 || *value == count_ + 1);
+  void follow_count(std::string_view field) {
+    const auto value = parse_number(field, layout_.delimiter);
+    counts_up_ = value && (about_.info.rows == 1 || *value == count_ + 1);
     count_ = value.value_or(0);
   }
 
-  void note_fractions() {
+  void note_fractions(const Fields& fields) {
     for (std::size_t i = 0; i < has_fractions_.size(); ++i) {
       if (has_fractions_[i]) continue;
-      const auto value = parse_number(fields_[dialect_.skipped_columns + i], dialect_.delimiter);
+      const auto value = parse_number(fields[layout_.vectors[i]], layout_.delimiter);
       has_fractions_[i] = value && *value != std::floor(*value);
     }
   }
@@ -105,44 +131,53 @@ class Surveyor {
     constexpr std::int64_t most_labels = 2;
     const std::int64_t whole = std::ranges::count(has_fractions_, false);
     if (whole == 0 || whole > most_labels || 2 * whole >= std::ssize(has_fractions_)) return;
-    const std::int64_t first = std::ranges::find(has_fractions_, false) - has_fractions_.begin();
-    const std::int64_t column = dialect_.skipped_columns + first + 1;
-    const std::string flag = flag_for("skip-columns", role_);
-    survey_.warnings.push_back(fmt::format(
-        "{}: column {}{} holds whole numbers among fractions, as labels would, but was read as "
-        "part of the vectors; {}, and {} {} keeps it",
-        name_, column, dialect_.header.empty() ? "" : " ('" + dialect_.header[column - 1] + "')",
-        first == 0 ? fmt::format("{} {} leaves it out", flag, column) : "remove it if it is one",
-        flag, dialect_.skipped_columns));
+    const std::size_t at =
+        layout_.vectors[std::ranges::find(has_fractions_, false) - has_fractions_.begin()];
+    about_.warnings.push_back(fmt::format(
+        "{0}: column {1}{2} holds whole numbers among fractions, as labels would, but was read as "
+        "part of the vectors; {3} '^{4}' leaves it out, and {5} {6} keeps it",
+        name_, at + 1, about_.header.empty() ? "" : " ('" + about_.header[at] + "')",
+        flag_for("columns", role_),
+        about_.header.empty() ? std::to_string(at + 1) : about_.header[at],
+        flag_for("skip-columns", role_), layout_.vectors.front()));
   }
 
-  void note_rounding() {
-    constexpr std::size_t digits_of_2_to_53 = 16;
-    for (std::size_t i = dialect_.skipped_columns; i < fields_.size(); ++i) {
-      if (fields_[i].size() < digits_of_2_to_53) continue;
-      const std::string_view magnitude = fields_[i].substr(fields_[i].starts_with('-') ? 1 : 0);
-      const auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
-      if (magnitude.starts_with('0') || !std::ranges::all_of(magnitude, is_digit)) continue;
-      const auto value = parse_number(magnitude, dialect_.delimiter);
-      if (!value || fmt::format("{:.0f}", *value) == magnitude) continue;
-      survey_.rounded =
-          fmt::format("{}: line {} holds {}, but text gives whole numbers exactly only up to 2^53",
-                      name_, lines_.place().line, fields_[i].substr(0, 40));
-      return;
+  void note_rounding(const Fields& fields) {
+    if (layout_.lists) {
+      parse_list(fields[layout_.vectors.front()], items_);
+      for (const std::string_view item : items_) note_rounding(item);
+    } else {
+      for (const std::size_t i : layout_.vectors) note_rounding(fields[i]);
     }
   }
 
+  void note_rounding(std::string_view field) {
+    if (field.size() < digits_of_2_to_53 || !about_.rounded.empty()) return;
+    const std::string_view magnitude = field.substr(field.starts_with('-') ? 1 : 0);
+    if (magnitude.starts_with('0') || !std::ranges::all_of(magnitude, is_digit)) return;
+    const auto value = parse_number(magnitude, layout_.delimiter);
+    if (!value || fmt::format("{:.0f}", *value) == magnitude) return;
+    about_.rounded =
+        fmt::format("{}: line {} holds {}, but text gives whole numbers exactly only up to 2^53",
+                    name_, records_.place().line, field.substr(0, 40));
+  }
+
   void warn() {
+    const std::int64_t rows = about_.info.rows;
+    if (layout_.promised_rows && *layout_.promised_rows != static_cast<double>(rows)) {
+      about_.warnings.push_back(fmt::format("{}: its first line promises {} rows, but it has {}",
+                                            name_, *layout_.promised_rows, rows));
+    }
     if (gaps_above_rows_ > 0) {
-      survey_.warnings.push_back(fmt::format(
+      about_.warnings.push_back(fmt::format(
           "{}: skipped line {}{} for holding only empty fields; later rows are numbered without it",
           name_, first_gap_,
           gaps_above_rows_ > 1 ? fmt::format(" and {} more", gaps_above_rows_ - 1) : ""));
     }
     constexpr std::int64_t past_chance = 5;
-    if (survey_.rows < past_chance) return;
+    if (rows < past_chance) return;
     if (counts_up_) {
-      survey_.warnings.push_back(
+      about_.warnings.push_back(
           fmt::format("{0}: the first column counts up, as row labels do, but was read as part of "
                       "the vectors; {1} 1 leaves it out, and {1} 0 keeps it",
                       name_, flag_for("skip-columns", role_)));
@@ -152,18 +187,20 @@ class Surveyor {
   }
 
   std::string name_;
-  const Dialect& dialect_;
+  const TextLayout& layout_;
   Role role_;
-  Lines lines_;
-  Survey survey_;
-  Fields fields_;
+  Description& about_;
+  Records records_;
+  std::vector<Place> marks_;
+  Fields items_;
   bool counts_up_;
   /// For each column of the vectors, whether the first rows have a fraction there. It is empty if
-  /// the user has said where the vectors start.
+  /// the user has said which columns those are.
   std::vector<bool> has_fractions_;
   double count_ = 0;
   char decimal_mark_ = 0;
   bool noted_comment_ = false;
+  bool noted_quote_ = false;
   std::int64_t first_gap_ = 0;
   std::int64_t gaps_ = 0;
   std::int64_t gaps_above_rows_ = 0;
@@ -171,8 +208,9 @@ class Surveyor {
 
 }  // namespace
 
-Survey survey_rows(const File& file, const Dialect& dialect, const ReadOptions& options) {
-  return Surveyor(file, dialect, options).run();
+std::vector<Place> survey_rows(const File& file, const TextLayout& layout, Role role,
+                               bool doubt_columns, Description& about) {
+  return Surveyor(file, layout, role, doubt_columns, about).run();
 }
 
 }  // namespace halfnn::datasets

@@ -2,23 +2,18 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <vector>
 
-#include "text/dialect.hpp"
+#include "text/layout.hpp"
 
 namespace halfnn::datasets {
 
-struct Survey {
-  static constexpr std::int64_t rows_per_mark = 1024;
+inline constexpr std::int64_t rows_per_mark = 1024;
 
-  std::int64_t rows = 0;
-  std::vector<Place> marks;  ///< Where every `rows_per_mark`-th row starts.
-  std::vector<std::string> warnings;
-  std::string rounded;  ///< Names the first whole number that a double cannot hold, if any.
-};
-
-/// Counts the rows. Refuses a file whose rows differ in width or mix decimal points and commas.
-Survey survey_rows(const File& file, const Dialect& dialect, const ReadOptions& options);
+/// Gives `about` the number of rows and any warnings, and returns where every `rows_per_mark`-th
+/// row starts. Refuses a file that mixes decimal points and commas. With
+/// `doubt_columns`, it warns of columns of numbers that look like labels.
+std::vector<Place> survey_rows(const File& file, const TextLayout& layout, Role role,
+                               bool doubt_columns, Description& about);
 
 }  // namespace halfnn::datasets

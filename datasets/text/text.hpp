@@ -10,8 +10,9 @@
 
 namespace halfnn::datasets {
 
-/// Goes through the file once, to count its rows and check their widths.
-SourcePointer open_text(std::shared_ptr<const File> file, Format format,
+/// Goes through the file once, to count its rows and check their widths. `picked` is the column
+/// that `FILE:name` names, or empty.
+SourcePointer open_text(std::shared_ptr<const File> file, Format format, std::string_view picked,
                         const ReadOptions& options);
 
 IdList read_text_ids(const File& file);

@@ -1,4 +1,5 @@
 // Any run of rows, from any format, on any thread.
+#include <fstream>
 #include <halfnn/datasets.hpp>
 #include <random>
 #include <thread>
@@ -51,6 +52,18 @@ TEST(Readers, ThreadsShareReadersAndUseFilesOfTheirOwn) {
       }
     });
   }
+}
+
+TEST(Readers, WordsAreTheLabelsOfTheirRows) {
+  const testing::TemporaryFolder folder;
+  const std::vector<std::string> paths = {folder / "a.vec", folder / "b.csv"};
+  std::ofstream(paths[0]) << "3 2\n7 1 2\n\" 3 4\n. . . 5 6\n";
+  std::ofstream(paths[1]) << "x,y,text\n7,8,\"a \"\"b\"\",\nc\"\n";
+  const Reader reader(paths);
+  EXPECT_EQ(reader.read<int>(0, 4), (std::vector{1, 2, 3, 4, 5, 6, 7, 8}));
+  EXPECT_EQ(reader.labels(0, 4), (std::vector<std::string>{"7", "\"", ". . .", "a \"b\",\nc"}));
+  write(folder / "a.npy");
+  EXPECT_TRUE(Reader(folder / "a.npy").labels(0, 1).empty());
 }
 
 TEST(Readers, RowsPastTheEndAreRefused) {

@@ -14,6 +14,7 @@ void read_all(const std::string& path, const ReadOptions& options) try {
   constexpr std::array types = {Type::u8, Type::i64, Type::f16, Type::f32};
   reader.first_that_holds(types);
   reader.read<std::int32_t>(reader.rows() / 2, 1, Loss::any);
+  reader.labels(0, reader.rows());
   load_vectors(reader);
   for (const std::int64_t queries : {reader.rows(), reader.rows() / 2}) {
     try {
@@ -43,5 +44,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                   .skip_columns = 1,
                   .threads = 1,
                   .opaque_is_bf16 = true});
+  if (is_text(format)) read_all(path, {.format = format, .threads = 1, .columns = "2:,^3"});
   return 0;
 }

@@ -28,6 +28,8 @@ def close_gaps(path):
 rows = corpus / "csv/rows.csv"
 rows.write_text("x,y,z\n" + "".join(f"{i * 7 % 20},{i * i % 17},{i % 5}\n" for i in range(20)))
 (corpus / "csv/frame.csv").write_text('\ufeff;0;1\r\n"a";1,5;-2e3\r\n\r\n# note\r\n1;nan;4\r\n')
+(corpus / "csv/words.csv").write_text('3 2\n, 1 2\n" 3 4\n. . . 5 6\n')
+(corpus / "csv/lists.csv").write_text('t,v\n"a\nb","[1, np.int8(2)]"\nc,"array([3\n 4])"\n')
 for name in ("npy", "ibin", "fvecs"):
     halfnn("convert", rows, corpus / f"{name}/rows.{name}")
 for name in ("ibin", "csv"):

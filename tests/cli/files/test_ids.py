@@ -36,6 +36,7 @@ def refusal(file, sample):
         "Deleted photos;;\n;;\nid;;\n{};;\n{};;\n{};;\n{};;\n",
         ',id\n0,{}\n1,{}\n2,{}\n3,"{}"\n',
         'name,ID,note\n"a, b",{},5\nc,{}\n,{},\n7,{},x\n',
+        'id,note\n{},"a\n2"\n{}\n{}\n{}\n',
         ",0\n0,{}\n1,{}\n2,{}\n3,{}\n",
         '"","x"\n"1",{}\n"2",{}\n"3",{}\n"4",{}\n',
         '\'{}\n="{}"\n"=""{}"""\n\'{}\'\n',
@@ -91,7 +92,7 @@ def test_names_are_not_taken_for_headings(sample, tmp_path):
     file.write_text("O17\n5\n")
     warned = run("search", sample.index, sample.data, "--allow", file, "--quiet").stderr
     assert warned == f"warning: {file}: line 1 holds 'O17', which was skipped as a heading\n"
-    for table in ("id,note\n1,200,x\n", "name,id\n5\n", 'id,note\n1,"a\n2"\n', ",0\n,5\n"):
+    for table in ("id,note\n1,200,x\n", "name,id\n5\n", 'id,note\n1,"a\n2\n', ",0\n,5\n"):
         file.write_text(table)
         assert "line 2 holds" in refusal(file, sample)
     file.write_text("5\n", "utf-16")

@@ -44,7 +44,7 @@ def test_dialects(tmp_path, text):
         ("0,1,2\n7,8,9\n", ["--no-header"], [[0, 1, 2], [7, 8, 9]]),
         ("id,x,y\n1,8,9\n", ["--skip-columns", 1], [[8, 9]]),
         ("ID,x,y\n1,8,9\n", ["--skip-columns", 0], [[1, 8, 9]]),
-        ("cat 8 9\ndog 6 7\n", ["--skip-columns", 1], [[8, 9], [6, 7]]),
+        ("x,y,label\n8,9,1\n", ["--columns", "^label"], [[8, 9]]),
         ("x y\n1 8 9\n", ["--skip-columns", 1], [[8, 9]]),
         ("# id,x,y\n1,8,9\n", ["--skip-columns", 1], [[8, 9]]),
         ("year,2023,2024\n7,8,9\n", ["--header"], [[7, 8, 9]]),
@@ -72,10 +72,10 @@ def test_a_field_that_is_no_number_names_its_place(tmp_path, field):
         ("1,2,3\n#DIV/0!,5,6\n", "line 2, column 1"),
         ("#N/A,#DIV/0!,NULL\n4,5,6\n", "line 1, column 1"),
         ("0,5\t1,5\n", "needs semicolons"),
-        ('vector\n"[0.5, 1.5]"\n', "its own column"),
-        ('1,2,3\n4,"5\n",6\n', "line 2 opens a quote"),
-        ('name,x\n"salt\nand\npepper",1\n2,3\n', "line 2 opens a quote"),
-        ("x,y,z\n1,2,\n4,5,\n", "the header names 3 columns"),
+        ('1,2,3\n4,"5\n",6\n', "line 2, column 2"),
+        ('name,x\na,1\n"salt\npepper,3\n', "line 3 opens a quote"),
+        ("x,y,z\n1,2,\n4,5,\n", "line 2, column 3"),
+        ("x,y,z\n1,2\n4,5\n", "the header names 3 columns"),
         ("1,5;2\n3.000;4\n", "line 2 holds '3.000'"),
     ],
 )
@@ -194,3 +194,16 @@ def test_a_whole_number_that_a_double_rounds_is_not_converted(tmp_path):
     (tmp_path / "a.csv").write_text(f"5,6\n7,{2**53 + 1}\n")
     assert f"line 2 holds {2**53 + 1}" in error(*convert)
     run(*convert, "--lossy")
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "words"),
+    [
+        ("5,6", "7", "line 2001 has 1 values"),
+        ("5,6", f"7,{2**53 + 1}", f"line 2001 holds {2**53 + 1}"),
+        ("5,0;6", "3.000;4", "line 2001 holds '3.000'"),
+    ],
+)
+def test_a_fault_far_down_a_file_is_found(tmp_path, first, last, words):
+    (tmp_path / "a.csv").write_text(f"{first}\n" * 2000 + last)
+    assert words in error("convert", tmp_path / "a.csv", tmp_path / "a.npy", "--type", "i64")

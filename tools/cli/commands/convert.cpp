@@ -46,7 +46,9 @@ void for_each_block(const Reader& input, const Use& use) {
 
 void write_matrix(const Reader& input, const Output& output, std::string dataset, Type type,
                   Loss loss) {
-  if (dataset.empty()) dataset = input.info().dataset.empty() ? "/train" : input.info().dataset;
+  // Only a dataset of an HDF5 file passes its name on.
+  const std::string& own = input.info().dataset;
+  if (dataset.empty()) dataset = own.starts_with('/') && own.find('*') == own.npos ? own : "/train";
   const auto writer = datasets::Writer::open(output.destination());
   if (input.metric()) writer->set_metric(*input.metric());
   const int matrix = writer->add(dataset, type, input.rows(), input.columns());

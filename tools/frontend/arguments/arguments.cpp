@@ -24,13 +24,16 @@ void add_layout(CLI::App& app, Layout& layout, const std::string& suffix,
                         "Whether text starts with a header")
       ->group(group);
   add_number(app, "--skip-columns" + suffix, layout.skip_columns,
-             "Leading columns of text to leave out", 0)
+             "Leading columns of a table to leave out", 0)
+      ->group(group);
+  app.add_option("--columns" + suffix, layout.columns, "Columns to read, as in x,y or 2:9 or ^id")
+      ->type_name("LIST")
       ->group(group);
 }
 
 void add_file_options(CLI::App& app, FileOptions& files) {
   const std::string group =
-      "File options (the last three take -data, -queries or -truth on the end, for those files)";
+      "File options (the last four take -data, -queries or -truth on the end, for those files)";
   add_named(app, "--format", files.format, datasets::parse_format,
             "For files whose names do not tell: npy, fvecs, fbin, csv, ...")
       ->group(group);

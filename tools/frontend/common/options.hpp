@@ -20,6 +20,7 @@ struct Layout {
   bool transpose = false;
   std::optional<bool> header;
   std::optional<int> skip_columns;
+  std::string columns;
 };
 
 /// How to understand the files that a command names.

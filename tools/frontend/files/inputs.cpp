@@ -21,6 +21,7 @@ void tell_of(const Reader& reader, std::span<const std::string> files) {
   (was_chosen ? log_info
               : log_debug)(fmt::format("reading {} ({} x {} {})", reader.name(), reader.rows(),
                                        reader.columns(), name_of(reader.type())));
+  for (const std::string& note : reader.notes()) log_info(note);
 }
 
 }  // namespace
@@ -36,7 +37,8 @@ datasets::ReadOptions read_options(const Common& common, Role role) {
           .header = own.header ? own.header : shared.header,
           .skip_columns = own.skip_columns ? own.skip_columns : shared.skip_columns,
           .threads = common.threads,
-          .opaque_is_bf16 = files.opaque_is_bf16};
+          .opaque_is_bf16 = files.opaque_is_bf16,
+          .columns = own.columns.empty() ? shared.columns : own.columns};
 }
 
 bool names_an_index(const std::string& argument) {

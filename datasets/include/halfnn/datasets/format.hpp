@@ -43,12 +43,13 @@ HALFNN_DATASETS_API std::optional<Type> fixed_type(Format format);
 HALFNN_DATASETS_API Format format_by_name(const std::filesystem::path& file,
                                           std::optional<Format> otherwise = {});
 
-/// `FILE`, or `FILE:/group/name` to pick a dataset of an HDF5 file.
+/// `FILE`, `FILE:name` to pick a column or an array, or `FILE:/group/name` to pick an HDF5 dataset.
 struct HALFNN_DATASETS_API Location {
   std::filesystem::path file;
   std::string dataset;  ///< Empty if no dataset was picked.
 
-  /// Splits the text at its last `:/`, unless the whole text is the name of an existing file.
+  /// Splits the text at its last `:/`, or else at a colon that follows the name of an existing
+  /// file. Text that names an existing file as a whole is not split.
   static Location parse(const std::string& text);
 };
 

@@ -33,10 +33,13 @@ struct ReadOptions {
   /// Whether values of two bytes that have no type are bfloat16, as numpy and h5py save it. They
   /// are otherwise an error.
   bool opaque_is_bf16 = false;
+  /// The columns of a table that hold the vectors: names, numbers from 1 and ranges `FIRST:LAST`,
+  /// between commas. An item that starts with `^` is left out.
+  std::string columns{};
 };
 
 struct MatrixInfo {
-  std::string dataset{};  ///< The path of the dataset in an HDF5 file, and empty in other formats.
+  std::string dataset{};  ///< The HDF5 dataset, or the array or column, if the file has such parts.
   std::int64_t rows = 0;
   std::int64_t columns = 0;
   Type type = Type::f32;  ///< Unusual types, such as 8-bit floats, are read as a wider one.
@@ -57,9 +60,9 @@ HALFNN_DATASETS_API FileInfo describe_file(const std::string& location,
 /// Copies of a reader share the open file.
 class HALFNN_DATASETS_API Reader {
  public:
-  /// `location` is `FILE` or `FILE:/group/name`. With no dataset picked, opens the role's usual
-  /// one, or else the file's only matrix. Checks the file's size against its header, but reads no
-  /// row.
+  /// `location` is `FILE`, `FILE:name` or `FILE:/group/name`. With no dataset picked, opens the
+  /// role's usual one, or else the file's only matrix. Checks the file's size against its header,
+  /// but reads no row.
   explicit Reader(const std::string& location, const ReadOptions& options = {});
 
   /// Opens several files as the shards of one matrix, in order. Their formats and types may differ.
@@ -75,6 +78,13 @@ class HALFNN_DATASETS_API Reader {
 
   /// What a user should be told about how the file was understood.
   const std::vector<std::string>& warnings() const;
+
+  /// The choices that were made without doubt, such as which columns were set aside.
+  const std::vector<std::string>& notes() const;
+
+  /// The labels of `count` rows from `first` on, or nothing if the rows have none. In text they are
+  /// the first column of words, or else the first column if it is no part of the vectors.
+  std::vector<std::string> labels(std::int64_t first, std::int64_t count) const;
 
   /// The names of the columns, if text has them.
   const std::vector<std::string>& header() const;

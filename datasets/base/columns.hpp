@@ -1,0 +1,32 @@
+// Decides which columns of a table, in text or in any other format, hold the vectors.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/source.hpp"
+
+namespace halfnn::datasets {
+
+enum class Holds : std::uint8_t { numbers, lists, other };
+
+struct Column {
+  std::string name;  ///< Empty if the table gives the column no name.
+  Holds holds = Holds::numbers;
+};
+
+/// Returns the places of the columns that hold the vectors: one column of lists, or one column for
+/// each dimension. `picked` is the name in `FILE:name`, or empty. What a user should know about the
+/// choice goes to `about`, whose name must be the file's.
+std::vector<std::size_t> choose_columns(std::span<const Column> columns, std::string_view picked,
+                                        const ReadOptions& options, Description& about);
+
+/// Whether the user has said which columns are vectors, so that no warning need ask.
+bool columns_are_settled(std::string_view picked, const ReadOptions& options);
+
+/// The command line's spelling of an option such as "header", for files of this role alone.
+std::string flag_for(std::string_view option, Role role);
+
+}  // namespace halfnn::datasets
