@@ -1,14 +1,19 @@
 find_package(HDF5 1.10.5 REQUIRED COMPONENTS C)
 find_package(fmt REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_library(MINIZIP_LIBRARY minizip REQUIRED)
+find_path(MINIZIP_INCLUDE_DIR minizip/unzip.h REQUIRED)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
 
 add_library(halfnn_datasets SHARED
-  base/adapters.cpp base/columns.cpp base/file.cpp base/format.cpp base/numbers.cpp base/sparse.cpp
+  base/adapters.cpp base/choices.cpp base/columns.cpp base/file.cpp base/format.cpp
+  base/numbers.cpp base/sparse.cpp
   flat/npy.cpp flat/open.cpp flat/plain_source.cpp flat/writer.cpp
-  hdf5/catalog.cpp hdf5/inflate.cpp hdf5/library.cpp hdf5/netcdf.cpp hdf5/source.cpp
-  hdf5/virtual.cpp hdf5/writer.cpp
+  bundles/choice.cpp bundles/npz.cpp bundles/npz_writer.cpp bundles/safetensors.cpp bundles/zip.cpp
+  hdf5/catalog.cpp hdf5/inflate.cpp hdf5/keyed.cpp hdf5/library.cpp hdf5/netcdf.cpp
+  hdf5/source.cpp hdf5/virtual.cpp hdf5/writer.cpp
   text/cells.cpp text/ids.cpp text/layout.cpp text/records.cpp text/source.cpp text/survey.cpp
   text/writer.cpp
   api/clustered.cpp api/ids.cpp api/open.cpp api/reader.cpp api/results.cpp api/truth.cpp
@@ -19,9 +24,9 @@ target_include_directories(halfnn_datasets
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE .)
 target_compile_features(halfnn_datasets INTERFACE cxx_std_20)
-target_include_directories(halfnn_datasets SYSTEM PRIVATE ${CSV_INCLUDE_DIR})
-target_link_libraries(halfnn_datasets PRIVATE
-  HDF5::HDF5 fmt::fmt ${DEFLATE_LIBRARY} ${CSV_LIBRARY} halfnn_host)
+target_include_directories(halfnn_datasets SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR})
+target_link_libraries(halfnn_datasets PRIVATE HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json
+  ${DEFLATE_LIBRARY} ${CSV_LIBRARY} ${MINIZIP_LIBRARY} halfnn_host)
 target_link_options(halfnn_datasets PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(halfnn_datasets PROPERTIES EXPORT_NAME datasets

@@ -28,7 +28,7 @@ LAYERS = [
     ),
     *under("engine", "include/halfnn base model io store search recall audit"),
     *under("engine", "build format update api c"),
-    *under("datasets", "include/halfnn/datasets include/halfnn base flat hdf5 text api"),
+    *under("datasets", "include/halfnn/datasets include/halfnn base flat bundles hdf5 text api"),
     *under("tools/frontend", "common arguments files query"),
     *under("tools", "cli/bench cli/commands cli"),
     *under("tools", "mpi/ranks mpi/sharding mpi/exchange mpi/commands mpi benchmarks/service"),

@@ -2,6 +2,7 @@
 
 #include "base/columns.hpp"
 #include "base/fail.hpp"
+#include "bundles/bundles.hpp"
 #include "flat/flat.hpp"
 #include "hdf5/hdf5.hpp"
 #include "text/text.hpp"
@@ -30,9 +31,7 @@ Format format_of(const File& file, const ReadOptions& options) {
   if (start.starts_with("MATLAB 5")) {
     refuse("{} is an older MATLAB file; save it with -v7.3, which is HDF5", file.name());
   }
-  if (start.starts_with("PK\3\4") && file.name().ends_with("z")) {
-    refuse("{} is a zip archive; unzip it, and name the .npy file in it", file.name());
-  }
+  if (start.starts_with("PK\3\4") && lower_case(file.name()).ends_with("z")) return Format::npz;
   if (start.starts_with("version https://")) {
     refuse("{} is a Git LFS pointer, not the data; fetch it with 'git lfs pull'", file.name());
   }
@@ -56,16 +55,20 @@ SourcePointer open_source(const std::string& location, const ReadOptions& option
   }
   if (format == Format::hdf5)
     return open_hdf5({parsed.file, parsed.dataset.empty() ? "" : "/" + picked}, options);
+  if (is_bundle(format)) return open_bundle(file, format, picked, options);
   if (!parsed.dataset.empty()) {
-    refuse("{} is not HDF5, so it has no dataset {}", file->name(), parsed.dataset);
+    refuse("{} holds a single matrix, so it has no dataset {}", file->name(), parsed.dataset);
   }
   return open_flat(file, format, options);
 }
 
 FileInfo describe_file(const std::string& location, const ReadOptions& options) {
   const Location parsed = Location::parse(location);
-  if (parsed.dataset.empty() && format_of(File(parsed.file), options) == Format::hdf5) {
-    FileInfo info = describe_hdf5(parsed.file);
+  const auto file = std::make_shared<const File>(parsed.file);
+  const Format format = format_of(*file, options);
+  if (parsed.dataset.empty() && (format == Format::hdf5 || is_bundle(format))) {
+    FileInfo info =
+        is_bundle(format) ? describe_bundle(file, format, options) : describe_hdf5(parsed.file);
     for (MatrixInfo& matrix : info.matrices) {
       if (options.transpose && !matrix.flat) std::swap(matrix.rows, matrix.columns);
     }
@@ -78,13 +81,17 @@ FileInfo describe_file(const std::string& location, const ReadOptions& options) 
 }
 
 int Writer::add_growing(const std::string& dataset, Type /*type*/) {
-  refuse("only HDF5 can hold {}, whose length is not known beforehand", dataset);
+  refuse("only HDF5 and npz can hold {}, whose length is not known beforehand", dataset);
 }
 
 std::unique_ptr<Writer> Writer::open(const Destination& destination) {
   Destination named = destination;
   if (named.name.empty()) named.name = named.path.string();
   if (named.format == Format::hdf5) return make_hdf5_writer(named);
+  if (named.format == Format::npz) return make_npz_writer(named);
+  if (named.format == Format::safetensors)
+    refuse("cannot write {}: halfnn only reads {}; write npz or npy", named.name,
+           name_of(named.format));
   return is_text(named.format) ? make_text_writer(named) : make_flat_writer(named);
 }
 

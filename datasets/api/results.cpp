@@ -24,7 +24,7 @@ class MatrixResults final : public ResultWriter {
         writer_(Writer::open(destination)),
         ids_(writer_->add("neighbors", id_type_, queries, k)) {
     if (!metric.empty()) writer_->set_metric(metric);
-    if (destination.format == Format::hdf5 || destination.format == Format::ibin) {
+    if (keeps_distances(destination.format)) {
       distances_ = writer_->add("distances", Type::f32, queries, k);
     }
   }
@@ -140,7 +140,7 @@ std::unique_ptr<ResultWriter> ResultWriter::open(const Destination& destination,
   const Destination named = with_name(destination);
   if (k < 1) refuse("{} would hold no neighbours", named.name);
   if (fixed_type(named.format).value_or(Type::i32) != Type::i32) {
-    refuse("{} cannot hold ids; write results as .h5, .npy, .ivecs, .ibin, .csv or .tsv",
+    refuse("{} cannot hold ids; write results as .h5, .npz, .npy, .ivecs, .ibin, .csv or .tsv",
            named.name);
   }
   if (is_text(named.format)) return std::make_unique<LineResults>(named, k);
@@ -148,8 +148,9 @@ std::unique_ptr<ResultWriter> ResultWriter::open(const Destination& destination,
 }
 
 void RangeWriter::check_format(Format format, const std::string& name) {
-  if (format == Format::hdf5 || is_text(format)) return;
-  refuse("{} needs as many hits for every query; write range results as .h5, .csv or .tsv", name);
+  if (keeps_distances(format) && !fixed_type(format)) return;
+  refuse("{} needs as many hits for every query; write range results as .h5, .npz, .csv or .tsv",
+         name);
 }
 
 std::unique_ptr<RangeWriter> RangeWriter::open(const Destination& destination,

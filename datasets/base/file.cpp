@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdlib>
 #include <system_error>
 
 #include "base/fail.hpp"
@@ -40,6 +41,13 @@ File::File(const std::filesystem::path& path, std::string name)
     : name_(std::move(name)),
       descriptor_(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666)) {
   if (descriptor_ < 0) refuse("cannot write {}: {}", name_, last_error());
+}
+
+File::File(const Scratch& scratch) : name_(scratch.name) {
+  std::string path = scratch.folder / ".halfnn-XXXXXX";
+  descriptor_ = ::mkostemp(path.data(), O_CLOEXEC);
+  if (descriptor_ < 0) refuse("cannot write {}: {}", name_, last_error());
+  ::unlink(path.c_str());
 }
 
 File::~File() {

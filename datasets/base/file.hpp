@@ -17,6 +17,13 @@ class File {
   /// Opens a file for writing, and empties it. Errors call the file `name`.
   File(const std::filesystem::path& path, std::string name);
 
+  struct Scratch {
+    std::filesystem::path folder;
+    std::string name;  ///< What errors call the file.
+  };
+  /// Makes a file to write and read back, which is gone once it is closed.
+  explicit File(const Scratch& scratch);
+
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();

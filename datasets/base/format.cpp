@@ -13,9 +13,9 @@ namespace halfnn::datasets {
 namespace {
 
 /// The names of the formats, in the order of Format. Each name is also a file extension.
-constexpr std::array<std::string_view, 13> format_names = {
-    "hdf5",   "npy",  "bvecs", "fvecs", "ivecs", "u8bin",  "i8bin",
-    "f16bin", "fbin", "ibin",  "csv",   "tsv",   "bf16bin"};
+constexpr std::array<std::string_view, 15> format_names = {
+    "hdf5", "npy",  "bvecs", "fvecs", "ivecs",   "u8bin", "i8bin",      "f16bin",
+    "fbin", "ibin", "csv",   "tsv",   "bf16bin", "npz",   "safetensors"};
 
 std::optional<Format> find_format(std::string_view given) {
   std::string name = lower_case(given);

@@ -28,6 +28,9 @@ constexpr bool is_texmex(Format format) {
 SourcePointer make_plain_source(std::shared_ptr<const File> file, Description description,
                                 Placement placement, int threads);
 
+/// Refuses a matrix unless it takes exactly `bytes`.
+void require_size(const std::string& name, const MatrixInfo& info, std::int64_t bytes);
+
 SourcePointer open_flat(const std::shared_ptr<const File>& file, Format format,
                         const ReadOptions& options);
 std::unique_ptr<Writer> make_flat_writer(const Destination& destination);
@@ -39,7 +42,10 @@ struct NpyHeader {
   bool fortran_order = false;
 };
 
-NpyHeader read_npy_header(const File& file);
-std::string npy_header_for(Type type, std::int64_t rows, std::int64_t columns);
+/// `start` is the first bytes of an npy file that has `size` in all, and that errors call `name`.
+NpyHeader read_npy_header(std::string_view start, std::int64_t size, const std::string& name);
+
+/// Without `columns`, the header is that of a one-dimensional array.
+std::string npy_header_for(Type type, std::int64_t rows, std::optional<std::int64_t> columns);
 
 }  // namespace halfnn::datasets

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 #include "base/fail.hpp"
 #include "flat/flat.hpp"
@@ -11,17 +12,15 @@
 namespace halfnn::datasets {
 namespace {
 
-constexpr std::int64_t longest_header = 1 << 16;
-
 /// The part of the header that follows `'key':` and any spaces.
-std::string_view value_of(std::string_view header, std::string_view key, const File& file) {
+std::string_view value_of(std::string_view header, std::string_view key, const std::string& name) {
   for (const char quote : {'\'', '"'}) {
     const std::size_t at = header.find(fmt::format("{0}{1}{0}", quote, key));
     if (at == std::string_view::npos) continue;
     const std::size_t start = header.find_first_not_of(": ", at + key.size() + 2);
     if (start != std::string_view::npos) return header.substr(start);
   }
-  refuse("{} is damaged: its header has no '{}'", file.name(), key);
+  refuse("{} is damaged: its header has no '{}'", name, key);
 }
 
 /// numpy's code for a type, such as "f4". numpy has none for bfloat16, so ml_dtypes saves that as
@@ -30,9 +29,8 @@ std::string code_of(Type type) {
   return type == Type::bf16 ? "V2" : fmt::format("{}{}", name_of(type).front(), size_of(type));
 }
 
-void parse_descr(std::string_view value, NpyHeader& header, const File& file) {
-  if (value.front() == '[')
-    refuse("{} holds records; save one field as a plain array", file.name());
+void parse_descr(std::string_view value, NpyHeader& header, const std::string& name) {
+  if (value.front() == '[') refuse("{} holds records; save one field as a plain array", name);
   std::string_view code = value.substr(1, value.find(value.front(), 1) - 1);
   header.placement.big_endian = code.starts_with('>');
   code.remove_prefix(std::min(code.find_first_not_of("<>|="), code.size()));
@@ -45,10 +43,10 @@ void parse_descr(std::string_view value, NpyHeader& header, const File& file) {
   refuse(
       "{} holds values of numpy's type '{}', which halfnn does not read; save it with "
       "astype('float32')",
-      file.name(), code.substr(0, 16));
+      name, code.substr(0, 16));
 }
 
-std::vector<std::int64_t> parse_shape(std::string_view value, const File& file) {
+std::vector<std::int64_t> parse_shape(std::string_view value, const std::string& name) {
   std::vector<std::int64_t> shape;
   std::size_t at = value.front() == '(' ? 1 : value.size();
   // Python 2 wrote an L after each number.
@@ -59,37 +57,34 @@ std::vector<std::int64_t> parse_shape(std::string_view value, const File& file) 
     if (length < 0 || length > std::int64_t{1} << 40) break;
     shape.push_back(length);
   }
-  refuse("{} is damaged: its header has no possible shape", file.name());
+  refuse("{} is damaged: its header has no possible shape", name);
 }
 
 }  // namespace
 
-NpyHeader read_npy_header(const File& file) {
-  std::uint8_t version = 0;
-  file.read_at(npy_magic.size(), std::as_writable_bytes(std::span(&version, 1)));
-  if (version < 1 || version > 3) {
-    refuse("{} has .npy version {}; halfnn reads 1 to 3", file.name(), version);
-  }
+NpyHeader read_npy_header(std::string_view start, std::int64_t size, const std::string& name) {
+  constexpr std::size_t length_at = 8;
+  if (start.size() < length_at + sizeof(std::uint32_t))
+    refuse("{} is truncated within its header", name);
+  const auto version = static_cast<std::uint8_t>(start[npy_magic.size()]);
+  if (version < 1 || version > 3)
+    refuse("{} has .npy version {}; halfnn reads 1 to 3", name, version);
   std::uint32_t length = 0;
-  const auto length_bytes =
-      std::as_writable_bytes(std::span(&length, 1)).first(version == 1 ? 2 : 4);
-  file.read_at(8, length_bytes);
+  const std::size_t text_at = length_at + (version == 1 ? 2 : 4);
+  std::memcpy(&length, &start[length_at], text_at - length_at);
   NpyHeader header;
-  header.placement.offset = 8 + std::ssize(length_bytes) + length;
-  if (header.placement.offset > file.size())
-    refuse("{} is truncated within its header", file.name());
-  const std::string text =
-      file.text_at(8 + std::ssize(length_bytes), std::min<std::int64_t>(length, longest_header));
+  header.placement.offset = text_at + length;
+  if (header.placement.offset > size) refuse("{} is truncated within its header", name);
+  const std::string_view text = start.substr(text_at, length);
 
-  parse_descr(value_of(text, "descr", file), header, file);
-  const std::string_view order = value_of(text, "fortran_order", file);
+  parse_descr(value_of(text, "descr", name), header, name);
+  const std::string_view order = value_of(text, "fortran_order", name);
   if (!order.starts_with("True") && !order.starts_with("False")) {
-    refuse("{} is damaged: its 'fortran_order' is neither True nor False", file.name());
+    refuse("{} is damaged: its 'fortran_order' is neither True nor False", name);
   }
-  const std::vector<std::int64_t> shape = parse_shape(value_of(text, "shape", file), file);
+  const std::vector<std::int64_t> shape = parse_shape(value_of(text, "shape", name), name);
   if (shape.empty() || shape.size() > 2) {
-    refuse("{} has the shape ({}); reshape it to one vector per row", file.name(),
-           fmt::join(shape, ", "));
+    refuse("{} has the shape ({}); reshape it to one vector per row", name, fmt::join(shape, ", "));
   }
   header.info.flat = shape.size() == 1;
   header.info.rows = header.info.flat ? 1 : shape.front();
@@ -99,12 +94,12 @@ NpyHeader read_npy_header(const File& file) {
   return header;
 }
 
-std::string npy_header_for(Type type, std::int64_t rows, std::int64_t columns) {
+std::string npy_header_for(Type type, std::int64_t rows, std::optional<std::int64_t> columns) {
   // Ten bytes come before the dictionary, so with this length the rows start at a multiple of 64.
   constexpr char length = 118;
-  const std::string dictionary =
-      fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}, {}), }}",
-                  size_of(type) == 1 ? '|' : '<', code_of(type), rows, columns);
+  const std::string dictionary = fmt::format(
+      "{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}, {}), }}",
+      size_of(type) == 1 ? '|' : '<', code_of(type), rows, columns ? std::to_string(*columns) : "");
   return std::string(npy_magic) + std::string{1, 0, length, 0} +
          fmt::format("{:<{}}\n", dictionary, length - 1);
 }

@@ -15,24 +15,25 @@ bool fills(const MatrixInfo& info, std::int64_t bytes_each, std::int64_t bytes) 
          !__builtin_mul_overflow(needed, bytes_each, &needed) && needed == bytes;
 }
 
-[[noreturn]] void refuse_size(const File& file, const MatrixInfo& info, std::int64_t bytes,
+[[noreturn]] void refuse_size(const std::string& name, const MatrixInfo& info, std::int64_t bytes,
                               std::string_view hint = "") {
   const double needed = static_cast<double>(info.rows) * static_cast<double>(info.columns) *
                         static_cast<double>(size_of(info.type));
-  refuse("{} is {}: its header claims {} x {} {}, which is {:.0f} bytes, but {} follow{}",
-         file.name(), needed > static_cast<double>(bytes) ? "truncated" : "too long", info.rows,
-         info.columns, name_of(info.type), needed, bytes, hint);
+  refuse("{} is {}: its header claims {} x {} {}, which is {:.0f} bytes, but {} follow{}", name,
+         needed > static_cast<double>(bytes) ? "truncated" : "too long", info.rows, info.columns,
+         name_of(info.type), needed, bytes, hint);
 }
 
 SourcePointer open_npy(const std::shared_ptr<const File>& file, Description about,
                        const ReadOptions& options) {
-  const NpyHeader header = read_npy_header(*file);
+  constexpr std::int64_t longest_header = 1 << 16;
+  const NpyHeader header =
+      read_npy_header(file->text_at(0, longest_header), file->size(), file->name());
   check_opaque(file->name(), header.info, options);
   if (header.info.booleans && options.role == Role::ids) {
     refuse("{} holds booleans, not ids; for a mask, save numpy.flatnonzero(mask)", file->name());
   }
-  const std::int64_t bytes = file->size() - header.placement.offset;
-  if (!fills(header.info, size_of(header.info.type), bytes)) refuse_size(*file, header.info, bytes);
+  require_size(file->name(), header.info, file->size() - header.placement.offset);
   about.info = header.info;
   const SourcePointer stored = make_plain_source(file, about, header.placement, options.threads);
   return header.fortran_order ? transpose(stored) : stored;
@@ -57,9 +58,9 @@ SourcePointer open_big_ann(const std::shared_ptr<const File>& file, Description 
     for (const auto& [each, formats] :
          {std::pair{1, ".u8bin or .i8bin"}, {2, ".f16bin or .bf16bin"}, {4, ".fbin or .ibin"}}) {
       if (!fills(info, each, bytes)) continue;
-      refuse_size(*file, info, bytes, fmt::format("; that size would suit {}", formats));
+      refuse_size(file->name(), info, bytes, fmt::format("; that size would suit {}", formats));
     }
-    refuse_size(*file, info, bytes);
+    refuse_size(file->name(), info, bytes);
   }
   return make_plain_source(file, about, {sizeof shape}, threads);
 }
@@ -82,6 +83,10 @@ SourcePointer open_texmex(const std::shared_ptr<const File>& file, Description a
 }
 
 }  // namespace
+
+void require_size(const std::string& name, const MatrixInfo& info, std::int64_t bytes) {
+  if (!fills(info, size_of(info.type), bytes)) refuse_size(name, info, bytes);
+}
 
 SourcePointer open_flat(const std::shared_ptr<const File>& file, Format format,
                         const ReadOptions& options) {

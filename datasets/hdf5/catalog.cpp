@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/choices.hpp"
 #include "base/fail.hpp"
 #include "hdf5/hdf5.hpp"
 
@@ -144,11 +145,16 @@ bool Catalog::is_sparse(const std::string& path) const {
                                                                 "MATLAB_sparse", H5P_DEFAULT) > 0);
 }
 
-std::vector<std::string> Catalog::usual_names(Role role) const {
-  if (role == Role::truth) return {"/neighbors", "/knns"};
-  if (role == Role::ids) return {"/ids"};
-  std::vector<std::string> names = {"/train"};
-  if (role == Role::queries) names = {"/test", "/queries"};
+bool Catalog::is_plain_group(const std::string& path) const {
+  if (!holds(path)) return false;
+  const Handle object(H5Oopen(file_.get(), path.c_str(), H5P_DEFAULT), doing_);
+  return H5Iget_type(object.get()) == H5I_GROUP && !is_sparse(path);
+}
+
+std::vector<std::string> Catalog::usual_paths(Role role) const {
+  std::vector<std::string> names = usual_names(role);
+  for (std::string& name : names) name.insert(0, 1, '/');
+  if (role == Role::truth || role == Role::ids) return names;
   // The files of early AnnData releases do not name their encoding, but have these three.
   if (holds("/X") && (text_attribute(file_.get(), "encoding-type", doing_) == "anndata" ||
                       (holds("/obs") && holds("/var")))) {
@@ -199,8 +205,8 @@ std::optional<std::string> Catalog::metric() const {
 MatrixInfo Catalog::choose(const std::string& picked, const ReadOptions& options) const {
   std::vector<std::string> names = {picked};
   if (picked.empty()) {
-    names = usual_names(options.role);
-    for (const std::string& name : usual_names(options.role)) {
+    names = usual_paths(options.role);
+    for (const std::string& name : usual_paths(options.role)) {
       if (!options.group.empty()) names.insert(names.begin(), options.group + name);
     }
   }
@@ -229,23 +235,7 @@ MatrixInfo Catalog::choose(const std::string& picked, const ReadOptions& options
     if (is_sparse(link) && !examine(link, instead)) refuse("{}:{} {}", name_, link, instead);
   }
   if (all.empty()) refuse("{} holds no matrix: no two-dimensional dataset of numbers", name_);
-  if (!picked.empty())
-    refuse("{} has no matrix at {}; choose one: {}", name_, picked, choices(all));
-  if (all.size() == 1) return all.front();
-  refuse("{} holds several matrices, none named {}; choose one: {}", name_,
-         usual_names(options.role).front(), choices(all));
-}
-
-std::string Catalog::choices(const std::vector<MatrixInfo>& all) const {
-  constexpr std::size_t most_listed = 12;
-  std::string text;
-  for (std::size_t i = 0; i < std::min(all.size(), most_listed); ++i) {
-    text +=
-        fmt::format("{}{}:{} ({} x {} {})", i == 0 ? "" : ", ", name_, all[i].dataset, all[i].rows,
-                    all[i].columns, all[i].opaque ? "opaque" : name_of(all[i].type));
-  }
-  if (all.size() > most_listed) text += fmt::format(" and {} more", all.size() - most_listed);
-  return text;
+  return only_matrix(all, name_, picked, usual_paths(options.role).front());
 }
 
 }  // namespace hdf5

@@ -19,7 +19,12 @@ class Catalog {
   /// dimensions, or a group that holds a sparse matrix.
   std::optional<MatrixInfo> matrix(const std::string& dataset) const;
   std::vector<MatrixInfo> matrices() const;
+  /// The path of every link, depth first and in the order of their names.
+  std::vector<std::string> links() const;
+  std::vector<std::string> usual_paths(Role role) const;
   bool holds(const std::string& object) const;
+  /// Whether the object is a group that is not a sparse matrix.
+  bool is_plain_group(const std::string& path) const;
   /// How the object, which must exist, is compressed if it is a sparse matrix of AnnData's.
   std::optional<Compression> sparse_form(const std::string& path) const;
   std::optional<std::string> metric() const;
@@ -39,9 +44,6 @@ class Catalog {
                                           std::string& instead) const;
   /// Whether the object is a sparse matrix of any kind, readable or not.
   bool is_sparse(const std::string& path) const;
-  std::vector<std::string> usual_names(Role role) const;
-  std::vector<std::string> links() const;
-  std::string choices(const std::vector<MatrixInfo>& all) const;
 
   Turn turn_;
   std::string name_;

@@ -1,4 +1,6 @@
 // Reads one dataset, by the fastest way that its layout allows.
+#include "hdf5/source.hpp"
+
 #include <algorithm>
 #include <array>
 #include <memory>
@@ -8,7 +10,6 @@
 #include "base/opaque.hpp"
 #include "base/sparse.hpp"
 #include "flat/flat.hpp"
-#include "hdf5/catalog.hpp"
 #include "hdf5/hdf5.hpp"
 #include "hdf5/inflate.hpp"
 #include "hdf5/netcdf.hpp"
@@ -132,11 +133,12 @@ void check_written(hid_t dataset, hid_t layout, Description& about, std::string_
                   about.name, written, needed));
 }
 
-void find_distances(Description& about, const Location& location, const ReadOptions& options) {
+void find_distances(Description& about, const std::filesystem::path& file,
+                    const ReadOptions& options) {
   const std::string& own = about.info.dataset;
   const std::string group = own.substr(0, own.rfind('/'));
   if (own != group + "/neighbors" && own != group + "/knns") return;
-  const Location beside{location.file, group + (own.ends_with("/knns") ? "/dists" : "/distances")};
+  const Location beside{file, group + (own.ends_with("/knns") ? "/dists" : "/distances")};
   about.distances = [beside, options] {
     const auto found = Catalog(beside.file).matrix(beside.dataset);
     return found && !found->opaque ? open_hdf5(beside, options) : nullptr;
@@ -198,19 +200,17 @@ SourcePointer open_sparse(Description about, const Catalog& catalog, Compression
 }
 
 }  // namespace
-}  // namespace hdf5
 
-SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
-  using namespace hdf5;
-  const Catalog catalog(location.file);
+SourcePointer open_matrix(const Catalog& catalog, const std::filesystem::path& file,
+                          const MatrixInfo& info, const ReadOptions& options) {
   Description about;
-  about.info = catalog.choose(location.dataset, options);
-  about.name = location.file.string() + ":" + about.info.dataset;
+  about.info = info;
+  about.name = file.string() + ":" + about.info.dataset;
   check_opaque(about.name, about.info, options);
   about.metric = catalog.metric();
   if (const auto compression = catalog.sparse_form(about.info.dataset))
-    return open_sparse(std::move(about), catalog, *compression, location.file, options.threads);
-  find_distances(about, location, options);
+    return open_sparse(std::move(about), catalog, *compression, file, options.threads);
+  find_distances(about, file, options);
   Handle dataset = catalog.open(about.info.dataset);
   const Packing packing = packing_of(dataset.get(), "cannot read " + about.name);
   const SourcePointer stored = open_stored(std::move(about), std::move(dataset), options);
@@ -218,4 +218,5 @@ SourcePointer open_hdf5(const Location& location, const ReadOptions& options) {
   return options.role == Role::truth && !packing.is_scaled() ? stored : unpack(stored, packing);
 }
 
+}  // namespace hdf5
 }  // namespace halfnn::datasets

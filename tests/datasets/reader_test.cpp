@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::int64_t rows = 3000;
 constexpr std::int64_t columns = 7;
-constexpr std::array names = {"a.h5", "a.npy", "a.ivecs", "a.ibin", "a.csv", "a.tsv"};
+constexpr std::array names = {"a.h5", "a.npy", "a.ivecs", "a.ibin", "a.csv", "a.tsv", "a.npz"};
 
 std::vector<std::int32_t> expected(std::int64_t first, std::int64_t count) {
   std::vector<std::int32_t> values(count * columns);
@@ -64,6 +64,18 @@ TEST(Readers, WordsAreTheLabelsOfTheirRows) {
   EXPECT_EQ(reader.labels(0, 4), (std::vector<std::string>{"7", "\"", ". . .", "a \"b\",\nc"}));
   write(folder / "a.npy");
   EXPECT_TRUE(Reader(folder / "a.npy").labels(0, 1).empty());
+}
+
+TEST(Readers, PathsAreTheLabelsOfDatasetsForEachKey) {
+  const testing::TemporaryFolder folder;
+  const std::string path = folder / "a.h5";
+  const auto writer = Writer::open({path});
+  writer->write(writer->add("/b/v", Type::i32, 1, columns), expected(1, 1).data(), 1);
+  writer->write(writer->add("/a/1.jpg/v", Type::i32, 1, columns), expected(0, 1).data(), 1);
+  writer->close();
+  const Reader reader(path + ":/*/v");
+  EXPECT_EQ(reader.read<std::int32_t>(0, 2), expected(0, 2));
+  EXPECT_EQ(reader.labels(0, 2), (std::vector<std::string>{"a/1.jpg", "b"}));
 }
 
 TEST(Readers, RowsPastTheEndAreRefused) {

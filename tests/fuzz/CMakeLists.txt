@@ -1,6 +1,6 @@
 # Without HALFNN_FUZZ these are only compiled, so that they are kept up and linted.
 add_custom_target(fuzzers)
-foreach(name index npy ibin fvecs csv)
+foreach(name index npy ibin fvecs csv npz safetensors)
   if(name STREQUAL index)
     set(source index_fuzzer.cpp)
     set(library halfnn_engine)

@@ -11,6 +11,8 @@ void read_all(const std::string& path, const ReadOptions& options) try {
   const Reader reader(path, options);
   // A matrix with no rows or no columns may claim any number of the other.
   if (reader.rows() == 0 || reader.columns() == 0) return;
+  // A sparse matrix may be far larger than its file.
+  if (reader.rows() * reader.columns() > 1 << 20) return;
   constexpr std::array types = {Type::u8, Type::i64, Type::f16, Type::f32};
   reader.first_that_holds(types);
   reader.read<std::int32_t>(reader.rows() / 2, 1, Loss::any);

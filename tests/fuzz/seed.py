@@ -5,8 +5,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import scipy.sparse
+
 program, corpus = sys.argv[1], Path(sys.argv[2])
-for name in ("index", "npy", "ibin", "fvecs", "csv"):
+for name in ("index", "npy", "ibin", "fvecs", "csv", "npz", "safetensors"):
     (corpus / name).mkdir(parents=True, exist_ok=True)
 
 
@@ -30,9 +32,14 @@ rows.write_text("x,y,z\n" + "".join(f"{i * 7 % 20},{i * i % 17},{i % 5}\n" for i
 (corpus / "csv/frame.csv").write_text('\ufeff;0;1\r\n"a";1,5;-2e3\r\n\r\n# note\r\n1;nan;4\r\n')
 (corpus / "csv/words.csv").write_text('3 2\n, 1 2\n" 3 4\n. . . 5 6\n')
 (corpus / "csv/lists.csv").write_text('t,v\n"a\nb","[1, np.int8(2)]"\nc,"array([3\n 4])"\n')
-for name in ("npy", "ibin", "fvecs"):
+for name in ("npy", "ibin", "fvecs", "npz"):
     halfnn("convert", rows, corpus / f"{name}/rows.{name}")
-for name in ("ibin", "csv"):
+for packed in (False, True):
+    sparse = scipy.sparse.eye(4, format="csr" if packed else "csc")
+    scipy.sparse.save_npz(corpus / f"npz/{sparse.format}.npz", sparse, packed)
+header = b'{"__metadata__":{"a":"b"},"v":{"dtype":"BF16","shape":[2,3],"data_offsets":[0,12]}}'
+(corpus / "safetensors/rows").write_bytes(struct.pack("<q", len(header)) + header + bytes(12))
+for name in ("ibin", "csv", "npz"):
     halfnn("search", rows, rows, "-k", "2", "-o", corpus / f"{name}/results.{name}")
 for storage in ("u8", "i8", "f16", "f32", "bf16"):
     for metric in ("euclidean", "cosine", "ip"):

@@ -183,7 +183,9 @@ BROKEN = {
         "cannot read",
     ),
     "old.mat": (b"MATLAB 5.0 MAT-file" + bytes(200), "-v7.3"),
-    "arrays.npz": (b"PK\3\4" + bytes(60), "unzip"),
+    "arrays.npz": (b"PK\3\4" + bytes(60), "truncated or damaged"),
+    "vast.safetensors": (b"\xff" * 7 + b"\x7f{}", "claims a header"),
+    "header.safetensors": (b"\2" + bytes(7) + b"{[", "damaged header"),
     "pointer.fbin": (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
 }
 

@@ -26,7 +26,8 @@ Type choose_type(const ConvertCommand& command, const Reader& input, Format form
   }
   if (command.type) return *command.type;
   // An npy file cannot say that it holds bfloat16, and f32 loses nothing.
-  if (format == Format::npy && input.type() == Type::bf16) return Type::f32;
+  if ((format == Format::npy || format == Format::npz) && input.type() == Type::bf16)
+    return Type::f32;
   if (!is_text(input.format()) || is_text(format)) return input.type();
   // Text has no type of its own, so take the narrowest type that holds its values.
   constexpr std::array narrowest_first = {Type::u8, Type::i8, Type::i32, Type::f32};
@@ -88,8 +89,7 @@ Json run(const ConvertCommand& command, const Common& common) {
 
   // The flat hits of a range search belong to many queries, so they go as a plain array.
   const std::optional<Reader> distances = input.info().flat ? std::nullopt : input.distances();
-  const bool holds_both = target.dataset.empty() && !command.type &&
-                          (format == Format::hdf5 || format == Format::ibin || is_text(format));
+  const bool holds_both = target.dataset.empty() && !command.type && keeps_distances(format);
   // Naming an HDF5 dataset asks for that dataset alone. Naming an ibin file asks for both its ids
   // and its distances, so dropping the distances is a loss.
   if (distances && !holds_both && input.format() == Format::ibin && !command.lossy) {

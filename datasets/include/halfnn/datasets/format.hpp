@@ -24,10 +24,17 @@ enum class Format : std::uint8_t {
   ibin,
   csv,
   tsv,
-  bf16bin
+  bf16bin,
+  npz,
+  safetensors
 };
 
 constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
+
+/// Whether a file of the format is a set of named arrays, and nothing more.
+constexpr bool is_bundle(Format format) {
+  return format == Format::npz || format == Format::safetensors;
+}
 
 /// Turns ASCII letters to lower case and leaves all other characters alone, whatever the locale.
 HALFNN_DATASETS_API std::string lower_case(std::string_view text);

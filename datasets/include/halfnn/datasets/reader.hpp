@@ -83,7 +83,8 @@ class HALFNN_DATASETS_API Reader {
   const std::vector<std::string>& notes() const;
 
   /// The labels of `count` rows from `first` on, or nothing if the rows have none. In text they are
-  /// the first column of words, or else the first column if it is no part of the vectors.
+  /// the first column of words, or else the first column if it is no part of the vectors. In HDF5
+  /// with a dataset for each key, they are the keys.
   std::vector<std::string> labels(std::int64_t first, std::int64_t count) const;
 
   /// The names of the columns, if text has them.

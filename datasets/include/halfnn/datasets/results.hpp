@@ -16,10 +16,16 @@ namespace halfnn::datasets {
 inline constexpr std::array<std::string_view, 4> result_columns = {"query", "rank", "id",
                                                                    "distance"};
 
+/// Whether results in the format have their distances beside their ids.
+constexpr bool keeps_distances(Format format) {
+  return format == Format::hdf5 || format == Format::npz || format == Format::ibin ||
+         is_text(format);
+}
+
 class HALFNN_DATASETS_API ResultWriter {
  public:
-  /// Throws unless the format is hdf5, npy, ivecs, ibin, csv or tsv. Of these npy and ivecs keep
-  /// the ids alone. ibin squares the distances if `metric` is "euclidean"; it may be empty if
+  /// Throws unless the format is hdf5, npz, npy, ivecs, ibin, csv or tsv. Of these npy and ivecs
+  /// keep the ids alone. ibin squares the distances if `metric` is "euclidean"; it may be empty if
   /// unknown.
   static std::unique_ptr<ResultWriter> open(const Destination& destination, std::int64_t queries,
                                             std::int64_t k, const std::string& metric);
@@ -39,11 +45,11 @@ struct RangeHits {
   std::span<const float> distances;
 };
 
-/// Writes the results of a range search. An HDF5 file gets the one-dimensional arrays `neighbors`,
-/// `distances` and `offsets`, and a text file gets a line for each hit.
+/// Writes the results of a range search. An HDF5 or npz file gets the one-dimensional arrays
+/// `neighbors`, `distances` and `offsets`, and a text file gets a line for each hit.
 class HALFNN_DATASETS_API RangeWriter {
  public:
-  /// Throws unless the format is hdf5, csv or tsv.
+  /// Throws unless the format is hdf5, npz, csv or tsv.
   static void check_format(Format format, const std::string& name);
 
   static std::unique_ptr<RangeWriter> open(const Destination& destination,

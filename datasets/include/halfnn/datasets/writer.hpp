@@ -19,8 +19,8 @@ struct Destination {
   bool amend = false;  ///< The path is an HDF5 file whose other datasets are to stay.
 };
 
-/// HDF5 takes any number of matrices, ibin takes ids and then their f32 distances, and every other
-/// format takes one.
+/// HDF5 and npz take any number of matrices, ibin takes ids and then their f32 distances, and every
+/// other format takes one.
 class HALFNN_DATASETS_API Writer {
  public:
   static std::unique_ptr<Writer> open(const Destination& destination);
@@ -35,7 +35,7 @@ class HALFNN_DATASETS_API Writer {
                   std::int64_t columns) = 0;
 
   /// Adds a one-dimensional array that grows as it is written, and returns its number for `write`.
-  /// Only HDF5 has such arrays.
+  /// Only HDF5 and npz have such arrays.
   virtual int add_growing(const std::string& dataset, Type type);
 
   /// Appends `count` rows to a matrix. The values have the type that the matrix was added with.
