@@ -8,6 +8,7 @@ project(halfnn VERSION 0.1.0 LANGUAGES C CXX
 
 option(HALFNN_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(HALFNN_TOOLS "Build the command line, which needs HDF5" ${PROJECT_IS_TOP_LEVEL})
+option(HALFNN_ARROW "Let the command line read Parquet, if Apache Arrow is found" ON)
 option(HALFNN_INSTALL "Install the library, its headers and package files" ${PROJECT_IS_TOP_LEVEL})
 option(HALFNN_TESTS "Build the tests" OFF)
 option(HALFNN_FUZZ "Build the fuzzers, and everything with ASan and UBSan; needs clang" OFF)

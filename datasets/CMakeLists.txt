@@ -16,6 +16,7 @@ add_library(halfnn_datasets SHARED
   hdf5/source.cpp hdf5/virtual.cpp hdf5/writer.cpp
   text/cells.cpp text/ids.cpp text/layout.cpp text/records.cpp text/source.cpp text/survey.cpp
   text/writer.cpp
+  tables/module.cpp tables/source.cpp
   api/clustered.cpp api/ids.cpp api/open.cpp api/reader.cpp api/results.cpp api/truth.cpp
   api/vectors.cpp)
 add_library(halfnn::datasets ALIAS halfnn_datasets)
@@ -26,7 +27,7 @@ target_include_directories(halfnn_datasets
 target_compile_features(halfnn_datasets INTERFACE cxx_std_20)
 target_include_directories(halfnn_datasets SYSTEM PRIVATE ${CSV_INCLUDE_DIR} ${MINIZIP_INCLUDE_DIR})
 target_link_libraries(halfnn_datasets PRIVATE HDF5::HDF5 fmt::fmt nlohmann_json::nlohmann_json
-  ${DEFLATE_LIBRARY} ${CSV_LIBRARY} ${MINIZIP_LIBRARY} halfnn_host)
+  ${DEFLATE_LIBRARY} ${CSV_LIBRARY} ${MINIZIP_LIBRARY} ${CMAKE_DL_LIBS} halfnn_host)
 target_link_options(halfnn_datasets PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(halfnn_datasets PROPERTIES EXPORT_NAME datasets
@@ -39,6 +40,10 @@ if(LZF_LIBRARY)
 endif()
 # Lets the compiler vectorise loops that clamp.
 target_compile_options(halfnn_datasets PRIVATE -fno-trapping-math)
+
+if(HALFNN_ARROW)
+  add_subdirectory(arrow_module)
+endif()
 
 install(TARGETS halfnn_datasets EXPORT halfnn)
 install(DIRECTORY include/halfnn TYPE INCLUDE)

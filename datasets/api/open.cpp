@@ -5,6 +5,7 @@
 #include "bundles/bundles.hpp"
 #include "flat/flat.hpp"
 #include "hdf5/hdf5.hpp"
+#include "tables/tables.hpp"
 #include "text/text.hpp"
 
 namespace halfnn::datasets {
@@ -22,12 +23,21 @@ std::optional<Format> assumed_format(const File& file, const ReadOptions& option
   return name_of(*options.format).ends_with("vecs") ? Format::ivecs : Format::ibin;
 }
 
+/// Arrow reads only lines that are JSON objects. A line that is a list is text of one column.
+bool holds_bare_lists(const File& file, Format format) {
+  if (format != Format::jsonl) return false;
+  const std::string start = file.text_at(0, 64);
+  return start.find('[') < start.find('{');
+}
+
 }  // namespace
 
 Format format_of(const File& file, const ReadOptions& options) {
   const std::string start = file.text_at(0, 16);
   if (start.starts_with(npy_magic)) return Format::npy;
   if (has_hdf5_signature(file)) return Format::hdf5;
+  if (start.starts_with("PAR1")) return Format::parquet;
+  if (start.starts_with("ARROW1")) return Format::arrow;
   if (start.starts_with("MATLAB 5")) {
     refuse("{} is an older MATLAB file; save it with -v7.3, which is HDF5", file.name());
   }
@@ -46,7 +56,9 @@ SourcePointer open_source(const std::string& location, const ReadOptions& option
   const auto file = std::make_shared<const File>(parsed.file);
   const Format format = format_of(*file, options);
   const std::string picked = parsed.dataset.substr(parsed.dataset.starts_with('/') ? 1 : 0);
-  if (is_text(format)) return open_text(file, format, picked, options);
+  if (is_text(format) || holds_bare_lists(*file, format))
+    return open_text(file, format, picked, options);
+  if (is_table(format)) return open_table(file->name(), format, picked, options);
   if (!options.columns.empty()) {
     refuse(
         "{} is no table, so {} does not apply; --columns-data and --columns-queries each apply to "
@@ -64,11 +76,12 @@ SourcePointer open_source(const std::string& location, const ReadOptions& option
 
 FileInfo describe_file(const std::string& location, const ReadOptions& options) {
   const Location parsed = Location::parse(location);
-  const auto file = std::make_shared<const File>(parsed.file);
-  const Format format = format_of(*file, options);
-  if (parsed.dataset.empty() && (format == Format::hdf5 || is_bundle(format))) {
+  const bool is_whole_file = parsed.dataset.empty() && tables_in(parsed.file).empty();
+  const auto file = is_whole_file ? std::make_shared<const File>(parsed.file) : nullptr;
+  const auto format = file ? std::optional(format_of(*file, options)) : std::nullopt;
+  if (format && (format == Format::hdf5 || is_bundle(*format))) {
     FileInfo info =
-        is_bundle(format) ? describe_bundle(file, format, options) : describe_hdf5(parsed.file);
+        is_bundle(*format) ? describe_bundle(file, *format, options) : describe_hdf5(parsed.file);
     for (MatrixInfo& matrix : info.matrices) {
       if (options.transpose && !matrix.flat) std::swap(matrix.rows, matrix.columns);
     }
@@ -89,7 +102,9 @@ std::unique_ptr<Writer> Writer::open(const Destination& destination) {
   if (named.name.empty()) named.name = named.path.string();
   if (named.format == Format::hdf5) return make_hdf5_writer(named);
   if (named.format == Format::npz) return make_npz_writer(named);
-  if (named.format == Format::safetensors)
+  if (named.format == Format::parquet)
+    refuse("cannot write {}: halfnn writes only results as parquet; write npz or npy", named.name);
+  if (named.format == Format::safetensors || is_table(named.format))
     refuse("cannot write {}: halfnn only reads {}; write npz or npy", named.name,
            name_of(named.format));
   return is_text(named.format) ? make_text_writer(named) : make_flat_writer(named);

@@ -23,6 +23,23 @@ SourcePointer open_one(const std::string& location, const ReadOptions& options) 
   return keep_bands(source);
 }
 
+std::vector<std::string> with_folders_listed(std::span<const std::string> locations) {
+  std::vector<std::string> all;
+  for (const std::string& location : locations) {
+    const Location parsed = Location::parse(location);
+    const std::vector<std::string> files = tables_in(parsed.file);
+    if (files.empty()) all.push_back(location);
+    for (const std::string& file : files) {
+      if (format_by_name(file) != format_by_name(files.front())) {
+        refuse("{} holds tables of several formats, such as {} and {}; name the files to read",
+               location, files.front(), file);
+      }
+      all.push_back(parsed.dataset.empty() ? file : file + ":" + parsed.dataset);
+    }
+  }
+  return all;
+}
+
 void require_rows(const Source& source, std::int64_t first, std::int64_t count) {
   if (first >= 0 && count >= 0 && count <= source.info.rows - first) return;
   refuse("{} has {} rows, so {} from row {} on cannot be read", source.name, source.info.rows,
@@ -34,18 +51,19 @@ Values fetch(const Source& source, std::int64_t first, std::int64_t count,
              std::vector<std::byte>& buffer) {
   buffer.resize(count * source.row_bytes());
   if (!buffer.empty()) source.read({first, count, 0, source.info.columns}, buffer.data());
-  return {buffer.data(), source.info.type, count * source.info.columns, is_text(source.format)};
+  return {buffer.data(), source.info.type, count * source.info.columns,
+          is_text(source.format) || source.format == Format::jsonl};
 }
 
 }  // namespace
 
 Reader::Reader(const std::string& location, const ReadOptions& options)
-    : source_(open_one(location, options)) {}
+    : Reader(std::span(&location, 1), options) {}
 
-Reader::Reader(std::span<const std::string> locations, const ReadOptions& options)
-    : source_(join_shards(locations.size(),
-                          [all = std::vector(locations.begin(), locations.end()),
-                           options](std::size_t i) { return open_one(all[i], options); })) {}
+Reader::Reader(std::span<const std::string> locations, const ReadOptions& options) {
+  const std::vector<std::string> all = with_folders_listed(locations);
+  source_ = join_shards(all.size(), [=](std::size_t i) { return open_one(all[i], options); });
+}
 
 const std::string& Reader::name() const { return source_->name; }
 Format Reader::format() const { return source_->format; }

@@ -9,6 +9,7 @@
 #include "base/fail.hpp"
 #include "base/file.hpp"
 #include "base/numbers.hpp"
+#include "tables/module.hpp"
 
 namespace halfnn::datasets {
 namespace {
@@ -127,6 +128,48 @@ class LineResults final : public ResultWriter, public RangeWriter {
   std::int64_t end_ = 0;
 };
 
+class TableResults final : public ResultWriter, public RangeWriter {
+ public:
+  /// `k` matters only when this object serves as a ResultWriter, and not as a RangeWriter.
+  explicit TableResults(const Destination& destination, std::int64_t k = 1)
+      : name_(destination.name), k_(k) {
+    const ArrowModule& module = arrow_module(name_);
+    naming_failure([&] { table_ = module.create(destination.path); });
+  }
+
+  void write(std::span<const std::int64_t> ids, std::span<const float> distances) override {
+    write({even_offsets(std::ssize(ids), k_), ids, distances});
+  }
+
+  void write(const RangeHits& hits) override {
+    std::vector<std::int64_t> queries;
+    std::vector<std::int64_t> ranks;
+    for (std::size_t q = 0; q + 1 < hits.offsets.size(); ++q, ++queries_) {
+      for (std::int64_t rank = 0; rank < hits.offsets[q + 1] - hits.offsets[q]; ++rank) {
+        queries.push_back(queries_);
+        ranks.push_back(rank);
+      }
+    }
+    naming_failure([&] { table_->write(queries, ranks, hits.ids, hits.distances); });
+  }
+
+  void close() override {
+    naming_failure([&] { table_->close(); });
+  }
+
+ private:
+  void naming_failure(const std::function<void()>& step) const try {
+    step();
+  } catch (const std::exception& error) {
+    refuse("cannot write {}: {}", name_, error.what());
+  }
+
+  std::string name_;
+  std::int64_t k_;
+  std::unique_ptr<HitTable> table_;
+  std::int64_t queries_ = 0;
+};
+
 Destination with_name(Destination destination) {
   if (destination.name.empty()) destination.name = destination.path.string();
   return destination;
@@ -140,17 +183,22 @@ std::unique_ptr<ResultWriter> ResultWriter::open(const Destination& destination,
   const Destination named = with_name(destination);
   if (k < 1) refuse("{} would hold no neighbours", named.name);
   if (fixed_type(named.format).value_or(Type::i32) != Type::i32) {
-    refuse("{} cannot hold ids; write results as .h5, .npz, .npy, .ivecs, .ibin, .csv or .tsv",
-           named.name);
+    refuse(
+        "{} cannot hold ids; write results as .h5, .npz, .parquet, .npy, .ivecs, .ibin, .csv or "
+        ".tsv",
+        named.name);
   }
   if (is_text(named.format)) return std::make_unique<LineResults>(named, k);
+  if (named.format == Format::parquet) return std::make_unique<TableResults>(named, k);
   return std::make_unique<MatrixResults>(named, queries, k, metric);
 }
 
 void RangeWriter::check_format(Format format, const std::string& name) {
   if (keeps_distances(format) && !fixed_type(format)) return;
-  refuse("{} needs as many hits for every query; write range results as .h5, .npz, .csv or .tsv",
-         name);
+  refuse(
+      "{} needs as many hits for every query; write range results as .h5, .npz, .parquet, .csv or "
+      ".tsv",
+      name);
 }
 
 std::unique_ptr<RangeWriter> RangeWriter::open(const Destination& destination,
@@ -158,6 +206,7 @@ std::unique_ptr<RangeWriter> RangeWriter::open(const Destination& destination,
   const Destination named = with_name(destination);
   check_format(named.format, named.name);
   if (is_text(named.format)) return std::make_unique<LineResults>(named);
+  if (named.format == Format::parquet) return std::make_unique<TableResults>(named);
   return std::make_unique<FlatResults>(named, metric);
 }
 

@@ -54,11 +54,14 @@ std::vector<T> read_columns(const Reader& reader, std::int64_t first, std::int64
   return kept;
 }
 
-/// Text is read as doubles, so this refuses an id from text that a double may have rounded.
+/// Text and tables of results are read as doubles, so this refuses an id that a double may have
+/// rounded.
 void require_exact(double id, const Reader& reader) {
-  if (!is_text(reader.format()) || std::abs(id) <= largest_exact_in_double) return;
-  refuse("{} holds an id near {:g}, which text cannot give exactly; keep truth as HDF5 or npy",
-         reader.name(), id);
+  const bool via_double =
+      is_text(reader.format()) || (is_table(reader.format()) && is_float(reader.type()));
+  if (!via_double || std::abs(id) <= largest_exact_in_double) return;
+  refuse("{} holds an id near {:g}, which {} cannot give exactly; keep truth as HDF5 or npy",
+         reader.name(), id, is_text(reader.format()) ? "text" : "this table");
 }
 
 }  // namespace

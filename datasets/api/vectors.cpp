@@ -78,10 +78,10 @@ Vectors load_vectors(const Reader& reader, const std::function<void(double)>& pr
     reader.read(first, count, loaded.type,
                 loaded.data.get() + first * loaded.dim * size_of(loaded.type));
   };
-  // Rows that need no converting go straight into place, and threads gain from long runs of them.
-  const std::int64_t step = reader.block_rows() * (reader.type() == loaded.type ? 16 : 1);
-  for (std::int64_t first = 0; first < loaded.rows; first += step) {
-    const std::int64_t count = std::min(step, loaded.rows - first);
+  for (std::int64_t first = 0, count = 0; first < loaded.rows; first += count) {
+    // Rows that need no converting go straight into place, and threads gain from long runs of them.
+    const std::int64_t step = reader.block_rows() * (reader.type() == loaded.type ? 16 : 1);
+    count = std::min(step, loaded.rows - first);
     try {
       read(first, count);
     } catch (const ValueLost&) {

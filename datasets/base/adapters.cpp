@@ -186,7 +186,9 @@ class Shards final : public Source {
   }
 
   void add(const Source& shard) {
-    if (shard.info.columns != info.columns) {
+    // A table of lists that has no rows has no width either.
+    if (info.rows == 0 && info.columns == 0) info.columns = shard.info.columns;
+    if (shard.info.columns != info.columns && shard.info.rows + shard.info.columns > 0) {
       refuse("{} has {} columns, but {} has {}; shards must be equally wide", shard.name,
              shard.info.columns, name, info.columns);
     }
@@ -195,6 +197,12 @@ class Shards final : public Source {
              *metric);
     }
     if (!metric) metric = shard.metric;
+    if (header != shard.header && std::ranges::is_permutation(header, shard.header)) {
+      warnings.push_back(
+          fmt::format("{} has the columns of {} in another order, and they were read by place, "
+                      "unless --columns names them",
+                      shard.name, name));
+    }
     warnings.insert(warnings.end(), shard.warnings.begin(), shard.warnings.end());
     info.type = common_type(info.type, shard.info.type);
     info.booleans = info.booleans && shard.info.booleans;

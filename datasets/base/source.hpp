@@ -45,7 +45,7 @@ struct Description {
   std::optional<std::string> metric;
   std::vector<std::string> warnings;
   std::vector<std::string> notes;
-  /// The names of the columns, if the file is text with a header.
+  /// The names of the columns, if the file has them.
   std::vector<std::string> header;
   std::string rounded;  ///< Names a value that even `info.type` does not hold, if there is one.
   /// The shape of a chunk, which must be unpacked whole to read any value in it.

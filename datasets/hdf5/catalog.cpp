@@ -226,8 +226,8 @@ MatrixInfo Catalog::choose(const std::string& picked, const ReadOptions& options
     std::erase_if(all, [](const MatrixInfo& info) { return info.flat; });
   }
   if (all.empty() && options.role == Role::ids) refuse("{} holds no dataset of numbers", name_);
-  const auto is_table = [](const std::string& link) { return link.ends_with("/table"); };
-  if (all.empty() && std::ranges::any_of(links(), is_table)) {
+  const auto is_pandas_table = [](const std::string& link) { return link.ends_with("/table"); };
+  if (all.empty() && std::ranges::any_of(links(), is_pandas_table)) {
     refuse("{} holds a pandas table, which is no matrix; save it with format='fixed'", name_);
   }
   for (const std::string& link : all.empty() ? links() : std::vector<std::string>()) {

@@ -73,7 +73,7 @@ bool is_heading(std::string_view field) {
 }
 
 /// Says which column holds the ids, in a file whose header has several columns.
-struct Table {
+struct IdTable {
   char delimiter;
   std::size_t width;
   std::size_t column;
@@ -81,19 +81,19 @@ struct Table {
   bool needs_labels = false;
 };
 
-std::optional<Table> table_under(const Fields& header, char delimiter) {
+std::optional<IdTable> table_under(const Fields& header, char delimiter) {
   if (header.size() < 2 || delimiter == ' ') return std::nullopt;
   const auto names_ids = [](auto name) {
     return lower_case(name) == "id" || lower_case(name) == "ids";
   };
   if (std::ranges::count_if(header, names_ids) == 1) {
     const std::size_t column = std::ranges::find_if(header, names_ids) - header.begin();
-    return Table{delimiter, header.size(), column};
+    return IdTable{delimiter, header.size(), column};
   }
   // pandas and R give the column of row labels no name, and pandas calls an unnamed series 0.
   const bool labelled =
       header.size() == 2 && header[0].empty() && (header[1] == "0" || is_heading(header[1]));
-  return labelled ? std::optional(Table{delimiter, 2, 1, header[1] == "0"}) : std::nullopt;
+  return labelled ? std::optional(IdTable{delimiter, 2, 1, header[1] == "0"}) : std::nullopt;
 }
 
 class IdParser {
@@ -164,7 +164,7 @@ class IdParser {
   Records records_;
   IdList list_;
   Fields fields_;
-  std::optional<Table> table_;
+  std::optional<IdTable> table_;
   std::int64_t headings_ = 0;
   std::string first_heading_;
 };

@@ -139,7 +139,7 @@ def test_no_queries_and_a_bad_one(sample, device, tmp_path):
 @pytest.mark.parametrize("name", ["a.npy", "a.ivecs", "a.ibin", "a.fvecs"])
 def test_a_format_of_equal_rows_is_refused_before_the_index_is_opened(sample, tmp_path, name):
     line = error("search", tmp_path / "absent", sample.data, "--radius", 5, "-o", tmp_path / name)
-    assert line.endswith("write range results as .h5, .npz, .csv or .tsv")
+    assert line.endswith("write range results as .h5, .npz, .parquet, .csv or .tsv")
     assert os.listdir(tmp_path) == []
 
 

@@ -51,7 +51,8 @@ Index IndexSource::build_streaming(const std::string& output) {
   const BuildOptions options = streaming_options(output);
   // A build reads its rows up to three times, and parsing costs more than all the rest.
   const bool small = reader_.rows() * vector_bytes(reader_) <= *options.memory.host_bytes / 4;
-  if (is_text(reader_.format()) && small) load_rows();
+  const bool parsed = is_text(reader_.format()) || is_table(reader_.format());
+  if (parsed && small) load_rows();
   return build_with(options);
 }
 

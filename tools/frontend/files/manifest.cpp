@@ -81,7 +81,8 @@ void check_shape(const Manifest& manifest, const Manifest::Shard& shard, const I
 
 bool names_shards(const std::string& argument) {
   std::error_code ignored;
-  return fs::is_directory(argument, ignored);
+  return fs::is_directory(argument, ignored) &&
+         (Manifest::exists_in(argument) || datasets::tables_in(argument).empty());
 }
 
 bool Manifest::exists_in(const fs::path& folder) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "halfnn/datasets/type.hpp"
 
@@ -26,7 +27,10 @@ enum class Format : std::uint8_t {
   tsv,
   bf16bin,
   npz,
-  safetensors
+  safetensors,
+  parquet,
+  arrow,
+  jsonl
 };
 
 constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
@@ -34,6 +38,11 @@ constexpr bool is_text(Format format) { return format == Format::csv || format =
 /// Whether a file of the format is a set of named arrays, and nothing more.
 constexpr bool is_bundle(Format format) {
   return format == Format::npz || format == Format::safetensors;
+}
+
+/// Whether the format is one of the tables that Apache Arrow reads.
+constexpr bool is_table(Format format) {
+  return format == Format::parquet || format == Format::arrow || format == Format::jsonl;
 }
 
 /// Turns ASCII letters to lower case and leaves all other characters alone, whatever the locale.
@@ -50,13 +59,17 @@ HALFNN_DATASETS_API std::optional<Type> fixed_type(Format format);
 HALFNN_DATASETS_API Format format_by_name(const std::filesystem::path& file,
                                           std::optional<Format> otherwise = {});
 
+/// The Parquet, Arrow and JSON Lines files at any depth in a folder, with part-9 before part-10.
+/// Names that start with a dot or an underscore are passed over. It is empty for any other path.
+HALFNN_DATASETS_API std::vector<std::string> tables_in(const std::filesystem::path& folder);
+
 /// `FILE`, `FILE:name` to pick a column or an array, or `FILE:/group/name` to pick an HDF5 dataset.
 struct HALFNN_DATASETS_API Location {
   std::filesystem::path file;
   std::string dataset;  ///< Empty if no dataset was picked.
 
   /// Splits the text at its last `:/`, or else at a colon that follows the name of an existing
-  /// file. Text that names an existing file as a whole is not split.
+  /// file or of a folder of tables. Text that names an existing file as a whole is not split.
   static Location parse(const std::string& text);
 };
 

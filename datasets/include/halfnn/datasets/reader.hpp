@@ -66,6 +66,7 @@ class HALFNN_DATASETS_API Reader {
   explicit Reader(const std::string& location, const ReadOptions& options = {});
 
   /// Opens several files as the shards of one matrix, in order. Their formats and types may differ.
+  /// A folder stands for the tables in it.
   explicit Reader(std::span<const std::string> locations, const ReadOptions& options = {});
 
   const std::string& name() const;
@@ -87,7 +88,7 @@ class HALFNN_DATASETS_API Reader {
   /// with a dataset for each key, they are the keys.
   std::vector<std::string> labels(std::int64_t first, std::int64_t count) const;
 
-  /// The names of the columns, if text has them.
+  /// The names of the columns, if the file has them.
   const std::vector<std::string>& header() const;
 
   /// Names the shard that holds a row and the row's number there, as in "part-2.npy: row 7".

@@ -12,21 +12,21 @@
 
 namespace halfnn::datasets {
 
-/// The header of results in text, which have a line for each hit.
+/// The header of results in text and Parquet, which have a row for each hit.
 inline constexpr std::array<std::string_view, 4> result_columns = {"query", "rank", "id",
                                                                    "distance"};
 
 /// Whether results in the format have their distances beside their ids.
 constexpr bool keeps_distances(Format format) {
-  return format == Format::hdf5 || format == Format::npz || format == Format::ibin ||
-         is_text(format);
+  return format == Format::hdf5 || format == Format::npz || format == Format::parquet ||
+         format == Format::ibin || is_text(format);
 }
 
 class HALFNN_DATASETS_API ResultWriter {
  public:
-  /// Throws unless the format is hdf5, npz, npy, ivecs, ibin, csv or tsv. Of these npy and ivecs
-  /// keep the ids alone. ibin squares the distances if `metric` is "euclidean"; it may be empty if
-  /// unknown.
+  /// Throws unless the format is hdf5, npz, parquet, npy, ivecs, ibin, csv or tsv. Of these npy and
+  /// ivecs keep the ids alone. ibin squares the distances if `metric` is "euclidean"; it may be
+  /// empty if unknown.
   static std::unique_ptr<ResultWriter> open(const Destination& destination, std::int64_t queries,
                                             std::int64_t k, const std::string& metric);
   virtual ~ResultWriter() = default;
@@ -46,10 +46,10 @@ struct RangeHits {
 };
 
 /// Writes the results of a range search. An HDF5 or npz file gets the one-dimensional arrays
-/// `neighbors`, `distances` and `offsets`, and a text file gets a line for each hit.
+/// `neighbors`, `distances` and `offsets`, and text or Parquet gets a row for each hit.
 class HALFNN_DATASETS_API RangeWriter {
  public:
-  /// Throws unless the format is hdf5, npz, csv or tsv.
+  /// Throws unless the format is hdf5, npz, parquet, csv or tsv.
   static void check_format(Format format, const std::string& name);
 
   static std::unique_ptr<RangeWriter> open(const Destination& destination,
