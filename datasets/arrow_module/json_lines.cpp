@@ -57,7 +57,7 @@ class JsonTable final : public Table {
     arrow::FieldVector fields;
     for (const int at : wanted) {
       const Column& column = columns[at].column;
-      const auto number = arrow::float64();
+      const auto& number = arrow::float64();
       fields.push_back(
           arrow::field(column.name, column.holds == Holds::lists ? arrow::list(number) : number));
     }

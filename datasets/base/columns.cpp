@@ -30,7 +30,7 @@ class ColumnChooser {
   }
 
   Places choose(std::string_view picked) {
-    const Places chosen = picked.empty() ? vectors_among(selected()) : range_of(picked, picked);
+    Places chosen = picked.empty() ? vectors_among(selected()) : range_of(picked, picked);
     const std::string& name = columns_[chosen.front()].name;
     if (chosen.size() == 1 && (!picked.empty() || holds(Holds::lists, chosen.front()))) {
       about_.info.dataset = name.empty() ? std::to_string(chosen.front() + 1) : name;

@@ -6,16 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "base/schema.hpp"
 #include "base/source.hpp"
 
 namespace halfnn::datasets {
-
-enum class Holds : std::uint8_t { numbers, lists, other };
-
-struct Column {
-  std::string name;  ///< Empty if the table gives the column no name.
-  Holds holds = Holds::numbers;
-};
 
 /// Returns the places of the columns that hold the vectors: one column of lists, or one column for
 /// each dimension. `picked` is the name in `FILE:name`, or empty. What a user should know about the

@@ -11,7 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "base/columns.hpp"
+#include "base/schema.hpp"
+#include "halfnn/datasets/format.hpp"
 
 namespace halfnn::datasets {
 

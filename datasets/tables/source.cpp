@@ -4,6 +4,7 @@
 #include <mutex>
 #include <utility>
 
+#include "base/columns.hpp"
 #include "base/fail.hpp"
 #include "base/numbers.hpp"
 #include "base/workers.hpp"
