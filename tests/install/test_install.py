@@ -81,6 +81,12 @@ def test_the_command_finds_its_library_and_has_its_version(unpacked):
     assert call(unpacked / "bin/halfnn", "--version") == f"halfnn {version}\n"
 
 
+def test_the_command_finds_its_arrow_module(unpacked, tmp_path):
+    (tmp_path / "rows.jsonl").write_text('{"v": [1, 2]}\n')
+    call(unpacked / "bin/halfnn", "convert", "rows.jsonl", "rows.npy", cwd=tmp_path)
+    assert np.load(tmp_path / "rows.npy").tolist() == [[1, 2]]
+
+
 def test_the_library_needs_only_the_c_and_cpp_runtimes(prefix):
     needed = re.findall(r"NEEDED +(\S+)", call("objdump", "-p", prefix / "lib/libhalfnn.so"))
     assert "libc.so.6" in needed
