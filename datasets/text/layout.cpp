@@ -154,7 +154,9 @@ class LayoutFinder {
 
   bool is_heading(bool first) {
     if (options_.header && (first || !*options_.header)) return *options_.header;
-    if (fields_.size() > 1 && about_.header.size() == fields_.size()) return false;
+    const bool under_header =
+        about_.header.size() == fields_.size() && header_delimiter_ == layout_.delimiter;
+    if (fields_.size() > 1 && under_header) return false;
     if (std::ranges::any_of(fields_, is_list)) return false;
     const auto unlabelled = [&](std::size_t labels) {
       return std::span(fields_).subspan(std::min(labels, fields_.size()));

@@ -131,6 +131,7 @@ def test_a_guess_that_changes_the_rows_gets_a_warning(tmp_path, text, options, r
     [
         ("Title,\n,\nx,y\n5,6\n\n# 1,2\n7,8\n,\n,\n", []),
         ("0,1\n5.0,6.0\n7.0,8.0\n", []),
+        ("Two words\n0,1\n5.0,6.0\n7.0,8.0\n", []),
         ("Sales\nyear,2023\n5,6\n7,8\n", ["--header"]),
         ("Sales\n0,1\n5,6\n7,8\n", ["--header"]),
         ("Sales\n5,6\n7,8\n", ["--header"]),
