@@ -23,33 +23,63 @@ SourcePointer open_one(const std::string& location, const ReadOptions& options) 
   return keep_bands(source);
 }
 
+std::vector<std::string> with_folders_listed(std::span<const std::string> locations) {
+  std::vector<std::string> all;
+  for (const std::string& location : locations) {
+    const Location parsed = Location::parse(location);
+    const std::vector<std::string> files = tables_in(parsed.file);
+    if (files.empty()) all.push_back(location);
+    for (const std::string& file : files) {
+      if (format_by_name(file) != format_by_name(files.front())) {
+        refuse("{} holds tables of several formats, such as {} and {}; name the files to read",
+               location, files.front(), file);
+      }
+      all.push_back(parsed.dataset.empty() ? file : file + ":" + parsed.dataset);
+    }
+  }
+  return all;
+}
+
+void require_rows(const Source& source, std::int64_t first, std::int64_t count) {
+  if (first >= 0 && count >= 0 && count <= source.info.rows - first) return;
+  refuse("{} has {} rows, so {} from row {} on cannot be read", source.name, source.info.rows,
+         count, first);
+}
+
 /// Reads some rows in the source's own type.
 Values fetch(const Source& source, std::int64_t first, std::int64_t count,
              std::vector<std::byte>& buffer) {
   buffer.resize(count * source.row_bytes());
   if (!buffer.empty()) source.read({first, count, 0, source.info.columns}, buffer.data());
-  return {buffer.data(), source.info.type, count * source.info.columns, is_text(source.format)};
+  return {buffer.data(), source.info.type, count * source.info.columns,
+          is_text(source.format) || source.format == Format::jsonl};
 }
 
 }  // namespace
 
 Reader::Reader(const std::string& location, const ReadOptions& options)
-    : source_(open_one(location, options)) {}
+    : Reader(std::span(&location, 1), options) {}
 
-Reader::Reader(std::span<const std::string> locations, const ReadOptions& options)
-    : source_(join_shards(locations.size(),
-                          [all = std::vector(locations.begin(), locations.end()),
-                           options](std::size_t i) { return open_one(all[i], options); })) {}
+Reader::Reader(std::span<const std::string> locations, const ReadOptions& options) {
+  const std::vector<std::string> all = with_folders_listed(locations);
+  source_ = join_shards(all.size(), [=](std::size_t i) { return open_one(all[i], options); });
+}
 
 const std::string& Reader::name() const { return source_->name; }
 Format Reader::format() const { return source_->format; }
 const MatrixInfo& Reader::info() const { return source_->info; }
 const std::optional<std::string>& Reader::metric() const { return source_->metric; }
 const std::vector<std::string>& Reader::warnings() const { return source_->warnings; }
+const std::vector<std::string>& Reader::notes() const { return source_->notes; }
 const std::vector<std::string>& Reader::header() const { return source_->header; }
 
 std::string Reader::place_of(std::int64_t row) const {
   return source_->place_of(std::max<std::int64_t>(row, 0));
+}
+
+std::vector<std::string> Reader::labels(std::int64_t first, std::int64_t count) const {
+  require_rows(*source_, first, count);
+  return count == 0 ? std::vector<std::string>() : source_->labels(first, count);
 }
 
 std::int64_t Reader::block_rows() const {
@@ -60,9 +90,7 @@ std::int64_t Reader::block_rows() const {
 }
 
 void Reader::read(std::int64_t first, std::int64_t count, Type type, void* to, Loss loss) const {
-  if (first < 0 || count < 0 || count > rows() - first) {
-    refuse("{} has {} rows, so {} from row {} on cannot be read", name(), rows(), count, first);
-  }
+  require_rows(*source_, first, count);
   if (count == 0 || columns() == 0) return;
   if (loss == Loss::none && !source_->rounded.empty()) throw ValueLost(source_->rounded);
   auto* next = static_cast<std::byte*>(to);

@@ -78,6 +78,10 @@ class Packed final : public Source {
 
   std::string place_of(std::int64_t row) const override { return booleans_->place_of(row); }
 
+  std::vector<std::string> labels(std::int64_t first, std::int64_t count) const override {
+    return booleans_->labels(first, count);
+  }
+
  private:
   SourcePointer booleans_;
 };
@@ -164,13 +168,27 @@ class Shards final : public Source {
     return fmt::format("{}: row {}", names_[number], row - starts_[number]);
   }
 
+  std::vector<std::string> labels(std::int64_t first, std::int64_t count) const override {
+    std::vector<std::string> all;
+    for (std::int64_t row = first; row < first + count; row = first + std::ssize(all)) {
+      const std::size_t number = shard_of(row);
+      const std::int64_t rows = std::min(first + count, starts_[number + 1]) - row;
+      const std::vector<std::string> own = opened(number)->labels(row - starts_[number], rows);
+      if (own.empty()) return {};
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return all;
+  }
+
  private:
   std::size_t shard_of(std::int64_t row) const {
     return std::ranges::upper_bound(starts_.begin(), starts_.end() - 1, row) - starts_.begin() - 1;
   }
 
   void add(const Source& shard) {
-    if (shard.info.columns != info.columns) {
+    // A table of lists that has no rows has no width either.
+    if (info.rows == 0 && info.columns == 0) info.columns = shard.info.columns;
+    if (shard.info.columns != info.columns && shard.info.rows + shard.info.columns > 0) {
       refuse("{} has {} columns, but {} has {}; shards must be equally wide", shard.name,
              shard.info.columns, name, info.columns);
     }
@@ -179,6 +197,12 @@ class Shards final : public Source {
              *metric);
     }
     if (!metric) metric = shard.metric;
+    if (header != shard.header && std::ranges::is_permutation(header, shard.header)) {
+      warnings.push_back(
+          fmt::format("{} has the columns of {} in another order, and they were read by place, "
+                      "unless --columns names them",
+                      shard.name, name));
+    }
     warnings.insert(warnings.end(), shard.warnings.begin(), shard.warnings.end());
     info.type = common_type(info.type, shard.info.type);
     info.booleans = info.booleans && shard.info.booleans;

@@ -11,9 +11,12 @@ void read_all(const std::string& path, const ReadOptions& options) try {
   const Reader reader(path, options);
   // A matrix with no rows or no columns may claim any number of the other.
   if (reader.rows() == 0 || reader.columns() == 0) return;
+  // A sparse matrix may be far larger than its file.
+  if (reader.rows() * reader.columns() > 1 << 20) return;
   constexpr std::array types = {Type::u8, Type::i64, Type::f16, Type::f32};
   reader.first_that_holds(types);
   reader.read<std::int32_t>(reader.rows() / 2, 1, Loss::any);
+  reader.labels(0, reader.rows());
   load_vectors(reader);
   for (const std::int64_t queries : {reader.rows(), reader.rows() / 2}) {
     try {
@@ -43,5 +46,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
                   .skip_columns = 1,
                   .threads = 1,
                   .opaque_is_bf16 = true});
+  if (is_text(format)) read_all(path, {.format = format, .threads = 1, .columns = "2:,^3"});
   return 0;
 }
