@@ -15,13 +15,14 @@ bool takes_planes(const BitCode& code, const Gpu& gpu) {
 }
 
 /// A batch pays for more launches and reads its lists twice, so it wins only if its queries share
-/// them. One block sifts all of a query's keys, which must therefore not be very many.
+/// them. One block sifts all of a query's keys, which must therefore not be very many, and takes a
+/// whole multiprocessor.
 bool should_sweep(const SearchTask& task, const Lists& probed, std::int64_t batch, const Gpu& gpu) {
   const double entries = std::min(task.probes(), probed.filled) * probed.mean_size();
   if (task.k > most_block_k || entries < sampled_entries_per_hit * task.k) return true;
   const double swept = static_cast<double>(batch) * entries;
   const double batch_overhead = 0x1p26 / static_cast<double>(probed.stride());
-  return gpu.overrides.small_path && entries <= 0x1p19 &&
+  return gpu.overrides.small_path && batch <= gpu.multiprocessors && entries <= 0x1p19 &&
          swept <= 1.5 * static_cast<double>(probed.rows) + batch_overhead;
 }
 

@@ -109,6 +109,7 @@ class Scorer {
         const float sum = lanes_sum(sums[i]);
         sums[0] = lane_id() == i ? sum : sums[0];
       }
+      __syncwarp();
       if (lane_id() < min(together, count - at)) {
         const int centroid = list_of(keys[at + lane_id()]);
         keys[at + lane_id()] =
@@ -136,6 +137,7 @@ class Scorer {
           sum = __shfl_sync(all_lanes, add_squares(sum, query, other), part, lanes_per_row);
         }
       }
+      __syncwarp();
       if (at < count && part_of_row() == 0) keys[at] = probe_key(ordered_bits(sum), centroid);
     }
   }
