@@ -8,14 +8,14 @@
 namespace halfnn::kernels::cpu {
 
 MatchCosts CpuMatcher::match_costs(const Lists& lists) const {
-  const double column_cost =
-      is_integral(lists.decoded_element()) ? loops_.bits.byte_cost : loops_.bits.float_cost;
+  const bool in_bytes = is_integral(lists.decoded_element());
+  const double column_cost = in_bytes ? loops_.bits.byte_cost : loops_.bits.float_cost;
   const auto decoded_bytes = static_cast<double>(lists.dim * size_of(lists.decoded_element()));
   return {.call = 2000,
           .byte = 0.07,
           .product = padded_dim(lists.dim) * column_cost,
           .test = 8,
-          .distance = 40 + 0.17 * decoded_bytes,
+          .distance = 40 + (in_bytes ? 0.05 : 0.17) * decoded_bytes,
           .skips_rows = true,
           .gathered_bytes = std::int64_t{64} << 20};
 }

@@ -21,9 +21,11 @@ class Reranker {
     const Ranking ranking = task_.ranking(lists);
     const auto width = static_cast<int>(query_.size());
     widen(task_.queries.row(q), task_.queries.element, lists.dim, query_.data());
-    const QueryFacts facts{
-        .squares = loops_.squares_of(query_.data(), width),
-        .in_integers = lists.ranks_in_integers() && std::ranges::all_of(query_, is_byte)};
+    const Element element = lists.decoded_element();
+    const bool in_bytes = is_integral(element) && std::ranges::all_of(query_, is_byte);
+    if (in_bytes) whole_query_.assign(query_.begin(), query_.end());
+    const QueryFacts facts{.squares = loops_.squares_of(query_.data(), width),
+                           .in_integers = lists.ranks_in_integers() && in_bytes};
 
     addresses =
         addresses.first(std::find(addresses.begin(), addresses.end(), -1) - addresses.begin());
@@ -38,7 +40,8 @@ class Reranker {
       const List& list = lists.table[list_in(address)];
       const std::byte* row = row_at(lists, list, place_in(address), spare_.data());
       const DirectSums sums =
-          loops_.direct(row, lists.decoded_element(), width, query_.data(), ranking.metric);
+          in_bytes ? loops_.direct_bytes(row, element, width, whole_query_.data(), ranking.metric)
+                   : loops_.direct(row, element, width, query_.data(), ranking.metric);
       hits_.emplace_back(ranking.key(facts, sums), list.ids[place_in(address)]);
     }
     if (std::ssize(hits_) > 2 * task_.k) {
@@ -76,6 +79,7 @@ class Reranker {
   const InnerLoops& loops_;
   ArenaVector<float> query_;
   ArenaVector<float> spare_;
+  ArenaVector<std::int16_t> whole_query_;
   ArenaVector<std::pair<std::uint32_t, std::int64_t>> hits_;
 };
 

@@ -136,6 +136,31 @@ struct Loops {
     });
   }
 
+  /// No sum can overflow: a squared difference is below 2^18, and a row has at most 2^14 columns.
+  template <class T, bool Differences>
+  HALFNN_TARGET static DirectSums whole_sums(const std::byte* row, int width,
+                                             const std::int16_t* query) {
+    const T* values = reinterpret_cast<const T*>(row);
+    std::conditional_t<Differences, std::uint32_t, std::int32_t> cross = 0;
+    std::int32_t squares = 0;
+    for (int d = 0; d < width; ++d) {
+      const auto x = static_cast<std::int16_t>(values[d]);
+      const auto difference = static_cast<std::int16_t>(query[d] - x);
+      cross += Differences ? difference * difference : query[d] * x;
+      if (!Differences) squares += x * x;
+    }
+    return {static_cast<double>(cross), static_cast<double>(squares)};
+  }
+
+  static DirectSums direct_bytes(const std::byte* row, Element element, int width,
+                                 const std::int16_t* query, Metric metric) {
+    const auto sums_of = [&]<class T>(T) {
+      return metric == Metric::l2 ? whole_sums<T, true>(row, width, query)
+                                  : whole_sums<T, false>(row, width, query);
+    };
+    return is_unsigned(element) ? sums_of(std::uint8_t{}) : sums_of(std::int8_t{});
+  }
+
   HALFNN_TARGET static int nearest_word(const float* residual, const float* columns, int count) {
     constexpr int together = 4;
     Floats lowest = Floats{} + INFINITY;
@@ -223,6 +248,7 @@ struct Loops {
             score_centroids,
             to_frame,
             direct,
+            direct_bytes,
             nearest_word,
             LoopsOverCentroids<Isa>::template table<FloatProduct>(),
             LoopsOverBits<Isa>::table(),

@@ -223,6 +223,9 @@ struct InnerLoops {
 
   DirectSums (*direct)(const std::byte* row, Element element, int width, const float* query,
                        Metric metric);
+  /// Gives the same sums in less time, for a row of bytes and a query whose values are bytes too.
+  DirectSums (*direct_bytes)(const std::byte* row, Element element, int width,
+                             const std::int16_t* query, Metric metric);
 
   /// Returns the nearest of a subspace's words. A tie goes to the lower number. `columns` holds the
   /// first column of all the words, then the second, and so on.
