@@ -31,6 +31,8 @@ __global__ __launch_bounds__(most_batch_threads,
   const int slot = atomicAdd(deferred.count, 1);
   if (slot < deferred.room) {
     deferred.queries[slot] = blockIdx.x;
+    finish.crews.arrivals[slot] = 0;
+    if (count > survivors.capacity) survivors.counts[blockIdx.x] = -survivors.capacity;
     atomicAdd(&deferred.signals->retried, 1);
   } else {
     survivors.counts[blockIdx.x] = survivors.capacity + 1;
@@ -46,23 +48,23 @@ __global__ __launch_bounds__(sift_threads,
   __shared__ FinishProgress progress;
   __shared__ Held<Team> held;
   take_turn();
-  if (!sweep.has(blockIdx.x)) return;
-  const int query = sweep.query_of(blockIdx.x);
+  const Crew crew = Crew::of_block(sweep, finish);
+  if (!sweep.has(crew.member)) return;
+  const int query = sweep.query_of(crew.member);
   const Finisher<Team, true> finisher(estimator, finish, progress, query);
   finisher.stage_query(0);
   // A query that a batch deferred for a doubt alone still has its survivors.
   const Survivors& survivors = finish.survivors;
   const Hit* hits = survivors.hits + std::int64_t{query} * survivors.capacity;
-  int count = sweep.counted == nullptr ? INT_MAX : survivors.counts[query];
-  if (count > survivors.capacity) {
+  int count = sweep.counted == nullptr ? -1 : survivors.counts[query];
+  if (count < 0) {
     hits = finisher.sifted();
-    count =
-        Sieve(estimator, sweep).keep(finish.depth, finisher.sifted(), sifted_hits(finish.depth));
+    count = Sieve(estimator, sweep, crew.member)
+                .keep(finish.depth, finisher.sifted(), sifted_hits(finish.depth));
     __syncthreads();
-    if (threadIdx.x == 0) survivors.counts[query] = survivors.capacity;
   }
   if (warp_id() == 0) finisher.find_last(hits, count);
-  finisher.finish(hits, count, held);
+  finisher.finish(hits, count, held, crew);
 }
 
 template <class... Parameters, class... Arguments>
@@ -85,9 +87,10 @@ void finish_batch(const Estimator& estimator, const Finish& finish, const Deferr
 
 void finish_sweep(const Estimator& estimator, const Sweep& sweep, const Finish& finish,
                   Chain chain) {
+  const int blocks = sweep.counted == nullptr ? sweep.members : Crews::blocks_for(sweep.members);
   launch(finish.results.k <= most_k_of<WarpTeam<2>> ? sweep_kernel<WarpTeam<2>>
                                                     : sweep_kernel<WarpTeam<5>>,
-         {sweep.members, sift_threads, finish_bytes(finish.queries.dim, finish.depth, true)}, chain,
+         {blocks, sift_threads, finish_bytes(finish.queries.dim, finish.depth, true)}, chain,
          estimator, sweep, finish);
 }
 

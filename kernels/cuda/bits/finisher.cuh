@@ -2,6 +2,7 @@
 // selects the nearest codes, finds their rows, computes each row's distance once, and sorts those.
 #pragma once
 
+#include "cuda/bits/crew.cuh"
 #include "cuda/bits/estimates.cuh"
 #include "cuda/bits/homes.cuh"
 #include "cuda/device/block.cuh"
@@ -45,7 +46,7 @@ struct Doubt {
   static_assert(RerankedQuery::lists_in_doubt == 2);
   int list = -1;
   int next_list = -1;
-  int entry = 0;  ///< The next entry of `list`.
+  int taken = 0;  ///< The number of entries that the block has taken from its part of `list`.
 };
 
 /// Sums a row with the query, among one team of lanes. The whole warp must call this, and a team
@@ -135,7 +136,8 @@ class Finisher {
   }
 
   /// Writes the results, or returns false if the query is left in doubt.
-  __device__ __forceinline__ bool finish(const Hit* hits, int count, Held<Team>& held) const {
+  __device__ __forceinline__ bool finish(const Hit* hits, int count, Held<Team>& held,
+                                         Crew crew = {}) const {
     __syncthreads();
     for (int i = threadIdx.x; i < count; i += blockDim.x) {
       const Hit hit = hits[i];
@@ -151,11 +153,11 @@ class Finisher {
       if (warp_id() == 0) judge(held.hits[finish_.results.k - 1]);
       __syncthreads();
       if (progress_.is_in_doubt) {
-        if constexpr (Sweeps) resolve_doubt(estimator_, finish_, progress_, query_, held);
+        if constexpr (Sweeps) resolve_doubt(estimator_, finish_, progress_, query_, held, crew);
         return Sweeps;
       }
     }
-    write(held);
+    if (crew.rank == 0) write(held);
     return true;
   }
 
@@ -168,14 +170,20 @@ class Finisher {
   /// and inlined it would take registers from all.
   __device__ __noinline__ static void resolve_doubt(const Estimator& estimator,
                                                     const Finish& finish, FinishProgress& progress,
-                                                    int query, Held<Team>& held) {
+                                                    int query, Held<Team>& held, Crew crew) {
     const Finisher finisher(estimator, finish, progress, query);
+    const int k = finish.results.k;
     Doubt doubt{finisher.likeliest_list(-1)};
     doubt.next_list = finisher.likeliest_list(doubt.list);
 #pragma unroll 1
     for (bool start = true; doubt.list >= 0; start = false) {
-      finisher.add_rows(doubt, held, start);
-      finisher.rank_rows(finish.results.k, held);
+      finisher.add_rows(doubt, held, start, crew);
+      finisher.rank_rows(k, held);
+    }
+    if (crew.size > 1) {
+      if (!crew.pool(finish.crews, held.hits, k, finisher.room_.hits)) return;
+      if (threadIdx.x == 0) progress.rows = crew.size * k;
+      finisher.rank_rows(crew.size * k, held);
     }
     finisher.write(held);
   }
@@ -277,20 +285,24 @@ class Finisher {
   }
 
   /// Follows the best k hits so far with the next rows of the lists in doubt. At the `start`, it
-  /// drops the hits in those lists, which will be found again.
-  __device__ void add_rows(Doubt& doubt, const Held<Team>& held, bool start) const {
+  /// drops the hits in those lists, which will be found again. The crew's first block keeps the
+  /// other hits.
+  __device__ void add_rows(Doubt& doubt, const Held<Team>& held, bool start, Crew crew) const {
     const int k = finish_.results.k;
     const List& list = finish_.originals.table[doubt.list];
-    const int end = min(doubt.entry + finish_rows(finish_.depth, Sweeps) - k, list.size);
+    const int first = crew.start_of(crew.rank, list.size) + doubt.taken;
+    const int part_end = crew.start_of(crew.rank + 1, list.size);
+    const int end = min(first + finish_rows(finish_.depth, Sweeps) - k, part_end);
     __syncthreads();
     if (threadIdx.x < k) {
       const Hit hit = held.hits[threadIdx.x];
-      room_.hits[threadIdx.x] =
-          start && (hit.query == doubt.list || hit.query == doubt.next_list) ? placeholder(0) : hit;
+      const bool is_found_again =
+          crew.rank > 0 || hit.query == doubt.list || hit.query == doubt.next_list;
+      room_.hits[threadIdx.x] = start && is_found_again ? placeholder(0) : hit;
     }
     if (threadIdx.x == 0) progress_.rows = k;
     __syncthreads();
-    for (int entry = doubt.entry + threadIdx.x; entry < end; entry += blockDim.x) {
+    for (int entry = first + threadIdx.x; entry < end; entry += blockDim.x) {
       const int place = list.place_of(entry);
       if (place < 0) continue;
       if (estimator_.conditions.exist() && !estimator_.conditions.admit(query_, list.ids[place]))
@@ -299,7 +311,8 @@ class Finisher {
       room_.rows[at] = list.rows + place * finish_.originals.stride();
       room_.hits[at].id = list.ids[place];
     }
-    doubt = end < list.size ? Doubt{doubt.list, doubt.next_list, end} : Doubt{doubt.next_list};
+    doubt.taken += end - first;
+    if (end == part_end) doubt = {doubt.next_list};
   }
 
   /// Notes whether the query is in doubt. The first warp calls this.

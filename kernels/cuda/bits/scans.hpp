@@ -5,6 +5,8 @@
 // overflow, and so it also serves the few queries that a batch cannot finish.
 #pragma once
 
+#include <algorithm>
+
 #include "cuda/bits/queries.hpp"
 #include "cuda/device/hit.hpp"
 #include "cuda/probe/group.hpp"
@@ -117,6 +119,20 @@ void sweep_bits(const Estimator& estimator, const Sweep& sweep, int warps, Chain
 /// least k. If it is exactly k, they are padded with placeholders.
 void sift(const Estimator& estimator, const Sweep& sweep, int k, Survivors survivors, Chain chain);
 
+/// What the blocks that share a deferred query hand to each other.
+struct Crews {
+  static constexpr int most_size = 16;
+
+  int* arrivals = nullptr;  ///< For each member, the number of its blocks that have ended.
+  Hit* hits = nullptr;      ///< Each block has room for k.
+
+  /// Returns the number of blocks that finish at most this many deferred queries.
+  static constexpr int blocks_for(int members) {
+    constexpr int running_together = 96;
+    return std::max(members, std::min(most_size * members, running_together));
+  }
+};
+
 /// The last step of `BitCoder::search_and_rerank`.
 struct Finish {
   Lists originals;
@@ -126,9 +142,11 @@ struct Finish {
   Results results;
   bool resolves_doubts = false;
   int* doubts = nullptr;  ///< Unless it is null, a sweep counts its queries in doubt here.
+  Crews crews;
 };
 
-/// The queries that a batch leaves to a sweep, because they overflowed or are in doubt.
+/// The queries that a batch leaves to a sweep, because they overflowed or are in doubt. One that
+/// overflowed is left with the negated capacity as its count of survivors.
 struct Deferred {
   int* count = nullptr;
   int* queries = nullptr;

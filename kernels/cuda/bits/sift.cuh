@@ -60,13 +60,12 @@ __device__ Cut cut(std::int64_t highest, int k, int room, const ForEach& for_eac
 
 class Sieve {
  public:
-  __device__ Sieve(const Estimator& estimator, const Sweep& sweep)
+  __device__ Sieve(const Estimator& estimator, const Sweep& sweep, int member)
       : estimator_(estimator),
         sweep_(sweep),
-        query_(sweep.query_of(blockIdx.x)),
-        first_tiles_(sweep.first_tiles_of(blockIdx.x)),
-        keys_(
-            reinterpret_cast<const uint4*>(sweep.keys + blockIdx.x * sweep.tiles_each * tile_rows)),
+        query_(sweep.query_of(member)),
+        first_tiles_(sweep.first_tiles_of(member)),
+        keys_(reinterpret_cast<const uint4*>(sweep.keys + member * sweep.tiles_each * tile_rows)),
         quads_(std::int64_t{first_tiles_[sweep_.probes]} * tile_rows / 4) {}
 
   /// Writes at most `room` hits that include the k nearest, and returns their number. The whole

@@ -148,7 +148,7 @@ __global__ __launch_bounds__(sift_threads) void sift_kernel(
   take_turn();
   const int query = sweep.query_of(blockIdx.x);
   Hit* hits = survivors.hits + std::int64_t{query} * survivors.capacity;
-  const int count = Sieve(estimator, sweep).keep(k, hits, survivors.capacity);
+  const int count = Sieve(estimator, sweep, blockIdx.x).keep(k, hits, survivors.capacity);
   for (int i = count + threadIdx.x; survivors.capacity == k && i < k; i += sift_threads)
     hits[i] = placeholder(query);
   if (threadIdx.x == 0) survivors.counts[query] = count;

@@ -57,6 +57,10 @@ BitScratch::BitScratch(Carver& carver, const SearchTask& task, const SearchTask&
             .main_shape = plan.scan};
   deferred = {.queries = carver.take<int>(plan.deferred), .room = plan.deferred};
   if (visits.probes.tallies != nullptr) deferred.count = visits.deferred_count(plan.lists);
+  if (task.k <= most_finish_k) {
+    crews = {carver.take<int>(plan.deferred),
+             carver.take<Hit>(std::int64_t{Crews::blocks_for(plan.deferred)} * task.k)};
+  }
   carve_sweep(carver, sweep, plan.deferred);
 }
 

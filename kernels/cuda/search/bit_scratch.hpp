@@ -25,9 +25,11 @@ struct BitScratch {
   FinalHits hits;
   Results results;
   Sweep sweep;
-  // These two are for a batch that does not sweep. `sweep` then has room for the deferred queries.
+  // These three are for a batch that does not sweep. `sweep` then has room for the deferred
+  // queries.
   Visits visits;
   Deferred deferred;
+  Crews crews;
 };
 
 /// Gives a sweep the arrays for this many members.

@@ -1,6 +1,7 @@
 #include "cuda/search/bit_search.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <utility>
 #include <vector>
@@ -132,7 +133,8 @@ class BitBatch {
             s_.hits.survivors,
             s_.results,
             reranking_->resolves_doubts,
-            s_.plan.sweeps ? &mailbox_.signals.retried : nullptr};
+            s_.plan.sweeps ? &mailbox_.signals.retried : nullptr,
+            s_.crews};
   }
 
   void finish() {
@@ -171,7 +173,7 @@ class BitBatch {
     wait(chain_.stream);
     std::vector<int> queries;
     for (int q = 0; q < count_; ++q) {
-      if (task_.profile != nullptr) task_.profile->survivors += counts[q];
+      if (task_.profile != nullptr) task_.profile->survivors += std::abs(counts[q]);
       if (counts[q] > s_.hits.survivors.capacity) queries.push_back(q);
     }
     if (queries.empty()) return false;

@@ -103,6 +103,20 @@ TEST_P(AutomaticCodes, BringMoreListsOnAGpuWhileNamedProbesKeepTheirReach) {
                    index.search(queries.view(), {.probes = 4})));
 }
 
+/// Searches with an effort of the test's own, because a small index has no automatic codes. Returns
+/// the number of queries that were retried.
+std::int64_t search_with(const engine::Effort& effort, const engine::Snapshot& index,
+                         const Floats& queries, SearchOptions options, Neighbors& found) {
+  SearchReport report;
+  options.report = &report;
+  const kernels::Matrix matrix = engine::checked(queries.view(), "query");
+  found = engine::room_for(queries.rows(), options.k);
+  engine::search(index,
+                 engine::arrived(index, matrix, options, found.ids.data(), found.distances.data()),
+                 options, effort);
+  return report.retried;
+}
+
 TEST_P(AutomaticCodes, LeaveAGroupOfNearCopiesToTheOriginals) {
   constexpr std::int64_t dim = 256;
   const Floats tuning = normal(300, dim, 1, 1, 0.2);
@@ -118,17 +132,10 @@ TEST_P(AutomaticCodes, LeaveAGroupOfNearCopiesToTheOriginals) {
     const BuildOptions chosen{.metric = metric, .tune_with = tuning.view(), .code_bits = 1};
     const auto with_group = build(rows, chosen);
     const auto without = build(others, chosen);
-    // An index this small has no automatic codes, so the test makes up their effort.
     const auto retried = [&](const engine::Snapshot& index, const Floats& some, bool as_keys,
                              Neighbors& found) {
-      SearchReport report;
-      const SearchOptions options{.report = &report, .as_keys = as_keys};
-      const kernels::Matrix matrix = engine::checked(some.view(), "query");
-      found = engine::room_for(some.rows(), options.k);
-      engine::search(
-          index, engine::arrived(index, matrix, options, found.ids.data(), found.distances.data()),
-          options, {.probes = 1, .scans_codes = true, .depth = 100, .plain_probes = 1});
-      return report.retried;
+      return search_with({.probes = 1, .scans_codes = true, .depth = 100, .plain_probes = 1}, index,
+                         some, {.as_keys = as_keys}, found);
     };
     Neighbors found;
     for (const bool as_keys : {true, false}) {
@@ -137,6 +144,36 @@ TEST_P(AutomaticCodes, LeaveAGroupOfNearCopiesToTheOriginals) {
     }
     EXPECT_EQ(with_group.resources->retries, 2 * queries.rows());
     EXPECT_TRUE(nearly_true(found, rows, queries, metric)) << name_of(metric);
+  }
+}
+
+TEST_P(AutomaticCodes, ResolveTheFewDoubtsOfALargeBatchAsThoseOfLoneQueries) {
+  constexpr std::int64_t dim = 128;
+  const Floats ordinary = normal(1100, dim, 1, 1, 0.2);
+  Floats group = normal(2000, dim, 2, 1e-3);
+  for (std::size_t i = 0; i < group.values.size(); ++i) group.values[i] += ordinary.values[i % dim];
+  Floats rows = normal(18'000, dim, 3, 1, 0.2);
+  rows.add(group.values);
+  // Trained centroids would give the group a list of its own, whose codes could tell its rows
+  // apart.
+  const Floats centroids = normal(8, dim, 4, 0.3, 0.2);
+  const auto index = build(rows, {.code_bits = 1, .centroids = centroids.view()});
+  for (const int k : {10, 100}) {
+    const engine::Effort effort{
+        .probes = 4, .scans_codes = true, .depth = 2 * k + 20, .plain_probes = 4};
+    for (const std::int64_t in_doubt : {1, 3, 30}) {
+      Floats batch = group.slice(0, in_doubt);
+      batch.add(ordinary.values);
+      Neighbors together;
+      EXPECT_GE(search_with(effort, index, batch, {.k = k}, together), in_doubt);
+      Neighbors alone;
+      for (std::int64_t q = 0; q < in_doubt; ++q) {
+        EXPECT_EQ(search_with(effort, index, batch.slice(q, 1), {.k = k}, alone), 1);
+        EXPECT_EQ(alone.ids[0], 18'000 + q);
+        EXPECT_TRUE(std::equal(alone.ids.begin(), alone.ids.end(), together.ids.begin() + q * k))
+            << "k " << k << ", query " << q << " of " << in_doubt;
+      }
+    }
   }
 }
 
