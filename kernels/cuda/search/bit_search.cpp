@@ -98,8 +98,11 @@ class BitBatch {
     }
     timer_.start("pick");
     if (task_.nearest() == nullptr) return;
+    // In a batch, the sweep has room for the deferred queries alone, and numbers their tiles
+    // itself.
+    int* first_tiles = s_.plan.sweeps ? s_.sweep.first_tiles : nullptr;
     const Choice choice{s_.chosen,        s_.visits.probes,          own.probed,
-                        s_.plan.thinning, s_.plan.fewest_near_tiles, s_.sweep.first_tiles};
+                        s_.plan.thinning, s_.plan.fewest_near_tiles, first_tiles};
     choose_lists(own.shortlist, queries, s_.table, choice.from(first), chain_);
   }
 
