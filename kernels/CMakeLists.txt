@@ -36,7 +36,7 @@ endif()
 # The host's side of the CUDA back end.
 add_library(halfnn_cuda_host OBJECT
   cuda/runtime/memory_pool.cpp cuda/runtime/runtime.cpp cuda/runtime/staging.cpp
-  cuda/runtime/workspace.cpp
+  cuda/runtime/fences.cpp cuda/runtime/workspace.cpp
   cuda/edit/assign.cpp
   cuda/search/bit_scratch.cpp cuda/search/bit_search.cpp
   cuda/search/list_picker.cpp cuda/search/rerank.cpp cuda/search/retry.cpp cuda/search/run_search.cpp

@@ -56,11 +56,16 @@ void BackendTest::SetUp() {
     if (GetParam() == "cuda_ampere") tuning.shared_bytes = 99 << 10;
     tuning.least_coded_bytes = 0;
     tuning.small_path = GetParam() == "cuda";
+    tuning.on_overrun = [](int number, int arrays) {
+      ADD_FAILURE() << "array " << number << " of the " << arrays << " in scratch was overrun";
+    };
     // After a kernel's fault, every CUDA call of the process fails. That must not look like a skip.
     static bool had_gpu = false;
     try {
       compute_.backend = kernels::make_cuda_backend(0, tuning);
       had_gpu = true;
+      usual_gpu_ = kernels::make_cuda_backend(0, {.on_overrun = tuning.on_overrun});
+      engine::install_gpu(0, usual_gpu_);
     } catch (const kernels::DeviceError& error) {
       ASSERT_FALSE(had_gpu) << "an earlier test left the GPU unusable: " << error.what();
       GTEST_SKIP() << "no GPU: " << error.what();

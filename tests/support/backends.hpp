@@ -59,6 +59,8 @@ class BackendTest : public ::testing::TestWithParam<std::string> {
 
  private:
   engine::Compute compute_;
+  /// What `device` names on a GPU. It has the default tuning, and fences in its scratch.
+  std::shared_ptr<kernels::Backend> usual_gpu_;
 };
 
 /// The buffers start full of junk.

@@ -5,7 +5,10 @@
 
 namespace halfnn::kernels::gpu {
 
-Context::Context(int ordinal, const CudaTuning& overrides) : ordinal_(ordinal) {
+Context::Context(int ordinal, const CudaTuning& overrides)
+    : ordinal_(ordinal),
+      searches_(ordinal, 4, false, overrides.on_overrun),
+      chores_(ordinal, 4, true, overrides.on_overrun) {
   const DeviceScope scope(ordinal);
   cudaDeviceProp properties{};
   check(cudaGetDeviceProperties(&properties, ordinal), "reading the GPU's properties");

@@ -50,8 +50,8 @@ class Context {
   bool is_integrated_ = false;
   std::shared_ptr<MemoryPool> pool_;
   // The two pools are separate, so that updates neither queue behind searches nor hold them up.
-  WorkspacePool searches_{ordinal_, 4, false};
-  WorkspacePool chores_{ordinal_, 4, true};
+  WorkspacePool searches_;
+  WorkspacePool chores_;
 };
 
 /// How many rows to take at once, so that an operation's scratch stays at about 64 MiB.

@@ -96,7 +96,7 @@ class CudaMatcher final : public Matcher {
   }
 
   Context& context_;
-  WorkspacePool lent_{context_.ordinal(), 2, false};
+  WorkspacePool lent_{context_.ordinal(), 2, false, context_.gpu().overrides.on_overrun};
 };
 
 }  // namespace

@@ -5,11 +5,12 @@
 
 namespace halfnn::kernels::gpu {
 
-Workspace::Workspace(bool urgent)
+Workspace::Workspace(bool urgent, OverrunAlarm on_overrun)
     : stream_(make_stream(urgent)),
       event_(make_event(cudaEventDisableTiming)),
       mailbox_(nullptr, cudaFreeHost),
-      arrivals_(allocate(Arrivals::most_bytes, "scratch")) {
+      arrivals_(allocate(Arrivals::most_bytes, "scratch")),
+      fences_(on_overrun) {
   fill_bytes(arrivals_.get(), 0, Arrivals::most_bytes, stream());
   void* mailbox = nullptr;
   check(cudaHostAlloc(&mailbox, sizeof(Mailbox), cudaHostAllocMapped), "pinning host memory");
@@ -44,13 +45,15 @@ std::byte* Workspace::reserve(std::int64_t bytes) {
 WorkspacePool::Lease WorkspacePool::lease() {
   std::unique_lock lock(mutex_);
   returned_.wait(lock, [&] { return leased_ < most_leases_; });
-  if (idle_.empty()) idle_.push_back(std::make_unique<Workspace>(urgent_));
+  if (idle_.empty()) idle_.push_back(std::make_unique<Workspace>(urgent_, on_overrun_));
   Workspace* workspace = idle_.back().release();
   idle_.pop_back();
   ++leased_;
   return {workspace, [this](Workspace* returned) {
             if (std::uncaught_exceptions() > 0)
               release_on(ordinal_, [&] { cudaStreamSynchronize(returned->stream()); });
+            if (returned->fences().are_marked())
+              release_on(ordinal_, [&] { returned->fences().check(returned->stream()); });
             const std::lock_guard guard(mutex_);
             idle_.emplace_back(returned);
             --leased_;

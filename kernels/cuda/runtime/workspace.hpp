@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "cuda/runtime/carver.hpp"
+#include "cuda/runtime/fences.hpp"
 #include "cuda/runtime/runtime.hpp"
 #include "cuda/runtime/signals.hpp"
 #include "cuda/runtime/staging.hpp"
@@ -27,13 +28,14 @@ struct Mailbox {
 
 class Workspace {
  public:
-  explicit Workspace(bool urgent);
+  Workspace(bool urgent, OverrunAlarm on_overrun);
 
   cudaStream_t stream() const { return stream_.get(); }
 
   cudaEvent_t event() const { return event_.get(); }
   Signals* signals() const { return &mailbox_->signals; }
   Mailbox& mailbox() const { return *mailbox_; }
+  Fences& fences() { return fences_; }
   Staging& staging() { return staging_; }
   /// The pinned memory that a Parcel is packed in.
   Staging& parcels() { return parcels_; }
@@ -52,10 +54,14 @@ class Workspace {
   /// the arrays in it. Returns the second result. Earlier arrays become invalid.
   template <class Layout>
   auto carve(const Layout& layout) {
-    Carver sizing;
+    fences_.check(stream());
+    Carver sizing = fences_.carver(nullptr);
     layout(sizing);
-    Carver place(reserve(sizing.used()));
-    return layout(place);
+    std::byte* base = reserve(sizing.extent());
+    Carver place = fences_.carver(base);
+    auto arrays = layout(place);
+    fences_.mark(base, stream());
+    return arrays;
   }
 
  private:
@@ -73,6 +79,7 @@ class Workspace {
   bool counters_dirty_ = true;
   Buffer scratch_;
   std::int64_t scratch_bytes_ = 0;
+  Fences fences_;
 };
 
 /// Lends at most `most_leases` workspaces at once, which bounds the scratch; other callers wait.
@@ -83,8 +90,8 @@ class WorkspacePool {
   /// lease ends.
   using Lease = std::unique_ptr<Workspace, std::function<void(Workspace*)>>;
 
-  WorkspacePool(int ordinal, int most_leases, bool urgent)
-      : ordinal_(ordinal), most_leases_(most_leases), urgent_(urgent) {
+  WorkspacePool(int ordinal, int most_leases, bool urgent, OverrunAlarm on_overrun)
+      : ordinal_(ordinal), most_leases_(most_leases), urgent_(urgent), on_overrun_(on_overrun) {
     idle_.reserve(most_leases);
   }
   WorkspacePool(const WorkspacePool&) = delete;
@@ -99,6 +106,7 @@ class WorkspacePool {
   int ordinal_;
   int most_leases_;
   bool urgent_;
+  OverrunAlarm on_overrun_;
   std::mutex mutex_;
   std::condition_variable returned_;
   std::vector<std::unique_ptr<Workspace>> idle_;

@@ -9,6 +9,10 @@
 
 namespace halfnn::kernels {
 
+/// Is told that array `number`, of the `arrays` in an operation's scratch, was written past its
+/// end.
+using OverrunAlarm = void (*)(int number, int arrays);
+
 /// Overrides for tests and tuning. A value of 0 leaves the choice to the planner, and no value
 /// changes a result.
 struct CudaTuning {
@@ -34,6 +38,8 @@ struct CudaTuning {
   std::int64_t least_coded_bytes = std::int64_t{1} << 27;
   /// Rows are assigned on tensor cores if rows x centroids x columns is at least this.
   std::int64_t least_tensor_work = std::int64_t{1} << 29;
+  /// Unless this is null, every array in scratch is followed by a fence that is checked after use.
+  OverrunAlarm on_overrun = nullptr;
 };
 
 /// The machine has no such GPU or no driver for any, or this build has no CUDA.

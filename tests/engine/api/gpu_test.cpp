@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "cuda/runtime/runtime.hpp"
+#include "cuda/runtime/workspace.hpp"
 #include "support/backends.hpp"
 #include "support/errors.hpp"
 #include "support/model.hpp"
@@ -20,6 +21,25 @@ HALFNN_SUITE(Gpu, std::vector<std::string>{"cuda"});
 
 void check(cudaError_t status) {
   if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
+}
+
+TEST_P(Gpu, FencesTellWhichArrayOfScratchWasOverrun) {
+  namespace gpu = kernels::gpu;
+  static std::vector<int> overrun;
+  gpu::WorkspacePool pool(0, 1, false,
+                          [](int number, int /*arrays*/) { overrun.push_back(number); });
+  for (const int written : {100, 101}) {
+    overrun.clear();
+    {
+      const auto workspace = pool.lease();
+      const auto arrays = workspace->carve([](gpu::Carver& carver) {
+        return std::array{carver.take<int>(64), carver.take<int>(100), carver.take<int>(1)};
+      });
+      gpu::fill_bytes(arrays[0], 0, 64, workspace->stream());
+      gpu::fill_bytes(arrays[1], 0, written, workspace->stream());
+    }
+    EXPECT_EQ(overrun, written == 100 ? std::vector<int>() : std::vector{1});
+  }
 }
 
 /// Kernels read and write pinned memory themselves. It starts `offset` values into its allocation.

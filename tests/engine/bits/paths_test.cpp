@@ -57,6 +57,26 @@ TEST_P(BitPaths, ABatchFindsWhatASweepDoes) {
   }
 }
 
+TEST_P(BitPaths, ABatchThatProbesHundredsOfListsFindsWhatASweepDoes) {
+  engine::install_gpu(installed_gpu + 3, compute().backend);
+  const TemporaryFolder folder;
+  Topics topics(100, 768, 1);
+  const Floats rows = topics.draw(30'000, 1);
+  const Floats queries = topics.draw(600, 1);
+  const Index sweeping =
+      Index::build(rows.view(), {.lists = 600, .device = device(), .code_bits = 1});
+  sweeping.save(folder / "index");
+  const Index batching = Index::open(folder / "index", {.device = Device::cuda(installed_gpu + 3)});
+  for (const SearchOptions& options : {SearchOptions{.probes = 550, .rerank = 40},
+                                       {.probes = 550, .rerank = 700},
+                                       {.k = 100, .probes = 300, .rerank = 300},
+                                       {.k = 200, .probes = 600, .rerank = 1100}}) {
+    EXPECT_TRUE(same(batching.search(queries.view(), options),
+                     search_in_batches(sweeping, queries, options, 4)))
+        << *options.probes << " probes, reranking " << *options.rerank;
+  }
+}
+
 TEST_P(BitPaths, CopiesWhoseCodesTieAreTakenInOrder) {
   engine::install_gpu(installed_gpu + 3, compute().backend);
   Topics topics(30, 256, 1);
