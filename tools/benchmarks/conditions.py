@@ -2,7 +2,7 @@
 
 Each row gets a random `day`, and its `tenant` is the file's /groups if it has them. A peer has one
 filter for all its queries, which is made beforehand, and the least effort that reaches the recall
-that halfnn got, or else the recall that was asked for.
+that was asked for, or the recall that halfnn got if that is lower.
 """
 
 import argparse

@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "cpu/admission.hpp"
+
 namespace halfnn::kernels::cpu {
 namespace {
 
@@ -104,23 +106,19 @@ void Scanner::take_queries(const WorkItem& item) {
 
 template <int Streams>
 RowTile Scanner::tile_of(const List& list, const std::uint8_t* surplus, int first, int entries) {
-  const bool is_whole = list.is_plain() && surplus == nullptr && !tests_first_;
+  const bool has_no_gaps = list.is_plain() && surplus == nullptr;
+  const bool is_whole = has_no_gaps && !tests_first_;
   int* const places = places_.data();
   take_in_turns<Streams>(entries, places, [=](int i) { return first + i; });
-  int count = is_whole ? entries : 0;
-  for (int i = 0; !is_whole && i < entries; ++i) {
+  int count = has_no_gaps ? entries : 0;
+  for (int i = 0; !has_no_gaps && i < entries; ++i) {
     const int entry = places[i];
     places[count] = list.place_of(entry);
     count += static_cast<int>(places[count] >= 0 && (surplus == nullptr || surplus[entry] == 0));
   }
-  if (tests_first_) {
-    int kept = 0;
-    for (int i = 0; i < count; ++i) {
-      places[kept] = places[i];
-      kept += static_cast<int>(batch_.conditions().admit(queries_.front(), list.ids[places[i]]));
-    }
-    count = kept;
-  }
+  if (tests_first_)
+    count =
+        keep_admitted(batch_.conditions(), queries_.front(), list.ids, std::span(places, count));
   float* const extents = extents_.data();
   const auto gather_extents = [&](const auto* terms) {
     if (is_whole) {
