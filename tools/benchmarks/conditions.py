@@ -2,7 +2,8 @@
 
 Each row gets a random `day`, and its `tenant` is the file's /groups if it has them. A peer has one
 filter for all its queries, which is made beforehand, and the least effort that reaches the recall
-that was asked for, or the recall that halfnn got if that is lower.
+that was asked for. It need reach only the recall that halfnn got if that is lower, and with
+--equal-recall it must reach that even if it is higher.
 """
 
 import argparse
@@ -124,13 +125,13 @@ def before_day(day: int, _part: slice) -> dict[str, Any]:
 
 
 def beside_peer(
-    bench: Bench, peer: filtered_peers.Peer, batches: tuple[int, ...]
+    bench: Bench, peer: filtered_peers.Peer, batches: tuple[int, ...], equal_recall: bool
 ) -> Iterator[list[str]]:
     for batch in batches:
         for share in SHARES if batch == 1 else (0.01, 0.1, 0.5):
             day = int(DAYS * share)
             micros, recall, truth = bench.measure(batch, partial(before_day, day))
-            goal = min(recall, bench.recall)
+            goal = recall if equal_recall else min(recall, bench.recall)
             theirs = filtered_peers.time_peer(peer, bench.days < day, batch, truth, goal)
             yield [
                 f"{share:.2%}",
@@ -150,6 +151,7 @@ def main() -> None:
     parser.add_argument("--queries", type=positive, default=10_000)
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--only", choices=("halfnn", "peer"), help="leave out the other table")
+    parser.add_argument("--equal-recall", action="store_true", help="hold a peer to halfnn's")
     args = parser.parse_args()
 
     data = dataset.load(args.file, most_queries=args.queries)
@@ -167,7 +169,7 @@ def main() -> None:
         peer = filtered_peers.Faiss(data, K) if name == "faiss" else filtered_peers.Cagra(data, K)
         batches = (1,) if name == "faiss" else (len(data.queries), 1)
         header = ["Share", "Batch", "halfnn", "Recall", name, "Recall"]
-        print("\n" + markdown(header, beside_peer(bench, peer, batches)))
+        print("\n" + markdown(header, beside_peer(bench, peer, batches, args.equal_recall)))
 
 
 if __name__ == "__main__":
