@@ -49,7 +49,7 @@ target_link_libraries(halfnn_cuda_host PRIVATE CUDA::cudart_static)
 # The slowest files come first, so that a parallel build ends soonest.
 add_library(halfnn_cuda OBJECT
   cuda/scan/halves.cu cuda/scan/bytes.cu cuda/scan/codes.cu cuda/scan/matching.cu
-  cuda/bits/scan.cu cuda/bits/finish.cu cuda/bits/codes.cu cuda/bits/queries.cu
+  cuda/bits/scan.cu cuda/finish/finish.cu cuda/bits/codes.cu cuda/bits/queries.cu
   cuda/bits/matching.cu cuda/bits/second_lists.cu cuda/bits/sweep.cu cuda/bits/visitors.cu
   cuda/shortlist/choose.cu cuda/shortlist/products.cu
   cuda/probe/group.cu cuda/probe/pick.cu cuda/probe/queries.cu cuda/probe/score.cu

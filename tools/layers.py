@@ -23,10 +23,8 @@ LAYERS = [
     *under("kernels", "include/kernels/where"),
     *under("kernels", "device/halfnn host"),
     *under("kernels", "cpu/loops cpu/bits cpu/rows cpu"),
-    *under(
-        "kernels/cuda",
-        "plan runtime device probe shortlist scan select small bits where edit search backend",
-    ),
+    *under("kernels/cuda", "plan runtime device probe shortlist scan select small bits finish"),
+    *under("kernels/cuda", "where edit search backend"),
     *under("engine", "include/halfnn base metrics model io attributes store search where recall"),
     *under("engine", "audit build format update journal jobs local shards spread api batcher c"),
     *under("datasets", "include/halfnn/datasets include/halfnn base series flat bundles hdf5 text"),

@@ -144,6 +144,7 @@ struct Loops {
     std::conditional_t<Differences, std::uint32_t, std::int32_t> cross = 0;
     std::int32_t squares = 0;
     for (int d = 0; d < width; ++d) {
+      // NOLINTNEXTLINE(bugprone-signed-char-misuse): these bytes are signed numbers.
       const auto x = static_cast<std::int16_t>(values[d]);
       const auto difference = static_cast<std::int16_t>(query[d] - x);
       cross += Differences ? difference * difference : query[d] * x;

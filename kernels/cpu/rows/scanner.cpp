@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "cpu/admission.hpp"
+#include "cpu/rows/admission.hpp"
 
 namespace halfnn::kernels::cpu {
 namespace {

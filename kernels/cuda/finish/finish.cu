@@ -1,6 +1,6 @@
 // The kernels that end a search of bit codes, after a batch's scan or after a sweep.
-#include "cuda/bits/finisher.cuh"
 #include "cuda/bits/sift.cuh"
+#include "cuda/finish/finisher.cuh"
 #include "cuda/runtime/chain.cuh"
 
 namespace halfnn::kernels::gpu {

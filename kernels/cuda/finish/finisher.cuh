@@ -2,11 +2,11 @@
 // selects the nearest codes, finds their rows, computes each row's distance once, and sorts those.
 #pragma once
 
-#include "cuda/bits/crew.cuh"
 #include "cuda/bits/estimates.cuh"
 #include "cuda/bits/homes.cuh"
 #include "cuda/device/block.cuh"
 #include "cuda/device/direct.cuh"
+#include "cuda/finish/crew.cuh"
 #include "cuda/select/select.cuh"
 #include "kernels/bits/doubts.hpp"
 
