@@ -61,7 +61,9 @@ void Auditor::run_where(WatchedCall call, const Effort& effort, const Search& se
       call.snapshot, call.queries, call.restrictions, Aim::of(request.search_options()),
       {call.queries.count, watch ? &watch->surveys() : nullptr, watch && call.is_large});
   const auto search_with = [&](const Boost& boost, kernels::Onlooker* onlooker) {
-    return search(plan, boost, onlooker);
+    Answers answers = search(plan, boost, onlooker);
+    answers.where = &plan;
+    return answers;
   };
   call.search = std::cref(search_with);
   call.where = &plan;

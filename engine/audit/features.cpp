@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "where/where_plan.hpp"
+
 namespace halfnn::engine {
 namespace {
 
@@ -64,12 +66,15 @@ void FeatureReader::read_columns() {
 
 const Features& FeatureReader::finish(const Answers& answers) {
   onlooker_.take_turn();
+  for (std::int64_t i = 0; answers.where != nullptr && i < count_; ++i)
+    features_.marks[i][2] = answers.where->route(query_at(i)).reach.number();
   if (!answers.offsets.empty()) {
     for (std::int64_t i = 0; i < count_; ++i) {
       const std::int64_t* offset = &answers.offsets[query_at(i)];
       const auto hits = static_cast<std::uint32_t>(offset[1] - offset[0]);
-      features_.marks[i] = {hits == 0 ? ~0U : mark_of(answers.distances[*offset], answers.as_keys),
-                            hits};
+      features_.marks[i][0] =
+          hits == 0 ? ~0U : mark_of(answers.distances[*offset], answers.as_keys);
+      features_.marks[i][1] = hits;
     }
     return features_;
   }

@@ -1,7 +1,8 @@
 // What is noted of a sample of queries, in order to tell later whether the queries have changed.
 //
 // A query that is hard for an index usually lies in another direction than the easy ones, or at
-// another distance from its hits. So a few of its columns are noted, and two distances.
+// another distance from its hits. So a few of its columns are noted, and two distances. The reach
+// that its conditions were given is noted too, since an audit at one says little about another.
 #pragma once
 
 #include <array>
@@ -16,11 +17,14 @@
 
 namespace halfnn::engine {
 
+class WherePlan;
+
 struct Features {
   using Columns = std::array<float, 32>;
   /// The distances of a nearest and of a farthest hit, as numbers that sort in the same order. For
-  /// a range search, the second is the number of hits.
-  using Marks = std::array<std::uint32_t, 2>;
+  /// a range search, the second is the number of hits. The third is the number of the query's
+  /// Reach.
+  using Marks = std::array<std::uint32_t, 3>;
 
   // A FeatureReader has these in its thread's arena. Those of a copy lie on the heap.
   std::pmr::vector<Columns> columns;
@@ -34,6 +38,7 @@ struct Answers {
   bool as_keys = false;
   /// For a range search, where each query's hits start. They are then in host memory.
   std::span<const std::int64_t> offsets{};
+  const WherePlan* where = nullptr;  ///< The plan that the search followed, if it had conditions.
 };
 
 /// The fractional part of `turn` times the golden ratio, which falls evenly on [0, 1) and has no

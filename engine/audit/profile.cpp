@@ -47,7 +47,7 @@ Profile::Profile(const Features& sample) {
   std::ranges::transform(sums, means_.begin(),
                          [&](double sum) { return static_cast<float>(sum / size); });
   for (std::size_t mark = 0; mark < marks; ++mark)
-    set_edges(mark, mark + 1 < marks ? values_of(sample, mark) : reaches_of(sample));
+    set_edges(mark, mark + 1 < marks ? values_of(sample, mark) : offsets_of(sample));
   own_ = count_columns(sample);
   count_marks(sample, own_);
 
@@ -77,7 +77,7 @@ Profile::Counts Profile::count_columns(const Features& sample) const {
     for (std::size_t d = 0; d < columns; ++d)
       counts.above[d] += static_cast<int>(one[d] > means_[d]);
   }
-  count_in_bins(marks - 1, reaches_of(sample), counts);
+  count_in_bins(marks - 1, offsets_of(sample), counts);
   return counts;
 }
 
@@ -86,13 +86,13 @@ void Profile::count_marks(const Features& sample, Counts& counts) const {
     count_in_bins(mark, values_of(sample, mark), counts);
 }
 
-kernels::ArenaVector<std::uint32_t> Profile::reaches_of(const Features& sample) const {
-  kernels::ArenaVector<std::uint32_t> reaches(sample.columns.size());
-  std::ranges::transform(sample.columns, reaches.begin(), [&](Features::Columns one) {
+kernels::ArenaVector<std::uint32_t> Profile::offsets_of(const Features& sample) const {
+  kernels::ArenaVector<std::uint32_t> offsets(sample.columns.size());
+  std::ranges::transform(sample.columns, offsets.begin(), [&](Features::Columns one) {
     for (std::size_t d = 0; d < columns; ++d) one[d] = std::abs(one[d] - means_[d]);
     return kernels::ordered_bits(std::reduce(one.begin(), one.end()));
   });
-  return reaches;
+  return offsets;
 }
 
 void Profile::set_edges(std::size_t mark, kernels::ArenaVector<std::uint32_t> values) {

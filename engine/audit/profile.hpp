@@ -13,7 +13,7 @@ namespace halfnn::engine {
 class Profile {
  public:
   static constexpr std::size_t columns = Features::Columns().size();
-  /// A query's reach, which is the distance of its columns from their means, is a further mark.
+  /// A query's offset, which is the distance of its columns from their means, is a further mark.
   static constexpr std::size_t marks = Features::Marks().size() + 1;
   /// Each mark is sorted into bins by these quantiles. Hard queries tend to be the farthest, so the
   /// bins are narrow at the ends, and the outermost hold what lies beyond the profile's sample.
@@ -39,7 +39,7 @@ class Profile {
   bool differs(const Counts& other) const;
 
  private:
-  kernels::ArenaVector<std::uint32_t> reaches_of(const Features& sample) const;
+  kernels::ArenaVector<std::uint32_t> offsets_of(const Features& sample) const;
   void set_edges(std::size_t mark, kernels::ArenaVector<std::uint32_t> values);
   void count_in_bins(std::size_t mark, std::span<const std::uint32_t> values, Counts& counts) const;
   double surprise_of_marks(const Counts& other, std::size_t mark) const;

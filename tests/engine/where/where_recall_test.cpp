@@ -92,6 +92,24 @@ TEST_P(WhereRecall, AuditsMendItForABatchAndForSingleQueries) {
   EXPECT_GE(recall_under(single, queries.slice(1400, 600), {.where = where}), 0.935);
 }
 
+// The two shares give nearly the same distances, but only the lesser is planned with room to spare.
+TEST_P(WhereRecall, AnAuditNoticesThatConditionsArePlannedWithAnotherReach) {
+  Topics topics(300, 24, 14);
+  const Floats rows = topics.draw(topic_rows, 0.8);
+  const Floats queries = topics.draw(2000, 1.2);
+  const SearchOptions narrow{.where = {{"half", Operator::less, 0.89}}};
+  const SearchOptions wide{.where = {{"half", Operator::less, 0.92}}};
+
+  const Index batched = index_of_topics(rows, {.device = device()});
+  EXPECT_GE(recall_under(batched, queries, narrow), 0.94);
+  EXPECT_GE(recall_under(batched, queries, wide), 0.94);
+
+  const Index single = index_of_topics(rows, {.device = device()});
+  single.search(queries.view(), narrow);
+  for (std::int64_t q = 0; q < 1400; ++q) single.search(queries.slice(q, 1).view(), wide);
+  EXPECT_GE(recall_under(single, queries.slice(1400, 600), wide), 0.935);
+}
+
 TEST_P(WhereRecall, AnAuditNoticesThatABatchExcludesItsNearestRows) {
   const Index index = index_of_topics(smooth_rows(topic_rows, 10), {.device = device()});
   const Floats queries = smooth_rows(1000, 11);
