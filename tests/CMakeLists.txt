@@ -46,21 +46,25 @@ add_library(halfnn_test_cases OBJECT ${concurrent_tests}
   datasets/numbers_test.cpp datasets/reader_test.cpp datasets/series_test.cpp)
 target_link_libraries(halfnn_test_cases PUBLIC halfnn_test_headers rapidcheck halfnn_datasets)
 target_compile_options(halfnn_test_cases PRIVATE -O0)
-if(HALFNN_CUDA)
-  target_sources(halfnn_test_cases PRIVATE engine/api/gpu_test.cpp)
-  target_link_libraries(halfnn_test_cases PUBLIC CUDA::cudart_static)
-endif()
 
 # The linker keeps the first copy of an inline function, so the engine's objects come first.
 function(add_test_program name engine kernels)
   add_executable(${name} ${ARGN} $<TARGET_OBJECTS:${engine}> $<TARGET_OBJECTS:halfnn_test_support>
     $<TARGET_OBJECTS:halfnn_test_cases>)
-  target_link_libraries(${name} PRIVATE ${kernels} rapidcheck halfnn_datasets halfnn_test_headers
-    $<TARGET_NAME_IF_EXISTS:CUDA::cudart_static>)
+  target_link_libraries(${name} PRIVATE ${kernels} rapidcheck halfnn_datasets halfnn_test_headers)
   set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
 endfunction()
 
 add_test_program(halfnn_tests halfnn_engine halfnn_kernels)
+
+# These tests call into the GPU back end, which the sanitized programs do not have.
+if(HALFNN_CUDA)
+  add_library(halfnn_gpu_test_cases OBJECT engine/api/gpu_test.cpp)
+  target_link_libraries(halfnn_gpu_test_cases
+    PUBLIC halfnn_test_headers rapidcheck CUDA::cudart_static)
+  target_compile_options(halfnn_gpu_test_cases PRIVATE -O0)
+  target_link_libraries(halfnn_tests PRIVATE halfnn_gpu_test_cases)
+endif()
 
 # A test that takes all of the GPU's memory would fail those that run beside it.
 set(greedy_tests "*RunningOutOfMemory*")
