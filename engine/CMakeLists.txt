@@ -26,8 +26,9 @@ add_library(halfnn_engine OBJECT
   store/list_store.cpp store/live_index.cpp store/placement.cpp store/records.cpp store/snapshot.cpp
   search/doubts.cpp search/merge.cpp search/range_search.cpp search/scan.cpp search/search.cpp
   search/streaming.cpp search/task.cpp search/window.cpp
-  where/census.cpp where/costs.cpp where/listed.cpp where/query_terms.cpp where/restriction.cpp
-  where/survey.cpp where/terms.cpp where/where_plan.cpp where/where_search.cpp
+  where/bands.cpp where/census.cpp where/costs.cpp where/gathered.cpp where/listed.cpp
+  where/query_terms.cpp where/restriction.cpp where/routes.cpp where/schedule.cpp where/survey.cpp
+  where/terms.cpp where/where_plan.cpp where/where_search.cpp
   recall/calibrate.cpp recall/copies.cpp recall/ground_truth.cpp recall/rerank_curves.cpp
   recall/sample.cpp
   audit/audit.cpp audit/auditor.cpp audit/estimate.cpp audit/features.cpp audit/messages.cpp

@@ -68,4 +68,8 @@ std::pair<std::int32_t, std::int32_t> ValueOrder::between(std::int64_t low,
   return {start, starts_[end - distinct_.begin()] - start};
 }
 
+std::int64_t ValueOrder::value_at(std::int64_t position) const {
+  return distinct_[std::ranges::upper_bound(starts_, position) - starts_.begin() - 1];
+}
+
 }  // namespace halfnn::engine

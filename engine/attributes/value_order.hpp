@@ -19,6 +19,9 @@ class ValueOrder {
   /// The first position in the order, and the number, of the values from `low` to `high`.
   std::pair<std::int32_t, std::int32_t> between(std::int64_t low, std::int64_t high) const;
 
+  /// The value at a position in the order.
+  std::int64_t value_at(std::int64_t position) const;
+
   /// The share of the values that are at most `bound`, to within a 64th. It takes a few
   /// nanoseconds, whatever their number.
   float share_up_to(std::int64_t bound) const {

@@ -177,7 +177,7 @@ Effort Auditor::effort_for(const Snapshot& snapshot, const SearchOptions& option
   const Boost boost = covers(snapshot, request, effort) ? boost_for(request) : Boost{};
   if (restrictions.empty()) return snapshot.measures().boosted(effort, options, boost);
   // A plan for no particular query takes the matching rows to be spread evenly.
-  const Route route = WherePlan(snapshot, {}, restrictions, Aim::of(options), {}).routes().front();
+  const Route route = WherePlan(snapshot, {}, restrictions, Aim::of(options), {}).route(0);
   return route.is_listed ? Effort{snapshot.list_count()}
                          : route.reach.effort(snapshot, Aim::of(options), boost);
 }

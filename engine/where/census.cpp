@@ -45,29 +45,77 @@ class ShareProduct {
 
 }  // namespace
 
+void Census::use_bands(Bands bands) {
+  BandedColumn& own = banded_.emplace_back(BandedColumn{std::move(bands), {}, {0}});
+  own.sets.reserve(own.bands.count());
+  for (int band = 0; band < own.bands.count(); ++band) {
+    own.sets.push_back(meeting(own.bands.term_of(band)));
+    own.before.push_back(own.before.back() + own.sets.back().count);
+  }
+}
+
+Count Census::in_bands(const Term& term) const {
+  for (const BandedColumn& own : banded_) {
+    if (own.bands.column() != term.column) continue;
+    const auto [first, count] = own.bands.covering(term);
+    if (count == 0) break;
+    const std::int64_t records = own.before[first + count] - own.before[first];
+    // A range takes in all of its inner bands, and about half of each outer one.
+    const auto inner =
+        static_cast<float>(count <= 2 ? 0 : own.before[first + count - 1] - own.before[first + 1]);
+    const float matching =
+        count == 1 ? static_cast<float>(records) / 8 : (inner + static_cast<float>(records)) / 2;
+    return {.share = matching / rows_,
+            .certainty = inner / std::max(matching, 1.0F),
+            .bands = static_cast<std::uint8_t>(count),
+            .candidates = &own.sets[first],
+            .records = records};
+  }
+  return {};
+}
+
 Count Census::count(std::span<const Term> terms) {
   Count found;
+  const auto consider = [&](const Count& other, std::int16_t clause) {
+    if (found.candidates != nullptr && other.records >= found.records) return;
+    found = other;
+    found.clause = clause;
+  };
+  // Bands can stand only for a term that every matching row meets.
+  const bool may_use_bands =
+      !banded_.empty() && std::ranges::count(terms, Term::Ends::alternative, &Term::ends) == 0;
   ShareProduct product;
+  float certainty = 1;
   const Candidates* fewest = nullptr;
   std::int16_t clause = 0;
   for (std::size_t i = 0; i < terms.size(); ++i) {
     const Term& term = terms[i];
-    if (term.column != Term::id_column) {
+    if (const Count banded = may_use_bands ? in_bands(term) : Count{}; banded.bands > 0) {
+      product.add(banded.share, term.ends);
+      certainty *= banded.certainty;
+      consider(banded, clause);
+    } else if (term.column != Term::id_column) {
       const Candidates& own = of_term(term);
       product.add(static_cast<float>(own.count) / rows_, term.ends);
       if (fewest == nullptr || own.count < fewest->count) fewest = &own;
-      if (term.ends != Term::Ends::nothing) fewest_.push_back(std::exchange(fewest, nullptr));
     }
+    if (term.ends != Term::Ends::nothing && fewest != nullptr)
+      fewest_.push_back(std::exchange(fewest, nullptr));
     if (term.ends != Term::Ends::clause) continue;
     if (!fewest_.empty()) {
       const Candidates& any = fewest_.size() == 1 ? *fewest_.front() : of_any(fewest_);
-      if (found.candidates == nullptr || any.count < found.candidates->count)
-        found = {1, clause, &any};
+      consider({.candidates = &any, .records = any.count}, clause);
       fewest_.clear();
     }
     clause = static_cast<std::int16_t>(i + 1);
   }
   found.share = product.share();
+  found.certainty = certainty;
+  const auto is_a_test = [](const Term& term) {
+    return term.column != Term::id_column || term.negated;
+  };
+  found.needs_test = found.candidates == nullptr || found.bands > 0 ||
+                     std::ranges::count_if(terms, is_a_test) != std::ssize(found.candidates->terms);
   return found;
 }
 
@@ -89,29 +137,31 @@ float Census::rough_share(std::span<const Term> terms) const {
   return product.share();
 }
 
-Candidates& Census::new_candidates() {
-  return held_.emplace_back(Candidates{std::pmr::vector<Term>(&memory_),
-                                       std::pmr::vector<kernels::Run>(&memory_), 0,
-                                       candidate_sets()});
+Candidates Census::new_candidates() {
+  return {std::pmr::vector<Term>(&memory_), std::pmr::vector<kernels::Run>(&memory_), 0, sets_++};
+}
+
+Candidates Census::meeting(const Term& term) {
+  Candidates own = new_candidates();
+  own.terms.emplace_back(term).ends = Term::Ends::clause;
+  for_each_interval(term, pool_, [&](std::int64_t low, std::int64_t high) {
+    add_runs(own, term.column, low, high);
+  });
+  return own;
 }
 
 const Candidates& Census::of_term(const Term& term) {
   const Key key{term.low, term.high,
                 8 * term.column + 2 * static_cast<int>(term.form) + (term.negated ? 1 : 0)};
   const Candidates*& known = by_term_[key];
-  if (known != nullptr) return *known;
-  Candidates& own = new_candidates();
-  own.terms.emplace_back(term).ends = Term::Ends::clause;
-  for_each_interval(term, pool_, [&](std::int64_t low, std::int64_t high) {
-    add_runs(own, term.column, low, high);
-  });
-  return *(known = &own);
+  if (known == nullptr) known = &held_.emplace_back(meeting(term));
+  return *known;
 }
 
 const Candidates& Census::of_any(const std::vector<const Candidates*>& alternatives) {
   const Candidates*& known = by_alternatives_[alternatives];
   if (known != nullptr) return *known;
-  Candidates& own = new_candidates();
+  Candidates& own = held_.emplace_back(new_candidates());
   for (const Candidates* one : alternatives) {
     for (kernels::Run run : one->runs) {
       run.through = static_cast<std::int32_t>(own.terms.size());

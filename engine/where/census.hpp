@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "attributes/table.hpp"
+#include "where/bands.hpp"
 
 namespace halfnn::engine {
 
@@ -24,9 +25,21 @@ struct Candidates {
 struct Count {
   /// About what share of the rows match, if different attributes are independent.
   float share = 1;
+  /// Bands give only an estimate of a range's share, and the truth is at least this much of that.
+  float certainty = 1;
   std::int16_t clause = 0;  ///< The first term of the clause that the candidates are for.
+  /// If this is not 0, the candidates are the first of so many bands, which lie side by side.
+  std::uint8_t bands = 0;
+  /// Whether a candidate that is not hidden may yet fail the query's terms.
+  bool needs_test = true;
   /// This is null if no attribute is tested, or if the count was a rough one.
   const Candidates* candidates = nullptr;
+  std::int64_t records = 0;  ///< The number of records in all the `sets`.
+
+  /// The sets that together include every row that matches. No record is in two of them.
+  std::span<const Candidates> sets() const {
+    return {candidates, static_cast<std::size_t>(candidates == nullptr ? 0 : std::max(1, +bands))};
+  }
 };
 
 class Census {
@@ -38,13 +51,16 @@ class Census {
         rows_(static_cast<float>(std::max<std::int64_t>(rows, 1))),
         largest_(table.segments().last(std::min<std::size_t>(2, table.segments().size()))) {}
 
+  /// From now on, the ranges that these bands cover get them as their candidates.
+  void use_bands(Bands bands);
+
   Count count(std::span<const kernels::Term> terms);
 
   /// Gives the share in a few nanoseconds, if every term is a wide range, and otherwise 0. Each
   /// query may have such a range of its own, and would then gain nothing from its candidates.
   float rough_share(std::span<const kernels::Term> terms) const;
 
-  int candidate_sets() const { return static_cast<int>(held_.size()); }
+  int candidate_sets() const { return sets_; }
 
  private:
   using Key = std::array<std::int64_t, 3>;
@@ -55,7 +71,17 @@ class Census {
     }
   };
 
-  Candidates& new_candidates();
+  struct BandedColumn {
+    Bands bands;
+    std::vector<Candidates> sets;
+    /// The number of records before each band, followed by the number of all.
+    std::vector<std::int64_t> before;
+  };
+
+  Candidates new_candidates();
+  Candidates meeting(const kernels::Term& term);
+  /// Returns a count with no candidates unless some bands cover the term.
+  Count in_bands(const kernels::Term& term) const;
   const Candidates& of_term(const kernels::Term& term);
   const Candidates& of_any(const std::vector<const Candidates*>& alternatives);
   void add_runs(Candidates& to, int column, std::int64_t low, std::int64_t high) const;
@@ -67,6 +93,8 @@ class Census {
   std::span<const std::shared_ptr<const Segment>> largest_;
   std::pmr::monotonic_buffer_resource memory_;
   std::pmr::deque<Candidates> held_{&memory_};
+  std::vector<BandedColumn> banded_;
+  int sets_ = 0;
   std::pmr::unordered_map<Key, const Candidates*, KeyHash> by_term_{&memory_};
   std::map<std::vector<const Candidates*>, const Candidates*> by_alternatives_;
   std::vector<const Candidates*> fewest_;  ///< Working room: the best term of each alternative.

@@ -29,6 +29,12 @@ const ListStore& ranked_store(const Snapshot& snapshot, const Aim& aim) {
                                                             : snapshot.stores.primary();
 }
 
+kernels::Lists gathered_shape(const ListStore& store) {
+  kernels::Lists shape = store.view();
+  shape.by_reference = store.backend().matcher().match_costs(shape).refers_to_rows;
+  return shape;
+}
+
 WhereCosts::WhereCosts(const Snapshot& snapshot, const Aim& aim, std::int64_t batch)
     : snapshot_(snapshot),
       aim_(aim),
@@ -37,13 +43,15 @@ WhereCosts::WhereCosts(const Snapshot& snapshot, const Aim& aim, std::int64_t ba
       scanner_(snapshot.backend().matcher().match_costs(ranked_.view())),
       ranker_(ranked_.backend().matcher().match_costs(ranked_.view())),
       can_rank_(!snapshot.filtered && snapshot.settings.metric != Metric::hamming),
-      // A row is read, written, and read again.
-      row_copy_(scanner_.test + 3 * static_cast<double>(ranked_.view().stride()) * scanner_.byte),
+      // A row that is copied is read, written, and read again.
+      gathered_row_(scanner_.test + (scanner_.refers_to_rows ? 1.25 : 3) *
+                                        static_cast<double>(ranked_.view().stride()) *
+                                        scanner_.byte),
       gathered_query_(static_cast<double>(aim.k) * scanner_.distance +
                       of_a_part() / static_cast<double>(batch)) {
   // Records give the addresses of rows in the whole index, and know nothing of a filter.
   if (snapshot.filtered || !ranked_.on_device() || ranked_.layout().codec() != nullptr) return;
-  const std::int64_t entry = entry_bytes(ranked_.view());
+  const std::int64_t entry = entry_bytes(gathered_shape(ranked_));
   most_gathered_ = std::min(4 * scanner_.gathered_bytes, snapshot.policy().scratch_bytes()) / entry;
   best_gathered_ = std::min(most_gathered_, scanner_.gathered_bytes / entry);
 }

@@ -51,6 +51,9 @@ struct Reach {
 /// The store whose rows give a search its distances.
 const ListStore& ranked_store(const Snapshot& snapshot, const Aim& aim);
 
+/// The shape of the lists in which a store's rows are gathered.
+kernels::Lists gathered_shape(const ListStore& store);
+
 /// Each cost is in nanoseconds for one query. It is infinite for a way that is not open.
 class WhereCosts {
  public:
@@ -69,15 +72,25 @@ class WhereCosts {
   /// Computing the distance of each matching row by itself.
   double of_ranking(const Count& count) const {
     if (count.candidates == nullptr || !can_rank_) return INFINITY;
-    const auto candidates = static_cast<double>(count.candidates->count);
+    const auto candidates = static_cast<double>(count.records);
     return candidates * ranker_.test + std::min(candidates, count.share * rows_) * ranker_.distance;
   }
 
-  /// Copying the candidates to a list, and scanning that for all the queries that share them.
+  /// Gathering each set of candidates in a list, and scanning that for all the queries that share
+  /// it.
   double of_gathering(const Count& count, std::int64_t sharers) const {
-    if (count.candidates == nullptr || count.candidates->count >= most_gathered_) return INFINITY;
-    const auto rows = static_cast<double>(count.candidates->count);
-    return rows * (scanner_.product + row_copy_ / static_cast<double>(sharers)) + gathered_query_;
+    if (count.candidates == nullptr || count.records >= most_gathered_) return INFINITY;
+    const auto rows = static_cast<double>(count.records);
+    return rows * (scanner_.product + gathered_row_ / static_cast<double>(sharers)) +
+           gathered_query_;
+  }
+
+  /// The most rows in a band, if the ranges typically match so many. Testing the rows that a query
+  /// does not want must cost little beside ranking the others and finding its own candidates.
+  double widest_band(double rows) const {
+    constexpr double finding = 400;
+    if (!can_rank_ && most_gathered_ == 0) return 0;
+    return (rows * ranker_.distance / 4 + finding) / ranker_.test;
   }
 
  private:
@@ -88,7 +101,7 @@ class WhereCosts {
   kernels::MatchCosts scanner_;
   kernels::MatchCosts ranker_;  ///< These are the host's if the ranked rows lie there.
   bool can_rank_;
-  double row_copy_;
+  double gathered_row_;
   double gathered_query_;  ///< What a query costs whatever the number of its rows.
   std::int64_t most_gathered_ = 0;
   std::int64_t best_gathered_ = 0;

@@ -1,19 +1,18 @@
 // The two exact searches of just the rows that match, which find them through their candidates.
 #pragma once
 
-#include "where/where_plan.hpp"
+#include "where/routes.hpp"
 
 namespace halfnn::engine {
 
-// In both functions, the task has the queries' conditions, and each query has one of the routes.
+// In both functions, the task has the queries' conditions, and every route has candidates.
 
 /// Computes the distance of each matching row by itself.
 void rank_listed(const Snapshot& snapshot, const ListStore& ranked, const kernels::SearchTask& task,
-                 std::span<const Route> routes);
+                 const Routes& routes);
 
-/// Copies each set of candidates to a list of its own, and scans it for the queries that share it.
-/// Those must be next to each other.
+/// Gathers each set of candidates in a list of its own, and scans it for the queries that share it.
 void scan_gathered(const Snapshot& snapshot, const ListStore& ranked, kernels::SearchTask task,
-                   std::span<const Route> routes);
+                   const Routes& routes);
 
 }  // namespace halfnn::engine

@@ -25,13 +25,13 @@ WherePlan::WherePlan(const Snapshot& snapshot, const kernels::Matrix& queries,
       terms_(snapshot.attributes, restrictions, std::max<std::int64_t>(1, queries.count),
              circumstances.is_checked),
       census_(std::make_shared<Census>(snapshot.attributes, terms_.pool(), whole_rows(snapshot))),
-      routes_(1),
-      queries_(std::max<std::int64_t>(1, queries.count)) {
+      routes_(std::max<std::int64_t>(1, queries.count)) {
   const WhereCosts known = costs();
-  count_rows();
+  count_rows(known);
   choose_routes(known);
+  if (!is_approximate()) return;
   if (naming_bad_queries(snapshot, queries, [&] { return survey(queries); })) choose_routes(known);
-  if (circumstances.history != nullptr && queries.count > 1 && !is_uniform()) join_reaches(known);
+  if (circumstances.history != nullptr && routes_.distinct().size() > 1) join_reaches(known);
 }
 
 WherePlan::WherePlan(const WherePlan& like, QueryTerms terms, Routes routes)
@@ -40,28 +40,28 @@ WherePlan::WherePlan(const WherePlan& like, QueryTerms terms, Routes routes)
       circumstances_(like.circumstances_),
       terms_(std::move(terms)),
       census_(like.census_),
-      routes_(std::move(routes)),
-      queries_(std::ssize(routes_)) {}
+      routes_(std::move(routes)) {}
 
 WherePlan WherePlan::subset(std::span<const std::int64_t> numbers) const {
-  Routes routes(numbers.size());
-  std::ranges::transform(numbers, routes.begin(), [&](std::int64_t q) { return route(q); });
-  return {*this, terms_.subset(numbers), std::move(routes)};
+  return {*this, terms_.subset(numbers), routes_.subset(numbers)};
 }
 
 WherePlan WherePlan::widened() const {
   WherePlan wide = *this;
-  wide.part_routes();
-  wide.circumstances_.batch = queries_;
-  for (std::int64_t q = 0; q < queries_; ++q) {
-    wide.routes_[q].reach.level = Reach::every_list;
-    wide.routes_[q].count = census_->count(terms_.of(q));
+  wide.routes_.separate();
+  wide.circumstances_.batch = queries();
+  for (std::int64_t q = 0; q < queries(); ++q) {
+    Route& route = wide.routes_.distinct()[q];
+    route.reach.level = Reach::every_list;
+    route.count = census_->count(terms_.of(q));
   }
   wide.choose_routes(wide.costs());
   return wide;
 }
 
-bool WherePlan::is_approximate() const { return !std::ranges::all_of(routes_, &Route::is_listed); }
+bool WherePlan::is_approximate() const {
+  return !std::ranges::all_of(routes_.distinct(), &Route::is_listed);
+}
 
 WhereCosts WherePlan::costs() const {
   return {*snapshot_, aim_, circumstances_.history != nullptr ? circumstances_.batch : usual_batch};
@@ -82,47 +82,53 @@ void WherePlan::find_route(std::int64_t query, Route& route) const {
           std::min(excluded <= 10 ? excluded : kernels::round_up(excluded, 10), most_skipped));
     }
   }
-  route.reach.level = Reach::level_for(route.count.share);
+  route.reach.level = Reach::level_for(route.count.share * route.count.certainty);
 }
 
 bool WherePlan::share_a_route() {
   constexpr std::int64_t sampled = 256;
-  if (!circumstances_.is_checked || queries_ < 4 * sampled) return false;
-  Route& first = routes_.front();
+  if (!circumstances_.is_checked || queries() < 4 * sampled) return false;
+  const Route& first = route(0);
   const auto agrees = [&](std::int64_t query) {
     Route route;
     find_route(query, route);
     return route.count.candidates == nullptr && route.reach == first.reach;
   };
   for (std::int64_t i = 0; i < sampled; ++i) {
-    if (!agrees(i * (queries_ - 1) / (sampled - 1))) return false;
+    if (!agrees(i * (queries() - 1) / (sampled - 1))) return false;
   }
   return std::ranges::all_of(terms_.extreme_queries(), agrees);
 }
 
-void WherePlan::count_rows() {
-  find_route(0, routes_.front());
-  if (terms_.are_shared() || share_a_route()) {
-    if (routes_.front().count.candidates != nullptr) part_routes();
-    return;
+void WherePlan::count_rows(const WhereCosts& costs) {
+  find_route(0, routes_.distinct().front());
+  if (terms_.are_shared() || share_a_route()) return;
+  if (circumstances_.history != nullptr && circumstances_.batch >= Bands::fewest_queries) {
+    const auto widest = [&](double rows) { return costs.widest_band(rows); };
+    for (Bands& bands : Bands::for_batch(snapshot_->attributes, terms_, queries(), widest))
+      census_->use_bands(std::move(bands));
   }
-  routes_.resize(queries_);
+  kernels::ArenaVector<std::int32_t> numbers(queries());
+  kernels::ArenaVector<Route> distinct;
+  distinct.reserve(queries());
   // Many queries may have the same terms, as those of one tenant do.
   std::array<std::int32_t, 1024> recent{};
-  for (std::int32_t q = 1; q < queries_; ++q) {
+  for (std::int32_t q = 0; q < queries(); ++q) {
     const std::span own = terms_.of(q);
-    const std::int32_t like =
-        std::exchange(recent[kernels::home_slot(own.front().low, recent.size())], q);
-    if (std::ranges::equal(own, terms_.of(like))) {
-      routes_[q] = routes_[like];
-    } else {
-      find_route(q, routes_[q]);
+    std::int32_t& like = recent[kernels::home_slot(own.front().low, recent.size())];
+    if (q > 0 && std::ranges::equal(own, terms_.of(like))) {
+      numbers[q] = numbers[like];
+      continue;
     }
+    like = q;
+    numbers[q] = static_cast<std::int32_t>(distinct.size());
+    find_route(q, distinct.emplace_back());
   }
+  routes_ = {std::move(distinct), std::move(numbers)};
 }
 
 void WherePlan::choose_routes(const WhereCosts& costs) {
-  if (is_uniform() || census_->candidate_sets() == 0) return;
+  if (census_->candidate_sets() == 0) return;
   const SurveyHistory* history = circumstances_.history;
   // Listed rows give exact results, and need neither a survey nor an audit. Where surveys keep
   // raising the reach, a scan will also cost far more than it seems to.
@@ -132,15 +138,16 @@ void WherePlan::choose_routes(const WhereCosts& costs) {
   // The fewer queries are left with a reach, the more a scan costs each of them.
   for (int pass = 0; pass < (history != nullptr ? 2 : 1); ++pass) {
     std::array<std::int64_t, Reach::every_list + 1> sizes{};
-    for (const Route& route : routes_) {
-      if (pass == 0 && route.count.candidates != nullptr) ++sharers[route.count.candidates->number];
-      sizes[route.reach.level] += route.is_listed ? 0 : 1;
+    for (const Route& route : routes_.distinct()) {
+      sizes[route.reach.level] += route.is_listed ? 0 : route.queries;
+      if (pass > 0) continue;
+      for (const Candidates& set : route.count.sets()) sharers[set.number] += route.queries;
     }
     std::map<int, double> scans;
     // Queries that share their candidates mostly have the same conditions, and so the same choice.
     std::vector<const Route*> latest(sharers.size());
     bool listed_any = false;
-    for (Route& route : routes_) {
+    for (Route& route : routes_.distinct()) {
       if (route.is_listed || route.count.candidates == nullptr) continue;
       const Route* like = std::exchange(latest[route.count.candidates->number], &route);
       if (like != nullptr && like->count.share == route.count.share && like->reach == route.reach) {
@@ -164,7 +171,7 @@ double WherePlan::cost_of_scan(const WhereCosts& costs, Reach reach, std::int64_
   if (circumstances_.history == nullptr) return costs.of_scan(reach, usual_batch);
   // Queries that are audited together were searched in several batches.
   const std::int64_t together = std::min(queries, circumstances_.batch);
-  const bool is_alone = queries == queries_ || circumstances_.batch == 1;
+  const bool is_alone = queries == this->queries() || circumstances_.batch == 1;
   // A survey takes about as long as a further part of the search does.
   const bool adds_a_part = !is_alone || circumstances_.history->is_uneven();
   return costs.of_scan(reach, together) +
@@ -180,17 +187,17 @@ bool WherePlan::survey(const kernels::Matrix& queries) {
   const auto is_open = [](const Route& route) {
     return !route.is_listed && route.reach.level != Reach::every_list;
   };
-  const std::int64_t open = std::ranges::count_if(routes_, is_open) * (is_uniform() ? queries_ : 1);
+  std::int64_t open = 0;
+  for (const Route& route : routes_.distinct()) open += is_open(route) ? route.queries : 0;
   SurveyHistory* history = circumstances_.history;
   std::int64_t wanted = history == nullptr || open == 0 ? open : history->wanted_of(open);
   if (wanted == 0) return false;
-  part_routes();
 
   std::vector<std::int64_t> all;
-  std::vector<float> shares(routes_.size());
-  for (std::int64_t q = 0; q < std::ssize(routes_); ++q) {
-    if (is_open(routes_[q])) all.push_back(q);
-    shares[q] = routes_[q].count.share;
+  std::vector<float> shares(queries.count);
+  for (std::int64_t q = 0; q < queries.count; ++q) {
+    if (is_open(route(q))) all.push_back(q);
+    shares[q] = route(q).count.share;
   }
   if (wanted < open) {
     std::vector<std::int64_t> sample(wanted);
@@ -204,9 +211,10 @@ bool WherePlan::survey(const kernels::Matrix& queries) {
   if (history != nullptr) history->record(open, uneven);
   bool raised = false;
   for (const std::int64_t q : all) {
-    Route& route = routes_[q];
-    if (shares[q] == route.count.share) continue;
-    route.reach.level = Reach::level_for(shares[q]);
+    if (shares[q] == route(q).count.share) continue;
+    routes_.separate();
+    Route& route = routes_.distinct()[q];
+    route.reach.level = std::max(route.reach.level, Reach::level_for(shares[q]));
     if (route.count.candidates == nullptr && route.reach.level == Reach::every_list)
       route.count = census_->count(terms_.of(q));
     raised = true;
@@ -217,9 +225,9 @@ bool WherePlan::survey(const kernels::Matrix& queries) {
 void WherePlan::join_reaches(const WhereCosts& costs) {
   std::array<std::int64_t, Reach::every_list + 1> sizes{};
   std::uint8_t skipped = 0;
-  for (const Route& route : routes_) {
+  for (const Route& route : routes_.distinct()) {
     if (route.is_listed) continue;
-    ++sizes[route.reach.level];
+    sizes[route.reach.level] += route.queries;
     skipped = std::max(skipped, route.reach.skipped);
   }
   std::array<std::uint8_t, Reach::every_list + 1> joined{};
@@ -236,7 +244,7 @@ void WherePlan::join_reaches(const WhereCosts& costs) {
     joined[i] = *above;
   }
   if (skipped == 0 && std::ranges::count(sizes, 0) >= Reach::every_list) return;
-  for (Route& route : routes_) route.reach = {joined[route.reach.level], skipped};
+  for (Route& route : routes_.distinct()) route.reach = {joined[route.reach.level], skipped};
 }
 
 }  // namespace halfnn::engine

@@ -1,18 +1,10 @@
 // Chooses for each query how to find its nearest rows among those that match.
 #pragma once
 
-#include "where/costs.hpp"
+#include "where/routes.hpp"
 #include "where/survey.hpp"
 
 namespace halfnn::engine {
-
-struct Route {
-  /// Whether the query is compared with every matching row, and with no other. Otherwise it scans
-  /// the lists that it reaches, and tests their rows.
-  bool is_listed = false;
-  Reach reach{};
-  Count count{};
-};
 
 /// What a plan may take into account besides each query's own conditions.
 struct Circumstances {
@@ -38,30 +30,23 @@ class WherePlan {
   WherePlan widened() const;
 
   const QueryTerms& terms() const { return terms_; }
-  std::int64_t queries() const { return queries_; }
-  const Route& route(std::int64_t query) const { return routes_[is_uniform() ? 0 : query]; }
-  /// The route of each query, or just one if the plan is uniform.
-  std::span<const Route> routes() const { return routes_; }
+  std::int64_t queries() const { return routes_.queries(); }
+  const Route& route(std::int64_t query) const { return routes_.of(query); }
+  const Routes& routes() const { return routes_; }
   const Aim& aim() const { return aim_; }
   const Circumstances& circumstances() const { return circumstances_; }
   int candidate_sets() const { return census_->candidate_sets(); }
   /// Whether any query may miss some of its true hits.
   bool is_approximate() const;
-  /// If this is true, every query scans with the same reach, and they share one route.
-  bool is_uniform() const { return std::ssize(routes_) < queries_; }
 
  private:
-  using Routes = kernels::ArenaVector<Route>;
-
   WherePlan(const WherePlan& like, QueryTerms terms, Routes routes);
 
-  void count_rows();
+  void count_rows(const WhereCosts& costs);
   void find_route(std::int64_t query, Route& route) const;
   /// Gives a large batch one route, if a sample of its queries all have wide ranges of about one
   /// share.
   bool share_a_route();
-  /// Gives each query of a uniform plan a route of its own.
-  void part_routes() { routes_.resize(queries_, Route(routes_.front())); }
   /// Lists the rows of each query for which that costs little more than its scan.
   void choose_routes(const WhereCosts& costs);
   /// Lets queries reach further where the matching rows are scarce near them, and returns whether
@@ -79,7 +64,6 @@ class WherePlan {
   QueryTerms terms_;
   std::shared_ptr<Census> census_;
   Routes routes_;
-  std::int64_t queries_;
 };
 
 }  // namespace halfnn::engine

@@ -1,104 +1,18 @@
 #include "where/where_search.hpp"
 
 #include <algorithm>
-#include <numeric>
 
 #include "base/staging.hpp"
 #include "kernels/host/interrupt.hpp"
 #include "search/scan.hpp"
 #include "where/chosen_queries.hpp"
 #include "where/listed.hpp"
+#include "where/schedule.hpp"
 
 namespace halfnn::engine {
 namespace {
 
 using kernels::SearchTask;
-
-/// Some queries that are searched together.
-struct Part {
-  enum class Way : std::uint8_t { gathered, ranked, scanned };
-
-  Way way = Way::scanned;
-  std::int64_t count = 0;
-};
-
-/// The parts of a search, and its queries in their order.
-struct Schedule {
-  std::vector<Part> parts;
-  std::vector<std::int64_t> order;  ///< This is empty if the queries stay as they are.
-};
-
-/// Returns, for each set of candidates, whether to gather it.
-std::vector<bool> sets_to_gather(const WherePlan& plan, const WhereCosts& costs) {
-  std::vector<std::int64_t> sharers(plan.candidate_sets());
-  std::vector<const Count*> counts(sharers.size());
-  for (const Route& route : plan.routes()) {
-    if (!route.is_listed) continue;
-    ++sharers[route.count.candidates->number];
-    counts[route.count.candidates->number] = &route.count;
-  }
-  // One query of each set stands for the others.
-  std::vector<double> savings(sharers.size());
-  for (std::size_t set = 0; set < sharers.size(); ++set) {
-    if (sharers[set] == 0) continue;
-    savings[set] =
-        static_cast<double>(sharers[set]) *
-        (costs.of_ranking(*counts[set]) - costs.of_gathering(*counts[set], sharers[set]));
-  }
-  double gain = 0;
-  double loss = 0;
-  for (const double saving : savings) (saving > 0 ? gain : loss) += std::abs(saving);
-  // Taking one way for all spares the search a part.
-  const bool is_mixed = std::min(gain, loss) > costs.of_a_part();
-  std::vector<bool> gathers(savings.size());
-  for (std::size_t set = 0; set < savings.size(); ++set)
-    gathers[set] = is_mixed ? savings[set] > 0 : gain > loss;
-  return gathers;
-}
-
-Schedule schedule_for(const WherePlan& plan, const WhereCosts& costs) {
-  const std::span<const Route> routes = plan.routes();
-  const auto is_like_first = [&](const Route& route) {
-    return !route.is_listed && route.reach == routes.front().reach;
-  };
-  if (std::ranges::all_of(routes, is_like_first))
-    return {{{Part::Way::scanned, plan.queries()}}, {}};
-
-  // Gathered queries are sorted by their set, and ranked ones roughly by their number of rows.
-  const std::vector<bool> gathers = sets_to_gather(plan, costs);
-  const std::int64_t first_ranked = std::ssize(gathers);
-  const std::int64_t first_scanned = first_ranked + 64;
-  std::vector<std::int64_t> keys(routes.size());
-  std::ranges::transform(routes, keys.begin(), [&](const Route& route) -> std::int64_t {
-    if (!route.is_listed) return first_scanned + route.reach.number();
-    const Candidates& set = *route.count.candidates;
-    if (gathers[set.number]) return set.number;
-    return first_ranked +
-           static_cast<std::int64_t>(std::bit_width(static_cast<std::uint64_t>(set.count)));
-  });
-  std::vector<std::int32_t> order(keys.size());
-  sort_positions(keys, order);
-
-  Schedule ordered;
-  std::int64_t gathered_rows = 0;
-  std::int64_t last_key = -1;
-  for (const std::int32_t q : order) {
-    if (std::exchange(last_key, keys[q]) != keys[q]) {
-      const auto way = keys[q] >= first_scanned  ? Part::Way::scanned
-                       : keys[q] >= first_ranked ? Part::Way::ranked
-                                                 : Part::Way::gathered;
-      const std::int64_t rows = way == Part::Way::gathered ? routes[q].count.candidates->count : 0;
-      const bool goes_on = !ordered.parts.empty() && ordered.parts.back().way == way &&
-                           way != Part::Way::scanned &&
-                           gathered_rows + rows <= costs.best_gathered();
-      if (!goes_on) ordered.parts.push_back({way});
-      gathered_rows = (goes_on ? gathered_rows : 0) + rows;
-    }
-    ++ordered.parts.back().count;
-  }
-  if (!std::ranges::is_sorted(order)) ordered.order.assign(order.begin(), order.end());
-  return ordered;
-}
 
 class PlannedSearch {
  public:
@@ -156,7 +70,11 @@ class PlannedSearch {
     for (const Part& part : parts) {
       if (first > 0) kernels::poll_interrupt();
       const SearchTask own = task.part(first, part.count);
-      const auto routes = [&] { return plan.routes().subspan(first, part.count); };
+      std::optional<Routes> some;
+      const auto routes = [&]() -> const Routes& {
+        return parts.size() == 1 ? plan.routes()
+                                 : some.emplace(plan.routes().part(first, part.count));
+      };
       switch (part.way) {
         case Part::Way::gathered: scan_gathered(snapshot_, ranked_, own, routes()); break;
         case Part::Way::ranked: rank_listed(snapshot_, ranked_, own, routes()); break;

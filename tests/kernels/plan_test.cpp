@@ -61,6 +61,16 @@ TEST(Plan, WarpgroupsTakeWideRowsThatManyQueriesShare) {
   EXPECT_EQ(scan(128, book, f16, 10'000, ampere), std::pair(ScanKind::product_codes, 64));
 }
 
+TEST(Plan, OnlyRowsThatEveryScanStreamsAreGatheredByReference) {
+  const auto refers = [](int dim, Element element) {
+    return gathers_references(lists_of({100}, dim, element));
+  };
+  EXPECT_FALSE(refers(128, Element::f32));
+  EXPECT_TRUE(refers(129, Element::f16));
+  EXPECT_FALSE(refers(256, Element::u8));
+  EXPECT_TRUE(refers(257, Element::i8));
+}
+
 /// Counts the work items of a pass in which each list has this many queries.
 std::int64_t items_of(const PassShape& shape, const std::vector<int>& sizes,
                       const std::vector<std::int64_t>& visitors) {

@@ -95,14 +95,12 @@ class Bench:
         for batch in (whole, 1):
             yield "No condition", batch, lambda _part: {}
             if self.tenants is not None:
-                yield (
-                    "The tenant of a random row",
-                    batch,
-                    partial(own_tenant, self.random.choice(self.tenants, whole)),
-                )
+                tenant = partial(own_tenant, self.random.choice(self.tenants, whole))
+                yield "The tenant of a random row", batch, tenant
+                yield "That and a range of 50%", batch, partial(both, tenant, self.own_range(0.5))
             yield "Excluding 10 random ids", batch, partial(excluding, random_ids)
             yield "Excluding its 10 nearest rows", batch, partial(excluding, nearest)
-            for share in SHARES if batch == 1 else (0.0001, 0.01, 0.1, 0.5):
+            for share in SHARES:
                 yield f"Its own range of {share:.2%}", batch, self.own_range(share)
 
 
@@ -114,6 +112,10 @@ def own(values: Matrix, part: slice) -> object:
 
 def own_tenant(tenants: Matrix, part: slice) -> dict[str, Any]:
     return {"where": [("tenant", "==", own(tenants, part))]}
+
+
+def both(one: Options, other: Options, part: slice) -> dict[str, Any]:
+    return {"where": one(part)["where"] + other(part)["where"]}
 
 
 def excluding(ids: Matrix, part: slice) -> dict[str, Any]:

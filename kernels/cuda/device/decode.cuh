@@ -123,7 +123,7 @@ struct StoredRow {
 
   /// Returns the row at a place of a list. A negative `place` gives a row with no data.
   __device__ static StoredRow at(const Lists& lists, const List& list, std::int64_t place) {
-    return {place < 0 ? nullptr : list.rows + place * lists.stride(), lists, list.number};
+    return {place < 0 ? nullptr : lists.row_at(list, place), lists, list.number};
   }
 
   __device__ int dim() const { return lists.dim; }

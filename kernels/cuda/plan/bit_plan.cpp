@@ -166,6 +166,7 @@ MatchCosts match_costs(const Lists& lists, const Gpu& gpu) {
           .width = static_cast<double>(gpu.multiprocessors),
           .lone_probe = 40,
           .lone_entry = 0.1,
+          .refers_to_rows = gathers_references(lists),
           .gathered_bytes = gpu.overrides.scratch_bytes};
 }
 

@@ -79,17 +79,17 @@ ScanKind usual_scan(const Encoding& encoding, Element operand) {
 ScanKind fit_pass(PassShape& shape, const Lists& lists, Rows operands, int probes, const Gpu& gpu,
                   PassNeeds needs) {
   const ScanKind usual = usual_scan(lists.encoding, operands.element);
-  if (needs.tests_rows) {
-    shape.queries_per_item =
-        std::min(streamed_queries(lists), queries_that_fit(lists, operands.element, gpu));
-    return usual == ScanKind::product_codes ? usual : ScanKind::matching;
-  }
   if (gpu.can.warpgroup_products && usual != ScanKind::product_codes &&
       (gpu.overrides.always_warpgroups ||
        suits_warpgroups(lists, operands, probes, shape.step, gpu.tuning, needs))) {
     shape.queries_per_item = warpgroup_queries;
     shape.late_items = gpu.multiprocessors;  // That scan has one block per multiprocessor.
     return ScanKind::warpgroups;
+  }
+  if (needs.tests_rows) {
+    shape.queries_per_item =
+        std::min(streamed_queries(lists), queries_that_fit(lists, operands.element, gpu));
+    return usual == ScanKind::product_codes ? usual : ScanKind::matching;
   }
   shape.queries_per_item =
       std::min(queries_per_item(lists, operands.element, gpu.can.whole_codebook),
@@ -148,8 +148,10 @@ SearchPlan plan_search(const SearchTask& task, std::int64_t batch, const Gpu& gp
   const double near_rows = std::min(plan.near_probes, task.lists.filled) * list_rows;
   const auto row_bytes =
       static_cast<double>(padded_dim(task.lists.dim) * size_of(likely_operand(task.lists)));
-  const double step = task.probes_all() ? std::cbrt(near_rows / k * row_bytes / 4000)
-                                        : std::sqrt(near_rows / k / 80);
+  double step = task.probes_all() ? std::cbrt(near_rows / k * row_bytes / 4000)
+                                  : std::sqrt(near_rows / k / 80);
+  // Tests make each row of a sample of gathered lists cost about four times as much.
+  if (task.given() != nullptr && task.conditions.exist()) step *= 2;
   plan.bound.step = or_default(
       overrides.sample_step, std::clamp(std::min(step + 0.5, near_rows / wanted_rows), 1.0, 32.0));
   plan.groups = round_up(4 * task.k, 64);

@@ -54,6 +54,14 @@ constexpr Element operand_for(Element rows, bool queries_fit) {
   return is_integral(rows) && queries_fit ? rows : Element::f16;
 }
 
+/// Whether rows are gathered by reference. Those are the rows whose columns every scan streams,
+/// which are also the ones that would take the longest to copy.
+constexpr bool gathers_references(const Lists& lists) {
+  const Element operand = operand_for(lists.decoded_element(), true);
+  return !lists.holds_bits() &&
+         slabs_in(padded_dim(lists.dim) * size_of(operand)) > most_resident_slabs;
+}
+
 /// Codes of one bit stay in registers if they have at most this many blocks of columns.
 inline constexpr int most_plane_blocks = 12;
 

@@ -172,7 +172,11 @@ class HalfProduct : public PlainProduct<T, 8> {
   }
 
   __device__ Slab convert(const Fetched (&rows)[lane_rows], int first_column) const {
-    const auto offsets = Pack<float, 8>::load(offsets_, first_column);
+    return convert(rows, Pack<float, 8>::load(offsets_, first_column));
+  }
+
+  /// `offsets` are those that the frame has for the fetched columns.
+  __device__ Slab convert(const Fetched (&rows)[lane_rows], const Pack<float, 8>& offsets) const {
     Slab slab;
 #pragma unroll
     for (int i = 0; i < lane_rows; ++i) {

@@ -72,14 +72,45 @@ class TileRows {
 
   LaneRows places;
 
- private:
+ protected:
   __device__ const std::byte* row(int i) const {
     return base_ + std::int64_t{max(places[i], 0)} * stride_;
   }
 
+ private:
   const std::byte* base_;
   int dim_;
   int stride_;
+};
+
+/// The rows of a tile whose columns are streamed. Their lists may be by reference.
+template <class Product>
+class WideRows : public TileRows<Product> {
+ public:
+  using Fetch = typename TileRows<Product>::Fetch;
+
+  template <class Sink>
+  __device__ WideRows(const WorkItem& item, TilePart part, int count, const Lists& lists,
+                      const Sink& sink)
+      : TileRows<Product>(item, part, count, lists, sink) {
+    const auto* references = reinterpret_cast<const unsigned long long*>(item.rows);
+#pragma unroll
+    for (int i = 0; i < lane_rows; ++i) {
+      starts_[i] = this->row(i);
+      if (lists.by_reference)
+        starts_[i] = bits_as<const std::byte*>(__ldg(references + max(this->places[i], 0)));
+    }
+  }
+
+  __device__ Fetch fetch(const Product& product, int column) const {
+    Fetch fetched;
+#pragma unroll
+    for (int i = 0; i < lane_rows; ++i) fetched.rows[i] = product.load(starts_[i], column);
+    return fetched;
+  }
+
+ private:
+  const std::byte* starts_[lane_rows];
 };
 
 /// Shared memory holds slab `s` of octet `o` at `(o * slabs + s) * staged_slab`.

@@ -23,7 +23,8 @@ ListScan scan_codes;
 /// Scans plain rows under conditions, but not for a small batch.
 ListScan scan_matching;
 
-/// Scans plain rows by `wgmma`, but not for a small batch. Each item has `warpgroup_queries`.
+/// Scans plain rows by `wgmma`, under any conditions but not for a small batch. Each item has
+/// `warpgroup_queries`.
 ListScan scan_with_warpgroups;
 
 inline ListScan* launcher_of(ScanKind kind) {

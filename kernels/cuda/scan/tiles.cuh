@@ -188,7 +188,7 @@ struct Streamed : WideTiles<ProductType::most_queries(most_resident_slabs + 1),
     for (int round = 0; round < rounds; ++round) {
       const int tile = item.own_tile(round);
       const bool idle = uniform(tile >= item.last_tile) != 0;
-      const TileRows<Product> rows(item, {tile}, lane_rows, comparison.lists, sink);
+      const WideRows<Product> rows(item, {tile}, lane_rows, comparison.lists, sink);
       const Product product(comparison, item, rows.places);
       auto next = rows.fetch(product, rows.first_column(0, Product::streams_book));
       Scores<typename Product::Sum> sums[most_octets];

@@ -120,6 +120,29 @@ __device__ void stage_core_matrices(uint4* staged, const Panel& panel, int warps
 }
 
 constexpr int warpgroup_panel_slabs = 24;
+constexpr int slab_halves = slab_bytes / sizeof(Half);
+
+/// Holds the frame's offsets for the columns of a panel of halves. Read from global memory, they
+/// would wait in line behind the rows that other warps have asked for.
+__shared__ alignas(16) float panel_offsets[warpgroup_panel_slabs * slab_halves];
+
+__device__ void stage_offsets(const Lists& lists, int first_slab) {
+  const int first = first_slab * slab_halves;
+  const int count = min(warpgroup_panel_slabs * slab_halves, padded_dim(lists.dim) - first);
+  for (int i = threadIdx.x; i < count; i += blockDim.x)
+    panel_offsets[i] = __ldg(lists.frame.offsets + first + i);
+}
+
+template <class Product>
+__device__ Slab convert(const Product& product, const typename Product::Fetched (&rows)[lane_rows],
+                        int first_slab, int column) {
+  if constexpr (std::is_same_v<typename Product::Operand, Half>) {
+    const auto* offsets = reinterpret_cast<const std::byte*>(panel_offsets);
+    return product.convert(rows, Pack<float, 8>::read(offsets, column - first_slab * slab_halves));
+  } else {
+    return product.convert(rows, column);
+  }
+}
 
 template <class ProductType>
 struct Warpgroups : WideTiles<warpgroup_queries, warpgroup_panel_slabs> {
@@ -137,16 +160,18 @@ struct Warpgroups : WideTiles<warpgroup_queries, warpgroup_panel_slabs> {
     const int rounds = uniform(item.rounds());
     const int slabs = slabs_in(comparison.operands.stride());
     const auto stage = [&](int first_slab, int panel) {
+      if constexpr (std::is_same_v<typename Product::Operand, Half>)
+        stage_offsets(comparison.lists, first_slab);
       stage_core_matrices(staged, {comparison.operands, numbers, item.octets(), first_slab, panel},
                           threads / warp_size);
     };
     for (int round = 0; round < rounds; ++round) {
       const TilePart part{item.own_tile(round), warp_id() / tiles_per_round * lane_rows / 2};
-      const TileRows<Product> rows(item, part, lane_rows / 2, comparison.lists, sink);
+      const WideRows<Product> rows(item, part, lane_rows / 2, comparison.lists, sink);
       const Product product(comparison, item, rows.places);
       const auto start = product.start(item, rows.places, Sink::wants_best);
       const auto fetch = [&](int s) { return rows.fetch(product, rows.first_column(s, true)); };
-      typename TileRows<Product>::Fetch next[depth];
+      typename WideRows<Product>::Fetch next[depth];
 #pragma unroll
       for (int i = 0; i < depth; ++i) next[i] = fetch(i);
       BandSums<Sum> sums[half_bands] = {};
@@ -158,7 +183,8 @@ struct Warpgroups : WideTiles<warpgroup_queries, warpgroup_panel_slabs> {
           for (int i = 0; i < depth; ++i) {
             const int s = first + i;
             if (i > 0 && s >= panel) break;
-            Slab slab = product.convert(next[i].rows, rows.first_column(first_slab + s, true));
+            Slab slab =
+                convert(product, next[i].rows, first_slab, rows.first_column(first_slab + s, true));
             next[i] = fetch(first_slab + s + depth);
             add_slab<typename Product::Operand>(sums, slab, staged, s * staged_slab,
                                                 panel * staged_slab);
@@ -184,7 +210,9 @@ struct Warpgroups : WideTiles<warpgroup_queries, warpgroup_panel_slabs> {
 void scan_with_warpgroups(const Comparison& comparison, Pass pass, const ScanTarget& target,
                           int multiprocessors, Chain chain) {
   const auto with = [&]<class Product>() {
-    scan_batch<Warpgroups<Product>>(comparison, pass, target, multiprocessors, chain);
+    const auto scan = comparison.conditions.exist() ? scan_batch<Warpgroups<Product>, true>
+                                                    : scan_batch<Warpgroups<Product>, false>;
+    scan(comparison, pass, target, multiprocessors, chain);
   };
   visit(comparison.lists.decoded_element(), [&]<class T>(T) {
     if constexpr (kernels::Traits<T>::integral) {

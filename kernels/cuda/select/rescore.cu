@@ -9,14 +9,10 @@ namespace {
 
 constexpr int warps = 4;
 
-/// Rescores the candidates, with one warp for each query.
 __global__ __launch_bounds__(warps* warp_size) void rescore_kernel(
     const __grid_constant__ Comparison comparison, int k, Survivors survivors) {
-  __shared__ RowQueue queues[warps];
   take_turn();
-  const std::int64_t query = thread_in_grid() / warp_size;
-  if (query < comparison.queries.count)
-    rescore_query(comparison, query, k, survivors, queues[warp_id()]);
+  rescore_queries<warps>(comparison, k, survivors);
 }
 
 /// Makes a hit of the row at each address, with one team of eight lanes for each address.

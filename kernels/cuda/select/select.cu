@@ -83,11 +83,11 @@ __global__ __launch_bounds__(
   take_turn();
 
   const int query = first + warp_id();
-  int count = query < queries ? survivors.counts[query] : 0;
+  int count = 0;
   if constexpr (Rescores) {
-    __shared__ RowQueue queues[few_queries];
-    if (query < queries)
-      count = rescore_query(comparison, query, results.k, survivors, queues[warp_id()]);
+    count = rescore_queries<few_queries>(comparison, results.k, survivors);
+  } else if (query < queries) {
+    count = survivors.counts[query];
   }
   if (count > survivors.capacity) {
     if (lane_id() == 0) *overflowed = 1;

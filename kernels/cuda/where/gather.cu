@@ -1,5 +1,6 @@
-// Copies the rows that match, and the queries and hits that a search takes in another order.
+// Gathers the rows that match, and the queries and hits that a search takes in another order.
 #include "cuda/device/warp.cuh"
+#include "cuda/plan/shapes.hpp"
 #include "cuda/runtime/chain.cuh"
 #include "cuda/where/runs.hpp"
 
@@ -30,6 +31,10 @@ __global__ __launch_bounds__(threads) void gather_runs_kernel(
   if (threadIdx.x == 0) first = atomicAdd(sizes + run.query, count);
   __syncthreads();
   if (at >= 0) Move{*source, to[run.query], first}.copy_terms(place_in(address), at);
+  if (gathers_references(from)) {
+    if (at >= 0) reinterpret_cast<const uint4**>(to[run.query].rows)[first + at] = rows[at];
+    return;
+  }
 
   const auto units = static_cast<unsigned>(from.stride() / sizeof(uint4));
   const unsigned all = count * units;

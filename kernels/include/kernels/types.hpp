@@ -158,6 +158,9 @@ struct Lists {
   /// Bare lists lie in host memory and hold only ids and unpadded rows. They can be edited, and
   /// reranked from, but not scanned.
   bool bare = false;
+  /// Lists by reference hold a pointer to each row in the place of the row, which lies in other
+  /// lists. Only a GPU searches them, and only if its `MatchCosts::refers_to_rows` says so.
+  bool by_reference = false;
 
   /// The mean size of the lists that are not empty.
   constexpr double mean_size() const {
@@ -212,7 +215,15 @@ struct Lists {
                           [](const BitCode& code) { return code.code_bytes(); });
   }
 
-  constexpr std::int64_t stride() const { return bare ? row_bytes() : padded_bytes(); }
+  constexpr std::int64_t stride() const {
+    if (by_reference) return sizeof(const std::byte*);
+    return bare ? row_bytes() : padded_bytes();
+  }
+
+  HALFNN_ANYWHERE const std::byte* row_at(const List& list, std::int64_t place) const {
+    if (by_reference) return reinterpret_cast<const std::byte* const*>(list.rows)[place];
+    return list.rows + place * stride();
+  }
 };
 
 /// Centroids in the frame, packed as half2.

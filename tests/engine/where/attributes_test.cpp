@@ -68,6 +68,15 @@ class AttributeHistory {
     }
   }
 
+  /// So many queries with ranges of their own share bands, which span the records of all updates.
+  void check_ranges() {
+    const Bytes queries = uniform(300, 12, random_(), 5);
+    const Where where{{"day", Operator::greater, PerQuery{numbers_from(-200, 300)}},
+                      {"day", Operator::less, PerQuery{numbers_from(-180, 300)}}};
+    EXPECT_TRUE(same(index_.search(queries.view(), {.k = 8, .recall = 1, .where = where}),
+                     oracle(rows_, queries, 8, Metric::euclidean, model_.matching(where))));
+  }
+
  private:
   Index built() {
     const std::vector<Attribute> attributes = model_.draw_rows(next_id_);
@@ -111,6 +120,7 @@ TEST_P(Attributes, FollowTheirRowsThroughRandomUpdates) {
       SCOPED_TRACE(::testing::Message() << "seed " << seed << ", step " << step);
       history.step();
       history.check();
+      if (step % 8 == 7) history.check_ranges();
     }
   }
 }
@@ -330,6 +340,19 @@ TEST_P(Attributes, ConditionsWorkUnderHammingAndWithoutOriginals) {
       EXPECT_TRUE(same(
           index.search(queries.view(), {.probes = 8, .where = {{"number", Operator::less, count}}}),
           index.search(queries.view(), {.probes = 8, .filter = filter})));
+    }
+    if (options.metric != Metric::hamming) continue;
+
+    // These queries share bands.
+    const Bytes many = uniform(400, 16, 13);
+    const Where own{{"number", Operator::greater_equal, PerQuery{numbers_from(0, 400)}},
+                    {"number", Operator::less, PerQuery{numbers_from(50, 400)}}};
+    const Neighbors found = index.search(many.view(), {.recall = 1, .where = own});
+    for (std::int64_t q = 0; q < 400; q += 7) {
+      const Filter filter = Filter::of_ids(numbers_from(q, 50));
+      const Neighbors alone =
+          index.search(many.slice(q, 1).view(), {.probes = 8, .filter = filter});
+      EXPECT_TRUE(std::ranges::equal(found.ids_of(q), alone.ids)) << q;
     }
   }
 }

@@ -5,6 +5,7 @@
 #include "support/attributes.hpp"
 #include "support/backends.hpp"
 #include "where/listed.hpp"
+#include "where/schedule.hpp"
 #include "where/where_search.hpp"
 
 namespace halfnn::testing {
@@ -16,14 +17,26 @@ HALFNN_SUITE(WhereWays, with_remote(variants()));
 class Asked {
  public:
   Asked(const engine::Snapshot& snapshot, View queries, const Where& where,
-        ExcludedIds excluded = {})
+        ExcludedIds excluded = {}, bool in_bands = false)
       : snapshot_(snapshot),
         queries_(engine::checked(queries, "query")),
         terms_(snapshot.attributes,
                std::array{engine::Restriction{&where, excluded, 0, queries.rows}}, queries.rows),
-        census_(snapshot.attributes, terms_.pool(), snapshot.rows()) {
+        census_(snapshot.attributes, terms_.pool(), snapshot.rows()),
+        routes_(queries.rows) {
+    const auto widest = [&](double /*rows*/) { return in_bands ? INFINITY : 0; };
+    for (engine::Bands& bands :
+         engine::Bands::for_batch(snapshot.attributes, terms_, queries.rows, widest)) {
+      census_.use_bands(std::move(bands));
+    }
+    routes_.separate();
     for (std::int64_t q = 0; q < queries.rows; ++q)
-      routes_.push_back({true, {}, census_.count(terms_.of(q))});
+      routes_.distinct()[q] = {.is_listed = true, .count = census_.count(terms_.of(q))};
+  }
+
+  std::int64_t queries_in_bands() const {
+    return std::ranges::count_if(routes_.distinct(),
+                                 [](const auto& route) { return route.count.bands > 0; });
   }
 
   /// `share` is what the scan is told to expect, which must not affect its results.
@@ -58,7 +71,7 @@ class Asked {
   kernels::Matrix queries_;
   engine::QueryTerms terms_;
   engine::Census census_;
-  std::vector<engine::Route> routes_;
+  engine::Routes routes_;
 };
 
 /// Draws the attributes of rows whose ids are their numbers.
@@ -114,6 +127,107 @@ TEST_P(WhereWays, AllAreTrueForEveryStorageAndMetric) {
     }
     ++turn;
   }
+}
+
+// A GPU gathers rows as wide as these by reference, and tenants this large take its widest tiles.
+TEST_P(WhereWays, WideRowsAreGatheredForTenantsOfAnySize) {
+  const auto tenants_of = [](std::int64_t count) {
+    std::vector<std::int64_t> tenants(count);
+    for (std::int64_t i = 0; i < count; ++i)
+      tenants[i] = std::countr_zero(static_cast<std::uint64_t>(i + 1));
+    return tenants;
+  };
+  const std::array attributes = {Attribute{"tenant", tenants_of(2600)}};
+  int turn = 0;
+  for (const Element element : all_elements) {
+    const Metric metric = all_metrics[turn++ % 4];
+    const double middle = element == Element::u8 ? 100 : 0;
+    const Typed rows(element, normal(2600, 270, 14, 30, middle));
+    const engine::Snapshot snapshot =
+        build(rows, {.metric = metric, .storage = element, .attributes = attributes});
+    for (const std::int64_t count : {1, 600}) {
+      const Typed queries(element, normal(count, 270, 15, 30, middle));
+      const Where where{{"tenant", Operator::equal, PerQuery{tenants_of(count)}}};
+      const Neighbors nearest = Asked(snapshot, queries.view(), where).ranked(10);
+      EXPECT_TRUE(same(Asked(snapshot, queries.view(), where).gathered(10), nearest));
+      const Asked excluding(snapshot, queries.view(), where, {nearest.ids, 10});
+      EXPECT_TRUE(same(excluding.gathered(3), excluding.ranked(3)));
+    }
+  }
+}
+
+TEST_P(WhereWays, RangesThatShareBandsEqualTheOracle) {
+  constexpr std::int64_t count = 700;
+  std::mt19937_64 random(16);
+  std::vector<std::int64_t> starts(count);
+  std::vector<std::int64_t> ends(count);
+  for (std::int64_t q = 0; q < count; ++q) {
+    // Some of the ranges are empty, some hold one value, and some pass the ends of the values.
+    starts[q] = static_cast<std::int64_t>(random() % 540) - 280;
+    ends[q] = starts[q] + static_cast<std::int64_t>(random() % (q % 50 == 0 ? 600 : 30));
+  }
+  const Condition from{"day", Operator::greater_equal, PerQuery{starts}};
+  const Condition to{"day", Operator::less, PerQuery{ends}};
+  const Condition cheap{"price", Operator::less, PerQuery{starts}};
+  const Condition is_new{"new", Operator::equal, true};
+  Where either{from, to};
+  either.alternatives.push_back({{"tenant", Operator::equal, "t5"}});
+
+  for (const std::int64_t dim : {20, 270}) {
+    const Bytes rows = uniform(1500, dim, 17, 3);
+    const Bytes queries = uniform(count, dim, 18, 3);
+    AttributeModel model(19);
+    const std::vector<Attribute> attributes = drawn_for(model, rows.rows());
+    const engine::Snapshot snapshot = build(rows, {.attributes = attributes});
+    const Neighbors nearest = Asked(snapshot, queries.view(), {from, to}).ranked(2);
+    for (const Where& where : {Where{from, to}, Where{is_new, from, cheap, to}, either}) {
+      const ExcludedIds excluded = dim == 20 ? ExcludedIds{nearest.ids, 2} : ExcludedIds{};
+      const Neighbors expected =
+          oracle(rows, queries, 10, Metric::euclidean, model.matching(where, excluded));
+      const Asked asked(snapshot, queries.view(), where, excluded, true);
+      EXPECT_EQ(asked.queries_in_bands() > count / 2, where.alternatives.size() == 1);
+      EXPECT_TRUE(same(asked.ranked(10), expected));
+      EXPECT_TRUE(same(asked.gathered(10), expected));
+    }
+  }
+}
+
+TEST_P(WhereWays, BandsThatExceedTheScratchAreGatheredInParts) {
+  const Bytes rows = uniform(20'000, 250, 20);
+  const Bytes queries = uniform(1000, 250, 21);
+  // Many of the rows have one value, which must not swell the bands of its neighbours.
+  std::vector<std::int64_t> days = numbers_from(0, rows.rows());
+  std::fill_n(days.begin() + 3000, 3000, 5999);
+  const std::array attributes = {Attribute{"day", days}};
+  const engine::Snapshot snapshot = build(
+      rows, {.kind = Kind::exact, .memory = {.gpu_bytes = 16 << 20}, .attributes = attributes});
+  std::vector<std::int64_t> starts(queries.rows());
+  std::vector<std::int64_t> ends(queries.rows());
+  for (std::int64_t q = 0; q < queries.rows(); ++q) {
+    starts[q] = q * 7919 % 19'500;
+    ends[q] = starts[q] + 500;
+  }
+  const Where where{{"day", Operator::greater_equal, PerQuery{starts}},
+                    {"day", Operator::less, PerQuery{ends}}};
+  const kernels::Matrix matrix = engine::checked(queries.view(), "query");
+  const engine::Aim aim{10};
+  engine::SurveyHistory history;
+  const engine::WherePlan plan(snapshot, matrix,
+                               std::array{engine::Restriction{&where, {}, 0, matrix.count}}, aim,
+                               {matrix.count, &history});
+  for (std::int64_t q = 0; q < queries.rows(); ++q) {
+    const engine::Count& count = plan.route(q).count;
+    if (starts[q] < 6000) continue;
+    ASSERT_GT(count.bands, 0);
+    ASSERT_LT(count.records, 1000) << starts[q];
+    ASSERT_LE(count.share * count.certainty * 20'000, 500) << starts[q];
+  }
+  if (!on_gpu()) {
+    const auto parts = engine::schedule_for(plan, {snapshot, aim, matrix.count}).parts;
+    EXPECT_GT(std::ranges::count(parts, engine::Part::Way::gathered, &engine::Part::way), 1);
+  }
+  EXPECT_TRUE(same(engine::search_where_on_host(snapshot, plan, matrix, aim, {}),
+                   Asked(snapshot, queries.view(), where).ranked(10)));
 }
 
 TEST_P(WhereWays, AScanOfProbedListsFindsTheirNearestMatchingRows) {

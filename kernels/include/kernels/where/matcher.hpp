@@ -23,6 +23,8 @@ struct MatchCosts {
   double lone_entry = 0;
   /// Whether the scan of a lone query leaves unread the rows that do not match.
   bool skips_rows = false;
+  /// Whether the rows are gathered into lists that are `by_reference`, and so are not copied.
+  bool refers_to_rows = false;
   /// The most bytes of rows that are worth gathering at once.
   std::int64_t gathered_bytes = 0;
 };
@@ -55,6 +57,7 @@ class Matcher {
 
   /// Copies the matching rows of each run, with their ids and terms, to the list of `to` that its
   /// query numbers, in any order. Those lists start empty and have room, and this sets their sizes.
+  /// They are by reference if the costs of `from` say so.
   virtual void gather_runs(const Lists& from, const Conditions& conditions,
                            std::span<const Run> runs, std::span<List> to) = 0;
 
