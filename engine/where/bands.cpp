@@ -98,7 +98,7 @@ Bands::Bands(const AttributeTable& table, const Term& whole, std::int64_t rows_e
     }
   }
   std::ranges::sort(starts_);
-  starts_.erase(std::ranges::unique(starts_).begin(), starts_.end());
+  starts_.erase(std::unique(starts_.begin(), starts_.end()), starts_.end());
 }
 
 Bands::Stretch Bands::covering(const Term& term) const {
