@@ -35,9 +35,10 @@ __device__ inline int sampled_entry(const WorkItem& item, int tile, int i, int s
 /// Lowers a group's cost by the best of this lane's rows that meets the query's conditions.
 __device__ __noinline__ inline void lower_by_match(std::uint32_t* group, LaneCosts costs,
                                                    const Conditions& conditions, int query,
-                                                   const WorkItem& item, int tile, int step) {
+                                                   const WorkItem& item, TilePart part, int step) {
   const auto matches = [&](int i) {
-    const int entry = sampled_entry(item, tile, i, step);
+    if (part.first + i >= lane_rows) return false;
+    const int entry = sampled_entry(item, part.tile, part.first + i, step);
     if (entry >= item.size) return false;
     const int place = List::place_among(item.allowed_places, item.tombstones, item.removed, entry);
     return place >= 0 && conditions.admit(query, item.ids[place]);
@@ -92,7 +93,7 @@ class GroupSink : public PlainSink {
         LaneCosts costs;
 #pragma unroll
         for (int i = 0; i < lane_rows; ++i) costs.of[i] = Order<Score>::cost(scores.of(i, column));
-        lower_by_match(lowest, costs, conditions_, numbers[column], item, part.tile, step_);
+        lower_by_match(lowest, costs, conditions_, numbers[column], item, part, step_);
       } else {
         atomicMin(lowest, Order<Score>::cost(scores.best(column)));
       }

@@ -129,7 +129,7 @@ TEST_P(WhereWays, AllAreTrueForEveryStorageAndMetric) {
   }
 }
 
-// A GPU gathers rows as wide as these by reference, and tenants this large take its widest tiles.
+// A GPU gathers rows as wide as these by reference.
 TEST_P(WhereWays, WideRowsAreGatheredForTenantsOfAnySize) {
   const auto tenants_of = [](std::int64_t count) {
     std::vector<std::int64_t> tenants(count);
