@@ -43,16 +43,18 @@ bool rank_in_one_go(const ListStore& ranked, const kernels::SearchTask& task,
   return ranked.backend().matcher().search_runs(task, runs);
 }
 
-/// Finds the matching rows on the host, and reranks them wherever they lie.
+/// Finds the matching rows on the host, and reranks them wherever they lie. The task's queries have
+/// the routes from `first_query` on.
 void find_and_rerank(const Snapshot& snapshot, const ListStore& ranked,
-                     const kernels::SearchTask& task, const Routes& routes, std::int64_t depth) {
+                     const kernels::SearchTask& task, const Routes& routes,
+                     std::int64_t first_query, std::int64_t depth) {
   const kernels::Conditions conditions = task.conditions.on_host();
   const std::int64_t count = task.queries.count;
   kernels::ArenaVector<std::int64_t> addresses(count * depth, -1);
   const auto find = [&](std::int64_t first, std::int64_t last) {
     for (std::int64_t q = first; q < last; ++q) {
       std::int64_t* next = &addresses[q * depth];
-      for_each_run(conditions, q, routes.of(q).count, [&](const Run& run) {
+      for_each_run(conditions, q, routes.of(first_query + q).count, [&](const Run& run) {
         for (int i = 0; i < run.count; ++i) {
           *next = conditions.match(run, i).address;
           next += *next < 0 ? 0 : 1;
@@ -89,7 +91,7 @@ void rank_listed(const Snapshot& snapshot, const ListStore& ranked, const kernel
       depth = deeper;
     }
     if (first > 0) kernels::poll_interrupt();
-    find_and_rerank(snapshot, ranked, own.part(first, count), routes.part(first, count), depth);
+    find_and_rerank(snapshot, ranked, own.part(first, count), routes, first, depth);
   }
 }
 
